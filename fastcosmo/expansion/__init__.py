@@ -1,0 +1,1 @@
+"""The expansion history: likelihoods of distance data, the Gaussian-process prior and the reconstruction."""

@@ -1,0 +1,1 @@
+"""Statistics with no cosmology in it: posteriors, profiles, Feldman–Cousins belts and LINMIX."""

@@ -1,0 +1,95 @@
+"""emcee chains that run until their autocorrelation time says that they have converged."""
+
+import math
+import warnings
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from .. import checks
+from ..checks import Floats
+from ..errors import ConvergenceWarning, InputError
+from ..progress import progress_bar
+from .posterior import moments
+
+EFFECTIVE_SIZE = 10_000
+MAX_STEPS = 50_000
+
+# emcee's own guidance: an estimate of the autocorrelation time τ is reliable from a chain of 50 τ.
+_LENGTHS = 50
+_FIRST_STEPS = 400
+
+
+def run_chain(
+    log_probability: Callable[[Floats], Floats],
+    centre: Floats,
+    covariance: Floats,
+    *,
+    seed: int,
+    effective_size: int,
+    max_steps: int,
+    progress: bool,
+) -> dict[str, Any]:
+    """Sample a density that maps (walkers, k) points to their ln p, from a Gaussian cloud of walkers.
+
+    Returns the fields of a Posterior, but for its names and provenance. A chain that does not reach `effective_size`
+    within `max_steps` warns, and has `converged` false.
+    """
+    import emcee
+
+    effective_size = checks.count("effective_size", effective_size, low=10, high=10**7)
+    max_steps = checks.count("max_steps", max_steps, low=10)
+    # A step costs emcee about the same for any ensemble this small, so 50 τ of them give about the default size.
+    walkers = max(128, 4 * len(centre))
+    start_seed, chain_seed = np.random.SeedSequence(seed).spawn(2)
+    start = _scatter(log_probability, centre, covariance, walkers, np.random.default_rng(start_seed))
+    state = emcee.State(start, random_state=np.random.RandomState(np.random.MT19937(chain_seed)).get_state())
+    moves = [(emcee.moves.DEMove(), 0.8), (emcee.moves.StretchMove(), 0.2)]
+    sampler = emcee.EnsembleSampler(walkers, len(centre), log_probability, moves=moves, vectorize=True)
+
+    goal = _FIRST_STEPS
+    with progress_bar(progress, "emcee", None, " steps") as advance:
+        while True:
+            for state in sampler.sample(state, iterations=min(goal, max_steps) - sampler.iteration):  # noqa: B020
+                advance(1)
+            # The first fifth is burn-in: over 10 τ by the time that the rest is 50 τ long.
+            chain = sampler.get_chain(discard=sampler.iteration // 5)
+            with np.errstate(invalid="ignore", divide="ignore"):
+                tau = float(np.max(emcee.autocorr.integrated_time(chain, tol=0)))
+            # A stuck walker makes τ NaN.
+            tau = max(tau, 1.0) if math.isfinite(tau) else float(len(chain))
+            needed = tau * max(_LENGTHS, effective_size / walkers)
+            if len(chain) >= needed or sampler.iteration >= max_steps:
+                break
+            goal = math.ceil(min(3 * sampler.iteration, 1.1 * needed / 0.8))
+
+    size, converged = walkers * len(chain) / tau, len(chain) >= needed
+    if not converged:
+        warnings.warn(
+            f"the chain has not converged after {sampler.iteration:,} steps: its autocorrelation time is at least "
+            f"{tau:.0f} steps, which needs {needed / 0.8:,.0f}; raise max_steps",
+            ConvergenceWarning,
+            stacklevel=3,
+        )
+    samples = chain[:: max(1, int(tau / 4))].reshape(-1, len(centre))
+    return moments(samples) | {"effective_size": size, "converged": converged}
+
+
+def _scatter(
+    log_probability: Callable[[Floats], Floats],
+    centre: Floats,
+    covariance: Floats,
+    walkers: int,
+    rng: np.random.Generator,
+) -> Floats:
+    """Starting points of finite probability, drawn ever closer to the centre for walkers that have none yet."""
+    factor = np.linalg.cholesky(covariance)
+    start = np.empty((walkers, len(centre)))
+    pending = np.arange(walkers)
+    for attempt in range(400):
+        start[pending] = centre + 0.98**attempt * rng.standard_normal((len(pending), len(centre))) @ factor.T
+        pending = pending[~np.isfinite(log_probability(start[pending]))]
+        if not len(pending):
+            return start
+    raise InputError(f"the posterior is zero all around the starting point {centre}; check the priors")

@@ -1,0 +1,115 @@
+"""Samples of a posterior, and their summaries."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from .. import checks
+from ..checks import Floats
+from ..errors import InputError
+from ..records import Provenance, Record
+
+if TYPE_CHECKING:
+    import pandas
+
+ONE_SIGMA = 0.6827
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """One parameter's marginal posterior. `lower` and `upper` are the 15.87% and 84.13% quantiles."""
+
+    mean: float
+    std: float
+    median: float
+    lower: float
+    upper: float
+
+    def __str__(self) -> str:
+        places = max(0, 2 - int(np.floor(np.log10(self.std)))) if self.std > 0 else 6
+        return f"{self.mean:.{places}f} ± {self.std:.{places}f}  [{self.lower:.{places}f}, {self.upper:.{places}f}]"
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Posterior(Record):
+    """Equally weighted `samples`, shaped (n, len(names)), worth `effective_size` independent ones.
+
+    `mean` and `covariance` are the samples', or the quadrature's own where one made the samples.
+    """
+
+    names: tuple[str, ...]
+    samples: Floats
+    mean: Floats
+    covariance: Floats
+    effective_size: float
+    converged: bool
+    provenance: Provenance
+
+    def column(self, name: str) -> Floats:
+        """The samples of one parameter."""
+        return self.samples[:, self._index(name)]
+
+    def __getitem__(self, name: str) -> Estimate:
+        k = self._index(name)
+        lower, median, upper = np.quantile(self.samples[:, k], [0.1587, 0.5, 0.8413]).tolist()
+        return Estimate(float(self.mean[k]), float(np.sqrt(self.covariance[k, k])), median, lower, upper)
+
+    def __contains__(self, name: object) -> bool:
+        return name in self.names
+
+    def quantiles(self, name: str, cl: float = ONE_SIGMA) -> tuple[float, float]:
+        """The ends of the equal-tailed interval that holds `cl` of the posterior."""
+        tail = (1 - checks.level(cl)) / 2
+        lower, upper = np.quantile(self.column(name), [tail, 1 - tail]).tolist()
+        return lower, upper
+
+    def highest_density(self, name: str, cl: float = ONE_SIGMA) -> tuple[float, float]:
+        """The ends of the shortest interval that holds `cl` of the posterior."""
+        ordered = np.sort(self.column(name))
+        inside = min(int(checks.level(cl) * len(ordered)), len(ordered) - 1)
+        widths = ordered[inside:] - ordered[: len(ordered) - inside]
+        best = int(np.argmin(widths))
+        # The width is flat near its minimum, so the raw argmin is noisy. A cubic through its neighbours is not.
+        reach = min(best, len(widths) - 1 - best, len(widths) // 4)
+        if reach > 10:
+            near = np.arange(best - reach, best + reach + 1)
+            best = near[np.argmin(np.polynomial.Polynomial.fit(near, widths[near], 3)(near))]
+        return float(ordered[best]), float(ordered[best + inside])
+
+    def to_pandas(self) -> "pandas.DataFrame":
+        """One row a sample, one column a parameter."""
+        import pandas
+
+        return pandas.DataFrame(self.samples.copy(), columns=list(self.names))
+
+    def summary(self) -> dict[str, Any]:
+        """The estimates and how far to trust them, as plain values for JSON."""
+        return {
+            "parameters": {name: vars(self[name]) for name in self.names},
+            "covariance": self.covariance.tolist(),
+            "effective_size": self.effective_size,
+            "converged": self.converged,
+            "simulated": self.provenance.simulated,
+        }
+
+    def __repr__(self) -> str:
+        state = "" if self.converged else ", NOT CONVERGED"
+        title = f"{type(self).__name__}{self.provenance.tag}: {self.effective_size:,.0f} effective samples{state}"
+        width = max(map(len, self.names))
+        rows = [f"{name:{width}} = {self[name]}" for name in self.names]
+        return "\n  ".join([title, *rows, *self._remarks()])
+
+    def _remarks(self) -> list[str]:
+        """Lines that a kind of posterior adds below its estimates."""
+        return []
+
+    def _index(self, name: str) -> int:
+        if name not in self.names:
+            raise InputError(f"there is no parameter {name!r}; this result has {', '.join(self.names)}")
+        return self.names.index(name)
+
+
+def moments(samples: Floats) -> dict[str, Any]:
+    """The fields of a Posterior that follow from its samples."""
+    return {"samples": samples, "mean": samples.mean(axis=0), "covariance": np.atleast_2d(np.cov(samples.T))}

@@ -1,0 +1,1 @@
+"""Numba loops: arrays in, arrays out. Kernels trust their arguments; the public functions validate them."""

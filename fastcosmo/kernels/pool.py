@@ -1,0 +1,120 @@
+"""The one thread pool, on which `nogil` kernels run over chunks of their work."""
+
+import math
+import os
+import threading
+from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import TypeVar
+
+from .. import checks
+from ..progress import Advance
+
+T = TypeVar("T")
+
+# Waking a thread takes some 50 µs, so a shorter job stays on the calling thread.
+_INLINE_SECONDS = 2e-4
+# A kernel cannot be interrupted, so this bounds the wait after Ctrl-C.
+_CHUNK_SECONDS = 0.05
+
+_requested: int | None = None
+_executor: tuple[int, ThreadPoolExecutor] | None = None
+_lock = threading.Lock()
+_local = threading.local()
+
+
+def set_threads(threads: int | None) -> None:
+    """Set how many threads fastcosmo's kernels use, the caller's included. None restores the default."""
+    global _requested
+    _requested = None if threads is None else checks.count("threads", threads, high=4096)
+
+
+def get_threads() -> int:
+    """The number of threads in use: from `set_threads`, else FASTCOSMO_THREADS, else the CPUs open to this process."""
+    if _requested is not None:
+        return _requested
+    if text := os.environ.get("FASTCOSMO_THREADS", "").strip():
+        return checks.count("FASTCOSMO_THREADS", int(text) if text.isdecimal() else text, high=4096)
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def run_chunks(
+    task: Callable[[int, int], object],
+    items: int,
+    seconds_each: float,
+    advance: Advance | None = None,
+    threads: int | None = None,
+) -> None:
+    """Call `task(start, stop)` over chunks that cover `range(items)`, on the calling thread and the pool.
+
+    `seconds_each` is a rough cost of one item, from which the chunks are sized. Where they are cut depends on the
+    number of threads, so an item's result must not depend on its chunk. A call from inside a task stays on that
+    task's thread; `threads=1` asks for the same from outside. The first error stops the work and is raised.
+    """
+    if items * seconds_each < _INLINE_SECONDS and advance is None:
+        task(0, items)
+        return
+    nested = getattr(_local, "busy", False)
+    threads = 1 if nested else threads or get_threads()
+    size = max(1, min(math.ceil(items / threads), int(_CHUNK_SECONDS / seconds_each)))
+    starts = iter(range(0, items, size))
+    failed = threading.Event()
+
+    def drain() -> None:
+        was_busy, _local.busy = getattr(_local, "busy", False), True
+        try:
+            while not failed.is_set():
+                with _lock:
+                    start = next(starts, None)
+                if start is None:
+                    return
+                stop = min(start + size, items)
+                task(start, stop)
+                if advance is not None:
+                    advance(stop - start)
+        except BaseException:
+            failed.set()
+            raise
+        finally:
+            _local.busy = was_busy
+
+    helpers = [_pool(threads - 1).submit(drain) for _ in range(min(threads, math.ceil(items / size)) - 1)]
+    try:
+        drain()
+    finally:
+        # A helper that is still queued behind another caller's work has nothing left to do.
+        started = [helper for helper in helpers if not helper.cancel()]
+    for helper in started:
+        helper.result()
+
+
+def interruptibly(call: Callable[[], T]) -> T:
+    """Run one long library call that releases the GIL, such as a large factorisation, so that Ctrl-C gets through."""
+    outcome: Future[T] = Future()
+
+    def run() -> None:
+        try:
+            outcome.set_result(call())
+        except BaseException as error:
+            outcome.set_exception(error)
+
+    threading.Thread(target=run, daemon=True).start()
+    return outcome.result()
+
+
+def _pool(helpers: int) -> ThreadPoolExecutor:
+    global _executor
+    with _lock:
+        if _executor is None or _executor[0] < helpers:
+            _executor = helpers, ThreadPoolExecutor(helpers, thread_name_prefix="fastcosmo")
+        return _executor[1]
+
+
+def _forget_pool() -> None:
+    """A forked child inherits the pool and its lock, but none of the threads."""
+    global _executor, _lock
+    _executor, _lock = None, threading.Lock()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_forget_pool)

@@ -1,0 +1,1 @@
+"""H0 from megamasers."""

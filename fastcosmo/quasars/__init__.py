@@ -1,0 +1,1 @@
+"""Quasars as distance indicators: calibration, Hubble diagram, cosmological fits and diagnostics."""

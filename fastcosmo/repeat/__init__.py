@@ -1,0 +1,1 @@
+"""Many calibrations: the schemes, the runner and the store of results."""

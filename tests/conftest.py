@@ -1,0 +1,36 @@
+import os
+from pathlib import Path
+
+import pytest
+
+import fastcosmo as fc
+
+
+@pytest.fixture(scope="session")
+def data_folder():
+    """The real catalogues. Tests never download them."""
+    folder = os.environ.get("FASTCOSMO_DATA")
+    if not folder or not Path(folder).is_dir():
+        pytest.skip("needs the real catalogues: set FASTCOSMO_DATA to a folder that `fastcosmo data` filled")
+    return Path(folder)
+
+
+@pytest.fixture(scope="session")
+def pantheon(data_folder):
+    return fc.datasets.pantheon()
+
+
+@pytest.fixture(scope="session")
+def lusso(data_folder):
+    return fc.datasets.lusso2020()
+
+
+@pytest.fixture(scope="session")
+def pantheon_expansion(pantheon):
+    return fc.reconstruct(pantheon, draws=1000, seed=1)
+
+
+@pytest.fixture
+def set_threads():
+    yield fc.set_threads
+    fc.set_threads(None)
