@@ -51,7 +51,8 @@ def run_chain(
     goal = _FIRST_STEPS
     with progress_bar(progress, "emcee", None, " steps") as advance:
         while True:
-            for state in sampler.sample(state, iterations=min(goal, max_steps) - sampler.iteration):  # noqa: B020
+            for latest in sampler.sample(state, iterations=min(goal, max_steps) - sampler.iteration):
+                state = latest
                 advance(1)
             # The first fifth is burn-in: over 10 τ by the time that the rest is 50 τ long.
             chain = sampler.get_chain(discard=sampler.iteration // 5)

@@ -1,7 +1,12 @@
 """The one JIT policy."""
 
+import functools
+import hashlib
+import inspect
+import re
 from collections.abc import Callable
 from contextlib import suppress
+from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
@@ -21,9 +26,12 @@ _OPTIONS = {
 
 def kernel(function: F, signature: Any = None, **overrides: Any) -> F:
     """Compile `function` on its first call (or now, given a `signature`), and cache it on disk where possible."""
-    dispatcher = numba.njit(**_OPTIONS | overrides)(function)
     if numba.config.DISABLE_JIT:
         return function
+    # Numba's cache misses a change to a callee in another file, and so would run old code after an upgrade.
+    # It names its files after the function, so a name that follows those other files keeps it honest.
+    function.__qualname__ += f"_{_fingerprint(Path(inspect.getfile(function)))}"
+    dispatcher = numba.njit(**_OPTIONS | overrides)(function)
     with suppress(RuntimeError):  # A read-only install with no writable home compiles in each process.
         dispatcher.enable_caching()
     if signature is not None:
@@ -35,3 +43,12 @@ def kernel(function: F, signature: Any = None, **overrides: Any) -> F:
 def inline(function: F) -> F:
     """A scalar helper that is pasted into its callers, so that their loops still vectorise."""
     return cast(F, numba.njit(**_OPTIONS, forceinline=True)(function))
+
+
+@functools.cache
+def _fingerprint(path: Path) -> str:
+    """A short hash of a kernel module and of the modules that it imports with `from .name import`."""
+    source = path.read_text(encoding="utf-8")
+    imported = re.findall(r"^from \.(\w+) import", source, flags=re.MULTILINE)
+    parts = [source, *(_fingerprint(path.with_name(f"{name}.py")) for name in imported)]
+    return hashlib.sha256("".join(parts).encode()).hexdigest()[:8]
