@@ -1,0 +1,41 @@
+"""Galaxies with megamaser distances."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..checks import Floats
+from ..errors import InputError
+from .base import Catalog, Column
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Masers(Catalog):
+    """Angular-diameter distances in Mpc, with both errors positive, and CMB-frame velocities cz in km/s."""
+
+    name: NDArray[np.str_]
+    distance: Floats
+    distance_err_plus: Floats
+    distance_err_minus: Floats
+    velocity: Floats
+    velocity_err: Floats
+
+    COLUMNS = (
+        Column("distance"),
+        Column("distance_err_plus"),
+        Column("distance_err_minus"),
+        Column("velocity"),
+        Column("velocity_err", closed=True),
+    )
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        names = vars(self)["name"] = np.array(np.asarray(self.name, dtype=object), dtype=np.str_)
+        names.flags.writeable = False
+        if names.shape != self.distance.shape:
+            raise InputError(f"name has shape {names.shape} but distance has {len(self):,} rows")
+
+    def _select(self, index: NDArray[np.intp]) -> dict[str, Any]:
+        return super()._select(index) | {"name": self.name[index]}
