@@ -1,0 +1,217 @@
+"""Distances in Friedmann–Lemaître–Robertson–Walker models."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from . import checks
+from .checks import Floats
+from .errors import InputError
+from .kernels import distances as kernels
+from .kernels.distances import SPEED_OF_LIGHT as SPEED_OF_LIGHT
+from .kernels.panels import MAX_REDSHIFT
+from .kernels.pool import run_chunks
+from .records import Record
+
+_PARAMETERS = ("H0", "Omega_m0", "Omega_k0", "Omega_r0", "w0", "wa")
+_FIT_SECONDS = 1e-6
+_NO_BIG_BANG = "never had the redshift {:.10g}: its H² falls to zero before that. `reaches` tells which models have it"
+
+
+@dataclass(frozen=True, eq=False)
+class Cosmology(Record):
+    """A model with matter, curvature, radiation, and dark energy with w(a) = w0 + wa (1 − a), which makes up the rest.
+
+    `H0` is in km/s/Mpc, and distances are in Mpc. Parameters may be arrays, which broadcast to `shape`: every method
+    then returns (*shape, *z.shape). Given two redshifts, which broadcast too, a distance runs from the first to the
+    second, and is negative if the second is the lower.
+    """
+
+    H0: Any
+    Omega_m0: Any
+    Omega_k0: Any = 0.0
+    Omega_r0: Any = 0.0
+    w0: Any = -1.0
+    wa: Any = 0.0
+
+    def __post_init__(self) -> None:
+        fields = vars(self)
+        shape: tuple[int, ...] = ()
+        for name in _PARAMETERS:
+            value = fields[name] = _parameter(name, fields[name])
+            if not isinstance(value, float) and value.shape != shape:
+                shape = _common_shape(shape, value.shape, name) if shape else value.shape
+        models = np.empty((*shape, len(_PARAMETERS)))
+        for column, name in enumerate(_PARAMETERS):
+            models[..., column] = fields[name]
+        fields["_shape"], fields["_models"] = shape, models.reshape(-1, len(_PARAMETERS))
+        if shape or not (self.H0 > 0 and self.Omega_r0 >= 0 and math.isfinite(sum(models.tolist()))):
+            self._validate()
+
+    def _validate(self) -> None:
+        if np.isfinite(self._table).all() and (self._table[:, 0] > 0).all() and (self._table[:, 3] >= 0).all():
+            return
+        values = {name: checks.finite(name, getattr(self, name)) for name in _PARAMETERS}
+        checks.require(values["H0"] > 0, "H0", values["H0"], "is not positive")
+        checks.require(values["Omega_r0"] >= 0, "Omega_r0", values["Omega_r0"], "is negative")
+
+    @property
+    def _table(self) -> Floats:
+        return vars(self)["_models"]
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        """The shape of the set of models: () for one."""
+        return vars(self)["_shape"]
+
+    @property
+    def Omega_de0(self) -> Any:
+        """The density of dark energy today."""
+        return 1 - self.Omega_m0 - self.Omega_k0 - self.Omega_r0
+
+    @property
+    def hubble_distance(self) -> Any:
+        """c/H0 in Mpc."""
+        return SPEED_OF_LIGHT / self.H0
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Cosmology) and self.shape == other.shape and np.array_equal(self._table, other._table)
+
+    def __hash__(self) -> int:
+        return hash(tuple(self._table.flat))
+
+    def comoving_distance(self, z: ArrayLike, z2: ArrayLike | None = None) -> Floats:
+        """The comoving distance along the line of sight."""
+        return self._distance(kernels.COMOVING, z, z2)
+
+    def transverse_comoving_distance(self, z: ArrayLike, z2: ArrayLike | None = None) -> Floats:
+        """The comoving size of an object per radian. It is negative past the antipode of a closed model."""
+        return self._distance(kernels.TRANSVERSE, z, z2)
+
+    def angular_diameter_distance(self, z: ArrayLike, z2: ArrayLike | None = None) -> Floats:
+        """The proper size of an object per radian."""
+        return self._distance(kernels.ANGULAR, z, z2)
+
+    def luminosity_distance(self, z: ArrayLike) -> Floats:
+        """The distance for which the inverse-square law gives the bolometric flux."""
+        return self._distance(kernels.LUMINOSITY, z, None)
+
+    def distmod(self, z: ArrayLike) -> Floats:
+        """The distance modulus 5 log10(|D_L| / 10 pc) in magnitudes, which is −inf at z = 0."""
+        with np.errstate(divide="ignore"):
+            return 5 * np.log10(np.abs(self.luminosity_distance(z))) + 25
+
+    def H_over_H0(self, z: ArrayLike) -> Floats:
+        """The expansion rate relative to today's."""
+        z, z_max = _redshifts("z", z)
+        return self._fill(kernels.expansion_rates, (_flat(z), z_max), z.shape, 1e-8, _NO_BIG_BANG, z_max)
+
+    def H(self, z: ArrayLike) -> Floats:
+        """The expansion rate in km/s/Mpc."""
+        rate = self.H_over_H0(z)
+        return rate * self._table[:, 0].reshape(self.shape + (1,) * (rate.ndim - len(self.shape)))
+
+    def inv_comoving_distance(self, distance: ArrayLike) -> Floats:
+        """The redshift at a comoving `distance` in Mpc."""
+        distance = checks.finite("distance", _in_unit("distance", distance, "Mpc"))
+        checks.require(distance >= 0, "distance", distance, "is negative")
+        farthest = float(distance.max(initial=0))
+        fault = f"has no redshift up to {MAX_REDSHIFT:g} as far away as {{:.10g}} Mpc"
+        return self._fill(kernels.redshifts, (_flat(distance), farthest), distance.shape, 2e-7, fault, farthest)
+
+    def reaches(self, z_max: ArrayLike) -> Any:
+        """Whether each model ever had the redshift `z_max` (the highest, of several): a bool, or an array of them.
+
+        A model with no big bang has a highest redshift. Beyond it the other methods raise an error.
+        """
+        highest = _redshifts("z_max", z_max)[1]
+        out = np.empty(len(self._table), dtype=bool)
+        run_chunks(lambda start, stop: kernels.which_reach(self._table, highest, out, start, stop), len(out), 5e-7)
+        return out.reshape(self.shape) if self.shape else bool(out[0])
+
+    def _distance(self, kind: int, z: ArrayLike, z2: ArrayLike | None) -> Floats:
+        far, z_max = _redshifts("z", z)
+        near = _FROM_HERE
+        if z2 is not None:
+            second, second_max = _redshifts("z2", z2)
+            shape = _common_shape(far.shape, second.shape, "z2")
+            near, far = _flat(np.broadcast_to(far, shape)), np.broadcast_to(second, shape)
+            z_max = max(z_max, second_max)
+        return self._fill(kernels.distances, (near, _flat(far), z_max, kind), far.shape, 3e-9, _NO_BIG_BANG, z_max)
+
+    def _fill(
+        self,
+        kernel: Callable[..., int],
+        arguments: tuple[Any, ...],
+        shape: tuple[int, ...],
+        seconds_each: float,
+        fault: str,
+        value: float,
+    ) -> Floats:
+        """Run a kernel over every model and point. For a model that has no answer, raise `fault` about `value`."""
+        models, points = self._table, math.prod(shape)
+        out = np.empty((len(models), points))
+        failed = []
+
+        def task(start: int, stop: int) -> None:
+            if (model := kernel(models, *arguments, out, start, stop)) >= 0:
+                failed.append(model)
+
+        if out.size:
+            run_chunks(task, out.size, seconds_each + _FIT_SECONDS / points)
+        if failed:
+            named = (f"{name}={each:.10g}" for name, each in zip(_PARAMETERS, models[min(failed)], strict=True))
+            raise InputError(f"the model with {', '.join(named)} {fault.format(value)}")
+        return out.reshape(self.shape + shape)[()]
+
+
+def _parameter(name: str, value: Any) -> Any:
+    """A float, or a read-only copy of an array."""
+    if isinstance(value, float | int):
+        return float(value)
+    array = checks.floats(name, _in_unit(name, value, "km/(s Mpc)" if name == "H0" else ""))
+    if not array.ndim:
+        return float(array)
+    array = array.copy()
+    array.setflags(write=False)
+    return array
+
+
+def _in_unit(name: str, value: Any, unit: str) -> Any:
+    """Convert an astropy quantity, whose unit NumPy would drop without a word."""
+    try:
+        return value.to_value(unit) if hasattr(value, "to_value") else value
+    except ValueError as error:
+        raise InputError(f"{name} has the wrong unit: {error}") from None
+
+
+def _common_shape(first: tuple[int, ...], second: tuple[int, ...], name: str) -> tuple[int, ...]:
+    try:
+        return np.broadcast_shapes(first, second)
+    except ValueError:
+        raise InputError(f"{name} has shape {second}, which does not broadcast with {first}") from None
+
+
+def _redshifts(name: str, values: ArrayLike) -> tuple[Floats, float]:
+    """The checked redshifts, and the highest."""
+    z = checks.floats(name, values)
+    highest = float(z.max(initial=0))
+    if not (highest <= MAX_REDSHIFT and z.min(initial=0) == 0):
+        checks.finite(name, z)
+        checks.require(z >= 0, name, z, "is negative")
+        checks.require(z <= MAX_REDSHIFT, name, z, f"is above the limit of {MAX_REDSHIFT:g}")
+    return z, highest
+
+
+def _flat(array: Floats) -> Floats:
+    """A contiguous read-only view or copy, so that each kernel compiles for one type of array."""
+    flat = array.ravel()
+    flat.setflags(write=False)
+    return flat
+
+
+_FROM_HERE = _flat(np.empty(0))
