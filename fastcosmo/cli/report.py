@@ -22,3 +22,13 @@ class Report:
     figures: dict[str, Callable[[], "Figure"]] = field(default_factory=dict)
     results: dict[str, Record] = field(default_factory=dict)
     texts: dict[str, str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Row:
+    """One line of the comparison with a paper. `reason` explains any difference."""
+
+    quantity: str
+    published: str
+    ours: str
+    reason: str = ""

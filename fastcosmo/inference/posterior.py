@@ -1,6 +1,7 @@
 """Samples of a posterior, and their summaries."""
 
-from dataclasses import dataclass
+import re
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -11,6 +12,7 @@ from ..errors import InputError
 from ..records import Provenance, Record
 
 if TYPE_CHECKING:
+    import getdist
     import pandas
 
 ONE_SIGMA = 0.6827
@@ -35,7 +37,8 @@ class Estimate:
 class Posterior(Record):
     """Equally weighted `samples`, shaped (n, len(names)), worth `effective_size` independent ones.
 
-    `mean` and `covariance` are the samples', or the quadrature's own where one made the samples.
+    `mean` and `covariance` are the samples', or the quadrature's own where one made the samples. `bounds` holds the
+    hard edges of the prior, as (low, high) with None for an open end, for those parameters that have any.
     """
 
     names: tuple[str, ...]
@@ -45,6 +48,7 @@ class Posterior(Record):
     effective_size: float
     converged: bool
     provenance: Provenance
+    bounds: dict[str, tuple[float | None, float | None]] = field(default_factory=dict)
 
     def column(self, name: str) -> Floats:
         """The samples of one parameter."""
@@ -82,6 +86,18 @@ class Posterior(Record):
         import pandas
 
         return pandas.DataFrame(self.samples.copy(), columns=list(self.names))
+
+    def to_getdist(self) -> "getdist.MCSamples":
+        """The samples for GetDist, with the prior's edges. In a name, what GetDist forbids becomes an underscore."""
+        from getdist import MCSamples
+
+        safe = {name: re.sub(r"[\s*?]", "_", name) for name in self.names}
+        ranges = {safe[name]: ends for name, ends in self.bounds.items()}
+        converted = MCSamples(names=list(safe.values()), ranges=ranges, label=self.provenance.tag.strip() or None)
+        # Samples given to the constructor would make it print.
+        converted.setSamples(self.samples.copy())
+        converted.updateBaseStatistics()
+        return converted
 
     def summary(self) -> dict[str, Any]:
         """The estimates and how far to trust them, as plain values for JSON."""
