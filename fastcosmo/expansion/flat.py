@@ -1,0 +1,25 @@
+"""Flat ΛCDM, which is the Gaussian process's mean and the default fit."""
+
+import numpy as np
+
+from ..checks import Floats
+from ..cosmology import Cosmology
+from ..inference.curve import Curve
+from .grid import Grid
+from .likelihood import NodeLikelihood
+
+
+def flat_shapes(grid: Grid, omega_m: Floats) -> Floats:
+    """g[model, node] for each Ωm."""
+    return grid.shapes(Cosmology(H0=100.0, Omega_m0=omega_m))
+
+
+def scan_omega_m(likelihood: NodeLikelihood, low: float = 0.0, high: float = 1.0) -> Curve:
+    """χ² against Ωm."""
+    return Curve.scan(lambda omega_m: likelihood.chi2(flat_shapes(likelihood.grid, omega_m)), low, high)
+
+
+def mean_function(omega_m: float, z: Floats) -> tuple[Floats, Floats]:
+    """ln h and ∂ln h/∂Ωm."""
+    h = Cosmology(H0=100.0, Omega_m0=omega_m).H_over_H0(z)
+    return np.log(h), ((1 + z) ** 3 - 1) / (2 * h**2)

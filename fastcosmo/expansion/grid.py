@@ -1,0 +1,62 @@
+"""The nodes on which every distance curve lives.
+
+A curve is log10(D_L·H0) = log10[c (1+z) t] + g(t), with t = ln(1+z). Its shape g is smooth and zero at t = 0, so
+cubics through evenly spaced nodes follow a cosmological model's to about 1e-8.
+"""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..checks import Floats
+from ..cosmology import SPEED_OF_LIGHT, Cosmology
+from ..kernels.nodes import Indices, interpolate, locate
+from ..kernels.pool import run_chunks
+
+INTERVALS = 64
+# Two nodes beyond z_max keep every value within the range the same when the grid is extended.
+NODES = INTERVALS + 3
+
+
+@dataclass(frozen=True)
+class Grid:
+    """Nodes in t = ln(1+z), with INTERVALS of them between 0 and `z_max`."""
+
+    z_max: float
+
+    @property
+    def spacing(self) -> float:
+        return math.log1p(self.z_max) / INTERVALS
+
+    def size(self, z_top: float) -> int:
+        """How many nodes reach the redshift `z_top`."""
+        return NODES if z_top <= self.z_max else int(math.log1p(z_top) / self.spacing) + 4
+
+    def redshifts(self, size: int = NODES) -> Floats:
+        return np.expm1(self.spacing * np.arange(size))
+
+    def locate(self, z: Floats) -> tuple[Indices, Floats]:
+        """Each redshift's first node, and the weights of its four."""
+        return locate(np.log1p(z), self.spacing)
+
+    def evaluate(self, curves: Floats, z: Floats, base: Floats) -> Floats:
+        """base + each of curves[draw, node] at the redshifts, shaped (draws, len(z))."""
+        first, weights = self.locate(z)
+        out = np.empty((len(curves), len(z)))
+        run_chunks(lambda i, j: interpolate(curves[i:j], first, weights, base, out[i:j]), len(curves), 3e-9 * len(z))
+        return out
+
+    def shapes(self, cosmology: Cosmology) -> Floats:
+        """g[model, node] for a one-dimensional array of models. NaN where a closed model is past its antipode."""
+        t = self.spacing * np.arange(1, NODES)
+        ratio = cosmology.transverse_comoving_distance(np.expm1(t)) / (cosmology.hubble_distance * t)
+        shapes = np.zeros((len(ratio), NODES))
+        shapes[:, 1:] = np.log10(np.where(ratio > 0, ratio, np.nan))
+        return shapes
+
+
+def base_distance(z: Floats, z_helio: Floats | None = None) -> Floats:
+    """log10(D_L·H0) in km/s for g = 0."""
+    with np.errstate(divide="ignore"):
+        return np.log10(SPEED_OF_LIGHT * (1 + (z if z_helio is None else z_helio)) * np.log1p(z))

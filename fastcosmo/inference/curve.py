@@ -1,0 +1,72 @@
+"""A χ² in one bounded parameter, tabulated finely enough to stand for itself."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from ..checks import Floats
+
+_POINTS = 161
+# What lies further above the minimum holds less than 1e-9 of the posterior.
+_REACH = 40.0
+
+
+@dataclass(frozen=True, eq=False)
+class Curve:
+    """χ² on an even grid. Under a flat prior, the posterior is proportional to exp(−χ²/2)."""
+
+    grid: Floats
+    chi2: Floats
+
+    @classmethod
+    def scan(cls, chi2: Callable[[Floats], Floats], low: float, high: float) -> "Curve":
+        """Zoom in from [low, high] until the part that matters fills the grid."""
+        while True:
+            grid = np.linspace(low, high, _POINTS)
+            values = chi2(grid)
+            near = np.flatnonzero(values <= values.min() + _REACH)
+            first, last = max(near[0] - 1, 0), min(near[-1] + 1, _POINTS - 1)
+            if last - first > _POINTS // 2:
+                return cls(grid, values)
+            low, high = grid[first], grid[last]
+
+    @cached_property
+    def minimum(self) -> tuple[float, float]:
+        """The best value and its χ², from the parabola through the lowest three points."""
+        k = min(max(int(np.argmin(self.chi2)), 1), _POINTS - 2)
+        left, middle, right = self.chi2[k - 1 : k + 2].tolist()
+        slope, bend = (right - left) / 2, left - 2 * middle + right
+        x = min(max(-slope / bend, -1.0), 1.0) if bend > 0 else -float(np.sign(slope))
+        return float(self.grid[k] + x * (self.grid[1] - self.grid[0])), middle + x * slope + x * x * bend / 2
+
+    def interval(self, delta_chi2: float) -> tuple[float, float]:
+        """Where χ² has risen by this much, or the bounds if it has not."""
+        best, lowest = self.minimum
+        # The signed root of Δχ² is nearly straight, and so interpolates well.
+        root = np.sign(self.grid - best) * np.sqrt(np.maximum(self.chi2 - lowest, 0))
+        lower, upper = np.interp([-(delta_chi2**0.5), delta_chi2**0.5], root, self.grid).tolist()
+        return lower, upper
+
+    @cached_property
+    def _masses(self) -> Floats:
+        masses = np.exp(-0.5 * (self.chi2 - self.chi2.min())) * (self.grid[1] - self.grid[0])
+        masses[[0, -1]] /= 2
+        return masses
+
+    @property
+    def log_integral(self) -> float:
+        """ln ∫ exp(−χ²/2) dx."""
+        return float(np.log(self._masses.sum()) - 0.5 * self.chi2.min())
+
+    def moments(self) -> tuple[float, float]:
+        """The posterior's mean and variance."""
+        mean = float(np.average(self.grid, weights=self._masses))
+        return mean, float(np.average((self.grid - mean) ** 2, weights=self._masses))
+
+    def cumulative(self) -> Floats:
+        """The posterior probability below each point of the grid."""
+        below = np.cumsum(self._masses) - self._masses / 2
+        below[0], below[-1] = 0.0, self._masses.sum()
+        return below / below[-1]

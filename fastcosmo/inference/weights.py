@@ -1,0 +1,23 @@
+"""Importance weights, given as logarithms."""
+
+import numpy as np
+
+from ..checks import Floats
+from ..kernels.nodes import Indices
+
+
+def log_mean_exp(log_weights: Floats) -> float:
+    top = log_weights.max()
+    return float(top + np.log(np.mean(np.exp(log_weights - top))))
+
+
+def efficiency(log_weights: Floats) -> float:
+    """Kish's effective sample size, as a share of the number of weights."""
+    weights = np.exp(log_weights - log_weights.max())
+    return float(np.mean(weights) ** 2 / np.mean(weights**2))
+
+
+def resample(log_weights: Floats, count: int, rng: np.random.Generator) -> Indices:
+    """Systematic resampling: each index appears its expected number of times, rounded up or down."""
+    cumulative = np.cumsum(np.exp(log_weights - log_weights.max()))
+    return np.searchsorted(cumulative, (np.arange(count) + rng.random()) * (cumulative[-1] / count) * (1 - 1e-15))

@@ -1,0 +1,118 @@
+"""Small building blocks that vectorise, and give the same bits on any number of threads."""
+
+import math
+from typing import Any
+
+import numpy as np
+from numba import types
+from numba.extending import intrinsic
+
+from ..checks import Floats
+from .jit import inline, kernel
+
+_LN2 = math.log(2)
+_EXP_SERIES = tuple(1 / math.factorial(n) for n in range(12))
+_LOG_SERIES = tuple(2 / (2 * n + 1) for n in range(10))
+_ROOT_HALF_BITS = 0x3FE6A09E667F3BCD
+
+
+@intrinsic
+def _reinterpret(typing_context: Any, value: Any) -> Any:
+    """The int64 that has a float64's bits, or the reverse."""
+    result = types.int64 if value == types.float64 else types.float64
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.bitcast(arguments[0], context.get_value_type(result))
+
+    return result(value), generate
+
+
+@inline
+def exp(x: float) -> float:
+    """e^x to about 1e-14, with x held within ±700. The C library's would keep its loop scalar."""
+    x = min(max(x, -700.0), 700.0)
+    power = np.floor(x * (1 / _LN2) + 0.5)
+    r = x - power * _LN2
+    c = _EXP_SERIES
+    high = c[6] + r * (c[7] + r * (c[8] + r * (c[9] + r * (c[10] + r * c[11]))))
+    series = c[0] + r * (c[1] + r * (c[2] + r * (c[3] + r * (c[4] + r * (c[5] + r * high)))))
+    return series * _reinterpret((np.int64(np.int32(power)) + 1023) << 52)
+
+
+@inline
+def log(x: float) -> float:
+    """ln x for a positive, normal x, to a few units in the last place."""
+    bits = _reinterpret(x)
+    power = (bits - _ROOT_HALF_BITS) >> 52
+    mantissa = _reinterpret(bits - (power << 52))
+    s = (mantissa - 1) / (mantissa + 1)
+    r = s * s
+    c = _LOG_SERIES
+    high = c[5] + r * (c[6] + r * (c[7] + r * (c[8] + r * c[9])))
+    return np.int32(power) * _LN2 + s * (c[0] + r * (c[1] + r * (c[2] + r * (c[3] + r * (c[4] + r * high)))))
+
+
+@inline
+def dot(left: Floats, right: Floats) -> float:
+    total = 0.0
+    for i in range(len(left)):
+        total += left[i] * right[i]
+    return total
+
+
+@kernel
+def combine(coefficients: Floats, rows: Floats, out: Floats) -> None:
+    """out = Σ_j coefficients[j] · rows[j], over as many rows as there are coefficients."""
+    for m in range(len(out)):
+        out[m] = 0.0
+    whole = len(coefficients) - len(coefficients) % 4
+    for j in range(0, whole, 4):
+        a, b, c, d = coefficients[j], coefficients[j + 1], coefficients[j + 2], coefficients[j + 3]
+        for m in range(len(out)):
+            out[m] += a * rows[j, m] + b * rows[j + 1, m] + c * rows[j + 2, m] + d * rows[j + 3, m]
+    for j in range(whole, len(coefficients)):
+        a = coefficients[j]
+        for m in range(len(out)):
+            out[m] += a * rows[j, m]
+
+
+@kernel
+def matmul(left: Floats, right: Floats) -> Floats:
+    """A small matrix product that stays off BLAS, whose threads would fight the pool's and change the last bits."""
+    out = np.empty((left.shape[0], right.shape[1]))
+    for i in range(len(out)):
+        combine(left[i], right, out[i])
+    return out
+
+
+@kernel
+def factorise(matrix: Floats, size: int) -> float:
+    """Overwrite the lower triangle of the leading size × size block with its Cholesky factor L. Returns ln |L|."""
+    log_determinant = 0.0
+    for i in range(size):
+        for j in range(i + 1):
+            rest = matrix[i, j]
+            for k in range(j):
+                rest -= matrix[i, k] * matrix[j, k]
+            matrix[i, j] = rest / matrix[j, j] if j < i else np.sqrt(rest)
+        log_determinant += np.log(matrix[i, i])
+    return log_determinant
+
+
+@kernel
+def solve_lower(factor: Floats, vector: Floats, size: int) -> None:
+    """vector ← L⁻¹ vector."""
+    for i in range(size):
+        rest = vector[i]
+        for k in range(i):
+            rest -= factor[i, k] * vector[k]
+        vector[i] = rest / factor[i, i]
+
+
+@kernel
+def solve_upper(factor: Floats, vector: Floats, size: int) -> None:
+    """vector ← L⁻ᵀ vector."""
+    for i in range(size - 1, -1, -1):
+        solved = vector[i] = vector[i] / factor[i, i]
+        for k in range(i):
+            vector[k] -= factor[i, k] * solved

@@ -1,0 +1,135 @@
+"""ln[(1/M) Σ_m w_m L_m] of the quasar relation: from tabulated sums inside their box, by the exact loop outside."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ..checks import Floats
+from .elementary import combine, dot, exp, log
+from .jit import inline, kernel
+from .nodes import Indices
+from .sums import accumulate, quadratic_form
+from .weights import evaluate, variance
+
+
+class Exact(NamedTuple):
+    """The quasars and their draws. The residual at the mean distances is columns[0] − Δγ columns[1] − Δβ columns[2],
+    with Δγ = γ − origin[0] and Δβ = β + γ origin[2] − origin[1]. `log_weights` is ln(w_m / M), in blocks."""
+
+    a: Floats
+    b: Floats
+    columns: Floats
+    first: Indices
+    stencil: Floats
+    blocks: Floats
+    log_weights: Floats
+    origin: Floats
+
+
+class Fast(NamedTuple):
+    """The sums that stand for the quasars inside `box`. Each draw's share is a combination of the few `rows`, whose
+    coefficients `mixing` makes from those of the sums."""
+
+    box: Floats
+    chosen: Floats
+    counts: Floats
+    constant: float
+    gram: Floats
+    mixing: Floats
+    rows: Floats
+
+
+@inline
+def _offsets(origin: Floats, gamma: float, beta: float) -> tuple[float, float]:
+    return gamma - origin[0], beta + gamma * origin[2] - origin[1]
+
+
+@kernel
+def _log_sum(terms: Floats, log_weights: Floats) -> float:
+    """ln Σ exp(terms + log_weights). Overwrites the terms, whose number is a multiple of 4."""
+    for m in range(len(terms)):
+        terms[m] += log_weights[m]
+    # A running maximum does not vectorise, so keep four of them in flight.
+    top0 = top1 = top2 = top3 = -np.inf
+    for m in range(0, len(terms), 4):
+        top0, top1 = max(top0, terms[m]), max(top1, terms[m + 1])
+        top2, top3 = max(top2, terms[m + 2]), max(top3, terms[m + 3])
+    top = max(top0, top1, top2, top3)
+    total = 0.0
+    for m in range(len(terms)):
+        total += exp(terms[m] - top)
+    return top + np.log(total)
+
+
+@kernel
+def exact_one(exact: Exact, gamma: float, beta: float, delta: float) -> float:
+    """The sum over all quasars and draws, for any parameters."""
+    if not delta > 0:
+        return -np.inf
+    n, nodes, columns, a, b = len(exact.a), exact.blocks.shape[1], exact.columns, exact.a, exact.b
+    slope, shift = _offsets(exact.origin, gamma, beta)
+    weights, residuals, common = np.empty((n, 1)), np.empty((1, n)), 0.0
+    k = 2 - 2 * gamma
+    for i in range(n):
+        s2 = variance(a[i], b[i], gamma * gamma, delta * delta)
+        residual = columns[0, i] - slope * columns[1, i] - shift
+        common += residual * residual / s2 + log(s2)
+        weights[i, 0], residuals[0, i] = -0.5 * k / s2, 2 * residual
+    gram, linear, band = np.zeros((1, 1, 1)), np.zeros((nodes, 1, 1)), np.zeros((nodes, 4, 1))
+    accumulate(weights, residuals, exact.first, exact.stencil, 0, gram, linear, band)
+    flat = band.reshape(nodes, 4)
+    for j in range(nodes):
+        for d in range(4):
+            flat[j, d] *= k
+    terms = np.empty((len(exact.blocks), exact.blocks.shape[2]))
+    for block in range(len(terms)):
+        quadratic_form(linear.reshape(nodes), flat, exact.blocks[block], terms[block])
+    value = _log_sum(terms.reshape(-1), exact.log_weights) - 0.5 * common
+    return value if np.isfinite(value) else -np.inf  # Parameters so large that their squares overflow.
+
+
+@inline
+def inside(box: Floats, gamma: float, beta: float, delta: float) -> bool:
+    gamma2, delta2 = gamma * gamma, delta * delta
+    return delta > 0 and abs(beta) < 1e3 and box[0, 0] <= gamma2 <= box[0, 2] and box[1, 0] <= delta2 <= box[1, 2]
+
+
+@kernel
+def fast_many(fast: Fast, origin: Floats, log_weights: Floats, theta: Floats, out: Floats) -> int:
+    """Fill `out` for the rows (γ, β, δ) inside the box, and with NaN for the others. Returns how many those are."""
+    rank, gram, outside = len(fast.counts), fast.gram, 0
+    weights, of_sums = np.empty(rank), np.empty(4 * rank)
+    of_rows, terms = np.empty(len(fast.rows)), np.empty(len(log_weights))
+    for row in range(len(theta)):
+        gamma, beta, delta = theta[row, 0], theta[row, 1], theta[row, 2]
+        if not inside(fast.box, gamma, beta, delta):
+            out[row] = np.nan
+            outside += 1
+            continue
+        common = fast.constant + evaluate(fast.chosen, fast.counts, gamma * gamma, delta * delta, weights)
+        slope, shift = _offsets(origin, gamma, beta)
+        mix, k = (1.0, -slope, -shift), 2 - 2 * gamma
+        for c in range(3):
+            for d in range(c + 1):
+                common += (1 if c == d else 2) * mix[c] * mix[d] * dot(gram[c, d], weights)
+            for r in range(rank):
+                of_sums[c * rank + r] = -k * mix[c] * weights[r]
+        for r in range(rank):
+            of_sums[3 * rank + r] = -0.5 * k * k * weights[r]
+        combine(of_sums, fast.mixing, of_rows)
+        combine(of_rows, fast.rows, terms)
+        out[row] = _log_sum(terms, log_weights) - 0.5 * common
+    return outside
+
+
+@kernel
+def quasar_log_likelihood(tables: tuple[Exact, Fast], gamma: float, beta: float, delta: float) -> float:
+    """What `QuasarLikelihood` returns, for use in jitted code. `tables` is its attribute of that name."""
+    exact, fast = tables
+    if np.isnan(gamma + beta + delta):
+        raise ValueError("gamma, beta or delta is NaN")
+    theta, out = np.empty((1, 3)), np.empty(1)
+    theta[0, 0], theta[0, 1], theta[0, 2] = gamma, beta, delta
+    if fast_many(fast, exact.origin, exact.log_weights, theta, out):
+        return exact_one(exact, theta[0, 0], theta[0, 1], theta[0, 2])
+    return out[0]

@@ -1,0 +1,79 @@
+"""One fit of supernovae and quasars together, in which both samples shape the expansion history."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from .. import checks
+from ..catalogs import Quasars, Supernovae
+from ..checks import Floats
+from ..errors import InputError
+from ..expansion.flat import flat_shapes
+from ..expansion.likelihood import NodeLikelihood, SupernovaModel, low_rank_likelihood
+from ..expansion.reconstruction import OMEGA_M_SPREAD, best_omega_m, condition, prior_settings
+from ..inference.chains import EFFECTIVE_SIZE
+from ..records import Provenance
+from .calibration import Calibration, calibrate_sample, pool
+from .importance import constrain, maximise
+from .relation import Relation, parameter_names
+from .sample import Sample
+
+
+def uncalibrated_likelihood(quasars: Quasars, relation: Relation, distances: Floats, z_max: float) -> NodeLikelihood:
+    """The quasars' χ² for curves near `distances`, with the relation's mean marginalised about its best fit there."""
+    best = constrain(maximise(Sample.from_array(quasars, distances[None]), relation)[0], relation)[0]
+    linear = relation.linearise(best, quasars, distances)
+    errors = 1 / np.abs(linear.sensitivity * np.sqrt(linear.information))
+    # For Student's t, the residual that gives the true likelihood's slope is the down-weighted one.
+    nu = relation.full(best)[-1]
+    residual = linear.residual * ((nu + 3) / (nu + (linear.residual / linear.scale) ** 2) if nu else 1)
+    observed = distances - residual / linear.sensitivity
+    return low_rank_likelihood(z_max, quasars.z, observed, errors, linear.terms / linear.sensitivity, None)
+
+
+def fit_jointly(
+    quasars: Quasars,
+    supernovae: Supernovae,
+    *,
+    evolve: Sequence[str] = (),
+    draws: int = 1000,
+    hyperprior: str = "flat",
+    Omega_m0_spread: float = OMEGA_M_SPREAD,
+    seed: int | None = None,
+    progress: bool = False,
+) -> Calibration:
+    """The posterior of the relation given both samples, with φ conditioned on both in its `expansion`.
+
+    The process spans all the quasars, about the supernovae's best flat ΛCDM. The relation is integrated out exactly
+    for every trial curve. `evolve` may hold "beta". The other options are those of `reconstruct`.
+    """
+    if not (isinstance(quasars, Quasars) and isinstance(supernovae, Supernovae)):
+        given = f"{type(quasars).__name__} and {type(supernovae).__name__}"
+        raise InputError(f"fit_jointly takes Quasars and Supernovae, not {given}")
+    names = parameter_names(evolve, False, "gaussian")
+    if "gamma_z" in names:
+        raise InputError("a joint fit lets only beta evolve; `calibrate` lets gamma evolve too")
+    settings = prior_settings(draws, hyperprior, Omega_m0_spread) | {"joint": True, "parameters": names}
+    inputs = {"supernovae": supernovae.digest, "quasars": quasars.digest}
+    provenance = Provenance(inputs, settings, checks.seed(seed), quasars.simulated or supernovae.simulated)
+
+    alone = SupernovaModel(supernovae, float(max(quasars.z.max(), supernovae.z.max()))).observed
+    grid, omega_m, unused = alone.grid, best_omega_m(alone), np.random.default_rng(0)
+    sample = Sample.on_grid(quasars, grid, flat_shapes(grid, np.array([omega_m])))
+    relation = sample.relation(names)
+
+    def chi2(shapes: Floats) -> Floats:
+        return alone.chi2(shapes) - 2 * pool(Sample.on_grid(quasars, grid, shapes), relation, 0, unused).log_evidences
+
+    chi2(flat_shapes(grid, np.array([omega_m])))  # Refuses too few quasars before any long work.
+    # A first pass, with the quasars linearised, finds where to linearise them for the second.
+    for exact in None, chi2:
+        both = alone + uncalibrated_likelihood(quasars, relation, sample.mean, grid.z_max)
+        expansion = condition(both, omega_m, provenance, progress, exact)
+        sample = Sample.on_grid(quasars, grid, expansion.shapes(grid.z_max))
+
+    # Given φ the supernovae say nothing of the relation, so pooling over the joint draws is its exact marginal.
+    settings = settings | {"method": "quadrature", "effective_size": EFFECTIVE_SIZE}
+    fit = calibrate_sample(sample, names, replace(provenance, settings=settings), 0, expansion, progress)
+    return replace(fit, converged=expansion.converged, effective_size=min(fit.effective_size, expansion.effective_size))
