@@ -1,10 +1,8 @@
 """What the three catalogues share: validated, frozen columns that can be indexed together."""
 
-import math
-from collections.abc import Iterator
 from dataclasses import KW_ONLY, dataclass
 from functools import cached_property
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, Self, Unpack
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -13,43 +11,12 @@ from .. import checks
 from ..checks import Floats
 from ..errors import InputError
 from ..records import Record, digest
+from . import units
+from .columns import Column
 from .limits import MAX_ROWS
+from .reading import Options, read_columns
 
-Mask = NDArray[np.bool_]
 Rows = ArrayLike | slice
-
-
-@dataclass(frozen=True)
-class Column:
-    """A numeric column of a catalogue. Its values lie between `low` and `high`, and at `low` only if `closed`."""
-
-    name: str
-    low: float = 0.0
-    high: float = math.inf
-    closed: bool = False
-
-    def faults(self, values: Floats) -> Iterator[tuple[Mask, str]]:
-        """For each way in which a value can be wrong, the values that are, and what to say of them."""
-        yield ~np.isfinite(values), "is not finite"
-        if self.low == 0:
-            yield values < 0, "is negative"
-            if not self.closed:
-                yield values == 0, "must be above zero"
-        yield (values <= self.low) & (self.low < 0) | (values >= self.high), "is not a possible value"
-
-    def checked(self, given: ArrayLike, limit: int) -> Floats:
-        """A validated copy."""
-        if hasattr(given, "__len__") and getattr(given, "ndim", 1) and len(given) > limit:
-            raise InputError(f"{self.name} has {len(given):,} rows, above the limit of {limit:,}")
-        values = checks.floats(self.name, given).copy()
-        if values.ndim != 1:
-            raise InputError(f"{self.name} has shape {values.shape}; it must be one-dimensional")
-        if not len(values):
-            raise InputError(f"{self.name} is empty; a catalogue needs at least one row")
-        if not self.low < values.min() <= values.max() < self.high:
-            for wrong, fault in self.faults(values):
-                checks.require(~wrong, self.name, values, fault)
-        return values
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -61,16 +28,23 @@ class Catalog(Record):
     notes: tuple[str, ...] = ()
 
     COLUMNS: ClassVar[tuple[Column, ...]]
+    LABELS: ClassVar[tuple[Column, ...]] = ()
     LIMIT: ClassVar[int] = MAX_ROWS
 
     def __post_init__(self) -> None:
         first = self.COLUMNS[0].name
         for column in self.COLUMNS:
-            values = vars(self)[column.name] = column.checked(getattr(self, column.name), self.LIMIT)
+            values = vars(self)[column.name] = _checked(column, getattr(self, column.name), self.LIMIT)
             if len(values) != len(self):
                 raise InputError(f"{column.name} has {len(values):,} rows but {first} has {len(self):,}")
         vars(self).update(simulated=bool(self.simulated), notes=tuple(self.notes))
         super().__post_init__()
+
+    @classmethod
+    def read(cls, source: Any, **options: Unpack[Options]) -> Self:
+        """Read a file, or a pandas or astropy table. `reading.Options` lists the options."""
+        found = read_columns(source, cls.COLUMNS + cls.LABELS, cls.LIMIT, **options)
+        return cls(**found.values, notes=tuple(found.notes))
 
     def __len__(self) -> int:
         return len(getattr(self, self.COLUMNS[0].name))
@@ -106,3 +80,25 @@ class Catalog(Record):
         if not index.size:
             raise InputError(f"the selection is empty: it keeps none of the {len(self):,} rows")
         return index
+
+
+def _checked(column: Column, given: Any, limit: int) -> Floats:
+    """A validated copy, in the column's unit."""
+    name = column.name
+    if hasattr(given, "__len__") and getattr(given, "ndim", 1) and len(given) > limit:
+        raise InputError(f"{name} has {len(given):,} rows, above the limit of {limit:,}")
+    values = checks.floats(name, given).copy()
+    if values.ndim != 1:
+        raise InputError(f"{name} has shape {values.shape}; it must be one-dimensional")
+    if not len(values):
+        raise InputError(f"{name} is empty; a catalogue needs at least one row")
+    if (unit := getattr(given, "unit", None)) is not None:
+        try:
+            scale, offset = units.conversion(str(unit), column)
+        except InputError as error:
+            raise InputError(f"{name}: {error}") from None
+        values = values * scale + offset
+    if not column.low < values.min() <= values.max() < column.high:
+        for wrong, fault in column.faults(values):
+            checks.require(~wrong, name, values, fault)
+    return values

@@ -8,7 +8,8 @@ from numpy.typing import NDArray
 
 from ..checks import Floats
 from ..errors import InputError
-from .base import Catalog, Column
+from .base import Catalog
+from .columns import TEXT, Column
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -23,12 +24,13 @@ class Masers(Catalog):
     velocity_err: Floats
 
     COLUMNS = (
-        Column("distance"),
-        Column("distance_err_plus"),
-        Column("distance_err_minus"),
-        Column("velocity"),
-        Column("velocity_err", closed=True),
+        Column("distance", ("distance dist d da dang angulardiameterdistance",), "Mpc", sentinel=999),
+        Column("distance_err_plus", unit="Mpc", error_of="distance", side="plus"),
+        Column("distance_err_minus", unit="Mpc", error_of="distance", side="minus"),
+        Column("velocity", ("velocity vel v cz vcmb czcmb velocitycmb vcmbframe",), "km/s", sentinel=999),
+        Column("velocity_err", unit="km/s", closed=True, error_of="velocity"),
     )
+    LABELS = (Column("name", ("name", "galaxy galaxyname", "object", "source", "host", "id"), TEXT, optional=True),)
 
     def __post_init__(self) -> None:
         super().__post_init__()

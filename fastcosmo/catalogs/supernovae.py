@@ -1,7 +1,7 @@
 """Standardised supernovae with a dense covariance."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Self, Unpack
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -10,14 +10,22 @@ from .. import checks
 from ..checks import Floats
 from ..errors import InputError
 from ..kernels.pool import interruptibly
-from .base import Catalog, Column
+from .base import Catalog
+from .columns import UNCHECKED, Column
 from .limits import MAX_SUPERNOVAE
+from .reading import Found, Options, read_columns
+from .reading.covariance import total_covariance
 
 # Of the geometric mean of the two variances. Pantheon+, printed to 8 places, is asymmetric by 2e-6 of it.
 _ASYMMETRY = 1e-4
 # A row whose variance the earlier rows explain to within this fraction is theirs again, up to rounding.
 _SINGULAR = 1e-13
 _BLOCK = 256
+# Below this redshift peculiar motion rules, and Pantheon+ leaves its supernovae out of its own fits.
+HUBBLE_FLOW = 0.01
+
+_ERROR = Column("magnitude_err", unit="mag", closed=True, error_of="magnitude", optional=True)
+_STRETCH = Column("stretch", ("x1",), UNCHECKED, optional=True)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -32,7 +40,18 @@ class Supernovae(Catalog):
     covariance: Floats
     z_helio: Floats = None  # type: ignore[assignment]
 
-    COLUMNS = (Column("z", high=99), Column("magnitude", low=-99, high=99), Column("z_helio", high=99))
+    COLUMNS = (
+        # zHD is corrected for peculiar motion. Beside a corrected magnitude or a modulus, mB is the raw one.
+        Column("z", ("zhd", "zcmb z redshift"), high=99, sentinel=9.9),
+        Column(
+            "magnitude",
+            ("mbcorr", "mu mush0es distmod distancemodulus", "mb magnitude mag"),
+            "mag",
+            low=-99,
+            high=99,
+        ),
+        Column("z_helio", ("zhelio zhel zheliocentric",), high=99, optional=True, sentinel=9.9),
+    )
     LIMIT = MAX_SUPERNOVAE
 
     def __post_init__(self) -> None:
@@ -44,6 +63,44 @@ class Supernovae(Catalog):
         vars(self).update(covariance=covariance, _cholesky=_factor(covariance))
         self.covariance.flags.writeable = self.cholesky.flags.writeable = False
 
+    @classmethod
+    def read(
+        cls,
+        source: Any,
+        covariance: Any = None,
+        *,
+        covariance_holds: str | None = None,
+        min_z: float | None = None,
+        **options: Unpack[Options],
+    ) -> Self:
+        """Read a light-curve table, and its covariance from a file or an array. Without one, errors are independent.
+
+        `covariance_holds` is "total" if the matrix includes the statistical errors, or "systematic" if the table's
+        must be added. By default the files decide, or are refused if they cannot; `notes` says which was taken.
+        `min_z` keeps the supernovae above that redshift.
+        """
+        found = read_columns(source, (*cls.COLUMNS, _ERROR, _STRETCH), cls.LIMIT, **options)
+        if "magnitude" not in (options.get("columns") or {}):
+            _refuse_raw_magnitudes(found)
+        z = found.values["z"]
+        if min_z is not None:
+            keep = z > checks.number("min_z", min_z)
+            if not keep.any():
+                raise InputError(f"{found.origin}: no supernova is above min_z = {min_z:g}")
+            found.keep(keep)
+            found.notes.append(f"left out {np.sum(~keep):,} of {len(z):,} supernovae at z ≤ {min_z:g}")
+        elif near := np.sum(z <= HUBBLE_FLOW):
+            found.notes.append(
+                f"kept {near:,} supernovae at z ≤ {HUBBLE_FLOW}, where peculiar motion rules; "
+                f"min_z={HUBBLE_FLOW} (--supernova-min-z) leaves them out"
+            )
+        matrix, origin, note = total_covariance(found, covariance, covariance_holds)
+        values = found.values
+        try:
+            return cls(values["z"], values["magnitude"], matrix, values.get("z_helio"), notes=(*found.notes, note))
+        except InputError as error:
+            raise InputError(f"{origin}: {error}") from None
+
     @property
     def cholesky(self) -> Floats:
         """The lower triangular L with L Lᵀ = covariance."""
@@ -53,6 +110,16 @@ class Supernovae(Catalog):
         if (counts := np.bincount(index.ravel())).max() > 1:
             raise InputError(f"supernova {counts.argmax()} is selected twice, which makes the covariance singular")
         return super()._select(index) | {"covariance": self.covariance[np.ix_(index.ravel(), index.ravel())]}
+
+
+def _refuse_raw_magnitudes(found: Found) -> None:
+    """Where mb is standardised, as in Pantheon, the stretch column is zero. In JLA it is not, and mb is raw."""
+    header, stretch = found.headers["magnitude"], found.values.get("stretch", np.zeros(1))
+    if header.lower().replace("_", "") == "mb" and np.nan_to_num(stretch).any():
+        raise InputError(
+            f"{found.origin}, column {header}: beside a stretch x1 that is not zero, it is a raw magnitude; "
+            'name the standardised one with columns={"magnitude": HEADER} (--supernova-column)'
+        )
 
 
 def _symmetric(given: ArrayLike, n: int) -> Floats:

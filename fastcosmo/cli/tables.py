@@ -55,7 +55,9 @@ def read_supernovae(args: argparse.Namespace) -> "Supernovae":
 
     if published := _PUBLISHED.get(args.supernovae.lower()):
         if args.covariance or args.covariance_holds or args.supernova_column:
-            raise InputError(f"{args.supernovae} has its own columns and covariance; give --supernovae FILE to use yours")
+            raise InputError(
+                f"{args.supernovae} has its own columns and covariance; give --supernovae FILE to use yours"
+            )
         supernovae = getattr(datasets, published)(progress=args.progress)
         return supernovae if args.supernova_min_z is None else supernovae[supernovae.z > args.supernova_min_z]
     return Supernovae.read(

@@ -5,12 +5,12 @@ from pathlib import Path
 import numpy as np
 
 from ..catalogs import Masers, Quasars, Supernovae
+from ..catalogs.supernovae import HUBBLE_FLOW
 from .store import fetch
 
 __all__ = ["lusso2020", "megamasers", "pantheon", "pantheon_plus"]
 
-# The Pantheon+ analysis leaves out nearer supernovae, whose redshifts are mostly peculiar motion.
-_PLUS_MIN_Z = 0.01
+# The checksums fix each file's layout, so columns are taken by position, which spares importing a parser.
 
 
 def megamasers() -> Masers:
@@ -22,7 +22,7 @@ def megamasers() -> Masers:
 def lusso2020(progress: bool = False) -> Quasars:
     """The 2421 quasars of Lusso et al. (2020)."""
     path = fetch("lusso2020/table3.dat", progress)
-    # Counted from the end of a row, since names hold spaces: z, logFUV, e_logFUV, logFX, e_logFX.
+    # Counted from the end of a row, since a name may hold spaces: z, logFUV, e_logFUV, logFX, e_logFX.
     return Quasars(*np.loadtxt(path, usecols=range(-10, -5), unpack=True))
 
 
@@ -44,5 +44,5 @@ def pantheon_plus(progress: bool = False) -> Supernovae:
     table = fetch("pantheon_plus/Pantheon+SH0ES.dat", progress)
     z, z_helio, magnitude = np.loadtxt(table, usecols=(2, 6, 8), skiprows=1, unpack=True)
     matrix = np.loadtxt(fetch("pantheon_plus/Pantheon+SH0ES_STAT+SYS.cov", progress), skiprows=1).reshape(len(z), -1)
-    keep = z > _PLUS_MIN_Z
+    keep = z > HUBBLE_FLOW
     return Supernovae(z[keep], magnitude[keep], matrix[np.ix_(keep, keep)], z_helio[keep])

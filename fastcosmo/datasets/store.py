@@ -2,15 +2,13 @@
 
 import hashlib
 import os
-import sys
-from collections.abc import Callable
-from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Literal
+from typing import Literal
 
 from ..errors import InputError
-from ..progress import progress_bar
+
+_TIMEOUT = 15  # Seconds without an answer, after which the next address is tried.
 
 _CDS = "https://cdsarc.cds.unistra.fr/ftp/J/A+A/642/A150/"
 _GITHUB = "https://raw.githubusercontent.com/"
@@ -58,5 +56,68 @@ SOURCES = {
 }
 
 
+def folder() -> Path:
+    """FASTCOSMO_DATA if it is set, else the user's cache."""
+    if chosen := os.environ.get("FASTCOSMO_DATA"):
+        return Path(chosen).expanduser()
+    import platformdirs
+
+    return platformdirs.user_cache_path("fastcosmo")
+
+
+def status(name: str) -> Literal["present", "missing", "damaged"]:
+    """Whether the data folder holds this file of SOURCES, with the right checksum."""
+    path = folder() / name
+    try:
+        with path.open("rb") as file:
+            return "present" if hashlib.file_digest(file, "sha256").hexdigest() == SOURCES[name].sha256 else "damaged"
+    except (FileNotFoundError, NotADirectoryError):
+        return "missing"
+    except OSError as error:
+        raise InputError(f"cannot read {path}: {error.strerror}") from error
+
+
 def fetch(name: str, progress: bool = False) -> Path:
-    return Path(os.environ["FASTCOSMO_DATA"]) / name
+    """The path of a checked copy of this file of SOURCES, downloaded if it is missing. It replaces no file."""
+    path, state = folder() / name, status(name)
+    if state == "damaged":
+        raise InputError(
+            f"{path} is damaged, or is not the published file: its SHA-256 is not {SOURCES[name].sha256}; "
+            "move it away and run `fastcosmo data`"
+        )
+    if state == "missing":
+        _download(SOURCES[name], path, progress)
+    return path
+
+
+def _download(source: Source, path: Path, progress: bool) -> None:
+    import pooch
+    import requests
+
+    # pooch.retrieve would log each download, and could be silenced only for the whole process.
+    from pooch.core import stream_download
+
+    reasons = []
+    for url in source.urls:
+        downloader = pooch.HTTPDownloader(progressbar=progress, chunk_size=1 << 16, timeout=_TIMEOUT)
+        try:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            stream_download(url, path, f"sha256:{source.sha256}", downloader)
+            path.chmod(path.parent.stat().st_mode & 0o666)  # A temporary file is private, but a folder may be shared.
+            return
+        except requests.HTTPError as error:
+            reasons.append(f"the server answered {getattr(error.response, 'status_code', 'with an error')}")
+        except requests.exceptions.ChunkedEncodingError:
+            reasons.append("the connection was cut")
+        except requests.RequestException:
+            reasons.append("no connection")
+        except ValueError:
+            reasons.append("the file there has the wrong checksum")
+        except OSError as error:
+            reasons.append(f"cannot write there: {error.strerror}")
+            break
+    raise InputError(
+        f"{path.name} is not in the data folder and could not be downloaded ({'; '.join(dict.fromkeys(reasons))}): "
+        f"get it from {' or '.join(source.urls)} and save it as {path}, or set FASTCOSMO_DATA to a folder that has it; "
+        "`fastcosmo data --list` names every file"
+    )

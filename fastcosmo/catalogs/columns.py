@@ -1,0 +1,50 @@
+"""What a catalogue says about each of its columns: its range, its unit, and the names that files give it."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..checks import Floats
+
+Mask = NDArray[np.bool_]
+
+# Besides real units, a column may have one of these.
+TEXT = "text"
+UNCHECKED = "unchecked"
+LOG_FLUX = "log10(erg/s/cm2/Hz)"
+DEX = "dex"
+
+
+@dataclass(frozen=True)
+class Column:
+    """One column. Its values lie strictly between `low` and `high`, or at `low` too if it is `closed`.
+
+    `spellings` are groups of headers, written as `reading.names.key` reduces them. The first group that a table has
+    is used, and two of one group are ambiguous. A column that is the `error_of` another is spelled after that one,
+    and may be its error on one `side`. From `sentinel` upwards, a number made of nines marks a missing value.
+    """
+
+    name: str
+    spellings: tuple[str, ...] = ()
+    unit: str = ""
+    low: float = 0.0
+    high: float = math.inf
+    closed: bool = False
+    error_of: str = ""
+    side: str = ""
+    optional: bool = False
+    sentinel: float = 99.0
+
+    def faults(self, values: Floats) -> Iterator[tuple[Mask, str]]:
+        """For each way in which a value can be wrong, the values that are, and what to say of them."""
+        yield ~np.isfinite(values), "is not finite"
+        if self.low == 0:
+            yield values < 0, "is negative"
+            if not self.closed:
+                yield values == 0, "must be above zero"
+        else:
+            yield values <= self.low, f"must be above {self.low:g}"
+        yield values >= self.high, f"must be below {self.high:g}"

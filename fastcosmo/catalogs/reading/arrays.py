@@ -1,0 +1,71 @@
+"""Tables whose columns are already arrays: those of astropy, pandas and Arrow, record arrays and dicts."""
+
+from collections.abc import Callable, Collection, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from ...errors import InputError
+from . import numbers
+from .table import Cells, Table, check_rows
+
+
+def memory_table(source: Any, limit: int, origin: str = "the table") -> Table:
+    """A table that is in memory."""
+    if hasattr(source, "iloc") and hasattr(source, "columns"):
+        frame = source.reset_index(allow_duplicates=True) if any(source.index.names) else source
+        headers, columns = list(frame.columns), [frame.iloc[:, at] for at in range(frame.shape[1])]
+    else:
+        names = getattr(source, "column_names", None) or getattr(getattr(source, "dtype", None), "names", None)
+        if not names and not isinstance(source, Mapping):
+            raise InputError(f"cannot read a {type(source).__name__}; give a path, or a pandas or astropy table")
+        headers = list(names or source)
+        columns = [source[name] for name in headers]
+    for column in columns:
+        check_rows(origin, len(column) if hasattr(column, "__len__") and getattr(column, "ndim", 1) else 1, limit)
+    units = [str(getattr(column, "unit", None) or "") for column in columns]
+    return array_table(origin, [str(header).strip() for header in headers], units, columns.__getitem__)
+
+
+def array_table(origin: str, headers: Sequence[str], units: Sequence[str], column: Callable[[int], Any]) -> Table:
+    """A table that gives the `column` at a position on demand."""
+
+    def load(numeric: Collection[int], text: Collection[int]) -> Cells:
+        cells, strings = Cells(), {}
+        for at in (*numeric, *text):
+            values, missing = _unmasked(column(at))
+            if values.ndim != 1 or len(values) != len(next(iter(cells.values.values()), values)):
+                raise InputError(f"{origin}, column {headers[at]}: its shape is {values.shape}, not one value a row")
+            if (mask := f"{headers[at]}.mask") in headers:  # How astropy writes a masked column to Parquet.
+                missing = missing | np.asarray(column(headers.index(mask)), dtype=bool)
+            if at in numeric and values.dtype.kind in "fiu":
+                cells.values[at] = np.where(missing, np.nan, values.astype(np.float64))
+                if missing.any():
+                    cells.unread[at] = int(missing.argmax()), "the cell is empty or NaN"
+            else:
+                words = ["" if gone else as_text(each) for each, gone in zip(values, missing, strict=True)]
+                cells.values[at] = np.array(words, dtype=object)
+                if at in numeric:
+                    strings[at] = words
+        marks = numbers.decimal_marks(word for words in strings.values() for word in words[:100])
+        for at, words in strings.items():
+            cells.values[at], fault = numbers.parse(words, marks)
+            if fault:
+                cells.unread[at] = fault
+        return cells
+
+    return Table(origin, list(headers), list(units), load)
+
+
+def as_text(value: object) -> str:
+    """A cell as text. A float of three decimals gains a fourth, so that its point cannot be taken for thousands."""
+    if isinstance(value, bytes):
+        value = value.decode(errors="replace")
+    text = "" if value is None else str(value).strip()
+    return text + "0" if isinstance(value, float) and text[-4:-3] == "." else text
+
+
+def _unmasked(column: Any) -> tuple[np.ndarray, np.ndarray]:
+    values = np.asarray(column, dtype=object if isinstance(column, list | tuple) else None)
+    mask = column.isna() if hasattr(column, "isna") else getattr(column, "mask", False)
+    return values, np.broadcast_to(np.asarray(mask, dtype=bool), values.shape)

@@ -1,0 +1,182 @@
+"""Supernova covariances: reading the matrix, and deciding whether it already holds the statistical errors."""
+
+import math
+import os
+import re
+import zipfile
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ... import checks
+from ...checks import Floats
+from ...errors import InputError
+from ...kernels.pool import interruptibly
+from . import numbers
+from .extract import Found
+from .formats import existing
+from .names import key
+from .table import parsing
+from .text import Text, open_bytes
+
+_HOLDS = ("total", "systematic")
+_REMEDY = 'say which with covariance_holds="total" or "systematic" (--covariance-holds)'
+_SAMPLE = 400
+_COMMENT = re.compile(r"#.*")
+
+
+def total_covariance(found: Found, source: Any, holds: str | None) -> tuple[Floats, str, str]:
+    """The covariance of the rows that are kept, where it came from, and a note on what was assumed."""
+    if holds is not None:
+        checks.choice("covariance_holds", holds, _HOLDS)
+    errors, header = found.values.get("magnitude_err"), found.headers.get("magnitude_err", "")
+    if errors is not None and not errors.any():
+        errors = None
+    if source is None and holds is not None:
+        raise InputError(f"covariance_holds = {holds!r} was given without a covariance")
+    if errors is None and (source is None or holds == "systematic"):
+        raise InputError(
+            f"{found.origin} has no errors for {found.headers['magnitude']}: "
+            'name their column with columns={"magnitude_err": HEADER}, or give a covariance that holds them'
+        )
+    if source is None:
+        assert errors is not None
+        return (
+            np.diag(errors**2),
+            found.origin,
+            f"no covariance was given: the errors in {header} are taken as independent",
+        )
+
+    matrix, origin, inverted = _matrix(source, len(found.rows), found.origin)
+    if not found.rows.all():
+        matrix = matrix[np.ix_(found.rows, found.rows)]
+    if holds is not None:
+        reason = "as you said"
+    elif inverted:
+        holds, reason = "total", "the file holds its inverse"
+    elif errors is None:
+        holds, reason = "total", "the table has no errors to add"
+    elif key(header).endswith("diag"):
+        holds, reason = "total", "a _DIAG column is for plots only"
+    else:
+        holds, reason = _judge(matrix, errors, origin, header)
+    if holds == "total":
+        return matrix, origin, f"the covariance is taken as total, with the statistical errors in it ({reason})"
+    assert errors is not None
+    matrix[np.diag_indices_from(matrix)] += errors**2
+    return matrix, origin, f"the covariance is taken as systematic only, and {header}² is added to it ({reason})"
+
+
+def _judge(matrix: Floats, errors: Floats, origin: str, header: str) -> tuple[str, str]:
+    """Compare the matrix with the statistical variances, mode by mode.
+
+    In units of those variances no eigenvalue of a total covariance is below 1, and most are near it. Systematics are a
+    few broad modes, so most of their eigenvalues are near 0. The diagonal alone cannot tell: in Pantheon's bins the
+    systematic variance is as large as the statistical.
+    """
+    rows = np.flatnonzero(errors)
+    rows = rows[:: math.ceil(len(rows) / _SAMPLE)]
+    scaled = matrix[np.ix_(rows, rows)] / np.outer(errors[rows], errors[rows])
+    if np.allclose(scaled.diagonal(), 1, rtol=0.02):
+        return "total", f"its diagonal is {header}²"
+    modes = np.linalg.eigvalsh(scaled)
+    typical = float(np.quantile(modes, 0.5, method="lower"))
+    if typical < 0.2:
+        return "systematic", f"it is far smaller than {header}² in most directions"
+    if modes[0] > 0.95 and (modes[0] < 1.05 or typical < 1.5):
+        return "total", f"it is at least {header}² in every direction"
+    raise InputError(
+        f"{origin} may or may not hold the statistical errors: "
+        f"its typical variance is {typical:.2g} times {header}²; {_REMEDY}"
+    )
+
+
+def _matrix(source: Any, n: int, table: str) -> tuple[Floats, str, bool]:
+    """An n × n matrix of our own, its origin, and whether it had to be inverted."""
+    inverted = False
+    if isinstance(source, str | os.PathLike):
+        path = existing(source)
+        with open_bytes(path) as file:
+            magic = file.read(4)
+        origin, inverted = str(path), magic == b"PK\3\4"
+        if inverted:
+            given = _inverse_of_packed(path, n, table)
+        elif magic == b"\x93NUM":
+            with parsing(path, "a NumPy array"):
+                given = np.load(path, mmap_mode="r")
+        else:
+            given = _text_matrix(Text(path), n, table)
+    else:
+        origin, given = "the covariance", checks.floats("covariance", source).view()
+    if given.shape != (n, n):
+        raise _wrong_size(origin, f"has shape {given.shape}", n, table)
+    matrix = checks.floats(origin, given)
+    if not (finite := np.isfinite(matrix)).all():
+        i, j = np.unravel_index(finite.argmin(), matrix.shape)
+        raise InputError(f"{origin}, row {i + 1}, column {j + 1}: {matrix[i, j]} is not finite")
+    if (variance := np.median(matrix.diagonal())) > 4:
+        raise InputError(f"{origin} has variances of about {variance:.3g}: it is an inverse, or is not in mag²")
+    return (matrix if matrix.flags.owndata else matrix.copy()), origin, inverted
+
+
+def _wrong_size(origin: object, what: str, n: int, table: str) -> InputError:
+    return InputError(f"{origin} is the wrong size: it {what}, but the {n:,} rows of {table} need {n:,} × {n:,}")
+
+
+def _text_matrix(text: Text, n: int, table: str) -> Floats:
+    """n² numbers in rows or in one column, perhaps after a title and after n itself."""
+    top = [line for line in _COMMENT.sub("", text.start[: 1 << 16]).splitlines() if line.strip()][:200]
+    titles = next(
+        (at for at, line in enumerate(top) if numbers.is_number(re.split(r"[\s,;]+", line.strip('" \t,;'))[0])), 0
+    )
+    # Commas part the numbers unless they are the only decimal mark.
+    sample = "\n".join(top[titles:])
+    commas = (
+        "." not in sample and bool(re.search(r"\d,\d", sample)) and not re.search(r"\d,\d+([eE][-+]?\d+)?,\d", sample)
+    )
+    separators = str.maketrans(dict.fromkeys(';"' if commas else ';",', " "))
+
+    matrix = np.empty((n, n))
+    flat, filled, size = matrix.reshape(-1), 0, None
+    for block in text.blocks():
+        block = _COMMENT.sub("", block) if "#" in block else block
+        while titles and block.strip():
+            block, titles = block.lstrip().partition("\n")[2], titles - 1
+        cells = block.translate(separators).split()
+        if size is None and cells:
+            # No variance is a whole number of mag² above 1, so such a first number is the size.
+            stated = re.fullmatch(r"(\d{1,18})([.,]0*)?", cells[0])
+            size = int(stated[1]) if stated and (int(stated[1]) > 1 or int(stated[1]) == n) else 0
+            if size not in (0, n):
+                raise _wrong_size(text.path, f"is for {size:,} supernovae", n, table)
+            cells = cells[bool(size) :]
+        if filled + len(cells) > n * n:
+            raise _wrong_size(text.path, f"has more than {n * n:,} numbers", n, table)
+        values, fault = numbers.parse(cells, {"," if commas else "."})
+        if fault:
+            i, j = divmod(filled + fault[0], n)
+            raise InputError(f"{text.path}, row {i + 1}, column {j + 1}: {fault[1]}")
+        flat[filled : filled + len(cells)] = values
+        filled += len(cells)
+    if filled < n * n:
+        raise _wrong_size(text.path, f"has {filled:,} numbers", n, table)
+    return matrix
+
+
+def _inverse_of_packed(path: Path, n: int, table: str) -> Floats:
+    """The covariance from DES-Dovekie's .npz, whose `cov` is the upper triangle of the inverse, row by row."""
+    size = n * (n + 1) // 2
+    with parsing(path, "DES-Dovekie's packed inverse covariance"), zipfile.ZipFile(path) as archive:
+        if (length := archive.getinfo("cov.npy").file_size) > 8 * size + 4096:
+            raise _wrong_size(path, f"has {length:,} bytes", n, table)
+        with archive.open("cov.npy") as file:
+            packed = np.lib.format.read_array(file)
+    if packed.shape != (size,):
+        raise _wrong_size(path, f"has shape {packed.shape} for one triangle", n, table)
+    inverse, upper = np.empty((n, n)), ~np.tri(n, k=-1, dtype=bool)
+    inverse[upper] = inverse.T[upper] = checks.finite(str(path), packed)
+    try:
+        return interruptibly(lambda: np.linalg.inv(inverse))
+    except np.linalg.LinAlgError:
+        raise InputError(f"{path} holds a singular matrix") from None

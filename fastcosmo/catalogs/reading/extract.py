@@ -1,0 +1,166 @@
+"""From a table to checked columns in the package's units."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass
+from typing import Any, TypedDict
+
+import numpy as np
+
+from ...checks import Floats
+from ...errors import InputError
+from ...files import PathLike
+from ..columns import DEX, LOG_FLUX, TEXT, UNCHECKED, Column, Mask
+from ..units import conversion, is_blank, is_logarithmic, is_unit
+from .formats import open_table
+from .names import Wanted
+
+_NINES = np.array([float(f"{'9' * whole}.{'9' * part}") for whole in range(1, 10) for part in range(5)])
+# Quasars lie between −34 and −24 in both bands. A typical value outside the first range is another quantity,
+# such as a luminosity or νFν, and a single value outside the second is a placeholder.
+_TYPICAL_LOG_FLUX = (-38.0, -20.0)
+_POSSIBLE_LOG_FLUX = (-45.0, -15.0)
+_SMALLEST_DEX = 1e-4
+_LONGEST_LABEL = 200
+
+
+class Options(TypedDict, total=False):
+    """The keywords of every catalogue's `read`."""
+
+    columns: Mapping[str, str] | None
+    """The header to take a column from, as in {"z": "zspec"}. "col3" is the third column."""
+    units: Mapping[str, Any] | None
+    """The unit of a column, as in {"distance": "kpc"}, in place of any that the file declares."""
+    drop_bad_rows: bool
+    """Drop the rows that have a missing or impossible value, and count them in `notes`."""
+    sheet: str | None
+    """Which sheet, FITS extension or VOTable table to read, if several fit."""
+    readme: PathLike | None
+    """The CDS ReadMe that describes the file, if it is not beside it."""
+
+
+@dataclass
+class Found:
+    """The `values` of the columns that were found, under these `headers`, for the `rows` of the table that are kept."""
+
+    origin: str
+    values: dict[str, Any]
+    headers: dict[str, str]
+    rows: Mask
+    notes: list[str]
+
+    def keep(self, which: Mask) -> None:
+        self.values = {name: values[which] for name, values in self.values.items()}
+        self.rows[self.rows.copy()] = which
+
+
+def read_columns(
+    source: Any,
+    wanted_columns: Sequence[Column],
+    limit: int,
+    *,
+    columns: Mapping[str, str] | None = None,
+    units: Mapping[str, Any] | None = None,
+    drop_bad_rows: bool = False,
+    sheet: str | None = None,
+    readme: PathLike | None = None,
+) -> Found:
+    """Read the wanted columns from a file or a table, or refuse with the row, the column and the cause."""
+    wanted = Wanted(wanted_columns, columns)
+    given = wanted.by_column("units", units)
+    with ExitStack() as stack:
+        table = open_table(source, wanted, limit, sheet, readme, stack)
+        places = wanted.resolve(table.headers, table.origin)
+        numeric = [column for column in wanted_columns if column.name in places and column.unit != TEXT]
+        positions = {places[column.name][0] for column in numeric}
+        cells = table.load(positions, {at for at, _ in places.values()} - positions)
+    count = len(cells.values.get(min(positions), ()))
+    if not count:
+        raise InputError(f"{table.origin} has no rows of data")
+
+    headers = {name: " ".join(table.headers[at].split()) for name, (at, _) in places.items()}
+    found = Found(table.origin, {}, headers, np.ones(count, dtype=bool), cells.notes)
+    declared: dict[str, str] = {}
+    faults = []
+    for column in numeric:
+        name, (at, in_header) = column.name, places[column.name]
+        if column.unit == UNCHECKED:
+            found.values[name] = cells.values[at]
+            continue
+        unit = given.get(name, _declared(column, table.units[at], in_header))
+        # An error with no unit of its own has that of its quantity.
+        declared[name] = unit = declared.get(column.error_of, "") if is_blank(unit) and name not in given else unit
+        raw = cells.values[at]
+        try:
+            values = found.values[name] = _converted(raw, unit, column)
+        except InputError as error:
+            raise InputError(f"{table.origin}, column {headers[name]}: {error}") from None
+        if values is not raw:
+            found.notes.append(f"converted {headers[name]} from {unit} to {column.unit}")
+        if at in cells.unread:
+            faults.append((*cells.unread[at], name))
+        for wrong, fault in _faults(raw, values, column):
+            if wrong.any():
+                row = int(wrong.argmax())
+                faults.append((row, f"{raw[row]:.10g} {fault}".replace("nan", "NaN", 1), name))
+                found.rows &= ~wrong
+
+    for column in wanted_columns:
+        if column.unit == TEXT:
+            labels = cells.values[places[column.name][0]] if column.name in places else [""] * count
+            names = [" ".join(str(each).split())[:_LONGEST_LABEL] or f"row {at + 1}" for at, each in enumerate(labels)]
+            found.values[column.name] = np.array(names, dtype=object)
+
+    if faults:
+        row, fault, name = min(faults, key=lambda each: each[0])
+        line = "" if cells.lines is None else f" (line {cells.lines[row]})"
+        first, bad = f"row {row + 1}{line}, column {headers[name]}: {fault}", count - int(found.rows.sum())
+        if bad == count:
+            raise InputError(f"{table.origin}, {first}; no row is usable")
+        if not drop_bad_rows:
+            which = "this row" if bad == 1 else f"the {bad:,} bad rows"
+            raise InputError(f"{table.origin}, {first}; drop_bad_rows=True (--drop-bad-rows) drops {which}")
+        found.values = {name: values[found.rows] for name, values in found.values.items()}
+        found.notes.append(f"dropped {bad:,} of {count:,} rows; the first was {first}")
+    return found
+
+
+def _declared(column: Column, in_file: str, in_header: str) -> str:
+    unit = " ".join((in_header if is_blank(in_file) else in_file).split())
+    if column.unit not in (LOG_FLUX, DEX) and unit.startswith("[") and is_unit(unit[1:-1]):
+        return unit[1:-1]  # Brackets that a person typed. A CDS logarithm comes from its ReadMe as dex(...).
+    return unit
+
+
+def _converted(raw: Floats, unit: str, column: Column) -> Floats:
+    """The values in the column's unit. Refuses a column that is as a whole something else."""
+    remedy = f'give its unit with units={{"{column.name}": UNIT}} (--unit {column.name}=UNIT)'
+    try:
+        scale, offset = conversion(unit, column)
+    except InputError as error:
+        raise InputError(f"{error}; if that is not what it is in, {remedy}") from None
+    real = raw[np.isfinite(raw) & (raw != 0) & ~np.isin(np.abs(raw), _NINES)]
+    if len(real) and column.unit in (LOG_FLUX, DEX):
+        typical = float(np.quantile(real, 0.5, method="lower"))
+        example = f"{typical:g} in row {np.argmax(raw == typical) + 1}"
+        if 0 < typical < _SMALLEST_DEX or (column.unit == LOG_FLUX and typical > 0 and not is_logarithmic(unit)):
+            kind = "a linear flux or a luminosity" if typical > 1 else "linear"
+            raise InputError(
+                f"{example} is {kind}, where a logarithm belongs; give log10 of the flux, with errors in dex"
+            )
+        if column.unit == LOG_FLUX and not _TYPICAL_LOG_FLUX[0] < typical + offset < _TYPICAL_LOG_FLUX[1]:
+            raise InputError(f"{example} is not a quasar's flux density in {unit or LOG_FLUX}; {remedy}")
+    with np.errstate(over="ignore"):
+        return raw if (scale, offset) == (1, 0) else raw * scale + offset
+
+
+def _faults(raw: Floats, values: Floats, column: Column) -> Iterator[tuple[Mask, str]]:
+    placeholder = np.isin(np.abs(raw), _NINES[column.sentinel <= _NINES])
+    if column.unit == LOG_FLUX:
+        yield placeholder, "marks a missing value"
+        yield values > _POSSIBLE_LOG_FLUX[1], "is not the logarithm of a quasar's flux: it is linear, or a placeholder"
+        placeholder = values < _POSSIBLE_LOG_FLUX[0]
+    elif column.low < 0 and 2 * np.sum(values > 10) > len(values):
+        placeholder |= values <= 1  # A magnitude of 0, −1 or −9 among apparent ones.
+    yield placeholder & np.isfinite(values), "marks a missing value"
+    yield from column.faults(values)

@@ -1,0 +1,207 @@
+"""Tables that are only rows of cells, as in text files and spreadsheets: find the header, then read what is below."""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import dropwhile, islice
+
+import numpy as np
+
+from ...errors import InputError
+from .. import units
+from ..columns import TEXT
+from . import numbers
+from .names import Wanted, key
+from .table import Cells, Table, check_rows
+
+Row = tuple[int, list[str]]
+"""A line number and the cells of that line."""
+Rows = Callable[[], Iterator[Row]]
+
+_HEAD = 2000  # The header must be within this many rows of the top.
+_SAMPLE = 100
+_BATCH = 2048
+_RULE = re.compile(r"[-=:+\s]*")
+_SHEET_ERROR = re.compile(r"#(N/A|[A-Z/0]+[!?])")
+# CosmoMC reads these by position, and Pantheon's header ends in a name that has no column.
+_COSMOMC = ["name", "zcmb", "zhel", "dz", "mb", "dmb"]
+
+
+@dataclass
+class _Header:
+    rank: tuple[float, ...]
+    rows: Rows
+    above: list[Row]
+    line: int
+    names: list[str]
+    below: list[Row]
+
+
+def find_table(origin: str, splittings: Iterable[Rows], wanted: Wanted, limit: int, placed: bool = False) -> Table:
+    """The table under the row that names the most wanted columns, in whichever of the `splittings` suits it best.
+
+    In a spreadsheet each cell is `placed` in its column, so the length of a row means nothing.
+    """
+    candidates = [each for rows in splittings for each in _candidates(rows, wanted, placed)]
+    if not candidates:
+        raise InputError(f"{origin} holds no table")
+    header = max(candidates, key=lambda each: each.rank)
+    names, below = header.names, header.below
+    declared, start = _units_row(header, wanted)
+
+    body = [cells for line, cells in below if line > start and not _is_comment(cells)]
+    width = Counter(map(len, body)).most_common(1)[0][0] if body else len(names)
+    if width >= len(_COSMOMC) and [key(name) for name in names[: len(_COSMOMC)]] == _COSMOMC:
+        names = names[: max(map(_filled, body), default=width)]
+    names = names[: max(_filled(names), width)]
+    if width < len(names) or 2 * sum(_filled(cells) > len(names) for cells in body) >= len(body):
+        width = len(names)  # Rows may be wider than the header only by separators at their ends.
+
+    def load(numeric: Collection[int], text: Collection[int]) -> Cells:
+        for line, cells in header.above:
+            if not _is_comment(cells) and _holds_numbers(cells, width, numeric):
+                raise InputError(f"{origin}, line {line}: a row of data is above the header, on line {header.line}")
+        rows = dropwhile(lambda row: row[0] <= start, header.rows())
+        if placed:
+            return read_rows(origin, _fitted(rows, len(names)), len(names), len(names), limit, numeric, text)
+        return read_rows(origin, rows, len(names), width, limit, numeric, text)
+
+    return Table(origin, names, declared, load)
+
+
+def read_rows(
+    origin: str,
+    rows: Iterator[Row],
+    named: int,
+    width: int,
+    limit: int,
+    numeric: Collection[int],
+    text: Collection[int],
+) -> Cells:
+    """Read columns from rows of `width` cells, of which those after the first `named` must be empty."""
+    result, lines = Cells(), []
+    parts: dict[int, list[np.ndarray]] = {at: [] for at in (*numeric, *text)}
+    marks: set[str] = set()
+    done = commented = 0
+    while batch := list(islice(rows, _BATCH)):
+        kept = []
+        for row in batch:
+            line, cells = row
+            if "#" in cells[0] and _is_comment(cells):
+                commented += _holds_numbers(_uncommented(cells), width, numeric)
+            elif len(cells) == width and (named == width or _filled(cells) <= named):
+                kept.append(row)
+            else:
+                expected = width if _filled(cells) <= named < width else named
+                hint = "; quote a name that holds the separator" if len(cells) > width else ""
+                raise InputError(
+                    f"{origin}, row {done + len(kept) + 1} (line {line}): the row is "
+                    f"{'longer' if len(cells) > expected else 'shorter'} than the table, "
+                    f"with {len(cells)} cells for {expected} columns{hint}"
+                )
+        if not done:
+            marks = numbers.decimal_marks(cells[at] for _, cells in kept[:_SAMPLE] for at in numeric)
+        for at in numeric:
+            values, fault = numbers.parse([cells[at] for _, cells in kept], marks)
+            parts[at].append(values)
+            if fault:
+                result.unread.setdefault(at, (done + fault[0], fault[1]))
+        for at in text:
+            parts[at].append(np.array([cells[at].strip() for _, cells in kept], dtype=object))
+        lines.append(np.array([line for line, _ in kept], dtype=np.int64))
+        done += len(kept)
+        check_rows(origin, done, limit)
+    if done:
+        result.values = {at: np.concatenate(parts.pop(at)) for at in list(parts)}
+        result.lines = np.concatenate(lines)
+    if commented:
+        result.notes.append(f"skipped {commented:,} row{'s' * (commented > 1)} that a # comments out")
+    return result
+
+
+def _candidates(rows: Rows, wanted: Wanted, placed: bool) -> Iterator[_Header]:
+    """Each row that could be the header, ranked. Failing a row with known names, there is one without."""
+    head: list[Row] = []
+    data: list[int] = []
+    try:
+        for row in islice(rows(), _HEAD):
+            if not _is_comment(row[1]) and sum(map(numbers.is_number, row[1])) >= 2:
+                data.append(len(head))
+            head.append(row)
+            if len(data) > _SAMPLE:
+                break
+    except InputError:
+        pass  # The wrong separator can make nonsense of quotes. If it is the right one, loading fails in turn.
+    if placed:
+        widest = max((len(cells) for _, cells in head), default=0)
+        head = list(_fitted(head, widest))
+
+    def candidate(index: int, names: list[str], matches: int) -> _Header:
+        below = head[index + 1 :]
+        body = list(islice((cells for _, cells in below if not _is_comment(cells)), _SAMPLE))
+        fit = sum(_filled(cells) <= _filled(names) <= len(cells) for cells in body) / max(len(body), 1)
+        line, cells = head[index] if index >= 0 else (0, [""])
+        plain = not _is_comment(cells)
+        rank = (matches > 1 and fit > 0.5, matches, fit, plain, -line if plain else line)
+        return _Header(rank, rows, head[: max(index, 0)], line, names, below)
+
+    for index, (_, cells) in enumerate(head):
+        names = _uncommented(cells)
+        if 2 * sum(map(numbers.is_number, names)) < len(names) and len(found := wanted.find(names)) > 1:
+            yield candidate(index, names, len(found))
+    if data:
+        index, first = data[0] - 1, head[data[0]][1]
+        names = _uncommented(head[index][1]) if index >= 0 else []
+        if len(names) != len(first):
+            names = [f"col{at + 1}" for at in range(len(first))]
+        nameless = candidate(index, names, 0)
+        nameless.rank = (False, 0, nameless.rank[2], sum(map(numbers.is_number, first)))
+        yield nameless
+
+
+def _units_row(header: _Header, wanted: Wanted) -> tuple[list[str], int]:
+    """The units in a row under the header, if there is one, and the last line before the data."""
+    found = wanted.find(header.names)
+    used = [at for column in wanted.columns if column.unit != TEXT for at in found.get(column.name, ())]
+    declared, start = [""] * len(header.names), header.line
+    for index, (line, cells) in enumerate(header.below[:3]):
+        plain = [_bare(cell) for cell in _uncommented(cells)]
+        worded = len(plain) == len(declared) and not any(numbers.is_number(plain[at]) for at in used)
+        ruled = any(_is_rule(each) for _, each in header.below[index + 1 : index + 2])
+        if used and worded and not _is_rule(plain) and (ruled or any(units.is_unit(plain[at]) for at in used)):
+            declared = plain
+        elif not _is_rule(plain) and not _is_comment(cells):
+            break
+        start = line
+    return declared, start
+
+
+def _fitted(rows: Iterable[Row], width: int) -> Iterator[Row]:
+    return ((line, cells[:width] + [""] * (width - len(cells))) for line, cells in rows)
+
+
+def _is_comment(cells: Sequence[str]) -> bool:
+    return cells[0].lstrip().startswith("#") and not _SHEET_ERROR.fullmatch(cells[0])
+
+
+def _uncommented(cells: Sequence[str]) -> list[str]:
+    return [cells[0].lstrip("# ").strip(), *(cell.strip() for cell in cells[1:])]
+
+
+def _is_rule(cells: Sequence[str]) -> bool:
+    return all(map(_RULE.fullmatch, cells))
+
+
+def _bare(unit: str) -> str:
+    """A unit without its parentheses. Square brackets stay, since in CDS's notation they mean a logarithm."""
+    return unit[1:-1] if unit.startswith("(") and unit.endswith(")") else unit
+
+
+def _filled(cells: Sequence[str]) -> int:
+    """How many cells there are, up to the last that is not empty."""
+    return next((at + 1 for at in reversed(range(len(cells))) if cells[at].strip()), 0)
+
+
+def _holds_numbers(cells: Sequence[str], width: int, numeric: Collection[int]) -> bool:
+    return len(cells) == width and all(numbers.is_number(cells[at]) for at in numeric)

@@ -1,0 +1,136 @@
+"""Which header means which column."""
+
+import re
+import unicodedata
+from collections.abc import Mapping, Sequence
+from functools import lru_cache
+
+from ...errors import InputError
+from ..columns import Column
+
+_BEFORE = ("e", "d", "err", "error", "sig", "sigma", "unc")
+_AFTER = ("err", "error", "errdiag", "sig", "sigma", "unc", "uncertainty", "sd", "std")
+_SIDES = {
+    "plus": ("plus", "p", "pos", "hi", "high", "up", "upper"),
+    "minus": ("minus", "m", "neg", "lo", "low", "down", "lower"),
+}
+_WITH_UNIT = re.compile(r"(.+?) ?\((.*)\)|(.+?) ?\[(.*)\]|(.+?)(?:_| | / |/)([kmg]pc|kms|km[_/]s)", re.IGNORECASE)
+_POSITION = re.compile(r"col([1-9]\d{0,5})")
+_LONGEST = 200
+
+
+def key(header: str) -> str:
+    """A header without its letter case and punctuation, so that log_F_UV and logFUV are one."""
+    text = unicodedata.normalize("NFKC", header[:_LONGEST]).casefold().strip().replace("σ", "sigma")
+    text = re.sub(r"^[-−]|[-−]$", "minus", re.sub(r"^\+|\+$", "plus", text))
+    return re.sub(r"[\W_]", "", text)
+
+
+def split_unit(header: str) -> tuple[str, str]:
+    """The name and the unit in a header such as "distance (Mpc)" or "v_kms"."""
+    if found := _WITH_UNIT.fullmatch(header[:_LONGEST]):
+        name, unit = (part.strip() for part in found.groups() if part is not None)
+        return name, unit.replace("_", "/")
+    return header, ""
+
+
+@lru_cache(maxsize=256)
+def _error_spellings(stems: str, side: str) -> tuple[frozenset[str], ...]:
+    each = stems.split()
+    both = frozenset([a + stem for stem in each for a in _BEFORE] + [stem + a for stem in each for a in _AFTER])
+    if not side:
+        return frozenset(stem + "errfinal" for stem in each), both
+    sided = [error + word for error in both for word in _SIDES[side]] + [side + error for error in both]
+    return frozenset(sided + [stem + side + end for stem in each for end in ("", "err", "error")]), both
+
+
+class Wanted:
+    """The columns to look for, some of them perhaps `named` by the user."""
+
+    def __init__(self, columns: Sequence[Column], named: Mapping[str, str] | None) -> None:
+        self.columns = columns
+        self.named = self.by_column("columns", named)
+
+    def by_column(self, option: str, given: Mapping[str, object] | None) -> dict[str, str]:
+        """An option that is keyed by column, checked. A key such as distance_err stands for both sides."""
+        if given is not None and not isinstance(given, Mapping):
+            raise InputError(f"{option} = {given!r} must be a dict, keyed by the name of a column")
+        result = {}
+        for name, value in (given or {}).items():
+            meant = [each.name for each in self.columns if name in (each.name, each.name.removesuffix(f"_{each.side}"))]
+            if not meant:
+                names = ", ".join(each.name for each in self.columns)
+                raise InputError(f"{option} has the name {name!r}, which is not one of {names}")
+            result |= dict.fromkeys(meant, str(value).strip())
+        return result
+
+    def find(self, headers: Sequence[str]) -> dict[str, dict[int, str]]:
+        """For each column that the headers may hold: the positions that fit, each with the unit in its header."""
+        index: dict[str, dict[int, str]] = {}
+        for position, header in enumerate(headers):
+            name, unit = split_unit(header)
+            whole = key(header)
+            # In CDS catalogues e_X is the lower error if there is an E_X, the upper.
+            if header[:2] in ("e_", "E_") and header[0].swapcase() + header[1:] in headers:
+                whole += "plus" if header[0] == "E" else "minus"
+            index.setdefault(whole, {})[position] = ""
+            if unit and not self._is_spelling(whole):
+                index.setdefault(key(name), {})[position] = unit
+
+        found = {name: _named(header, headers, index) for name, header in self.named.items()}
+        taken = {position for positions in found.values() for position in positions}
+        for column in self.columns:
+            if column.name not in found:
+                for spellings in self._spellings(column, index):
+                    fits = {at: unit for each in spellings & index.keys() for at, unit in index[each].items()}
+                    if fits := {at: fits[at] for at in sorted(fits.keys() - taken)}:
+                        found[column.name] = fits
+                        break
+        return {name: fits for name, fits in found.items() if fits}
+
+    def is_complete(self, headers: Sequence[str]) -> bool:
+        found = self.find(headers)
+        return all(column.optional or column.name in found for column in self.columns)
+
+    def resolve(self, headers: Sequence[str], origin: str) -> dict[str, tuple[int, str]]:
+        """The position of each column that is there, and the unit in its header. Refuses a missing or ambiguous one."""
+        found = self.find(headers)
+        for name, header in self.named.items():
+            if name not in found and (place := _POSITION.fullmatch(header)) and int(place[1]) <= len(headers):
+                found[name] = {int(place[1]) - 1: ""}
+        for column in self.columns:
+            name, fits = column.name, found.get(column.name, {})
+            remedy = f'name it with columns={{"{name}": HEADER}} (--column {name}=HEADER)'
+            if len(fits) > 1:
+                choices = " or ".join(f"{headers[at]!r} (col{at + 1})" for at in list(fits)[:4])
+                raise InputError(f"{origin}: the column for {name} is ambiguous, {choices}; {remedy}")
+            if not fits and (name in self.named or not column.optional):
+                listed = ", ".join(repr(each[:30]) for each in headers[:20]) + ", ..." * (len(headers) > 20)
+                missing = f"{self.named[name]!r} for {name}" if name in self.named else f"for {name}"
+                raise InputError(f"{origin}: there is no column {missing} among {listed}; {remedy}")
+        return {name: next(iter(fits.items())) for name, fits in found.items()}
+
+    def _is_spelling(self, whole: str) -> bool:
+        """Whether a header such as "z (helio)" is a name through to its end, and not a name with a unit."""
+        return any(whole in group for column in self.columns for group in self._spellings(column, {}))
+
+    def _spellings(self, column: Column, index: Mapping[str, object]) -> list[frozenset[str]]:
+        if not column.error_of:
+            return [frozenset(group.split()) for group in column.spellings]
+        # An error belongs to the column that is used: dmb is not the error of MU in a table that has mb too.
+        groups = next(each.spellings for each in self.columns if each.name == column.error_of)
+        present = [group for group in groups if index.keys() & group.split()]
+        if column.error_of in self.named:
+            stem = key(split_unit(self.named[column.error_of])[0])
+            own = [stem, key(self.named[column.error_of]), *(group for group in groups if stem in group.split())]
+        else:
+            own = present[:1]
+        stems = own + [group for group in groups if group not in present]
+        return [spellings for group in stems for spellings in _error_spellings(group, column.side)]
+
+
+def _named(header: str, headers: Sequence[str], index: Mapping[str, dict[int, str]]) -> dict[int, str]:
+    """Where a header that the user gave is. The unit in it counts, unless it is none, as in "log(F)"."""
+    fits = [at for at, each in enumerate(headers) if each == header] or list(index.get(key(header) or header, {}))
+    parts = {at: split_unit(headers[at]) for at in fits}
+    return {at: "" if key(name) in ("log", "log10", "elog") else unit for at, (name, unit) in parts.items()}

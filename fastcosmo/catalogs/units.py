@@ -1,0 +1,75 @@
+"""Conversion from the unit that a file or a quantity declares to the unit of a column."""
+
+import math
+import re
+import threading
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from ..errors import InputError
+from .columns import DEX, LOG_FLUX, Column
+
+_LOGARITHM = re.compile(r"\[(.*)\]|(?:log10|log|lg|dex) ?[(\[](.*)[)\]]|(?:log10|log|lg|dex)(?: (.*))?", re.IGNORECASE)
+_NO_UNIT = re.compile(r"[-–—\s]*|1|none|unitless|dimensionless", re.IGNORECASE)
+_INFORMAL = {"mpc": "Mpc", "kms": "km/s", "km/sec": "km/s", "mag(ab)": "mag", "mags": "mag"}
+_filters = threading.RLock()
+
+
+@contextmanager
+def quietly() -> Iterator[None]:
+    """Hold back a parser's remarks on a file's style. The lock keeps threads from restoring each other's filters."""
+    with _filters, warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        yield
+
+
+def is_blank(unit: str) -> bool:
+    return bool(_NO_UNIT.fullmatch(unit))
+
+
+def is_logarithmic(unit: str) -> bool:
+    return bool(_LOGARITHM.fullmatch(unit))
+
+
+def is_unit(text: str) -> bool:
+    """Whether `text` names a unit."""
+    return not is_blank(text) and (is_logarithmic(text) or _parse(_unwrapped(text)) is not None)
+
+
+def conversion(unit: str, column: Column) -> tuple[float, float]:
+    """The scale and offset that take values in `unit` to the column's own. No unit means that they are in it."""
+    if is_blank(unit) or unit == column.unit:
+        return 1.0, 0.0
+    inner = _unwrapped(unit)
+    if column.unit in (LOG_FLUX, DEX):
+        if is_blank(inner):
+            return 1.0, 0.0
+        # Catalogues leave out the Hz⁻¹: CDS gives the Lusso et al. flux densities in [mW/m2].
+        if factor := _factor(inner, "erg / (s cm2 Hz)") or _factor(inner, "erg / (s cm2)"):
+            return 1.0, round(math.log10(factor), 12) if column.unit == LOG_FLUX else 0.0
+    elif not is_logarithmic(unit) and (factor := _factor(inner, column.unit)):
+        return factor, 0.0
+    raise InputError(f"the unit {unit!r} cannot be converted to {column.unit or 'a pure number'}")
+
+
+def _unwrapped(unit: str) -> str:
+    if logarithm := _LOGARITHM.fullmatch(unit):
+        return next(filter(None, logarithm.groups()), "")
+    return unit
+
+
+def _parse(text: str) -> Any:
+    from astropy import units
+
+    text = _INFORMAL.get(text.lower(), text).replace("ergs", "erg")
+    with quietly():
+        # CDS's dialect comes first since it alone reads its own powers of ten, as in 10-7W/m2.
+        parsed = (units.Unit(text, format=dialect, parse_strict="silent") for dialect in ("cds", "generic"))
+        return next((each for each in parsed if not isinstance(each, units.UnrecognizedUnit)), None)
+
+
+def _factor(text: str, target: str) -> float | None:
+    unit = _parse(text)
+    return float(f"{unit.to(target):.15g}") if unit is not None and unit.is_equivalent(target) else None
