@@ -1,9 +1,10 @@
 """Distances in Friedmann–Lemaître–Robertson–Walker models."""
 
 import math
+import operator
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -18,6 +19,8 @@ from .kernels.pool import run_chunks
 from .records import Record
 
 _PARAMETERS = ("H0", "Omega_m0", "Omega_k0", "Omega_r0", "w0", "wa")
+_GET_PARAMETERS = operator.attrgetter(*_PARAMETERS)
+_PLAIN = frozenset({float, int, np.float64})
 _FIT_SECONDS = 1e-6
 _NO_BIG_BANG = "never had the redshift {:.10g}: its H² falls to zero before that. `reaches` tells which models have it"
 
@@ -38,35 +41,34 @@ class Cosmology(Record):
     w0: Any = -1.0
     wa: Any = 0.0
 
+    if TYPE_CHECKING:
+        shape: ClassVar[tuple[int, ...]]
+        _table: ClassVar[Floats]
+
     def __post_init__(self) -> None:
         fields = vars(self)
+        values = _GET_PARAMETERS(self)
         shape: tuple[int, ...] = ()
-        for name in _PARAMETERS:
-            value = fields[name] = _parameter(name, fields[name])
-            if not isinstance(value, float) and value.shape != shape:
-                shape = _common_shape(shape, value.shape, name) if shape else value.shape
-        models = np.empty((*shape, len(_PARAMETERS)))
-        for column, name in enumerate(_PARAMETERS):
-            models[..., column] = fields[name]
-        fields["_shape"], fields["_models"] = shape, models.reshape(-1, len(_PARAMETERS))
-        if shape or not (self.H0 > 0 and self.Omega_r0 >= 0 and math.isfinite(sum(models.tolist()))):
-            self._validate()
-
-    def _validate(self) -> None:
-        if np.isfinite(self._table).all() and (self._table[:, 0] > 0).all() and (self._table[:, 3] >= 0).all():
-            return
-        values = {name: checks.finite(name, getattr(self, name)) for name in _PARAMETERS}
-        checks.require(values["H0"] > 0, "H0", values["H0"], "is not positive")
-        checks.require(values["Omega_r0"] >= 0, "Omega_r0", values["Omega_r0"], "is negative")
-
-    @property
-    def _table(self) -> Floats:
-        return vars(self)["_models"]
-
-    @property
-    def shape(self) -> tuple[int, ...]:
-        """The shape of the set of models: () for one."""
-        return vars(self)["_shape"]
+        # Samplers make a new model at each step, so the usual case takes as few steps as it can.
+        if _PLAIN.issuperset(map(type, values)):
+            table = np.array(values, dtype=np.float64, ndmin=2)
+            fields.update(zip(_PARAMETERS, table.tolist()[0], strict=True))
+            valid = self.H0 > 0 and self.Omega_r0 >= 0 and math.isfinite(sum(values))
+        else:
+            for name, value in zip(_PARAMETERS, values, strict=True):
+                fields[name] = value = _parameter(name, value)
+                if not isinstance(value, float) and value.shape != shape:
+                    shape = _common_shape(shape, value.shape, name) if shape else value.shape
+            table = np.empty((*shape, len(_PARAMETERS)))
+            for column, name in enumerate(_PARAMETERS):
+                table[..., column] = fields[name]
+            table = table.reshape(-1, len(_PARAMETERS))
+            valid = np.isfinite(table).all() and (table[:, 0] > 0).all() and (table[:, 3] >= 0).all()
+        fields["shape"], fields["_table"] = shape, table
+        if not valid:
+            arrays = {name: checks.finite(name, fields[name]) for name in _PARAMETERS}
+            checks.require(arrays["H0"] > 0, "H0", arrays["H0"], "is not positive")
+            checks.require(arrays["Omega_r0"] >= 0, "Omega_r0", arrays["Omega_r0"], "is negative")
 
     @property
     def Omega_de0(self) -> Any:
@@ -107,8 +109,8 @@ class Cosmology(Record):
 
     def H_over_H0(self, z: ArrayLike) -> Floats:
         """The expansion rate relative to today's."""
-        z, z_max = _redshifts("z", z)
-        return self._fill(kernels.expansion_rates, (_flat(z), z_max), z.shape, 1e-8, _NO_BIG_BANG, z_max)
+        flat, shape, z_max = _redshifts("z", z)
+        return self._fill(kernels.expansion_rates, (flat, z_max), shape, 1e-8, _NO_BIG_BANG, z_max)
 
     def H(self, z: ArrayLike) -> Floats:
         """The expansion rate in km/s/Mpc."""
@@ -128,20 +130,20 @@ class Cosmology(Record):
 
         A model with no big bang has a highest redshift. Beyond it the other methods raise an error.
         """
-        highest = _redshifts("z_max", z_max)[1]
+        highest = _redshifts("z_max", z_max)[2]
         out = np.empty(len(self._table), dtype=bool)
         run_chunks(lambda start, stop: kernels.which_reach(self._table, highest, out, start, stop), len(out), 5e-7)
         return out.reshape(self.shape) if self.shape else bool(out[0])
 
     def _distance(self, kind: int, z: ArrayLike, z2: ArrayLike | None) -> Floats:
-        far, z_max = _redshifts("z", z)
+        far, shape, z_max = _redshifts("z", z)
         near = _FROM_HERE
         if z2 is not None:
-            second, second_max = _redshifts("z2", z2)
-            shape = _common_shape(far.shape, second.shape, "z2")
-            near, far = _flat(np.broadcast_to(far, shape)), np.broadcast_to(second, shape)
-            z_max = max(z_max, second_max)
-        return self._fill(kernels.distances, (near, _flat(far), z_max, kind), far.shape, 3e-9, _NO_BIG_BANG, z_max)
+            second, second_shape, second_max = _redshifts("z2", z2)
+            pair = far.reshape(shape), second.reshape(second_shape)
+            shape, z_max = _common_shape(shape, second_shape, "z2"), max(z_max, second_max)
+            near, far = (_flat(np.broadcast_to(each, shape)) for each in pair)
+        return self._fill(kernels.distances, (near, far, z_max, kind), shape, 3e-9, _NO_BIG_BANG, z_max)
 
     def _fill(
         self,
@@ -166,7 +168,7 @@ class Cosmology(Record):
         if failed:
             named = (f"{name}={each:.10g}" for name, each in zip(_PARAMETERS, models[min(failed)], strict=True))
             raise InputError(f"the model with {', '.join(named)} {fault.format(value)}")
-        return out.reshape(self.shape + shape)[()]
+        return out.reshape(self.shape + shape) if self.shape or shape else out[0, 0]
 
 
 def _parameter(name: str, value: Any) -> Any:
@@ -196,21 +198,23 @@ def _common_shape(first: tuple[int, ...], second: tuple[int, ...], name: str) ->
         raise InputError(f"{name} has shape {second}, which does not broadcast with {first}") from None
 
 
-def _redshifts(name: str, values: ArrayLike) -> tuple[Floats, float]:
-    """The checked redshifts, and the highest."""
-    z = checks.floats(name, values)
-    highest = float(z.max(initial=0))
-    if not (highest <= MAX_REDSHIFT and z.min(initial=0) == 0):
+def _redshifts(name: str, values: ArrayLike) -> tuple[Floats, tuple[int, ...], float]:
+    """The checked redshifts in one dimension, their shape, and the highest."""
+    z = values if type(values) is np.ndarray and values.dtype == np.float64 else checks.floats(name, values)
+    flat = _flat(z)
+    highest = kernels.highest(flat)
+    if not 0 < highest <= MAX_REDSHIFT:
         checks.finite(name, z)
         checks.require(z >= 0, name, z, "is negative")
         checks.require(z <= MAX_REDSHIFT, name, z, f"is above the limit of {MAX_REDSHIFT:g}")
-    return z, highest
+        highest = float(z.max(initial=0))  # A −0.0 among them hid it.
+    return flat, z.shape, highest
 
 
 def _flat(array: Floats) -> Floats:
     """A contiguous read-only view or copy, so that each kernel compiles for one type of array."""
     flat = array.ravel()
-    flat.setflags(write=False)
+    flat.setflags(False)
     return flat
 
 

@@ -31,7 +31,8 @@ SPEED_OF_LIGHT = 299792.458  # km/s
 COMOVING, TRANSVERSE, ANGULAR, LUMINOSITY = range(4)
 
 # Each pass over a block is a loop that vectorises, on arrays that stay in the first-level cache.
-_BLOCK = 512
+_BLOCK = 1024
+_LEAD = 32
 # The Taylor series of sinh(√y)/√y, which is exact to rounding for |y| up to the limit.
 _SINH_SERIES = tuple(1 / math.factorial(2 * n + 1) for n in range(14))
 _SINH_LIMIT = 10.0
@@ -60,25 +61,55 @@ def transverse(curvature: float, chi: float) -> float:
     return (math.sinh(root * chi) if curvature > 0 else math.sin(root * chi)) / root
 
 
+@inline
+def _make_transverse(curvature: float, chi: Floats) -> None:
+    beyond = 0
+    for i in range(len(chi)):
+        beyond += abs(curvature) * chi[i] * chi[i] > _SINH_LIMIT
+    if beyond:
+        for i in range(len(chi)):
+            chi[i] = transverse(curvature, chi[i])
+    else:  # Unlike sinh and sin, the series vectorises.
+        for i in range(len(chi)):
+            chi[i] = _transverse_by_series(curvature, chi[i])
+
+
+@kernel
+def highest(z: Floats) -> float:
+    """The highest redshift, or 0 of none. If any has its sign bit set or is NaN, the result is such a one."""
+    # Floats of one sign are ordered as their bits are, and a maximum of integers vectorises.
+    bits = z.view(np.uint64)
+    top = np.uint64(0)
+    for i in range(len(bits)):
+        top = max(top, bits[i])
+    return np.uint64(top).view(np.float64)
+
+
 @kernel
 def _chi_of_block(panels: Floats, count: int, z: Floats, u: Floats, one_minus_u: Floats, chi: Floats) -> None:
+    """Fill `chi`, and leave u for the caller. Evaluating every point in each panel beats looking up its own."""
     size = len(z)
-    for i in range(size):
+    lead = min(size, _LEAD)
+    for i in range(lead):
         u[i], one_minus_u[i] = variables(z[i])
-    for k in range(count):
+    # The divider works on later points while the multipliers work on this one.
+    scale = panels[0, SCALE]
+    for i in range(size - lead):
+        step = one_minus_u[i]
+        u[i + _LEAD], one_minus_u[i + _LEAD] = variables(z[i + _LEAD])
+        chi[i] = step * mean_integrand(panels, 0, step * scale - 1)
+    steps, rest = one_minus_u[size - lead : size], chi[size - lead : size]
+    for i in range(lead):
+        rest[i] = steps[i] * mean_integrand(panels, 0, steps[i] * scale - 1)
+    for k in range(1, count):
         start, end, scale, base = panels[k, START], panels[k, END], panels[k, SCALE], panels[k, CHI]
-        upper = start if k else 2.0
-        inside = size
-        if count > 1:
-            inside = 0
-            for i in range(size):
-                inside += (u[i] > end) & (u[i] <= upper)
-        if inside:
-            # Evaluating every point and keeping some is faster than looking up each point's own panel.
-            for i in range(size):
-                step = step_into(start, u[i], one_minus_u[i])
-                value = base + step * mean_integrand(panels, k, step * scale - 1)
-                chi[i] = value if u[i] <= upper else chi[i]
+        inside = 0
+        for i in range(size):
+            inside += (u[i] > end) & (u[i] <= start)
+        for i in range(size if inside else 0):
+            step = step_into(start, u[i], one_minus_u[i])
+            value = base + step * mean_integrand(panels, k, step * scale - 1)
+            chi[i] = value if u[i] <= start else chi[i]
 
 
 @kernel
@@ -89,35 +120,27 @@ def distances(
     points = len(far)
     panels = new_panels()
     work = np.empty((4, _BLOCK))
-    u, one_minus_u, chi, other = work[0], work[1], work[2], work[3]
+    u, one_minus_u, spare, other = work[0], work[1], work[2], work[3]
     for m in range(start // points, (stop - 1) // points + 1):
         count = fit(_model(models, m), z_max, panels)
         if count == 0:
             return m
         curvature, hubble_distance = models[m, 2], SPEED_OF_LIGHT / models[m, 0]
-        end = min(stop - m * points, points)
-        for first in range(max(start - m * points, 0), end, _BLOCK):
-            size = min(_BLOCK, end - first)
+        # A block belongs to the chunk in which it begins, so that no rounding depends on where chunks are cut.
+        begin = (max(start - m * points, 0) + _BLOCK - 1) // _BLOCK * _BLOCK
+        for first in range(begin, min(stop - m * points, points), _BLOCK):
+            size = min(_BLOCK, points - first)
             z, result = far[first : first + size], out[m, first : first + size]
+            _chi_of_block(panels, count, z, u, one_minus_u, result)
             if len(near):
-                _chi_of_block(panels, count, near[first : first + size], u, one_minus_u, other)
-            _chi_of_block(panels, count, z, u, one_minus_u, chi)
-            if len(near):
+                _chi_of_block(panels, count, near[first : first + size], spare, one_minus_u, other)
                 for i in range(size):
-                    chi[i] -= other[i]
-            unit = chi
+                    result[i] -= other[i]
             if kind != COMOVING and curvature != 0:
-                unit = other
-                beyond = 0
-                for i in range(size):
-                    unit[i] = _transverse_by_series(curvature, chi[i])
-                    beyond += abs(curvature) * chi[i] * chi[i] > _SINH_LIMIT
-                for i in range(size if beyond else 0):
-                    if abs(curvature) * chi[i] * chi[i] > _SINH_LIMIT:
-                        unit[i] = transverse(curvature, chi[i])
+                _make_transverse(curvature, result)
             for i in range(size):
                 factor = u[i] * u[i] if kind == ANGULAR else 1 + z[i] if kind == LUMINOSITY else 1.0
-                result[i] = hubble_distance * factor * unit[i]
+                result[i] *= hubble_distance * factor
     return -1
 
 

@@ -121,14 +121,16 @@ def fit(model: Model, z_max: float, panels: Floats) -> int:
     return 0
 
 
-@inline
+@kernel
 def _transform(values: Floats, matrix: Floats, out: Floats) -> None:
-    for n in range(TERMS):
+    # A length that is known only at run time is vectorised; a constant one would be unrolled into scalar code.
+    size = matrix.shape[1]
+    for n in range(size):
         out[n] = 0.0
-    for i in range(TERMS):
-        value = values[i]
-        for n in range(TERMS):
-            out[n] += value * matrix[i, n]
+    for i in range(0, len(matrix), 4):
+        a, b, c, d = values[i], values[i + 1], values[i + 2], values[i + 3]
+        for n in range(size):
+            out[n] += a * matrix[i, n] + b * matrix[i + 1, n] + c * matrix[i + 2, n] + d * matrix[i + 3, n]
 
 
 @kernel
