@@ -9,7 +9,7 @@ from .files import PathLike
 from .version import __version__ as __version__
 
 # Names load on first use, so that a program that wants only distances pays only for those.
-_MODULES = ("datasets", "plots")
+_MODULES = ("compiled", "datasets", "plots", "simulate")
 _NAMES = {
     "kernels.pool": ("get_threads", "set_threads"),
     "cosmology": ("Cosmology",),
@@ -26,6 +26,8 @@ _NAMES = {
     "quasars.calibration": ("Calibration", "calibrate"),
     "expansion.reconstruction": ("Reconstruction", "reconstruct"),
     "quasars.cosmology_fit": ("fit_cosmology",),
+    "quasars.diagram": ("HubbleDiagram",),
+    "quasars.joint": ("fit_jointly",),
     "repeat.api": ("repeat_calibration",),
 }
 _HOMES = {name: module for module, names in _NAMES.items() for name in names}

@@ -116,3 +116,35 @@ def solve_upper(factor: Floats, vector: Floats, size: int) -> None:
         solved = vector[i] = vector[i] / factor[i, i]
         for k in range(i):
             vector[k] -= factor[i, k] * solved
+
+
+@inline
+def subtract(row: Floats, multiple: float, other: Floats) -> None:
+    for i in range(len(row)):
+        row[i] -= multiple * other[i]
+
+
+@kernel
+def spanning_rows(rest: Floats, tolerance: float) -> Floats:
+    """Orthonormal rows that leave no row of `rest` with a norm above the tolerance, by pivoted Gram–Schmidt."""
+    rows, rank = np.empty((min(rest.shape), rest.shape[1])), 0
+    while rank < len(rows):
+        worst, largest = 0, 0.0
+        for p in range(len(rest)):
+            if rank:
+                subtract(rest[p], dot(rest[p], rows[rank - 1]), rows[rank - 1])
+            norm = dot(rest[p], rest[p])
+            if norm > largest:
+                worst, largest = p, norm
+        if largest <= tolerance**2:
+            break
+        row = rows[rank]
+        for m in range(len(row)):
+            row[m] = rest[worst, m]
+        for r in range(rank):  # Once more, against rounding.
+            subtract(row, dot(row, rows[r]), rows[r])
+        scale = 1 / np.sqrt(dot(row, row))
+        for m in range(len(row)):
+            row[m] *= scale
+        rank += 1
+    return rows[:rank]

@@ -89,9 +89,19 @@ def exact_one(exact: Exact, gamma: float, beta: float, delta: float) -> float:
 
 
 @inline
-def inside(box: Floats, gamma: float, beta: float, delta: float) -> bool:
+def _inside(box: Floats, origin: Floats, gamma: float, beta: float, delta: float) -> bool:
     gamma2, delta2 = gamma * gamma, delta * delta
-    return delta > 0 and abs(beta) < 1e3 and box[0, 0] <= gamma2 <= box[0, 2] and box[1, 0] <= delta2 <= box[1, 2]
+    in_box = box[0, 0] <= gamma2 <= box[0, 2] and box[1, 0] <= delta2 <= box[1, 2]
+    return in_box and delta > 0 and gamma * origin[0] >= 0 and abs(beta) < 1e3
+
+
+@kernel
+def coefficients(weights: Floats, gamma: float, slope: float, shift: float, out: Floats) -> None:
+    """What multiplies each tabulated sum in a draw's ln L, given the representatives' weights, Δγ and Δβ."""
+    rank, k = len(weights), 2 - 2 * gamma
+    for r in range(rank):
+        out[r], out[rank + r] = -k * weights[r], k * slope * weights[r]
+        out[2 * rank + r], out[3 * rank + r] = k * shift * weights[r], -0.5 * k * k * weights[r]
 
 
 @kernel
@@ -102,20 +112,17 @@ def fast_many(fast: Fast, origin: Floats, log_weights: Floats, theta: Floats, ou
     of_rows, terms = np.empty(len(fast.rows)), np.empty(len(log_weights))
     for row in range(len(theta)):
         gamma, beta, delta = theta[row, 0], theta[row, 1], theta[row, 2]
-        if not inside(fast.box, gamma, beta, delta):
+        if not _inside(fast.box, origin, gamma, beta, delta):
             out[row] = np.nan
             outside += 1
             continue
         common = fast.constant + evaluate(fast.chosen, fast.counts, gamma * gamma, delta * delta, weights)
         slope, shift = _offsets(origin, gamma, beta)
-        mix, k = (1.0, -slope, -shift), 2 - 2 * gamma
+        mix = (1.0, -slope, -shift)
         for c in range(3):
             for d in range(c + 1):
                 common += (1 if c == d else 2) * mix[c] * mix[d] * dot(gram[c, d], weights)
-            for r in range(rank):
-                of_sums[c * rank + r] = -k * mix[c] * weights[r]
-        for r in range(rank):
-            of_sums[3 * rank + r] = -0.5 * k * k * weights[r]
+        coefficients(weights, gamma, slope, shift, of_sums)
         combine(of_sums, fast.mixing, of_rows)
         combine(of_rows, fast.rows, terms)
         out[row] = _log_sum(terms, log_weights) - 0.5 * common

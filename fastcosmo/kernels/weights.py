@@ -2,7 +2,7 @@
 
 The variance is s² = a + γ² b + δ², with a = σ_X² and b = σ_UV². With s₀² its value at the middle of the box, the
 ratio f = s₀² / s² is interpolated as f(quasar) = Σ_r Λ_r(quasar) f(representative r), by Gaussian elimination with
-complete pivoting on a grid of (γ², δ²) by (a, b). docs/performance.md has the derivation.
+complete pivoting on points (γ², δ²) by quasars (a, b). docs/performance.md has the derivation.
 """
 
 import math
@@ -10,11 +10,13 @@ import math
 import numpy as np
 
 from ..checks import Floats
-from .elementary import log
+from .elementary import dot, log, subtract
 from .jit import inline, kernel
 
 MAX_RANK = 256
 _MAX_POINTS = 56
+# Up to this many quasars are candidates themselves. More are covered by a grid between their extremes.
+_MAX_CANDIDATES = 4096
 
 
 @inline
@@ -36,31 +38,38 @@ def _axis(low: float, high: float, shift: float, tolerance: float) -> Floats:
 
 
 @kernel
-def choose(a: Floats, b: Floats, box: Floats, tolerance: float) -> tuple[Floats, Floats, Floats, bool]:
+def choose(a: Floats, b: Floats, box: Floats, budget: float) -> tuple[Floats, Floats, Floats, bool]:
     """Pick representatives for box[(γ², δ²), (low, middle, high)].
 
     Returns their (a, b), the (γ², δ²) at which they were picked, the LU factors of f there, and whether the relative
-    error is within the tolerance over the whole box for every (a, b) between the sample's extremes.
+    errors of the weights, summed over the quasars, are within the budget over the whole box.
     """
     a_low, a_high, b_low, b_high = a[0], a[0], b[0], b[0]
     for i in range(len(a)):
         a_low, a_high, b_low, b_high = min(a_low, a[i]), max(a_high, a[i]), min(b_low, b[i]), max(b_high, b[i])
     g_low, g_high, t_low = box[0, 0], box[0, 2], box[1, 0]
-    a_axis = _axis(a_low, a_high, t_low + g_low * b_low, tolerance)
-    b_axis = _axis(b_low, b_high, (a_low + t_low) / g_high, tolerance)
+    if len(a) <= _MAX_CANDIDATES:
+        tolerance, resolved, grid = budget / math.sqrt(len(a)), True, np.empty((2, len(a)))
+        for q in range(len(a)):
+            grid[0, q], grid[1, q] = a[q], b[q]
+    else:
+        tolerance = max(budget / len(a), 1e-11)  # Below this lies rounding, whose errors do not add up.
+        a_axis = _axis(a_low, a_high, t_low + g_low * b_low, tolerance)
+        b_axis = _axis(b_low, b_high, (a_low + t_low) / g_high, tolerance)
+        resolved, grid = max(len(a_axis), len(b_axis)) < _MAX_POINTS, np.empty((2, len(a_axis) * len(b_axis)))
+        for q in range(grid.shape[1]):
+            grid[0, q], grid[1, q] = a_axis[q // len(b_axis)], b_axis[q % len(b_axis)]
     g_axis = _axis(g_low, g_high, (a_low + t_low) / max(b_high, 1e-100), tolerance)
     t_axis = _axis(t_low, box[1, 2], a_low + g_low * b_low, tolerance)
-    resolved = max(len(a_axis), len(b_axis), len(g_axis), len(t_axis)) < _MAX_POINTS
+    resolved &= max(len(g_axis), len(t_axis)) < _MAX_POINTS
 
     # Row 0 is the middle, where f = 1. Eliminating it first keeps constants in the span, which ln s² needs.
     points = np.empty((1 + len(g_axis) * len(t_axis), 2))
     points[0, 0], points[0, 1] = box[0, 1], box[1, 1]
     for p in range(len(points) - 1):
         points[p + 1, 0], points[p + 1, 1] = g_axis[p // len(t_axis)], t_axis[p % len(t_axis)]
-    size = len(a_axis) * len(b_axis)
-    grid, rest, smallest = np.empty((2, size)), np.empty((len(points), size)), 1.0
-    for q in range(size):
-        grid[0, q], grid[1, q] = a_axis[q // len(b_axis)], b_axis[q % len(b_axis)]
+    size = grid.shape[1]
+    rest, smallest = np.empty((len(points), size)), 1.0
     for p in range(len(points)):
         g, t, g0, t0 = points[p, 0], points[p, 1], box[0, 1], box[1, 1]
         for q in range(size):
@@ -97,11 +106,9 @@ def _eliminate(rest: Floats, tolerance: float) -> tuple[np.ndarray, np.ndarray, 
             upper[rank, q] = rest[row, q] / rest[row, column]
         largest = 0.0
         for p in range(height):
-            multiple = lower[rank, p] = rest[p, column]
-            norm = 0.0
-            for q in range(width):
-                rest[p, q] -= multiple * upper[rank, q]
-                norm += rest[p, q] ** 2
+            lower[rank, p] = rest[p, column]
+            subtract(rest[p], lower[rank, p], upper[rank])
+            norm = dot(rest[p], rest[p])
             if norm > largest:
                 row, largest = p, norm
         rank += 1
@@ -130,13 +137,13 @@ def expand(
             for i in range(n):
                 work[r, i] = middle[i] / variance(some_a[i], some_b[i], g, t)
             for s in range(r):
-                _subtract(work[r], factors[r, s], work[s])
+                subtract(work[r], factors[r, s], work[s])
             scale = 1 / factors[r, r]
             for i in range(n):
                 work[r, i] *= scale
         for r in range(rank - 1, -1, -1):
             for s in range(r + 1, rank):
-                _subtract(work[r], factors[r, s], work[s])
+                subtract(work[r], factors[r, s], work[s])
             own, total = variance(chosen[0, r], chosen[1, r], g0, t0), 0.0
             for i in range(n):
                 total += work[r, i]
@@ -144,12 +151,6 @@ def expand(
             counts[r] += total
             constant -= total * math.log(own)
     return weights, constant
-
-
-@inline
-def _subtract(row: Floats, multiple: float, other: Floats) -> None:
-    for i in range(len(row)):
-        row[i] -= multiple * other[i]
 
 
 @kernel

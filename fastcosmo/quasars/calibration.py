@@ -196,12 +196,13 @@ def calibrate_sample(
         fields = sample_pooled(sample, relation, pooled, seed=provenance.seed, progress=progress, **options)
     else:
         # Neighbouring samples come from different draws, so any run of them is a fair sample too.
-        samples, to_public = pooled.samples.transpose(1, 0, 2).reshape(-1, len(names)), relation.shear(-1)
+        samples = pooled.samples.transpose(1, 0, 2).reshape(-1, len(names))
+        mean, covariance = pooled.public(relation)
         samples[:, 1] -= relation.pivot * samples[:, 0]
         fields = {
             "samples": samples,
-            "mean": to_public @ pooled.mean,
-            "covariance": to_public @ pooled.covariance @ to_public.T,
+            "mean": mean,
+            "covariance": covariance,
             "effective_size": float(pooled.effective_size),
             "converged": pooled.converged,
         }

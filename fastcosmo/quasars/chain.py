@@ -14,8 +14,7 @@ from .sample import DrawLikelihood, Sample
 
 def sample_pooled(sample: Sample, relation: Relation, pooled: Pooled, **options: Any) -> dict[str, Any]:
     """The fields of a Posterior of the public vector. `options` are `run_chain`'s."""
-    to_public, to_pivoted, size = relation.shear(-1), relation.shear(1), len(relation.names)
-    centre, covariance = to_public @ pooled.mean, to_public @ pooled.covariance @ to_public.T
+    (centre, covariance), to_pivoted, size = pooled.public(relation), relation.shear(1), len(relation.names)
     if relation.names == PLAIN:
         tables = build_tables(sample, -pooled.log_evidences)
         return run_chain(lambda theta: evaluate(tables, np.ascontiguousarray(theta)), centre, covariance, **options)

@@ -1,7 +1,7 @@
 """Cosmological models fitted to supernovae, to calibrated quasars, or to both."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -187,8 +187,10 @@ def _with_quasars(
     """Add the quasars with their relation marginalised, linearised about the joint best fit."""
     grid = supernovae.grid
     shape = flat_shapes(grid, np.array([scan_omega_m(supernovae).minimum[0]]))
-    for _ in range(3):
+    for _ in range(4):
         distances = grid.evaluate(shape, diagram.z, base_distance(diagram.z))[0]
         both = supernovae + uncalibrated_likelihood(diagram.quasars, diagram.relation, distances, grid.z_max)
         shape = _shapes(grid, list(ranges), _best(_chi2(both, ranges), ranges)[None])
-    return both
+    # δ is refitted for each model, so χ² keeps its Σ ln s² term. Count that from the diagram's s, to leave χ² near N.
+    scatter = diagram.log_distance_err / diagram.jacobian[1]
+    return replace(both, constant=both.constant - float(np.sum(np.log(scatter**2))))

@@ -21,15 +21,18 @@ from .sample import Sample
 
 
 def uncalibrated_likelihood(quasars: Quasars, relation: Relation, distances: Floats, z_max: float) -> NodeLikelihood:
-    """The quasars' χ² for curves near `distances`, with the relation's mean marginalised about its best fit there."""
-    best = constrain(maximise(Sample.from_array(quasars, distances[None]), relation)[0], relation)[0]
+    """The quasars' −2 ln L for curves near `distances`, with the relation marginalised about its best fit there."""
+    free, log_likelihood = maximise(Sample.from_array(quasars, distances[None]), relation)
+    best = constrain(free, relation)[0]
     linear = relation.linearise(best, quasars, distances)
     errors = 1 / np.abs(linear.sensitivity * np.sqrt(linear.information))
     # For Student's t, the residual that gives the true likelihood's slope is the down-weighted one.
     nu = relation.full(best)[-1]
     residual = linear.residual * ((nu + 3) / (nu + (linear.residual / linear.scale) ** 2) if nu else 1)
     observed = distances - residual / linear.sensitivity
-    return low_rank_likelihood(z_max, quasars.z, observed, errors, linear.terms / linear.sensitivity, None)
+    curved = low_rank_likelihood(z_max, quasars.z, observed, errors, linear.terms / linear.sensitivity, None)
+    level = -2 * log_likelihood - np.sum(linear.information * residual**2)
+    return replace(curved, constant=curved.constant + float(level))
 
 
 def fit_jointly(

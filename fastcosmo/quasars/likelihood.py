@@ -1,5 +1,7 @@
 """The likelihood of the quasar relation, averaged over draws of the distances."""
 
+import itertools
+
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -7,11 +9,12 @@ from .. import checks
 from ..catalogs import Quasars
 from ..checks import Floats
 from ..errors import InputError
-from ..kernels.likelihood import Exact, Fast, exact_one, fast_many
+from ..kernels.elementary import matmul, spanning_rows
+from ..kernels.likelihood import Exact, Fast, coefficients, exact_one, fast_many
 from ..kernels.pool import run_chunks
 from .relation import PLAIN
 from .sample import Distances, Sample, pair
-from .tables import FirstFit, make_box, tabulate_sums
+from .tables import FirstFit, Tables, make_box, tabulate_sums
 
 # The fast path's box: at least this far from the best fit, which is 15σ and more for the published sample.
 _GAMMA_REACH = 0.2
@@ -59,7 +62,7 @@ class QuasarLikelihood:
 
     @property
     def fast_region(self) -> dict[str, tuple[float, float]]:
-        """The ranges of |γ| and δ in which a call costs the same for any number of quasars."""
+        """The ranges of |γ| and of δ in which a call costs the same for any number of quasars."""
         (gamma_low, _, gamma_high), (delta_low, _, delta_high) = np.sqrt(self.tables[1].box).tolist()
         return {"gamma": (gamma_low, gamma_high), "delta": (delta_low, delta_high)}
 
@@ -109,27 +112,38 @@ def build_tables(sample: Sample, log_weights: Floats) -> tuple[Exact, Fast]:
     origin = np.array([gamma, beta, relation.pivot])
     exact = Exact(*sample.variances, columns, sample.first, sample.stencil, sample.blocks, padded, origin)
 
-    tolerance = float(np.clip(_BUDGET / len(sample.mean), 1e-12, 1e-10))
-    reach = 1.0
+    budget, reach = min(_BUDGET, 1e-10 * len(sample.mean)), 1.0
     while True:  # Only errors that span very many decades need a smaller box.
         gammas, factor = (gamma - reach * _GAMMA_REACH, gamma + reach * _GAMMA_REACH), _DELTA_FACTOR**reach
         box = make_box(gammas, (delta / factor, delta * factor))
-        if tables := tabulate_sums(sample, columns, box, tolerance):
+        if tables := tabulate_sums(sample, columns, box, budget):
             break
         if (reach := reach / 4) < 0.01:
             nowhere = np.array([[np.inf, 0.0, 0.0]] * 2)
             nothing = np.zeros((2, 0)), np.zeros(0), 0.0, np.zeros((3, 3, 0)), np.zeros((0, 0)), np.zeros((0, 0))
             return exact, Fast(nowhere, *nothing)
 
-    # The draws are smooth, so their sums have a far lower rank than their number.
-    sums = tables.table.transpose(1, 2, 0, 3).reshape(-1, len(padded))
-    largest = np.tile(1 / (tables.chosen[0] + box[0, 0] * tables.chosen[1] + box[1, 0]), 4)[:, None]
-    left, values, right = np.linalg.svd(largest * sums, full_matrices=False)
-    rows = values[:, None] * right
-    left_out = np.sqrt(np.cumsum(rows[::-1] ** 2, axis=0)[::-1].max(axis=1) * len(sums))
-    rank = int(np.sum(left_out > min(_BUDGET, 1e-10 * len(sample.mean))))
-    mixing, rows = np.ascontiguousarray(left[:, :rank] / largest), np.ascontiguousarray(rows[:rank])
+    mixing, rows = _compress(tables, gamma, budget)
     return exact, Fast(box, tables.chosen, tables.counts, tables.constant, tables.gram, mixing, rows)
+
+
+def _compress(tables: Tables, gamma0: float, budget: float) -> tuple[Floats, Floats]:
+    """Factor the table as mixing · rows. Across the box the draws' shares of ln L span far fewer rows than it has."""
+    (gamma_low, _, gamma_high), (delta_low, _, delta_high) = np.sqrt(tables.box)
+    points = (1 - np.cos(np.linspace(0, np.pi, 13))) / 2
+    gammas = np.copysign(gamma_low + (gamma_high - gamma_low) * points, gamma0)
+    deltas = delta_low * (delta_high / delta_low) ** points
+    # The error is linear in Δβ, and beyond these values ln L itself grows faster.
+    probes = list(itertools.product(gammas, deltas, (-delta_high, delta_high)))
+    factors = np.empty((len(probes), 4 * len(tables.counts)))
+    for (gamma, delta, shift), out in zip(probes, factors, strict=True):
+        weights = 1 / (tables.chosen[0] + gamma**2 * tables.chosen[1] + delta**2)
+        coefficients(weights, gamma, gamma - gamma0, shift, out)
+    sums = tables.table.transpose(1, 2, 0, 3).reshape(factors.shape[1], -1)
+    shares = matmul(factors, sums)
+    # A norm is at least the largest element, so this holds every probe's every draw within the budget.
+    rows = spanning_rows(shares, budget)
+    return matmul(sums, rows.T.copy()), rows
 
 
 def _vectors(theta: ArrayLike) -> Floats:

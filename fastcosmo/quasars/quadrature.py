@@ -37,6 +37,11 @@ class Pooled:
     effective_size: float
     converged: bool = True
 
+    def public(self, relation: Relation) -> tuple[Floats, Floats]:
+        """The mean and covariance with β itself."""
+        to_public = relation.shear(-1)
+        return to_public @ self.mean, to_public @ self.covariance @ to_public.T
+
 
 @dataclass(frozen=True)
 class _Axis:
@@ -107,7 +112,7 @@ def integrate(sample: Sample, relation: Relation, each: int, rng: np.random.Gene
             if np.ptp(apart) > _REACH:
                 return _in_two_parts(sample, relation, each, rng, apart > (apart.min() + apart.max()) / 2)
         box = make_box((gammas[0, 0], gammas[0, -1]), (np.abs(deltas[0]).min(), deltas[0, -1]))
-        tables = tabulate_sums(sample, fit.columns, box, max(_WEIGHT_BUDGET / count, 1e-11))
+        tables = tabulate_sums(sample, fit.columns, box, _WEIGHT_BUDGET)
         if tables is None or len(axes[0]) * len(axes[1]) > 10 * _MAX_NODES:
             break
         verdict, pooled = _on_grid(sample, fit, tables, axes, gammas, deltas, each, rng)

@@ -68,22 +68,17 @@ def make_box(gammas: tuple[float, float], deltas: tuple[float, float]) -> Floats
     return np.array([[low, (low + high) / 2, high], [deltas[0] ** 2, deltas[0] * deltas[1], deltas[1] ** 2]])
 
 
-def tabulate_sums(sample: Sample, columns: Floats, box: Floats, tolerance: float) -> Tables | None:
-    """Tables whose weights are within a relative tolerance of the true ones, or None if the box is too wide."""
+def tabulate_sums(sample: Sample, columns: Floats, box: Floats, budget: float) -> Tables | None:
+    """Tables whose weights add about `budget` to ln L at most, or None if the box is too wide for that."""
     a, b = sample.variances
-    if len(a) <= 64:  # So few can stand for themselves.
-        chosen, counts, constant = np.array([a, b]), np.ones(len(a)), 0.0
-        sums = sample.empty_sums(len(columns), len(a))
-        accumulate(np.eye(len(a)), columns, sample.first, sample.stencil, 0, *sums)
-    else:
-        chosen, pivots, factors, reached = choose(a, b, box, tolerance)
-        if not reached:
-            return None
-        counts, constant = np.zeros(len(factors)), 0.0
-        sums = sample.empty_sums(len(columns), len(counts))
-        for start in range(0, len(a), CHUNK):
-            part = slice(start, start + CHUNK)
-            weights, share = expand(a[part], b[part], box, chosen, pivots, factors, counts)
-            accumulate(weights, columns, sample.first, sample.stencil, start, *sums)
-            constant += share
-    return Tables(box, chosen, counts, constant, sums[0], sample.table(*sums[1:]))
+    chosen, pivots, factors, reached = choose(a, b, box, budget)
+    if not reached:
+        return None
+    counts, constant = np.zeros(len(factors)), 0.0
+    gram, linear, band = sample.empty_sums(len(columns), len(counts))
+    for start in range(0, len(a), CHUNK):
+        part = slice(start, start + CHUNK)
+        weights, share = expand(a[part], b[part], box, chosen, pivots, factors, counts)
+        accumulate(weights, columns, sample.first, sample.stencil, start, gram, linear, band)
+        constant += share
+    return Tables(box, chosen, counts, constant, gram, sample.table(linear, band))
