@@ -123,7 +123,8 @@ def fast_many(fast: Fast, origin: Floats, log_weights: Floats, theta: Floats, ou
             for d in range(c + 1):
                 common += (1 if c == d else 2) * mix[c] * mix[d] * dot(gram[c, d], weights)
         coefficients(weights, gamma, slope, shift, of_sums)
-        combine(of_sums, fast.mixing, of_rows)
+        for j in range(len(of_rows)):
+            of_rows[j] = dot(fast.mixing[j], of_sums)
         combine(of_rows, fast.rows, terms)
         out[row] = _log_sum(terms, log_weights) - 0.5 * common
     return outside

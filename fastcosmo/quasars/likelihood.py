@@ -128,7 +128,7 @@ def build_tables(sample: Sample, log_weights: Floats) -> tuple[Exact, Fast]:
 
 
 def _compress(tables: Tables, gamma0: float, budget: float) -> tuple[Floats, Floats]:
-    """Factor the table as mixing · rows. Across the box the draws' shares of ln L span far fewer rows than it has."""
+    """Factor the table as mixingᵀ · rows. Across the box the draws' shares of ln L span far fewer rows than it has."""
     (gamma_low, _, gamma_high), (delta_low, _, delta_high) = np.sqrt(tables.box)
     points = (1 - np.cos(np.linspace(0, np.pi, 13))) / 2
     gammas = np.copysign(gamma_low + (gamma_high - gamma_low) * points, gamma0)
@@ -143,7 +143,7 @@ def _compress(tables: Tables, gamma0: float, budget: float) -> tuple[Floats, Flo
     shares = matmul(factors, sums)
     # A norm is at least the largest element, so this holds every probe's every draw within the budget.
     rows = spanning_rows(shares, budget)
-    return matmul(sums, rows.T.copy()), rows
+    return matmul(rows, sums.T.copy()), rows
 
 
 def _vectors(theta: ArrayLike) -> Floats:
