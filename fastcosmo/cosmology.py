@@ -214,7 +214,7 @@ def _redshifts(name: str, values: ArrayLike) -> tuple[Floats, tuple[int, ...], f
 def _flat(array: Floats) -> Floats:
     """A contiguous read-only view or copy, so that each kernel compiles for one type of array."""
     flat = array.ravel()
-    flat.setflags(False)
+    flat.setflags(write=False)
     return flat
 
 

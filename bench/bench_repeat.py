@@ -1,0 +1,101 @@
+"""Repeats on simulated catalogues of the published sizes: their rate, how it scales, and their memory."""
+
+import multiprocessing
+import os
+import sys
+import time
+from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
+
+import numpy as np
+import pytest
+from numpy_likelihood import standard_chain_seconds, standard_inputs
+
+import fastcosmo as fc
+
+SPAWN = multiprocessing.get_context("spawn")
+# Contenders take turns, so that a busy spell of the machine does not fall on one alone.
+ROUNDS = 2
+
+
+def run(repeats, scheme="bootstrap", **options):
+    quasars, supernovae, _ = standard_inputs()
+    return fc.repeat_calibration(quasars, supernovae, scheme, repeats, seed=1, **options)
+
+
+def rate(repeats, *arguments, **options):
+    """Repeats a second, with the reconstruction and all other set-up counted."""
+    began = time.perf_counter()
+    table = run(repeats, *arguments, **options)
+    seconds = time.perf_counter() - began
+    assert set(table["status"]) == {"ok"}
+    return repeats / seconds
+
+
+def one_thread_rate(repeats, barrier):
+    fc.set_threads(1)
+    run(4)
+    barrier.wait()
+    return rate(repeats)
+
+
+def peak_memory(repeats, folder):
+    """In MB, for a whole run and its summary. Unlike getrusage, this does not count the parent's."""
+    assert run(repeats, out=folder).summary()["failed"] == 0
+    status = Path("/proc/self/status").read_text().splitlines()
+    return next(int(line.split()[1]) for line in status if line.startswith("VmHWM")) / 1024
+
+
+def test_rate(bench):
+    run(4)
+    ours = 1 / max(rate(1000) for _ in range(ROUNDS))
+    bench.compare(
+        "one bootstrap repeat", ours, {"2000 × 32 emcee steps on NumPy": standard_chain_seconds()}, target=2000
+    )
+    for work, scheme in ("one bootstrap repeat, with Ωm", "bootstrap"), ("one mock repeat, with Ωm", "mocks"):
+        run(2, scheme, omega_m=True)
+        bench.compare(work, 1 / rate(200, scheme, omega_m=True), {})
+
+
+def test_two_threads(bench):
+    run(4)
+    threads, processes = [], []
+    with SPAWN.Manager() as manager, ProcessPoolExecutor(2, SPAWN) as pool, bench.threads(2):
+        for _ in range(ROUNDS):
+            barrier = manager.Barrier(2)
+            processes.append(sum(pool.map(one_thread_rate, [800] * 2, [barrier] * 2)))
+            threads.append(rate(1600))
+    share = 100 * max(threads) / max(processes)
+    bench.figure("repeats: two threads, of two one-thread processes", share, "%", at_least=85)
+
+
+def test_dask(bench, tmp_path):
+    if not (distributed := bench.peer("distributed")):
+        return
+    quiet = {"dashboard_address": None, "scheduler_kwargs": {"dashboard": False, "dashboard_address": "127.0.0.1:0"}}
+    run(4)
+    cluster = distributed.LocalCluster(
+        n_workers=2, threads_per_worker=1, host="127.0.0.1", local_directory=tmp_path, **quiet
+    )
+    with cluster, distributed.Client(cluster, set_as_default=False) as client, bench.threads(2):
+        # This also loads the kernels in the workers.
+        assert np.allclose(run(200, client=client)["gamma"], run(200)["gamma"], rtol=1e-12, atol=0)
+        workers, threads = np.max([(rate(2500, client=client), rate(2500)) for _ in range(ROUNDS)], axis=0)
+    bench.figure("repeats: two Dask workers, of two local threads", 100 * workers / threads, "%", at_least=80)
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(sys.platform != "linux", reason="reads the peak memory from /proc")
+def test_memory(bench, tmp_path):
+    """BENCH_REPEATS sets the length of the long run."""
+    run(4)  # Compiling takes memory too, so it must not be left to a child.
+    long = int(os.environ.get("BENCH_REPEATS", 10**5))
+    peaks = []
+    for repeats in (long // 10, long):
+        began, folder = time.perf_counter(), tmp_path / str(repeats)
+        with ProcessPoolExecutor(1, SPAWN) as pool:
+            peaks.append(pool.submit(peak_memory, repeats, folder).result())
+        bench.figure(f"{repeats:,} repeats with out: time", time.perf_counter() - began, "s")
+        bench.figure("  peak memory", peaks[-1], "MB")
+        bench.figure("  on disk, for each repeat", sum(f.stat().st_size for f in folder.iterdir()) / repeats, "B")
+    bench.figure("peak memory for 10× the repeats", peaks[1] / peaks[0], "×", at_most=1.2)

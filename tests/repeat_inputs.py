@@ -1,0 +1,45 @@
+"""Small inputs for the tests of repeats, which child processes and Dask workers import too."""
+
+import functools
+import os
+import signal
+import sys
+import time
+from pathlib import Path
+
+import fastcosmo as fc
+
+
+@functools.cache
+def inputs():
+    return fc.simulate.quasars(150, seed=1), fc.simulate.supernovae(100, seed=1)
+
+
+def run(scheme="bootstrap", repeats=30, **options):
+    return fc.repeat_calibration(*inputs(), scheme, repeats, **{"seed": 5, "draws": 40} | options)
+
+
+def resample(quasars, rng):
+    return quasars[rng.integers(len(quasars), size=len(quasars))]
+
+
+def sometimes_fails(quasars, k, rng):
+    if k % 5 == 3:
+        raise RuntimeError("=1+1\n\x1b[31m $x^$ \udc80")
+    return resample(quasars, rng)
+
+
+def dies_once(quasars, k, rng):
+    """Kill this process at repeat 40, if it can remove the file that TRIGGER names, once a part is beside it."""
+    trigger = Path(os.environ.get("TRIGGER", "none"))
+    if trigger.exists():
+        if k < 40 and not any(trigger.parent.glob("*/part-*")):
+            time.sleep(0.05)
+        if k == 40:
+            trigger.unlink()
+            os.kill(os.getpid(), signal.SIGKILL)
+    return sometimes_fails(quasars, k, rng)
+
+
+if __name__ == "__main__":
+    run(dies_once, 60, out=sys.argv[1])

@@ -1,0 +1,99 @@
+"""A real cluster of two worker processes on loopback."""
+
+import dataclasses
+import threading
+import warnings
+
+import numpy as np
+import pandas
+import pytest
+from pandas.testing import assert_frame_equal
+from repeat_inputs import dies_once, resample, run, sometimes_fails
+
+import fastcosmo as fc
+from fastcosmo.repeat import runners
+
+distributed = pytest.importorskip("distributed")
+
+
+@pytest.fixture(scope="module")
+def trigger(tmp_path_factory):
+    return tmp_path_factory.mktemp("cluster") / "trigger"
+
+
+@pytest.fixture(scope="module")
+def client(trigger):
+    run(repeats=1)  # So that the workers find the kernels compiled.
+    cluster = distributed.LocalCluster(
+        n_workers=2,
+        threads_per_worker=1,
+        host="127.0.0.1",
+        dashboard_address=None,
+        scheduler_kwargs={"dashboard": False, "dashboard_address": "127.0.0.1:0"},
+        local_directory=trigger.parent,
+        env={"TRIGGER": str(trigger)},
+    )
+    with cluster, distributed.Client(cluster, set_as_default=False) as client:
+        yield client
+
+
+def test_gives_the_local_table_within_bounds(client, monkeypatch):
+    """The shared data go once, in spite of their size, and only a few batches are in flight."""
+    ballast = np.random.default_rng(1).random(1_500_000)
+
+    def scheme(quasars, k, rng):
+        return sometimes_fails(quasars, k, rng) if len(ballast) else None
+
+    submit, sent, batches, held = client.submit, [], [], []
+
+    def counted(function, *arguments, **options):
+        sent.extend(len(each) for each in arguments if isinstance(each, bytes))
+        batches.extend(each for each in arguments if isinstance(each, range))
+        held.append(sum(key.startswith("_timed") for key in list(client.futures)))
+        return submit(function, *arguments, **options)
+
+    monkeypatch.setattr(client, "submit", counted)
+    with warnings.catch_warnings():
+        warnings.simplefilter("error", UserWarning)
+        table = run(scheme, 200, client=client)
+    assert_frame_equal(table.to_pandas(), run(scheme, 200).to_pandas(), check_exact=True)
+    assert ballast.nbytes < sum(sent) < 1.2 * ballast.nbytes
+    assert [k for batch in batches for k in batch] == list(range(200))
+    assert max(map(len, batches)) > 1
+    assert max(held) <= 10 < len(batches)
+
+
+def test_a_repeat_stays_on_its_workers_thread(client):
+    @dataclasses.dataclass
+    class Job:
+        columns = ("threads",)
+
+        def row(self, k):
+            from fastcosmo.kernels.pool import run_chunks
+
+            seen = set()
+            run_chunks(lambda start, stop: seen.add(threading.current_thread().name), 1000, 1.0, threads=4)
+            return np.array([seen == {threading.current_thread().name}], dtype=float)
+
+    assert all(rows.values.all() for rows in runners.run_on_cluster(Job(), [range(20)], client))
+
+
+def test_a_scheme_that_cannot_be_sent(client):
+    lock = threading.Lock()
+    with pytest.raises(fc.InputError, match="cannot be sent to Dask workers"):
+        run(lambda quasars, k, rng: lock and resample(quasars, rng), client=client)
+
+
+def test_workers_of_another_version(client, monkeypatch):
+    monkeypatch.setattr(runners, "__version__", "0.0.1")
+    with pytest.raises(fc.InputError, match=r"the client has 0.0.1"):
+        run(client=client)
+
+
+def test_survives_a_killed_worker(client, trigger):
+    folder = trigger.parent / "run"
+    run(dies_once, 10, out=folder)
+    trigger.touch()
+    run(dies_once, 60, client=client, out=folder)
+    assert not trigger.exists()
+    assert_frame_equal(pandas.read_parquet(folder), run(sometimes_fails, 60).to_pandas(), check_exact=True)
