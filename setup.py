@@ -1,3 +1,22 @@
-from setuptools import setup
+"""Builds the Cython extension. Everything else is in pyproject.toml."""
 
-setup()
+import sys
+from pathlib import Path
+
+import numpy
+from setuptools import Extension, setup
+
+windows = sys.platform == "win32"
+
+gibbs = Extension(
+    "fastcosmo.inference._gibbs",
+    ["csrc/_gibbs.pyx"],
+    include_dirs=[numpy.get_include()],
+    library_dirs=[str(Path(numpy.__file__).parent / "random" / "lib")],
+    libraries=["npyrandom"] if windows else ["npyrandom", "m"],
+    define_macros=[("NPY_NO_DEPRECATED_API", "NPY_2_0_API_VERSION")],
+    # These let square roots and comparisons vectorise. None changes a result or ties the wheel to one CPU.
+    extra_compile_args=[] if windows else ["-O3", "-fno-math-errno", "-fno-trapping-math"],
+)
+
+setup(ext_modules=[gibbs])

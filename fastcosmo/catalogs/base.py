@@ -15,6 +15,7 @@ from . import units
 from .columns import Column
 from .limits import MAX_ROWS
 from .reading import Options, read_columns
+from .reading.table import length
 
 Rows = ArrayLike | slice
 
@@ -85,7 +86,7 @@ class Catalog(Record):
 def _checked(column: Column, given: Any, limit: int) -> Floats:
     """A validated copy, in the column's unit."""
     name = column.name
-    if hasattr(given, "__len__") and getattr(given, "ndim", 1) and len(given) > limit:
+    if length(given) > limit:
         raise InputError(f"{name} has {len(given):,} rows, above the limit of {limit:,}")
     values = checks.floats(name, given).copy()
     if values.ndim != 1:

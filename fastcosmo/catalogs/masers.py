@@ -33,9 +33,8 @@ class Masers(Catalog):
     LABELS = (Column("name", ("name", "galaxy galaxyname", "object", "source", "host", "id"), TEXT, optional=True),)
 
     def __post_init__(self) -> None:
+        names = vars(self)["name"] = np.asarray(self.name, dtype=object).astype(np.str_)
         super().__post_init__()
-        names = vars(self)["name"] = np.array(np.asarray(self.name, dtype=object), dtype=np.str_)
-        names.flags.writeable = False
         if names.shape != self.distance.shape:
             raise InputError(f"name has shape {names.shape} but distance has {len(self):,} rows")
 

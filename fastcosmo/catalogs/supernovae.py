@@ -97,7 +97,9 @@ class Supernovae(Catalog):
         matrix, origin, note = total_covariance(found, covariance, covariance_holds)
         values = found.values
         try:
-            return cls(values["z"], values["magnitude"], matrix, values.get("z_helio"), notes=(*found.notes, note))
+            return cls(
+                values["z"], values["magnitude"], matrix, values.get("z_helio", values["z"]), notes=(*found.notes, note)
+            )
         except InputError as error:
             raise InputError(f"{origin}: {error}") from None
 
@@ -146,7 +148,7 @@ def _symmetric(given: ArrayLike, n: int) -> Floats:
 
 def _factor(covariance: Floats) -> Floats:
     try:
-        factor = interruptibly(lambda: np.linalg.cholesky(covariance))
+        factor = interruptibly(lambda: np.linalg.cholesky(covariance).astype(np.float64, copy=False))
     except np.linalg.LinAlgError:
         from scipy.linalg.lapack import dpotrf
 

@@ -7,12 +7,12 @@ import numpy as np
 
 from ...errors import InputError
 from . import numbers
-from .table import Cells, Table, check_rows
+from .table import Cells, Table, check_rows, length
 
 
 def memory_table(source: Any, limit: int, origin: str = "the table") -> Table:
     """A table that is in memory."""
-    if hasattr(source, "iloc") and hasattr(source, "columns"):
+    if hasattr(source, "reset_index") and hasattr(source, "columns"):
         frame = source.reset_index(allow_duplicates=True) if any(source.index.names) else source
         headers, columns = list(frame.columns), [frame.iloc[:, at] for at in range(frame.shape[1])]
     else:
@@ -22,7 +22,7 @@ def memory_table(source: Any, limit: int, origin: str = "the table") -> Table:
         headers = list(names or source)
         columns = [source[name] for name in headers]
     for column in columns:
-        check_rows(origin, len(column) if hasattr(column, "__len__") and getattr(column, "ndim", 1) else 1, limit)
+        check_rows(origin, length(column), limit)
     units = [str(getattr(column, "unit", None) or "") for column in columns]
     return array_table(origin, [str(header).strip() for header in headers], units, columns.__getitem__)
 

@@ -84,6 +84,8 @@ def _judge(matrix: Floats, errors: Floats, origin: str, header: str) -> tuple[st
     typical = float(np.quantile(modes, 0.5, method="lower"))
     if typical < 0.2:
         return "systematic", f"it is far smaller than {header}² in most directions"
+    if modes[0] < -0.01:
+        raise InputError(f"{origin} is not positive definite: it has an eigenvalue of {modes[0]:.3g} times {header}²")
     if modes[0] > 0.95 and (modes[0] < 1.05 or typical < 1.5):
         return "total", f"it is at least {header}² in every direction"
     raise InputError(
@@ -137,7 +139,7 @@ def _text_matrix(text: Text, n: int, table: str) -> Floats:
     )
     separators = str.maketrans(dict.fromkeys(';"' if commas else ';",', " "))
 
-    matrix = np.empty((n, n))
+    marks, matrix = {"," if commas else "."}, np.empty((n, n))
     flat, filled, size = matrix.reshape(-1), 0, None
     for block in text.blocks():
         block = _COMMENT.sub("", block) if "#" in block else block
@@ -146,14 +148,14 @@ def _text_matrix(text: Text, n: int, table: str) -> Floats:
         cells = block.translate(separators).split()
         if size is None and cells:
             # No variance is a whole number of mag² above 1, so such a first number is the size.
-            stated = re.fullmatch(r"(\d{1,18})([.,]0*)?", cells[0])
-            size = int(stated[1]) if stated and (int(stated[1]) > 1 or int(stated[1]) == n) else 0
+            first = numbers.parse(cells[:1], marks)[0][0]
+            size = int(first) if first.is_integer() and (first > 1 or first == n) else 0
             if size not in (0, n):
                 raise _wrong_size(text.path, f"is for {size:,} supernovae", n, table)
             cells = cells[bool(size) :]
         if filled + len(cells) > n * n:
             raise _wrong_size(text.path, f"has more than {n * n:,} numbers", n, table)
-        values, fault = numbers.parse(cells, {"," if commas else "."})
+        values, fault = numbers.parse(cells, marks)
         if fault:
             i, j = divmod(filled + fault[0], n)
             raise InputError(f"{text.path}, row {i + 1}, column {j + 1}: {fault[1]}")
@@ -177,6 +179,6 @@ def _inverse_of_packed(path: Path, n: int, table: str) -> Floats:
     inverse, upper = np.empty((n, n)), ~np.tri(n, k=-1, dtype=bool)
     inverse[upper] = inverse.T[upper] = checks.finite(str(path), packed)
     try:
-        return interruptibly(lambda: np.linalg.inv(inverse))
+        return interruptibly(lambda: np.linalg.inv(inverse).astype(np.float64, copy=False))
     except np.linalg.LinAlgError:
         raise InputError(f"{path} holds a singular matrix") from None

@@ -28,7 +28,7 @@ def key(header: str) -> str:
 
 def split_unit(header: str) -> tuple[str, str]:
     """The name and the unit in a header such as "distance (Mpc)" or "v_kms"."""
-    if found := _WITH_UNIT.fullmatch(header[:_LONGEST]):
+    if found := _WITH_UNIT.fullmatch(" ".join(header[:_LONGEST].split())):
         name, unit = (part.strip() for part in found.groups() if part is not None)
         return name, unit.replace("_", "/")
     return header, ""
@@ -55,7 +55,7 @@ class Wanted:
         """An option that is keyed by column, checked. A key such as distance_err stands for both sides."""
         if given is not None and not isinstance(given, Mapping):
             raise InputError(f"{option} = {given!r} must be a dict, keyed by the name of a column")
-        result = {}
+        result: dict[str, str] = {}
         for name, value in (given or {}).items():
             meant = [each.name for each in self.columns if name in (each.name, each.name.removesuffix(f"_{each.side}"))]
             if not meant:

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -33,6 +34,14 @@ class Table:
     headers: list[str]
     units: list[str]
     load: Callable[[Collection[int], Collection[int]], Cells]
+
+
+def length(column: Any) -> int:
+    """The rows in something that may be a column, found without converting it."""
+    try:
+        return len(column)
+    except TypeError:
+        return 1
 
 
 def check_rows(origin: object, rows: int, limit: int) -> None:
