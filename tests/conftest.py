@@ -34,3 +34,23 @@ def pantheon_expansion(pantheon):
 def set_threads():
     yield fc.set_threads
     fc.set_threads(None)
+
+
+@pytest.fixture(scope="session")
+def mock_supernovae():
+    return fc.simulate.supernovae(seed=1)
+
+
+@pytest.fixture(scope="session")
+def mock_quasars():
+    return fc.simulate.quasars(seed=2)
+
+
+@pytest.fixture(scope="session")
+def mock_expansion(mock_supernovae):
+    return fc.reconstruct(mock_supernovae, seed=3)
+
+
+@pytest.fixture(scope="session")
+def mock_calibration(mock_quasars, mock_expansion):
+    return fc.calibrate(mock_quasars, mock_expansion, seed=4)

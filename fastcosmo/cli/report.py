@@ -4,10 +4,10 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
-from ..records import Record
-
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
+
+    from ..records import Record
 
 
 @dataclass
@@ -20,8 +20,14 @@ class Report:
     lines: list[str] = field(default_factory=list)
     numbers: dict[str, Any] = field(default_factory=dict)
     figures: dict[str, Callable[[], "Figure"]] = field(default_factory=dict)
-    results: dict[str, Record] = field(default_factory=dict)
+    results: dict[str, "Record"] = field(default_factory=dict)
     texts: dict[str, str] = field(default_factory=dict)
+
+    def include(self, name: str, other: "Report", prefix: str = "") -> None:
+        """Take in another report's numbers under `name`, and its figures and results with their names prefixed."""
+        self.numbers[name] = other.numbers
+        self.figures |= {prefix + key: draw for key, draw in other.figures.items()}
+        self.results |= {prefix + key: result for key, result in other.results.items()}
 
 
 @dataclass(frozen=True)

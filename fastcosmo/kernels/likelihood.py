@@ -64,7 +64,7 @@ def _log_sum(terms: Floats, log_weights: Floats) -> float:
 @kernel
 def exact_one(exact: Exact, gamma: float, beta: float, delta: float) -> float:
     """The sum over all quasars and draws, for any parameters."""
-    if not delta > 0:
+    if not 0 < delta < 1e100:
         return -np.inf
     n, nodes, columns, a, b = len(exact.a), exact.blocks.shape[1], exact.columns, exact.a, exact.b
     slope, shift = _offsets(exact.origin, gamma, beta)

@@ -120,10 +120,12 @@ def normalise(log_p: Floats, deltas: Floats, log_evidence: Floats, verdict: Floa
             for j in range(len(marginal)):
                 mass = marginal[j, m] * total[m]
                 alternating, mean, square = mass - alternating, mean + j * mass, square + j * j * mass
-            worst[0], worst[1] = max(worst[0], marginal[0, m] * total[m]), max(worst[1], marginal[-1, m] * total[m])
+            worst[0] = max(worst[0], marginal[2 if axis and mirrored else 0, m] * total[m])
+            worst[1] = max(worst[1], marginal[-1, m] * total[m])
             worst[3] = max(worst[3], 1 / np.sqrt(max(square - mean * mean, 1e-2)))
-            if not (axis and mirrored):  # Half of an even function gives its odd and even nodes unequal shares.
-                worst[2] = max(worst[2], abs(alternating))
+            # Half of an even function gives its odd and even nodes unequal shares, by about half its first node's.
+            expected = 0.5 * marginal[2, m] * total[m] if axis and mirrored else 0.0
+            worst[2] = max(worst[2], abs(alternating) - expected)
     return p
 
 

@@ -21,7 +21,7 @@ def log_likelihood(theta: Floats, u: Floats, v: Floats, zeta: Floats, a: Floats,
     gamma, beta, delta, beta_z, gamma_z, curvature, nu = (
         theta[0], theta[1], theta[2], theta[3], theta[4], theta[5], theta[6],
     )  # fmt: skip
-    if not delta > 0:
+    if not 0 < delta < 1e100:
         return -np.inf
     total = 0.0
     for i in range(len(u)):
@@ -67,7 +67,8 @@ def log_likelihood_by_draw(
 def regress(columns: Floats, a: Floats, b: Floats) -> tuple[Floats, float, float, Floats]:
     """A first fit of columns[0] by the other columns, the first of which has the coefficient γ, by Fisher scoring.
 
-    Replaces columns[0] by the residuals. Returns the coefficients, δ², its error, and the weights 1 / s².
+    Replaces columns[0] by the residuals. Returns the coefficients, δ², its error, and the weights 1 / s². δ² is NaN
+    if the columns are not independent.
     """
     terms, n = len(columns) - 1, len(a)
     coefficients, step, normal = np.zeros(terms), np.empty(terms), np.empty((terms, terms))
@@ -81,6 +82,9 @@ def regress(columns: Floats, a: Floats, b: Floats) -> tuple[Floats, float, float
             for d in range(c + 1):
                 normal[c, d] = dot(weighted, columns[d + 1])
         factorise(normal, terms)
+        for c in range(terms):  # Column 2 is all ones, so this compares each term's own spread with 1e-6.
+            if not normal[c, c] ** 2 > 1e-12 * dot(weights, columns[2]):
+                return coefficients, np.nan, np.nan, weights
         solve_lower(normal, step, terms)
         moved = dot(step, step)
         solve_upper(normal, step, terms)

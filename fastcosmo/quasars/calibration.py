@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -24,7 +24,7 @@ from .diagram import HubbleDiagram, shared_rows
 from .importance import importance_sample, maximise
 from .quadrature import Pooled, integrate
 from .relation import NU_RANGE, PLAIN, Linearised, Relation, parameter_names
-from .sample import Distances, Sample, origin, pair
+from .sample import Distances, Sample, check_quasars, origin, pair
 
 # With flat priors, the variance of δ is finite only from about this many quasars more than there are parameters.
 _SPARE = 7
@@ -35,7 +35,8 @@ class Calibration(Posterior):
     """The pooled posterior of the relation, with the `quasars` that fixed it and their `mean_distance`.
 
     `noise_covariance` and `distance_covariance` are the shares of the quasars' scatter and of the draws in the error of
-    the pivoted parameters of the mean. `expansion` is None if the draws were given as an array.
+    the pivoted parameters of the mean, and `peak_offset` leads from their posterior mean to their best fit at the mean
+    distances. `expansion` is None if the draws were given as an array.
     """
 
     relation: Relation
@@ -44,6 +45,7 @@ class Calibration(Posterior):
     mean_distance: Floats
     noise_covariance: Floats
     distance_covariance: Floats
+    peak_offset: Floats
     expansion: Reconstruction | None
 
     @property
@@ -79,8 +81,7 @@ class Calibration(Posterior):
 
     def distances_of(self, quasars: Quasars) -> Floats:
         """The mean over the draws of log10(D_L·H0), extrapolated where need be."""
-        if not isinstance(quasars, Quasars):
-            raise InputError(f"quasars must be a Quasars catalogue, not {type(quasars).__name__}")
+        check_quasars(quasars)
         if self.expansion is not None:
             return self.expansion.mean_log_distance(quasars.z)
         # An array of draws says nothing of other redshifts. Follow its offset from a standard model there.
@@ -93,6 +94,14 @@ class Calibration(Posterior):
         guessed = other + np.interp(quasars.z, self.quasars.z[order], (self.mean_distance - own)[order])
         return np.where(rows >= 0, self.mean_distance[rows], guessed)
 
+    def origin_with(self, quasars: Quasars | None) -> Provenance:
+        """The provenance of a result that applies this calibration to these quasars, or else to its own."""
+        if quasars is None:
+            return self.provenance
+        check_quasars(quasars)
+        inputs = self.provenance.inputs | {"calibrators": self.provenance.inputs["quasars"], "quasars": quasars.digest}
+        return replace(self.provenance, inputs=inputs, simulated=self.provenance.simulated or quasars.simulated)
+
     def hubble_diagram(self, quasars: Quasars) -> HubbleDiagram:
         """The distance of every given quasar, with the full covariance that the calibration gives them."""
         if self.provenance.settings.get("joint"):
@@ -101,19 +110,20 @@ class Calibration(Posterior):
         linear = self.relation.linearise(self.pivoted, quasars, distances)
         if np.abs(linear.sensitivity).min() < 1e-3 or np.ptp(np.sign(linear.sensitivity)):
             raise InputError("the relation's slope reaches 1 among these quasars, and there fluxes give no distance")
-        inputs = self.provenance.inputs | {"calibrators": self.provenance.inputs["quasars"], "quasars": quasars.digest}
-        simulated = self.provenance.simulated or quasars.simulated
+        # The covariance says that the calibrators have no scatter left along the terms of the relation, which is true
+        # at the best fit. The posterior mean is a small part of σ away, yet with a drift that is many times the error left.
+        residual = linear.residual - (self.peak_offset[:, None] * linear.terms).sum(axis=0)
         return HubbleDiagram(
             quasars=quasars,
             relation=self.relation,
-            log_distance=distances - linear.residual / linear.sensitivity,
+            log_distance=distances - residual / linear.sensitivity,
             log_distance_err=linear.error / np.abs(linear.sensitivity),
             jacobian=linear.terms / linear.sensitivity,
             calibrated=shared_rows(quasars, self.quasars) >= 0,
             noise_covariance=self.noise_covariance,
             distance_covariance=self.distance_covariance,
             supernova_omega_m=None if self.expansion is None else self.expansion.Omega_m0,
-            provenance=Provenance(inputs, self.provenance.settings, self.provenance.seed, simulated),
+            provenance=self.origin_with(quasars),
         )
 
     def summary(self) -> dict[str, Any]:
@@ -221,6 +231,7 @@ def calibrate_sample(
         mean_distance=sample.mean,
         noise_covariance=noise_covariance,
         distance_covariance=np.einsum("jm,km->jk", moves, moves) / max(sample.draws - 1, 1),
+        peak_offset=noise_covariance @ (linear.terms * linear.score).sum(axis=1),
         expansion=expansion,
         **fields,
     )

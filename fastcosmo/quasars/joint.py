@@ -26,9 +26,7 @@ def uncalibrated_likelihood(quasars: Quasars, relation: Relation, distances: Flo
     best = constrain(free, relation)[0]
     linear = relation.linearise(best, quasars, distances)
     errors = 1 / np.abs(linear.sensitivity * np.sqrt(linear.information))
-    # For Student's t, the residual that gives the true likelihood's slope is the down-weighted one.
-    nu = relation.full(best)[-1]
-    residual = linear.residual * ((nu + 3) / (nu + (linear.residual / linear.scale) ** 2) if nu else 1)
+    residual = linear.score / linear.information  # Student's t discounts the large ones.
     observed = distances - residual / linear.sensitivity
     curved = low_rank_likelihood(z_max, quasars.z, observed, errors, linear.terms / linear.sensitivity, None)
     level = -2 * log_likelihood - np.sum(linear.information * residual**2)

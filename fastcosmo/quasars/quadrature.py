@@ -19,6 +19,8 @@ _EDGE_MASS = 1e-7
 # The trapezoid rule on a Gaussian with spacing h errs by exp(−2π²σ²/h²), under 1e-5 at these limits.
 _SPACING = 1.25
 _ODD_AGAINST_EVEN = 0.05
+# An axis that reaches δ = 0 has a kink in |δ| there, which errs by h²/50σ² in the mean.
+_SPACING_AT_ZERO = 0.2
 _WEIGHT_BUDGET = 1e-4  # In ln p.
 _MAX_NODES = 20_000
 
@@ -80,8 +82,9 @@ class _Axis:
         more = max(2, len(self) // 4)
         low, high = self.low - more * (below > _EDGE_MASS), self.high + more * (above > _EDGE_MASS)
         axis = replace(self, low=low, high=high).clipped()
-        if axis == self and (spacing > _SPACING or odd_against_even > _ODD_AGAINST_EVEN):
-            finer = max(1.4, min(spacing, 3.0))
+        coarseness = spacing / (_SPACING_AT_ZERO if self.low == self.floor and below > 1e-3 else _SPACING)
+        if axis == self and (coarseness > 1 or odd_against_even > _ODD_AGAINST_EVEN):
+            finer = min(max(1.4, 1.2 * coarseness), 4.0)
             low, high = math.floor((self.low + 0.5) * finer), math.ceil((self.high + 0.5) * finer)
             axis = replace(self, step=self.step / finer, low=low, high=high).clipped()
         return axis

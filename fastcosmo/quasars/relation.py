@@ -42,6 +42,7 @@ class Linearised:
 
     `sensitivity` is ∂residual/∂d, `terms` is −∂residual/∂(each parameter of the mean), `scale` is s, and `error` the
     residual's standard deviation. `information` is the residual's Fisher weight: 1/s² for Gaussian scatter.
+    `score` is −∂ln L/∂residual.
     """
 
     residual: Floats
@@ -50,6 +51,7 @@ class Linearised:
     scale: Floats
     error: Floats
     information: Floats
+    score: Floats
 
 
 @dataclass(frozen=True)
@@ -97,11 +99,13 @@ class Relation(Record):
         terms = np.array(self.terms(u, zeta))
         slope = gamma + gamma_z * zeta + 2 * curvature * u
         scale = np.sqrt(quasars.log_fx_err**2 + (slope * quasars.log_fuv_err) ** 2 + delta**2)
+        residual = v - (pivoted[self.in_mean, None] * terms).sum(axis=0)
         return Linearised(
-            residual=v - (pivoted[self.in_mean, None] * terms).sum(axis=0),
+            residual=residual,
             sensitivity=2 - 2 * slope,
             terms=terms,
             scale=scale,
             error=scale * (np.sqrt(nu / (nu - 2)) if nu else 1),
             information=((nu + 1) / (nu + 3) if nu else 1) / scale**2,
+            score=residual * ((nu + 1) / (nu * scale**2 + residual**2) if nu else 1 / scale**2),
         )

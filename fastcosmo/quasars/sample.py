@@ -115,10 +115,14 @@ class DrawLikelihood:
         return out
 
 
-def pair(quasars: Quasars, distances: Distances, extrapolate: bool) -> Sample:
-    """Validate the two, and leave out the quasars beyond a reconstruction's range unless asked to extrapolate."""
+def check_quasars(quasars: object) -> None:
     if not isinstance(quasars, Quasars):
         raise InputError(f"quasars must be a Quasars catalogue, not {type(quasars).__name__}")
+
+
+def pair(quasars: Quasars, distances: Distances, extrapolate: bool) -> Sample:
+    """Validate the two, and leave out the quasars beyond a reconstruction's range unless asked to extrapolate."""
+    check_quasars(quasars)
     if isinstance(distances, Reconstruction):
         inside = quasars.z <= distances.z_max
         if not extrapolate and not inside.all():

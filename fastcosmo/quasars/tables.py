@@ -28,7 +28,7 @@ class FirstFit:
         u, v, zeta = relation.variables(sample.quasars, sample.mean)
         columns = np.array([v, *relation.terms(u, zeta)])
         coefficients, delta2, delta2_error, weights = regress(columns, *sample.variances)
-        if not np.isfinite(delta2_error) or abs(coefficients[0]) > 1e3:
+        if np.isnan(delta2):
             needed = "UV luminosities" + (" and redshifts" if len(columns) > 3 else "")
             raise InputError(f"these {len(u)} quasars cannot fix {', '.join(relation.names)}: their {needed} must vary")
         if delta2 <= 1e-12 and weights.max() > 1e11:

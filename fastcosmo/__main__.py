@@ -1,0 +1,5 @@
+"""`python -m fastcosmo`."""
+
+from .cli.main import main
+
+raise SystemExit(main())

@@ -1,0 +1,81 @@
+"""The folder that `--out` names. It keeps a list of what was written there, and replaces nothing else."""
+
+import hashlib
+import io
+import json
+import math
+from pathlib import Path
+from typing import Any
+
+from ..errors import InputError
+from ..files import atomic_write
+from ..progress import progress_bar
+from ..version import __version__
+from .report import Report
+
+FORMAT_VERSION = 1
+_LEDGER = ".fastcosmo-files.json"
+
+
+def as_json(command: str, seed: int | None, report: Report) -> str:
+    """The report's numbers as strict JSON, in which what is not finite is null."""
+    header = {"format_version": FORMAT_VERSION, "fastcosmo_version": __version__, "command": command, "seed": seed}
+    return json.dumps(_plain(header | report.numbers), indent=1, allow_nan=False) + "\n"
+
+
+def prepare(folder: Path) -> None:
+    """Fail before the work, and not after it, if the folder cannot be used."""
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise InputError(f"cannot use {folder} as the output folder: {error.strerror}") from error
+    _ledger(folder)
+
+
+def save(folder: Path, name: str, numbers: str, report: Report, progress: bool) -> int:
+    """Write the report's files and return their number. If any would replace what is not ours, write none."""
+    contents = {f"{name}.json": numbers.encode()} | {name: text.encode() for name, text in report.texts.items()}
+    for stem, result in report.results.items():
+        result.write(buffer := io.BytesIO())
+        contents[f"{stem}.fcz"] = buffer.getvalue()
+    with progress_bar(progress, "figures", len(report.figures)) as advance:
+        for stem, draw in report.figures.items():
+            figure = draw()
+            for suffix, metadata in ("png", None), ("pdf", {"CreationDate": None}):
+                figure.savefig(buffer := io.BytesIO(), format=suffix, dpi=200, metadata=metadata)
+                contents[f"{stem}.{suffix}"] = buffer.getvalue()
+            advance(1)
+
+    ledger, digests = _ledger(folder), {name: hashlib.sha256(data).hexdigest() for name, data in contents.items()}
+    for file, digest in digests.items():
+        path, present = folder / file, []
+        if path.exists() or path.is_symlink():
+            present = [hashlib.sha256(path.read_bytes()).hexdigest() if path.is_file() else ""]
+            if present[0] not in [*ledger.get(file, []), digest] or path.is_symlink():
+                raise InputError(f"{path} was not written by fastcosmo, or was edited; move it, or give another --out")
+        # Both versions count as ours, whichever an interruption leaves.
+        ledger[file] = [*present, digest]
+    for file, data in ({_LEDGER: json.dumps({"fastcosmo_files": ledger}, indent=1).encode()} | contents).items():
+        with atomic_write(folder / file) as handle:
+            handle.write(data)
+    return len(contents)
+
+
+def _ledger(folder: Path) -> dict[str, list[str]]:
+    path = folder / _LEDGER
+    try:
+        return dict(json.loads(path.read_bytes())["fastcosmo_files"])
+    except FileNotFoundError:
+        return {}
+    except (ValueError, KeyError, TypeError):
+        raise InputError(f"{path} is damaged; remove it, or give another --out") from None
+
+
+def _plain(value: Any) -> Any:
+    if hasattr(value, "tolist"):
+        value = value.tolist()
+    if isinstance(value, dict):
+        return {key: _plain(each) for key, each in value.items()}
+    if isinstance(value, list | tuple):
+        return [_plain(each) for each in value]
+    return None if isinstance(value, float) and not math.isfinite(value) else value

@@ -1,0 +1,23 @@
+"""What your own Numba code may call. docs/embedding.md describes it."""
+
+from .kernels.distance_table import (
+    DistanceTable,
+    angular_diameter_distance,
+    comoving_distance,
+    distance_table,
+    luminosity_distance,
+    model_reaches,
+    transverse_comoving_distance,
+)
+from .kernels.likelihood import quasar_log_likelihood
+
+__all__ = [
+    "DistanceTable",
+    "angular_diameter_distance",
+    "comoving_distance",
+    "distance_table",
+    "luminosity_distance",
+    "model_reaches",
+    "quasar_log_likelihood",
+    "transverse_comoving_distance",
+]

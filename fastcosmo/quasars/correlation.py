@@ -1,0 +1,102 @@
+"""A test for residuals that are correlated in redshift, by a Gaussian process over all the quasars in O(N)."""
+
+import itertools
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from ..catalogs import Quasars
+from ..checks import Floats
+from ..expansion.prior import MaternNoise
+from ..inference.weights import log_mean_exp
+from ..progress import progress_bar
+from ..records import Provenance, Record
+from .calibration import Calibration
+
+AMPLITUDES = np.geomspace(0.003, 0.3, 17)  # dex in F_X
+LENGTHS = np.geomspace(0.03, 3.0, 11)  # in ln(1+z)
+_COMPONENTS = 8  # Of the draws' distances. The rest hold far less variance than the smallest amplitude.
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class ResidualCorrelation(Record):
+    """ln B for a Matérn-3/2 process in ln(1+z) on top of the scatter, under log-flat priors over the given ranges.
+
+    `amplitude` (dex) and `length` are the most likely. At those, `residuals` are what the refitted relation leaves of
+    log F_X, in order of `z`, and `trend` is the process's share of them.
+    """
+
+    log_bayes_factor: float
+    amplitude: float
+    length: float
+    ranges: dict[str, tuple[float, float]]
+    z: Floats
+    residuals: Floats
+    errors: Floats
+    trend: Floats
+    provenance: Provenance
+
+    def summary(self) -> dict[str, Any]:
+        numbers = {name: getattr(self, name) for name in ("log_bayes_factor", "amplitude", "length", "ranges")}
+        return numbers | {"n_quasars": len(self.z), "simulated": self.provenance.simulated}
+
+    def __repr__(self) -> str:
+        ranges = ", ".join(f"{name} {low:g} to {high:g}" for name, (low, high) in self.ranges.items())
+        return (
+            f"Residuals correlated in redshift{self.provenance.tag}: ln B = {self.log_bayes_factor:.1f} "
+            f"from {len(self.z):,} quasars (log-flat priors: {ranges})\n"
+            f"  most likely: {self.amplitude:.3f} dex over {self.length:.2f} in ln(1+z)"
+        )
+
+
+def residual_correlation(
+    calibration: Calibration, quasars: Quasars | None = None, *, progress: bool = False
+) -> ResidualCorrelation:
+    """Weigh a smooth trend with redshift in the residuals of these quasars, or else of the calibrating ones.
+
+    The mean of the relation is marginalised again, and so is the reconstruction's error, which is itself correlated
+    in redshift and would otherwise be found. An array of draws is taken at its mean.
+    """
+    provenance = calibration.origin_with(quasars)
+    quasars = calibration.quasars if quasars is None else quasars
+    quasars = quasars[np.argsort(quasars.z, kind="stable")]
+    linear, t = calibration.linearise(quasars), np.log1p(quasars.z)
+    wobbles = np.empty((0, len(t)))
+    if (expansion := calibration.expansion) is not None:
+        shapes = expansion.shapes(quasars.z[-1])
+        _, sizes, directions = np.linalg.svd((shapes - shapes.mean(axis=0)) / len(shapes) ** 0.5, full_matrices=False)
+        components = (sizes[:, None] * directions)[:_COMPONENTS]
+        wobbles = expansion.grid.evaluate(components, quasars.z, np.zeros(len(t))) * linear.sensitivity
+    columns = np.column_stack([linear.residual, *linear.terms, *wobbles])
+    prior_precision = np.diag([0.0] * len(linear.terms) + [1.0] * len(wobbles))
+    variances = linear.error**2
+
+    def fit(solved: Floats, log_determinant: float) -> tuple[float, Floats]:
+        """ln evidence, and the mix of the columns that is left as the residual."""
+        gram = columns.T @ solved
+        normal = gram[1:, 1:] + prior_precision
+        mix = np.append(1.0, -np.linalg.solve(normal, gram[1:, 0]))
+        return -0.5 * (gram[0] @ mix + log_determinant + np.linalg.slogdet(normal)[1]), mix
+
+    cells, evidences = list(itertools.product(AMPLITUDES.tolist(), LENGTHS.tolist())), []
+    with progress_bar(progress, "residual GP", len(cells)) as advance:
+        for cell in cells:
+            noise = MaternNoise(t, variances, *cell)
+            evidences.append(fit(noise.solve(columns), noise.log_determinant)[0])
+            advance(1)
+    amplitude, length = cells[int(np.argmax(evidences))]
+    solved = MaternNoise(t, variances, amplitude, length).solve(columns)
+    mix = fit(solved, 0.0)[1]
+    null = fit(columns / variances[:, None], np.log(variances).sum())[0]
+    return ResidualCorrelation(
+        log_bayes_factor=log_mean_exp(np.array(evidences)) - float(null),
+        amplitude=amplitude,
+        length=length,
+        ranges={"amplitude": tuple(AMPLITUDES[[0, -1]].tolist()), "length": tuple(LENGTHS[[0, -1]].tolist())},
+        z=quasars.z,
+        residuals=columns @ mix,
+        errors=linear.error,
+        trend=columns @ mix - variances * (solved @ mix),
+        provenance=provenance,
+    )

@@ -1,0 +1,50 @@
+import numba
+import numpy as np
+import pytest
+
+from fastcosmo.kernels import elementary, nodes
+
+
+@numba.njit
+def exps_and_logs(x, y):
+    out = np.empty((2, len(x)))
+    for i in range(len(x)):
+        out[0, i], out[1, i] = elementary.exp(x[i]), elementary.log(y[i])
+    return out
+
+
+def test_exp_and_log_match_the_c_library():
+    rng = np.random.default_rng(1)
+    x = np.concatenate([rng.uniform(-700, 700, 5000), rng.normal(size=5000), [0, 1e-300]])
+    exps, logs = exps_and_logs(x, np.exp(x))
+    np.testing.assert_allclose(exps, np.exp(x), rtol=2e-13)
+    np.testing.assert_allclose(logs, np.log(np.exp(x)), rtol=1e-15, atol=1e-17)
+    assert 0 < exps_and_logs(np.array([-np.inf]), np.ones(1))[0, 0] < 1e-300
+
+
+@pytest.mark.parametrize("size", [1, 2, 7, 33])
+def test_small_linear_algebra_matches_numpy(size):
+    rng = np.random.default_rng(size)
+    left, right, vector = rng.normal(size=(5, size)), rng.normal(size=(size, 9)), rng.normal(size=size)
+    np.testing.assert_allclose(elementary.matmul(left, right), left @ right, atol=1e-13)
+    matrix = right @ right.T + np.eye(size)
+    factor, solved = matrix.copy(), vector.copy()
+    assert 2 * elementary.factorise(factor, size) == pytest.approx(np.linalg.slogdet(matrix)[1])
+    elementary.solve_lower(factor, solved, size)
+    elementary.solve_upper(factor, solved, size)
+    np.testing.assert_allclose(solved, np.linalg.solve(matrix, vector), atol=1e-12)
+
+
+def test_spanning_rows_find_the_rank():
+    rng = np.random.default_rng(2)
+    matrix = rng.normal(size=(40, 6)) * 10.0 ** -np.arange(6) @ rng.normal(size=(6, 50))
+    rows = elementary.spanning_rows(matrix.copy(), 1e-9)
+    np.testing.assert_allclose(rows @ rows.T, np.eye(6), atol=1e-13)
+    np.testing.assert_allclose(matrix @ rows.T @ rows, matrix, atol=1e-9)
+
+
+def test_the_jacobian_of_a_shape_matches_differences():
+    ln_h = np.sin(np.linspace(0, 2, 30))
+    steps = 1e-5 * np.eye(30)
+    differences = (nodes.shapes_of(ln_h + steps, 0.03) - nodes.shapes_of(ln_h - steps, 0.03)) / 2e-5
+    np.testing.assert_allclose(nodes.shape_jacobian(ln_h, 0.03), differences, atol=1e-8)

@@ -1,0 +1,183 @@
+"""What a host pipeline may rely on."""
+
+import multiprocessing
+import os
+import pickle
+import shutil
+import signal
+import subprocess
+import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import naive_quasars as naive
+import numba
+import numpy as np
+import pytest
+
+import fastcosmo as fc
+from fastcosmo import compiled
+
+THETA = np.random.default_rng(1).normal([0.65, -9.48, 0.23], [0.1, 0.1, 0.05], (200, 3))
+
+
+def python(script, **options):
+    return subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, timeout=280, **options)
+
+
+def work(quasars, expansion, like):
+    fit = fc.calibrate(quasars, expansion, seed=1)
+    distances = fc.Cosmology(H0=70, Omega_m0=0.3).luminosity_distance(np.linspace(0, 5, 400_000))
+    return fit.samples.tobytes(), like(THETA).tobytes(), distances.sum(), fc.profile_h0(fc.datasets.megamasers()).best
+
+
+@pytest.fixture(scope="module")
+def inputs(mock_quasars, mock_expansion):
+    return mock_quasars, mock_expansion, fc.QuasarLikelihood(mock_quasars, mock_expansion)
+
+
+@pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
+@pytest.mark.parametrize(
+    "method", [each for each in ("fork", "spawn") if each in multiprocessing.get_all_start_methods()]
+)
+def test_child_processes_work_after_the_parent_used_the_pool(method, inputs, set_threads):
+    set_threads(2)
+    expected = work(*inputs)
+    with multiprocessing.get_context(method).Pool(2) as pool:
+        assert pool.starmap_async(work, [inputs] * 3).get(200) == [expected] * 3
+
+
+def test_several_threads_call_at_once(inputs, set_threads):
+    set_threads(3)
+    inputs = pickle.loads(pickle.dumps(inputs))  # With nothing cached yet.
+    with ThreadPoolExecutor(6) as threads:
+        found = list(threads.map(lambda _: work(*inputs), range(12)))
+    assert found == [work(*inputs)] * 12
+
+
+def test_the_kernels_serve_a_users_own_numba_code(inputs):
+    @numba.njit
+    def scan(tables, theta):
+        return np.array([compiled.quasar_log_likelihood(tables, row[0], row[1], row[2]) for row in theta])
+
+    like = inputs[2]
+    assert np.array_equal(scan(like.tables, THETA), like(THETA))
+    with pytest.raises(ValueError, match="NaN"):
+        scan(like.tables, THETA * np.nan)
+
+
+LONG_WORK = {
+    "chain": "lambda n: fc.calibrate(quasars, expansion, method='emcee', effective_size=n, max_steps=10**8)",
+    "likelihood": "lambda n: fc.QuasarLikelihood(quasars, expansion).exact(np.ones((n, 3)))",
+    "repeats": "lambda n: fc.repeat_calibration(quasars, expansion, repeats=n)",
+}
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")
+@pytest.mark.parametrize("name", LONG_WORK)
+def test_ctrl_c_stops_long_work(name):
+    script = f"""
+import signal, time, numpy as np, fastcosmo as fc
+signal.signal(signal.SIGINT, signal.default_int_handler)
+quasars, expansion = fc.simulate.quasars(seed=1), fc.reconstruct(fc.simulate.supernovae(seed=1), seed=1)
+work = {LONG_WORK[name]}
+work(10)
+try:
+    print(flush=True)
+    work(10**6)
+except KeyboardInterrupt:
+    print(time.time(), flush=True)
+"""
+    with subprocess.Popen([sys.executable, "-c", script], stdout=subprocess.PIPE, text=True) as process:
+        try:
+            process.stdout.readline()
+            time.sleep(0.5)
+            sent = time.time()
+            process.send_signal(signal.SIGINT)
+            assert float(process.communicate(timeout=30)[0]) - sent < 1
+        finally:
+            process.kill()
+
+
+def test_a_read_only_install_with_no_writable_home_works(tmp_path):
+    # Permissions do not stop root, but a file in the place of each cache folder stops anyone.
+    package = Path(fc.__file__).parent
+    shutil.copytree(package, tmp_path / "fastcosmo", ignore=shutil.ignore_patterns("__pycache__"))
+    for blocker in [tmp_path / "home", *(each.parent / "__pycache__" for each in tmp_path.rglob("__init__.py"))]:
+        blocker.touch()
+    env = {k: v for k, v in os.environ.items() if not k.startswith(("NUMBA_CACHE", "XDG_", "FASTCOSMO_"))}
+    before = sorted(tmp_path.rglob("*"))
+    script = """
+import fastcosmo as fc
+[getattr(fc, name) for name in dir(fc) if name != "plots"]
+print(fc.__file__, len(fc.datasets.megamasers()), fc.Cosmology(H0=70, Omega_m0=0.3).luminosity_distance(1.0))
+"""
+    done = python(script, cwd=tmp_path, env=env | {"HOME": str(tmp_path / "home")})
+    assert done.stderr == "" and sorted(tmp_path.rglob("*")) == before
+    where, masers, distance = done.stdout.split()
+    assert (
+        Path(where).is_relative_to(tmp_path) and masers == "6" and float(distance) == pytest.approx(6607.66, abs=0.01)
+    )
+
+
+def test_no_global_state_changes_and_nothing_is_printed():
+    script = """
+import logging, os, pickle, random, sys, matplotlib, numba, numpy as np
+
+def state():
+    root = logging.getLogger()
+    settings = {key: dict.__getitem__(matplotlib.rcParams, key) for key in matplotlib.rcParams}
+    generators = pickle.dumps((random.getstate(), np.random.get_state()))
+    return generators, dict(os.environ), root.level, root.handlers[:], settings, np.geterr(), numba.config.NUMBA_NUM_THREADS
+
+before = state()
+import fastcosmo as fc
+fc.Cosmology(H0=70, Omega_m0=0.3).luminosity_distance(1.0)
+assert not {"emcee", "getdist", "pandas", "celerite2", "pooch", "astropy", "tqdm"} & set(sys.modules)
+quasars, expansion = fc.simulate.quasars(300), fc.reconstruct(fc.simulate.supernovae(100))
+fit = fc.calibrate(quasars, expansion, method="emcee", effective_size=100)
+fc.plots.corner(fit), fc.plots.hubble_diagram(fit.hubble_diagram(quasars), expansion)
+fc.repeat_calibration(quasars, expansion, repeats=4), fc.profile_h0(fc.datasets.megamasers())
+fc.luminosity_relation(quasars, effective_size=100)
+assert [k for k, (a, b) in enumerate(zip(before, state())) if a != b] == []
+assert "matplotlib.pyplot" not in sys.modules
+"""
+    done = python(script)
+    assert (done.stdout, done.stderr, done.returncode) == ("", "", 0)
+
+
+def test_progress_is_shown_when_asked_for(mock_supernovae, capsys):
+    fc.reconstruct(mock_supernovae, progress=True)
+    printed = capsys.readouterr()
+    assert printed.out == "" and "reconstruction" in printed.err
+
+
+def test_a_cobaya_run_with_camb(tmp_path):
+    cobaya = pytest.importorskip("cobaya")
+    quasars = fc.simulate.quasars(600, seed=1)
+    columns = ("z", "log_fuv", "log_fuv_err", "log_fx", "log_fx_err")
+    table = np.column_stack([getattr(quasars, name) for name in columns])
+    np.savetxt(tmp_path / "simulated.txt", table, header=" ".join(columns))
+    omch2 = {"prior": {"min": 0.1245 - 1e-3, "max": 0.1245 + 1e-3}, "proposal": 1e-3}
+    info = {
+        "likelihood": {"fastcosmo.interop.cobaya.QuasarRelation": {"catalog": str(tmp_path / "simulated.txt")}},
+        "theory": {"camb": None},
+        "params": {"H0": 70, "ombh2": 0.0225, "mnu": 0, "omch2": omch2},
+        "sampler": {"mcmc": {"max_samples": 1200, "seed": 1, "measure_speeds": False}},
+    }
+    model = cobaya.get_model(info)
+    point = {"qso_gamma": 0.65, "qso_intercept": -19.88, "qso_delta": 0.23, "omch2": 0.1245}
+    radiation = 8.5e-5
+    distances = fc.simulate.log_distance(quasars.z, fc.Cosmology(H0=70, Omega_m0=0.3, Omega_r0=radiation))
+    assert model.loglike(point)[0] == pytest.approx(
+        float(naive.per_draw(quasars, distances, 0.65, -9.48, 0.23)), abs=1e-3
+    )
+
+    chain, ours = (
+        cobaya.run(info)[1].samples(skip_samples=0.2, to_getdist=True),
+        fc.calibrate(quasars, distances[None], seed=1),
+    )
+    for name in ours.names:
+        assert chain.mean(f"qso_{name}") == pytest.approx(ours[name].mean, abs=0.4 * ours[name].std)
+        assert chain.std(f"qso_{name}") == pytest.approx(ours[name].std, rel=0.25)
