@@ -39,7 +39,7 @@ def test_quasar_table(bench, tmp_path):
         reads[rows] = lambda path=path: fc.Quasars.read(path)
     assert reads[rows]().digest == fc.Quasars(*columns.T).digest
     seconds = measure(bench, "quasar CSV", "row", reads)
-    peers = {"pandas, with no checks": lambda: pd.read_csv(path, float_precision="round_trip")}
+    peers = {"pandas, with no checks": lambda: pd.read_csv(path)}
     bench.compare(f"read a quasar CSV, {rows:,} rows", seconds, peers)
 
 

@@ -79,7 +79,7 @@ def test_a_long_table_keeps_its_order(tmp_path):
         "| name | D | e_D | v | e_v |\n|---|---|---|---|---|\n| A | 51.5 | 4.5 | 3,319.9 | 0.8 |\n",
         "name;D;e_D;v;e_v\nA;51,5;4,5;3.319,9;0,8\n",
         "name;D;e_D;v;e_v\nA;51,5;+4,5;3\xa0319,9;8,0E-1\n",
-        "name D e_D v e_v\nA 5.15D+01 4.5 3319.9 .8",
+        "name\xa0D e_D v e_v\nA 5.15D+01 4.5 3319.9 .8",
     ],
 )
 def test_units_and_notation_in_text(text, tmp_path):

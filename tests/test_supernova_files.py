@@ -108,10 +108,11 @@ def test_rows_leave_the_matrix_with_the_table():
         (listed(TOTAL).replace(str(TOTAL[1, 1]), "nan"), "row 2, column 2: nan is not finite"),
         (listed(TOTAL).replace(str(TOTAL[1, 1]), "****"), r"row 2, column 2: '\*+' is not a number"),
         (listed(TOTAL).replace(str(TOTAL[0, 1]), "-999"), "not positive definite"),
+        (square(TOTAL, ",").replace(str(TOTAL[0, 0]), "n/a"), "row 1, column 1: 'n/a' is not a number"),
         (listed(np.tril(TOTAL)), "not symmetric"),
         (listed(np.linalg.inv(TOTAL)), "an inverse"),
     ],
-    ids=range(9),
+    ids=range(10),
 )
 def test_bad_matrices(content, message, tmp_path):
     (tmp_path / "mine.cov").write_text(content)
@@ -124,6 +125,8 @@ def test_tables_that_are_not_enough():
         fc.Supernovae.read({"z": Z, "mb": MB})
     with pytest.raises(fc.InputError, match="no errors for mb"):
         fc.Supernovae.read({"z": Z, "mb": MB}, TOTAL, covariance_holds="systematic")
+    with pytest.raises(fc.InputError, match="looks like systematic errors alone"):
+        fc.Supernovae.read({"z": Z, "mb": MB, "unknown": DMB}, SYSTEMATIC + 1e-5 * np.eye(N))
     with pytest.raises(fc.InputError, match="raw magnitude"):
         fc.Supernovae.read(TABLE | {"x1": DMB})
     assert len(fc.Supernovae.read(TABLE | {"x1": DMB}, columns={"magnitude": "mb"})) == N

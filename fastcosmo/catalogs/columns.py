@@ -23,8 +23,8 @@ class Column:
     """One column. Its values lie strictly between `low` and `high`, or at `low` too if it is `closed`.
 
     `spellings` are groups of headers, written as `reading.names.key` reduces them. The first group that a table has
-    is used, and two of one group are ambiguous. A column that is the `error_of` another is spelled after that one,
-    and may be its error on one `side`. From `sentinel` upwards, a number made of nines marks a missing value.
+    is used, and two of one group are ambiguous. A column that is the `error_of` another is first spelled after that
+    one, and may be its error on one `side`. From `sentinel` upwards, a number made of nines marks a missing value.
     """
 
     name: str

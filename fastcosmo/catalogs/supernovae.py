@@ -24,7 +24,14 @@ _BLOCK = 256
 # Below this redshift peculiar motion rules, and Pantheon+ leaves its supernovae out of its own fits.
 HUBBLE_FLOW = 0.01
 
-_ERROR = Column("magnitude_err", unit="mag", closed=True, error_of="magnitude", optional=True)
+_ERROR = Column(
+    "magnitude_err",
+    ("err error sigma staterr errstat sigmastat",),
+    "mag",
+    closed=True,
+    error_of="magnitude",
+    optional=True,
+)
 _STRETCH = Column("stretch", ("x1",), UNCHECKED, optional=True)
 
 

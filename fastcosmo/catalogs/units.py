@@ -33,9 +33,13 @@ def is_logarithmic(unit: str) -> bool:
     return bool(_LOGARITHM.fullmatch(unit))
 
 
-def is_unit(text: str) -> bool:
-    """Whether `text` names a unit."""
-    return not is_blank(text) and (is_logarithmic(text) or _parse(_unwrapped(text)) is not None)
+def suits(text: str, column: Column) -> bool:
+    """Whether `text`, perhaps in brackets, names a unit that the column could be in."""
+    try:
+        conversion(_unwrapped(text) if text.startswith("[") else text, column)
+    except InputError:
+        return False
+    return not is_blank(text)
 
 
 def conversion(unit: str, column: Column) -> tuple[float, float]:

@@ -49,7 +49,7 @@ def cds_table(text: Text, readme: Text, limit: int) -> Table:
         rows = _rows(text, skip, columns, numeric)
         return read_rows(str(text.path), rows, len(columns), len(columns), limit, numeric, labels)
 
-    return Table(str(text.path), header.names, [str(column.unit or "") for column in columns], load)
+    return Table(str(text.path), header.names, [str(column.unit or "") for column in columns], load, skip)
 
 
 def _sections(readme: Text, path: Path) -> list[re.Match[str]]:

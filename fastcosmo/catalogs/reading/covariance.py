@@ -22,7 +22,8 @@ from .text import Text, open_bytes
 
 _HOLDS = ("total", "systematic")
 _REMEDY = 'say which with covariance_holds="total" or "systematic" (--covariance-holds)'
-_SAMPLE = 400
+_SAMPLE = 400  # Rows enough to judge a matrix by.
+_FAR_SMALLER = 0.2  # Pantheon's binned systematics have 0.035 of the statistical variance in a typical mode.
 _COMMENT = re.compile(r"#.*")
 
 
@@ -56,6 +57,8 @@ def total_covariance(found: Found, source: Any, holds: str | None) -> tuple[Floa
     elif inverted:
         holds, reason = "total", "the file holds its inverse"
     elif errors is None:
+        if not header:
+            _refuse_systematic(matrix, origin, found.origin)
         holds, reason = "total", "the table has no errors to add"
     elif key(header).endswith("diag"):
         holds, reason = "total", "a _DIAG column is for plots only"
@@ -66,6 +69,17 @@ def total_covariance(found: Found, source: Any, holds: str | None) -> tuple[Floa
     assert errors is not None
     matrix[np.diag_indices_from(matrix)] += errors**2
     return matrix, origin, f"the covariance is taken as systematic only, and {header}² is added to it ({reason})"
+
+
+def _refuse_systematic(matrix: Floats, origin: str, table: str) -> None:
+    """Statistical errors are independent, so a matrix of only a few broad modes lacks them, or may."""
+    every = math.ceil(len(matrix) / _SAMPLE)
+    part = matrix[::every, ::every]
+    if np.median(np.linalg.eigvalsh(part)) < _FAR_SMALLER * np.median(part.diagonal()):
+        raise InputError(
+            f"{origin} looks like systematic errors alone, and {table} has no column of errors to add; name it with "
+            'columns={"magnitude_err": HEADER}, or say covariance_holds="total" (--covariance-holds)'
+        )
 
 
 def _judge(matrix: Floats, errors: Floats, origin: str, header: str) -> tuple[str, str]:
@@ -82,7 +96,7 @@ def _judge(matrix: Floats, errors: Floats, origin: str, header: str) -> tuple[st
         return "total", f"its diagonal is {header}²"
     modes = np.linalg.eigvalsh(scaled)
     typical = float(np.quantile(modes, 0.5, method="lower"))
-    if typical < 0.2:
+    if typical < _FAR_SMALLER:
         return "systematic", f"it is far smaller than {header}² in most directions"
     if modes[0] < -0.01:
         raise InputError(f"{origin} is not positive definite: it has an eigenvalue of {modes[0]:.3g} times {header}²")
@@ -129,8 +143,9 @@ def _wrong_size(origin: object, what: str, n: int, table: str) -> InputError:
 def _text_matrix(text: Text, n: int, table: str) -> Floats:
     """n² numbers in rows or in one column, perhaps after a title and after n itself."""
     top = [line for line in _COMMENT.sub("", text.start[: 1 << 16]).splitlines() if line.strip()][:200]
+    words = (re.split(r'[\s,;"]+', line.strip()) for line in top)
     titles = next(
-        (at for at, line in enumerate(top) if numbers.is_number(re.split(r"[\s,;]+", line.strip('" \t,;'))[0])), 0
+        (at for at, each in enumerate(words) if 2 * sum(map(numbers.is_number, each)) > sum(map(bool, each))), 0
     )
     # Commas part the numbers unless they are the only decimal mark.
     sample = "\n".join(top[titles:])

@@ -11,7 +11,7 @@ from ...checks import Floats
 from ...errors import InputError
 from ...files import PathLike
 from ..columns import DEX, LOG_FLUX, TEXT, UNCHECKED, Column, Mask
-from ..units import conversion, is_blank, is_logarithmic, is_unit
+from ..units import conversion, is_blank, is_logarithmic
 from .formats import open_table
 from .names import Wanted
 
@@ -127,8 +127,8 @@ def read_columns(
 
 def _declared(column: Column, in_file: str, in_header: str) -> str:
     unit = " ".join((in_header if is_blank(in_file) else in_file).split())
-    if column.unit not in (LOG_FLUX, DEX) and unit.startswith("[") and is_unit(unit[1:-1]):
-        return unit[1:-1]  # Brackets that a person typed. A CDS logarithm comes from its ReadMe as dex(...).
+    if column.unit not in (LOG_FLUX, DEX) and unit.startswith("[") and unit.endswith("]"):
+        return unit[1:-1]  # Brackets that a person typed. CDS's, for a logarithm, arrive as dex(...).
     return unit
 
 

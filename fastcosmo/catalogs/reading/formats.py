@@ -6,11 +6,12 @@ import zipfile
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack
 from functools import partial
+from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
 from ...errors import InputError
-from ..limits import MAX_WORKBOOK_BYTES
+from ..limits import MAX_ROWS, MAX_WORKBOOK_BYTES
 from . import cds
 from .arrays import array_table, as_text, memory_table
 from .grid import Row, find_table
@@ -49,6 +50,8 @@ def open_table(source: Any, wanted: Wanted, limit: int, sheet: str | None, readm
         raise InputError(f"{path} is an old or encrypted Excel workbook; save it as .xlsx or .csv")
     elif (text := Text(path)).start.lstrip().startswith("<") and "<VOTABLE" in text.start:
         choices = _votable(path, limit)
+    elif text.start.startswith("# %ECSV"):
+        choices = {"1": partial(_ecsv, text, limit)}
     else:
         choices = {"1": partial(_text, text, wanted, limit, readme)}
     return _choose(path, choices, wanted, sheet)
@@ -77,21 +80,25 @@ def _choose(path: Path, choices: Choices, wanted: Wanted, sheet: str | None) -> 
 
 
 def _text(text: Text, wanted: Wanted, limit: int, readme: Any) -> Table:
-    text.check_length(limit)
     if readme is not None:
-        return cds.cds_table(text, Text(existing(readme)), limit)
-    if text.start.startswith("# %ECSV"):
-        from astropy.io import ascii
-
-        with parsing(text.path, "ECSV"):
-            table = ascii.read(list(text.lines()), format="ecsv", guess=False)
-        return memory_table(table, limit, str(text.path))
-    if cds.describes_itself(text):
-        return cds.cds_table(text, text, limit)
-    table = find_table(str(text.path), text.splittings(), wanted, limit)
-    if not wanted.is_complete(table.headers) and (beside := cds.readme_beside(text.path)):
-        return cds.cds_table(text, beside, limit)
+        table = cds.cds_table(text, Text(existing(readme)), limit)
+    elif cds.describes_itself(text):
+        table = cds.cds_table(text, text, limit)
+    else:
+        table = find_table(str(text.path), text.splittings(), wanted, limit)
+        if not wanted.is_complete(table.headers) and (beside := cds.readme_beside(text.path)):
+            table = cds.cds_table(text, beside, limit)
+    text.check_length(limit, table.above)
     return table
+
+
+def _ecsv(text: Text, limit: int) -> Table:
+    from astropy.io import ascii
+
+    text.check_length(limit, 1 + sum(1 for _ in takewhile(lambda line: line[:1] in ("#", ""), text.lines())))
+    with parsing(text.path, "ECSV"):
+        table = ascii.read(list(text.lines()), format="ecsv", guess=False)
+    return memory_table(table, limit, str(text.path))
 
 
 def _fits(path: Path, limit: int, stack: ExitStack) -> Choices:
@@ -166,6 +173,7 @@ def _workbook(path: Path, wanted: Wanted, limit: int, stack: ExitStack) -> Choic
                 if (row := next(values, None)) is None:
                     return
             line += 1
+            check_rows(path, line, MAX_ROWS)
             if any(cells := [as_text(value) for value in row]):
                 yield line, cells
 

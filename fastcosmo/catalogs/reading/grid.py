@@ -21,8 +21,9 @@ Rows = Callable[[], Iterator[Row]]
 
 _HEAD = 2000  # The header must be within this many rows of the top.
 _SAMPLE = 100
-_BATCH = 2048
+_BATCH = 256  # Few enough rows to stay in the cache, and to be freed before the garbage collector looks at them.
 _RULE = re.compile(r"[-=:+\s]*")
+_SUMMARY = re.compile(r"((grand )?totals?|sum|mean|average|median):?", re.IGNORECASE)
 _SHEET_ERROR = re.compile(r"#(N/A|[A-Z/0]+[!?])")
 # CosmoMC reads these by position, and Pantheon's header ends in a name that has no column.
 _COSMOMC = ["name", "zcmb", "zhel", "dz", "mb", "dmb"]
@@ -43,9 +44,10 @@ def find_table(origin: str, splittings: Iterable[Rows], wanted: Wanted, limit: i
 
     In a spreadsheet each cell is `placed` in its column, so the length of a row means nothing.
     """
-    candidates = [each for rows in splittings for each in _candidates(rows, wanted, placed)]
+    errors = [InputError(f"{origin} holds no table")]
+    candidates = [each for rows in splittings for each in _candidates(rows, wanted, placed, errors)]
     if not candidates:
-        raise InputError(f"{origin} holds no table")
+        raise errors[-1]
     header = max(candidates, key=lambda each: each.rank)
     names, below = header.names, header.below
     declared, start = _units_row(header, wanted)
@@ -67,7 +69,7 @@ def find_table(origin: str, splittings: Iterable[Rows], wanted: Wanted, limit: i
             return read_rows(origin, _fitted(rows, len(names)), len(names), len(names), limit, numeric, text)
         return read_rows(origin, rows, len(names), width, limit, numeric, text)
 
-    return Table(origin, names, declared, load)
+    return Table(origin, names, declared, load, start)
 
 
 def read_rows(
@@ -83,6 +85,7 @@ def read_rows(
     result, lines = Cells(), []
     parts: dict[int, list[np.ndarray]] = {at: [] for at in (*numeric, *text)}
     marks: set[str] = set()
+    last: list[Row] = []
     done = commented = 0
     while batch := list(islice(rows, _BATCH)):
         kept = []
@@ -98,7 +101,7 @@ def read_rows(
                 raise InputError(
                     f"{origin}, row {done + len(kept) + 1} (line {line}): the row is "
                     f"{'longer' if len(cells) > expected else 'shorter'} than the table, "
-                    f"with {len(cells)} cells for {expected} columns{hint}"
+                    f"which has {expected} columns to its {len(cells)}{hint}"
                 )
         if not done:
             marks = numbers.decimal_marks(cells[at] for _, cells in kept[:_SAMPLE] for at in numeric)
@@ -110,8 +113,13 @@ def read_rows(
         for at in text:
             parts[at].append(np.array([cells[at].strip() for _, cells in kept], dtype=object))
         lines.append(np.array([line for line, _ in kept], dtype=np.int64))
-        done += len(kept)
+        done, last = done + len(kept), (last + kept[-5:])[-5:]
         check_rows(origin, done, limit)
+    for line, cells in last:
+        if _SUMMARY.fullmatch(label := next(filter(None, map(str.strip, cells)), "")):
+            raise InputError(
+                f"{origin}, line {line}: the row {label!r} sums up the others; remove it, or start it with #"
+            )
     if done:
         result.values = {at: np.concatenate(parts.pop(at)) for at in list(parts)}
         result.lines = np.concatenate(lines)
@@ -120,7 +128,7 @@ def read_rows(
     return result
 
 
-def _candidates(rows: Rows, wanted: Wanted, placed: bool) -> Iterator[_Header]:
+def _candidates(rows: Rows, wanted: Wanted, placed: bool, errors: list[InputError]) -> Iterator[_Header]:
     """Each row that could be the header, ranked. Failing a row with known names, there is one without."""
     head: list[Row] = []
     data: list[int] = []
@@ -131,8 +139,9 @@ def _candidates(rows: Rows, wanted: Wanted, placed: bool) -> Iterator[_Header]:
             head.append(row)
             if len(data) > _SAMPLE:
                 break
-    except InputError:
-        pass  # The wrong separator can make nonsense of quotes. If it is the right one, loading fails in turn.
+    except InputError as error:
+        # The wrong separator can make nonsense of quotes. If it is the right one, loading fails in turn.
+        errors.append(error)
     if placed:
         widest = max((len(cells) for _, cells in head), default=0)
         head = list(_fitted(head, widest))
@@ -163,17 +172,18 @@ def _candidates(rows: Rows, wanted: Wanted, placed: bool) -> Iterator[_Header]:
 def _units_row(header: _Header, wanted: Wanted) -> tuple[list[str], int]:
     """The units in a row under the header, if there is one, and the last line before the data."""
     found = wanted.find(header.names)
-    used = [at for column in wanted.columns if column.unit != TEXT for at in found.get(column.name, ())]
+    used = {at: column for column in wanted.columns if column.unit != TEXT for at in found.get(column.name, ())}
     declared, start = [""] * len(header.names), header.line
     for index, (line, cells) in enumerate(header.below[:3]):
         plain = [_bare(cell) for cell in _uncommented(cells)]
         worded = len(plain) == len(declared) and not any(numbers.is_number(plain[at]) for at in used)
         ruled = any(_is_rule(each) for _, each in header.below[index + 1 : index + 2])
-        if used and worded and not _is_rule(plain) and (ruled or any(units.is_unit(plain[at]) for at in used)):
-            declared = plain
-        elif not _is_rule(plain) and not _is_comment(cells):
+        if used and worded and not _is_rule(plain) and (ruled or any(units.suits(plain[at], used[at]) for at in used)):
+            declared, start = plain, line
+        elif _is_rule(plain):
+            start = line
+        elif not _is_comment(cells):
             break
-        start = line
     return declared, start
 
 

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from functools import lru_cache
 
 from ...errors import InputError
-from ..columns import Column
+from ..columns import DEX, Column
 
 _BEFORE = ("e", "d", "err", "error", "sig", "sigma", "unc")
 _AFTER = ("err", "error", "errdiag", "sig", "sigma", "unc", "uncertainty", "sd", "std")
@@ -67,11 +67,12 @@ class Wanted:
     def find(self, headers: Sequence[str]) -> dict[str, dict[int, str]]:
         """For each column that the headers may hold: the positions that fit, each with the unit in its header."""
         index: dict[str, dict[int, str]] = {}
+        known = set(headers)
         for position, header in enumerate(headers):
             name, unit = split_unit(header)
             whole = key(header)
             # In CDS catalogues e_X is the lower error if there is an E_X, the upper.
-            if header[:2] in ("e_", "E_") and header[0].swapcase() + header[1:] in headers:
+            if header[:2] in ("e_", "E_") and header[0].swapcase() + header[1:] in known:
                 whole += "plus" if header[0] == "E" else "minus"
             index.setdefault(whole, {})[position] = ""
             if unit and not self._is_spelling(whole):
@@ -115,8 +116,9 @@ class Wanted:
         return any(whole in group for column in self.columns for group in self._spellings(column, {}))
 
     def _spellings(self, column: Column, index: Mapping[str, object]) -> list[frozenset[str]]:
+        plain = [frozenset(group.split()) for group in column.spellings]
         if not column.error_of:
-            return [frozenset(group.split()) for group in column.spellings]
+            return plain
         # An error belongs to the column that is used: dmb is not the error of MU in a table that has mb too.
         groups = next(each.spellings for each in self.columns if each.name == column.error_of)
         present = [group for group in groups if index.keys() & group.split()]
@@ -125,8 +127,9 @@ class Wanted:
             own = [stem, key(self.named[column.error_of]), *(group for group in groups if stem in group.split())]
         else:
             own = present[:1]
-        stems = own + [group for group in groups if group not in present]
-        return [spellings for group in stems for spellings in _error_spellings(group, column.side)]
+        # Nor is e_FX, in linear units, the error of logFX.
+        stems = own + [group for group in (groups[:1] if column.unit == DEX else groups) if group not in present]
+        return [spellings for group in stems for spellings in _error_spellings(group, column.side)] + plain
 
 
 def _named(header: str, headers: Sequence[str], index: Mapping[str, dict[int, str]]) -> dict[int, str]:

@@ -28,12 +28,16 @@ class Cells:
 
 @dataclass
 class Table:
-    """A table whose headers are known. `load(numeric, text)` reads the columns at those positions."""
+    """A table whose headers are known. `load(numeric, text)` reads the columns at those positions.
+
+    In a text file, the data come after `above` lines.
+    """
 
     origin: str
     headers: list[str]
     units: list[str]
     load: Callable[[Collection[int], Collection[int]], Cells]
+    above: int = 0
 
 
 def length(column: Any) -> int:

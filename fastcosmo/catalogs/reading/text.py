@@ -3,10 +3,12 @@
 import csv
 import gzip
 import re
+import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
 from io import TextIOWrapper
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -17,7 +19,7 @@ from .table import check_rows
 
 _BLOCK = 1 << 20
 _GAP = re.compile(r"\s{2,}|\t")
-_CONTENT = re.compile(r"\n[^\n#]")
+_CONTENT = re.compile(r"\n(?=[ \t,;]*[^\s,;#])")
 
 
 @contextmanager
@@ -26,7 +28,7 @@ def open_bytes(path: Path) -> Iterator[Any]:
     try:
         with (gzip.open if path.suffix.lower() == ".gz" else open)(path, "rb") as file:
             yield file
-    except (OSError, EOFError, gzip.zlib.error) as error:  # type: ignore[attr-defined]
+    except (OSError, EOFError, zlib.error) as error:
         raise InputError(f"cannot read {path}: {getattr(error, 'strerror', None) or error}") from error
 
 
@@ -60,20 +62,23 @@ class Text:
         for block in self.blocks():
             yield from block[:-1].split("\n")
 
-    def check_length(self, limit: int) -> None:
-        """Refuse a file of far too many rows without parsing them. The count is exact only once they are parsed."""
+    def check_length(self, limit: int, above: int) -> None:
+        """Refuse a file of too many rows below its first `above` lines, without parsing them."""
         if self.path.suffix.lower() != ".gz" and self.path.stat().st_size <= limit:
             return
-        rows = -3  # A header, its units and a rule.
+        rows = -len(_CONTENT.findall("\n" + "\n".join(islice(self.lines(), above))))
         for block in self.blocks():
-            plain = "\n\n" not in block and "#" not in block
-            rows += block.count("\n") if plain else len(_CONTENT.findall("\n" + block))
+            rows += len(_CONTENT.findall("\n" + block))
             check_rows(self.path, rows, limit)
 
     def splittings(self) -> list[Rows]:
         """The rows under each separator that the file may have, the most definite first."""
-        splittings: list[Rows] = [partial(self._rows, each, str) for each in "\t;,|" if each in self.start]
-        return [*splittings, partial(self._rows, " ", _spaced), partial(self._rows, "\t", _aligned)]
+        ways: list[tuple[str, Callable[[str], str]]] = [(each, str) for each in "\t;,|" if each in self.start]
+        # Under a header of tabs alone, the space in NGC 4258 must not make up for a cell that the rows lack.
+        tabbed = [line for line in self.start.splitlines() if line.count("\t") > 1]
+        if len(tabbed) < 2 or " " in tabbed[0].strip("# "):
+            ways.append((" ", _spaced))
+        return [partial(self._rows, *way) for way in (*ways, ("\t", _aligned))]
 
     def _rows(self, separator: str, tidy: Callable[[str], str]) -> Iterator[Row]:
         # A lone quote in a comment, as in 5" aperture, must not open a cell.
@@ -101,7 +106,7 @@ def check_bytes(path: Path, size: int, limit: int = MAX_BYTES) -> None:
 
 def _spaced(line: str) -> str:
     """A line whose cells are parted by any white space. A unit in brackets stays with the name before it."""
-    line = _unmarked(line).replace("\t", " ")
+    line = _unmarked(line).replace("\t", " ").replace("\xa0", " ")
     if "(" in line or "[" in line:
         line = re.sub(r"(?<=[^\W\d]) ([(\[][^\"]*?[)\]])(?= |$)", lambda unit: unit[1].replace(" ", "\xa0"), line)
     return line
