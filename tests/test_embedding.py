@@ -100,6 +100,25 @@ except KeyboardInterrupt:
             process.kill()
 
 
+@pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")
+def test_ctrl_c_inside_a_kernel_is_a_keyboard_interrupt():
+    script = """
+import signal, numpy as np
+from fastcosmo.kernels.nodes import locate
+t = np.linspace(0, 1, 500_000)
+locate(t, 0.1)
+signal.signal(signal.SIGALRM, signal.default_int_handler)
+for _ in range(20):
+    try:
+        signal.setitimer(signal.ITIMER_REAL, 0.01)
+        while True:
+            locate(t, 0.1)
+    except KeyboardInterrupt:
+        print("interrupted")
+"""
+    assert python(script).stdout == "interrupted\n" * 20
+
+
 def test_a_read_only_install_with_no_writable_home_works(tmp_path):
     # Permissions do not stop root, but a file in the place of each cache folder stops anyone.
     package = Path(fc.__file__).parent

@@ -9,6 +9,7 @@ import numpy as np
 from ..checks import Floats
 
 _POINTS = 161
+_SIMPSON = np.array([1, *[4, 2] * (_POINTS // 2 - 1), 4, 1]) / 3
 # What lies further above the minimum holds less than 1e-9 of the posterior.
 _REACH = 40.0
 
@@ -50,10 +51,12 @@ class Curve:
         return lower, upper
 
     @cached_property
+    def _density(self) -> Floats:
+        return np.exp(-0.5 * (self.chi2 - self.chi2.min()))
+
+    @property
     def _masses(self) -> Floats:
-        masses = np.exp(-0.5 * (self.chi2 - self.chi2.min())) * (self.grid[1] - self.grid[0])
-        masses[[0, -1]] /= 2
-        return masses
+        return self._density * _SIMPSON * (self.grid[1] - self.grid[0])
 
     @property
     def log_integral(self) -> float:
@@ -67,6 +70,5 @@ class Curve:
 
     def cumulative(self) -> Floats:
         """The posterior probability below each point of the grid."""
-        below = np.cumsum(self._masses) - self._masses / 2
-        below[0], below[-1] = 0.0, self._masses.sum()
-        return below / below[-1]
+        below = np.cumsum(self._density) - (self._density + self._density[0]) / 2
+        return np.maximum.accumulate(below / below[-1])

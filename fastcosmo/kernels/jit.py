@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
+from numba.core.registry import CPUDispatcher
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -24,6 +25,19 @@ _OPTIONS = {
 }
 
 
+class _Kernel(CPUDispatcher):
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        try:
+            return super().__call__(*args, **kwargs)
+        except SystemError as error:
+            # A signal that is handled while Numba builds a returned tuple of arrays comes out wrapped in SystemErrors.
+            # Left so, Ctrl-C would pass for a failure of the computation, which a run of repeats records and survives.
+            cause: BaseException = error
+            while isinstance(cause, SystemError) and cause.__cause__:
+                cause = cause.__cause__
+            raise cause from None
+
+
 def kernel(function: F, signature: Any = None, **overrides: Any) -> F:
     """Compile `function` on its first call (or now, given a `signature`), and cache it on disk where possible."""
     if numba.config.DISABLE_JIT:
@@ -32,6 +46,7 @@ def kernel(function: F, signature: Any = None, **overrides: Any) -> F:
     # It names its files after the function, so a name that follows those other files keeps it honest.
     function.__qualname__ += f"_{_fingerprint(Path(inspect.getfile(function)))}"
     dispatcher = numba.njit(**_OPTIONS | overrides)(function)
+    dispatcher.__class__ = _Kernel
     with suppress(RuntimeError):  # A read-only install with no writable home compiles in each process.
         dispatcher.enable_caching()
     if signature is not None:
