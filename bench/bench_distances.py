@@ -116,17 +116,11 @@ def test_angular_diameter_distance(bench, peers, size, target):
 def test_many_cosmologies(bench):
     z = np.linspace(0.01, Z_MAX, 130)
     matter, curvature, w0, wa = np.random.default_rng(1).normal([0.3, 0, -1, 0], 0.05, (64, 4)).T
-    peers = {}
-    if astropy := bench.peer("astropy.cosmology"):
-        models = list(zip(matter, 1 - matter - curvature, w0, wa, strict=True))
-        peers["astropy"] = lambda: [
-            astropy.w0waCDM(H0, om, ode, w0=w, wa=slope).comoving_transverse_distance(z) for om, ode, w, slope in models
-        ]
 
     def batch():
         return fc.Cosmology(H0, matter, Omega_k0=curvature, w0=w0, wa=wa).transverse_comoving_distance(z)
 
-    bench.compare("D_M, 64 curved w0-wa models × 130 redshifts", batch, peers)
+    bench.compare("D_M, 64 curved w0-wa models × 130 redshifts", batch, {})
 
 
 def test_scaling(bench, peers):

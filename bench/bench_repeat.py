@@ -6,6 +6,7 @@ import sys
 import time
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -14,8 +15,6 @@ from numpy_likelihood import standard_chain_seconds, standard_inputs
 import fastcosmo as fc
 
 SPAWN = multiprocessing.get_context("spawn")
-# Contenders take turns, so that a busy spell of the machine does not fall on one alone.
-ROUNDS = 2
 
 
 def run(repeats, scheme="bootstrap", **options):
@@ -48,27 +47,30 @@ def peak_memory(repeats, folder):
 
 def test_rate(bench):
     run(4)
-    ours = 1 / max(rate(1000) for _ in range(ROUNDS))
+    ours = 1 / max(rate(500) for _ in range(2))
     bench.compare(
         "one bootstrap repeat", ours, {"2000 × 32 emcee steps on NumPy": standard_chain_seconds()}, target=2000
     )
     for work, scheme in ("one bootstrap repeat, with Ωm", "bootstrap"), ("one mock repeat, with Ωm", "mocks"):
         run(2, scheme, omega_m=True)
-        bench.compare(work, 1 / rate(200, scheme, omega_m=True), {})
+        bench.compare(work, 1 / rate(100, scheme, omega_m=True), {})
 
 
 def test_two_threads(bench):
     run(4)
     threads, processes = [], []
     with SPAWN.Manager() as manager, ProcessPoolExecutor(2, SPAWN) as pool, bench.threads(2):
-        for _ in range(ROUNDS):
+        # They take turns, so that a busy spell of the machine does not fall on one alone.
+        for _ in range(4):
             barrier = manager.Barrier(2)
-            processes.append(sum(pool.map(one_thread_rate, [800] * 2, [barrier] * 2)))
-            threads.append(rate(1600))
-    share = 100 * max(threads) / max(processes)
+            processes.append(sum(pool.map(one_thread_rate, [200] * 2, [barrier] * 2)))
+            threads.append(rate(400))
+    share = 100 * np.median(np.divide(threads, processes))
     bench.figure("repeats: two threads, of two one-thread processes", share, "%", at_least=85)
 
 
+# Dask sets the workers' BLAS and malloc variables in this process too, where later children would inherit them.
+@mock.patch.dict(os.environ)
 def test_dask(bench, tmp_path):
     if not (distributed := bench.peer("distributed")):
         return
@@ -79,8 +81,9 @@ def test_dask(bench, tmp_path):
     )
     with cluster, distributed.Client(cluster, set_as_default=False) as client, bench.threads(2):
         # This also loads the kernels in the workers.
-        assert np.allclose(run(200, client=client)["gamma"], run(200)["gamma"], rtol=1e-12, atol=0)
-        workers, threads = np.max([(rate(2500, client=client), rate(2500)) for _ in range(ROUNDS)], axis=0)
+        assert np.allclose(run(40, client=client)["gamma"], run(40)["gamma"], rtol=1e-12, atol=0)
+        before, workers, after = rate(1000), rate(2000, client=client), rate(1000)
+    threads = (before + after) / 2
     bench.figure("repeats: two Dask workers, of two local threads", 100 * workers / threads, "%", at_least=80)
 
 

@@ -7,6 +7,8 @@ import sys
 import time
 from pathlib import Path
 
+import numpy as np
+
 import fastcosmo as fc
 
 
@@ -17,6 +19,16 @@ def inputs():
 
 def run(scheme="bootstrap", repeats=30, **options):
     return fc.repeat_calibration(*inputs(), scheme, repeats, **{"seed": 5, "draws": 40} | options)
+
+
+def command(folder, *options):
+    """The arguments of `fastcosmo repeat` for `inputs`, which it writes into `folder`."""
+    quasars, supernovae = inputs()
+    names = ("z", "log_fuv", "log_fuv_err", "log_fx", "log_fx_err")
+    columns = np.transpose([getattr(quasars, name) for name in names])
+    np.savetxt(folder / "quasars.csv", columns, delimiter=",", header=",".join(names), comments="")
+    fc.reconstruct(supernovae, draws=40, seed=5).save(folder / "expansion")
+    return [str(each) for each in ("repeat", folder / "quasars.csv", "--expansion", folder / "expansion", *options)]
 
 
 def resample(quasars, rng):

@@ -3,12 +3,14 @@ import pickle
 import threading
 
 import numpy as np
+import pandas
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from pandas.testing import assert_frame_equal
-from repeat_inputs import inputs, resample, run, sometimes_fails
+from repeat_inputs import command, inputs, resample, run, sometimes_fails
 
 import fastcosmo as fc
+from fastcosmo.cli.main import main
 from fastcosmo.plots.repeats import repeats as plot
 from fastcosmo.repeat import streaming
 from fastcosmo.repeat.rows import compute
@@ -156,6 +158,21 @@ def test_bad_questions():
         table["gama"]
     with pytest.raises(fc.InputError, match="needs a known truth"):
         table.coverage("gamma")
+
+
+def test_command_resumes_with_the_stored_seed(tmp_path, capsys):
+    folder = tmp_path / "run"
+    assert main(command(tmp_path, "--repeats", 6, "--out", folder)) == 0
+    assert "6 by bootstrap, 0 failed" in capsys.readouterr().out
+    assert main(command(tmp_path, "--repeats", 9, "--out", folder, "--json")) == 0
+    numbers, frame = json.loads(capsys.readouterr().out), pandas.read_parquet(folder)
+    assert frame["repeat"].tolist() == list(range(9))
+    assert numbers["parameters"]["gamma"]["std"] == pytest.approx(frame["gamma"].std())
+    assert numbers["seed"] == json.loads((folder / "_summary-6.json").read_text())["seed"]
+    assert (folder / "_repeats-9.pdf").read_bytes().startswith(b"%PDF")
+    assert main(command(tmp_path, "--scheme", "jackknife", "--out", folder)) == 1
+    [line] = capsys.readouterr().err.splitlines()
+    assert "scheme = 'bootstrap', not 'jackknife'" in line
 
 
 def test_silent_unless_asked(capfd):

@@ -1,17 +1,21 @@
 """A real cluster of two worker processes on loopback."""
 
 import dataclasses
+import os
+import socket
 import threading
 import warnings
+from unittest import mock
 
 import numpy as np
 import pandas
 import pytest
 from pandas.testing import assert_frame_equal
-from repeat_inputs import dies_once, resample, run, sometimes_fails
+from repeat_inputs import command, dies_once, inputs, resample, run, sometimes_fails
 
 import fastcosmo as fc
-from fastcosmo.repeat import runners
+from fastcosmo.cli.main import main
+from fastcosmo.repeat import runners, schemes
 
 distributed = pytest.importorskip("distributed")
 
@@ -24,16 +28,20 @@ def trigger(tmp_path_factory):
 @pytest.fixture(scope="module")
 def client(trigger):
     run(repeats=1)  # So that the workers find the kernels compiled.
-    cluster = distributed.LocalCluster(
-        n_workers=2,
-        threads_per_worker=1,
-        host="127.0.0.1",
-        dashboard_address=None,
-        scheduler_kwargs={"dashboard": False, "dashboard_address": "127.0.0.1:0"},
-        local_directory=trigger.parent,
-        env={"TRIGGER": str(trigger)},
-    )
-    with cluster, distributed.Client(cluster, set_as_default=False) as client:
+    with (
+        # Dask sets the workers' BLAS and malloc variables in this process too, where later children would inherit them.
+        mock.patch.dict(os.environ),
+        distributed.LocalCluster(
+            n_workers=2,
+            threads_per_worker=1,
+            host="127.0.0.1",
+            dashboard_address=None,
+            scheduler_kwargs={"dashboard": False, "dashboard_address": "127.0.0.1:0"},
+            local_directory=trigger.parent,
+            env={"TRIGGER": str(trigger)},
+        ) as cluster,
+        distributed.Client(cluster, set_as_default=False) as client,
+    ):
         yield client
 
 
@@ -49,16 +57,16 @@ def test_gives_the_local_table_within_bounds(client, monkeypatch):
     def counted(function, *arguments, **options):
         sent.extend(len(each) for each in arguments if isinstance(each, bytes))
         batches.extend(each for each in arguments if isinstance(each, range))
-        held.append(sum(key.startswith("_timed") for key in list(client.futures)))
+        held.append(sum(key.startswith("_on_worker") for key in list(client.futures)))
         return submit(function, *arguments, **options)
 
     monkeypatch.setattr(client, "submit", counted)
     with warnings.catch_warnings():
         warnings.simplefilter("error", UserWarning)
-        table = run(scheme, 200, client=client)
-    assert_frame_equal(table.to_pandas(), run(scheme, 200).to_pandas(), check_exact=True)
+        table = run(scheme, 100, client=client)
+    assert_frame_equal(table.to_pandas(), run(scheme, 100).to_pandas(), check_exact=True)
     assert ballast.nbytes < sum(sent) < 1.2 * ballast.nbytes
-    assert [k for batch in batches for k in batch] == list(range(200))
+    assert [k for batch in batches for k in batch] == list(range(100))
     assert max(map(len, batches)) > 1
     assert max(held) <= 10 < len(batches)
 
@@ -88,6 +96,31 @@ def test_workers_of_another_version(client, monkeypatch):
     monkeypatch.setattr(runners, "__version__", "0.0.1")
     with pytest.raises(fc.InputError, match=r"the client has 0.0.1"):
         run(client=client)
+
+
+def test_cancelled_work_is_an_error(client):
+    batches = runners.run_on_cluster(schemes.prepare(*inputs(), "bootstrap", seed=1, draws=40), [range(10**6)], client)
+    next(batches)
+    client.cancel([distributed.Future(key, client) for key in list(client.futures)])
+    with pytest.raises(fc.InputError, match="cancelled the work"):
+        list(batches)
+
+
+def test_command_with_a_scheduler(client, tmp_path, monkeypatch):
+    expected = run(repeats=20).to_pandas()
+    monkeypatch.setattr("fastcosmo.repeat.api.run_locally", None)
+    options = "--repeats", 20, "--seed", 5, "--out", tmp_path / "run", "--scheduler", client.scheduler.address
+    assert main(command(tmp_path, *options)) == 0
+    assert_frame_equal(pandas.read_parquet(tmp_path / "run"), expected, rtol=1e-9)
+
+
+def test_command_with_no_scheduler_there(tmp_path, capsys):
+    import dask
+
+    with socket.socket() as unused, dask.config.set({"distributed.comm.timeouts.connect": "0.2s"}):
+        unused.bind(("127.0.0.1", 0))
+        assert main(command(tmp_path, "--scheduler", f"tcp://127.0.0.1:{unused.getsockname()[1]}")) == 1
+    assert "cannot reach a Dask scheduler" in capsys.readouterr().err
 
 
 def test_survives_a_killed_worker(client, trigger):

@@ -23,7 +23,6 @@ from repeat_inputs import dies_once, inputs, resample, run, sometimes_fails
 import fastcosmo as fc
 from fastcosmo.repeat import schemes, store
 from fastcosmo.repeat.fingerprint import fingerprint
-from fastcosmo.repeat.result import Repeats
 
 
 @pytest.fixture(scope="module")
@@ -57,7 +56,7 @@ def test_extends_and_overwrites_nothing(tmp_path, undisturbed, computed):
     assert_frame_equal(run(sometimes_fails, 30, out=tmp_path).to_pandas(), undisturbed[:30], check_exact=True)
     assert sorted(computed) == list(range(60))
     assert_holds(tmp_path, undisturbed)
-    assert Repeats.read(tmp_path).summary() == table.summary()
+    assert fc.Repeats.read(tmp_path).summary() == table.summary()
     assert table.summary()["parameters"]["beta"]["median"] == pytest.approx(undisturbed["beta"].median(), rel=1e-14)
 
 
@@ -105,7 +104,7 @@ def test_an_interrupted_run_keeps_its_finished_batches(tmp_path, undisturbed, mo
         patch.setattr(schemes.Job, "row", interrupted)
         with pytest.raises(stop):
             run(sometimes_fails, 60, out=tmp_path)
-    assert 0 < len(Repeats.read(tmp_path)) <= 40
+    assert 0 < len(fc.Repeats.read(tmp_path)) <= 40
     run(sometimes_fails, 60, out=tmp_path)
     assert_holds(tmp_path, undisturbed)
 
@@ -119,7 +118,7 @@ def test_a_damaged_file_is_named_and_can_be_made_again(tmp_path, undisturbed):
         run(sometimes_fails, 60, out=tmp_path)
     part.unlink()
     with pytest.raises(fc.InputError, match="lacks repeat 20"):
-        Repeats.read(tmp_path)["gamma"]
+        fc.Repeats.read(tmp_path)["gamma"]
     run(sometimes_fails, 60, out=tmp_path)
     assert_holds(tmp_path, undisturbed)
 
@@ -160,7 +159,7 @@ def test_refuses_what_is_not_its_own(tmp_path):
     with pytest.raises(fc.InputError, match="cannot write"):
         run(out=tmp_path / "notes.txt")
     with pytest.raises(fc.InputError, match="holds no finished repeats"):
-        Repeats.read(tmp_path)
+        fc.Repeats.read(tmp_path)
     assert os.listdir(tmp_path) == ["notes.txt"]
     assert (tmp_path / "notes.txt").read_text() == "mine"
 
@@ -190,7 +189,7 @@ def test_refuses_a_folder_in_use(tmp_path):
     finally:
         finish.set()
         first.join()
-    assert Repeats.read(tmp_path)["status"].tolist() == ["ok"]
+    assert fc.Repeats.read(tmp_path)["status"].tolist() == ["ok"]
 
 
 def test_another_version_continues_only_if_its_rows_agree(tmp_path, monkeypatch):
@@ -211,7 +210,7 @@ def test_another_version_continues_only_if_its_rows_agree(tmp_path, monkeypatch)
 
 def test_reads_format_version_1():
     folder = Path(__file__).parent / "formats" / "repeats-1"
-    table = Repeats.read(folder)
+    table = fc.Repeats.read(folder)
     assert (len(table), table.provenance.seed, table.provenance.simulated) == (6, 5, True)
     assert table.truth.keys() == {"gamma", "beta", "delta", "Omega_m0"}
     assert_holds(folder, table.to_pandas())

@@ -4,6 +4,7 @@ import pickle
 import time
 from collections import deque
 from collections.abc import Generator, Iterator, Sequence
+from concurrent.futures import CancelledError
 from typing import Any
 
 from ..errors import InputError
@@ -20,6 +21,8 @@ _IN_FLIGHT = 4
 _TASKS_A_SECOND = 100
 # Dask warns of a task above 10 MB, which a supernova covariance can exceed.
 _PIECE_BYTES = 4_000_000
+# A hole of 24 MB holds the temporary arrays of one repeat; see `_on_worker`.
+_HOLE_BLOCKS = 200
 
 
 class _Batches:
@@ -64,7 +67,7 @@ def run_on_cluster(job: Repeatable, spans: Sequence[range], client: Any) -> Gene
             threads = max(1, sum(client.nthreads().values()))
             for _ in range(threads):
                 while len(pending) < _IN_FLIGHT * threads and (span := next(upcoming, None)):
-                    pending.append(client.submit(_timed, shared, span, 1, pure=False))
+                    pending.append(client.submit(_on_worker, shared, span, pure=False))
                 if not pending:
                     return
                 rows, seconds = pending[0].result()
@@ -76,6 +79,8 @@ def run_on_cluster(job: Repeatable, spans: Sequence[range], client: Any) -> Gene
         raise InputError(
             "every Dask worker that took one batch of repeats died; see the workers' logs and memory limit"
         ) from error
+    except CancelledError as error:
+        raise InputError("the Dask cluster closed, or cancelled the work, before the run had finished") from error
     finally:
         if pending and client.status == "running":
             client.cancel(list(pending))
@@ -84,6 +89,17 @@ def run_on_cluster(job: Repeatable, spans: Sequence[range], client: Any) -> Gene
 def _timed(job: Repeatable, span: range, threads: int) -> tuple[Rows, float]:
     began = time.perf_counter()
     return compute(job, span, threads), time.perf_counter() - began
+
+
+def _on_worker(job: Repeatable, span: range) -> tuple[Rows, float]:
+    # Dask starts workers with MALLOC_TRIM_THRESHOLD_ set. glibc then maps and unmaps every array above 128 kB, and
+    # page faults take most of a repeat's time. But it first looks for a hole in the heap, so leave it a large one:
+    # free a run of small blocks, all but the highest. The worker's settings stay as they are.
+    blocks = [b""] * _HOLE_BLOCKS
+    for i in range(_HOLE_BLOCKS):
+        blocks[i] = bytes(120_000)
+    blocks = [max(blocks, key=id)]
+    return _timed(job, span, 1)
 
 
 def _share(job: Repeatable, client: Any) -> Any:
