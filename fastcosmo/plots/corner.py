@@ -46,11 +46,14 @@ def densities(posterior: Posterior) -> Iterator[Any]:
 
 @styled
 def corner(
-    posterior: Posterior, names: Sequence[str] | None = None, truth: Mapping[str, float] | None = None
+    posterior: Posterior,
+    names: Sequence[str] | None = None,
+    truth: Mapping[str, float] | None = None,
+    labels: Mapping[str, str] | None = None,
 ) -> Figure:
     """The marginal densities of `names` (default: all), and each pair's 68, 95 and 99% regions.
 
-    `truth` maps names to values, which are marked.
+    `truth` maps names to values, which are marked, and `labels` maps them to axis labels.
     """
     names = posterior.names if names is None else [names] if isinstance(names, str) else list(names)
     if not names or len(set(names)) < len(names):
@@ -61,6 +64,8 @@ def corner(
     marks = {name: checks.number(f"truth[{name!r}]", truth[name]) for name in names if truth and name in truth}
     limits = [_limits(posterior, name, marks.get(name)) for name in names]
     columns = [posterior.names.index(name) for name in names]
+    # A unit goes on a line of its own, since a panel is narrow.
+    titles = [(labels or {}).get(name, label(name).replace(" [", "\n[")) for name in names]
 
     size = len(names)
     side = max(4.4, 1.1 + size * (1.75 if size <= 4 else 1.3))
@@ -74,13 +79,13 @@ def corner(
                 axes.title.set_in_layout(i == 0)  # The others sit in empty cells, and need no room of their own.
             else:
                 _regions(axes, samples.get2DDensityGridData(columns[j], columns[i], get_density=True))
-                axes.set(ylim=limits[i], ylabel=_label(names[i]) if j == 0 else None)
+                axes.set(ylim=limits[i], ylabel=titles[i] if j == 0 else None)
                 axes.yaxis.set_major_locator(MaxNLocator(4, prune="both"))
                 if names[i] in marks:
                     axes.axhline(marks[names[i]], color=ORANGE, lw=1)
             if names[j] in marks:
                 axes.axvline(marks[names[j]], color=ORANGE, lw=1)
-            axes.set(xlim=limits[j], xlabel=_label(names[j]) if i == size - 1 else None)
+            axes.set(xlim=limits[j], xlabel=titles[j] if i == size - 1 else None)
             axes.xaxis.set_major_locator(MaxNLocator(4, prune="both"))
             axes.ticklabel_format(useOffset=False)
             axes.tick_params(labelbottom=i == size - 1, labelleft=j == 0 and i > 0, labelsize=10)
@@ -96,11 +101,6 @@ def corner(
     figure.align_labels()
     mark_simulated(figure, posterior.provenance.simulated)
     return figure
-
-
-def _label(name: str) -> str:
-    """The unit goes on a line of its own, since a panel is narrow."""
-    return label(name).replace(" [", "\n[")
 
 
 def _limits(posterior: Posterior, name: str, mark: float | None) -> tuple[float, float]:

@@ -1,0 +1,131 @@
+"""Profiles and Feldman–Cousins belts of the megamasers, beside iminuit on the same jitted cost, on one thread.
+
+iminuit gets its best case: one Minuit object, strategy 0, no Hesse, good step sizes, and every fit warm-started. It
+only fits the grid. Our times also hold the search for the best fit, the curve to 5.5σ and the 68% interval.
+"""
+
+import math
+
+import numba
+import numpy as np
+import pytest
+
+import fastcosmo as fc
+
+C = 299792.458
+GRID = np.linspace(60, 90, 200)
+MASERS = fc.datasets.megamasers()
+DISTANCE_ERR, VELOCITY_ERR = (
+    (MASERS.distance_err_plus + MASERS.distance_err_minus) / 2,
+    np.hypot(MASERS.velocity_err, 250),
+)
+DATA = np.array([MASERS.velocity, VELOCITY_ERR, MASERS.distance, DISTANCE_ERR])
+START = {"H0": 70.0} | {f"v{i + 1}": velocity for i, velocity in enumerate(MASERS.velocity.tolist())}
+
+
+@numba.njit(error_model="numpy")
+def distance(velocity, h0):
+    """D_A by Simpson's rule, which is good to 1e-8 at these redshifts."""
+    z = velocity / C
+    middle, end = (1 / math.sqrt(0.315 * (1 + z / 2) ** 3 + 0.685), 1 / math.sqrt(0.315 * (1 + z) ** 3 + 0.685))
+    return velocity * (1 + 4 * middle + end) / (6 * h0 * (1 + z))
+
+
+@numba.njit(error_model="numpy")
+def cost(params, data):
+    total = 0.0
+    for i in range(data.shape[1]):
+        total += ((params[1 + i] - data[0, i]) / data[1, i]) ** 2
+        total += ((distance(params[1 + i], params[0]) - data[2, i]) / data[3, i]) ** 2
+    return total
+
+
+@numba.njit
+def simulate(params, rng):
+    data = DATA.copy()
+    for i in range(data.shape[1]):
+        data[0, i] = rng.normal(params[1 + i], data[1, i])
+        data[2, i] = rng.normal(distance(params[1 + i], params[0]), data[3, i])
+    return data
+
+
+@numba.cfunc(numba.float64(numba.uintc, numba.types.CPointer(numba.float64)))
+def c_cost(size, pointer):
+    """iminuit calls this with no Python in between."""
+    return cost(numba.carray(pointer, size), DATA)
+
+
+@pytest.fixture
+def iminuit(bench):
+    with bench.threads(1):
+        yield bench.peer("iminuit") or pytest.skip("needs iminuit")
+
+
+def new_minuit(iminuit, function):
+    fit = iminuit.Minuit(function, np.array(list(START.values())))
+    fit.errordef, fit.strategy, fit.errors = 1, 0, [3.0, 200, 250, 250, 230, 230, 8]
+    return fit
+
+
+def minuit_profile(iminuit, function):
+    fit, chi2 = new_minuit(iminuit, function), np.empty(len(GRID))
+    fit.fixed[0] = True
+    for k, h0 in enumerate(GRID):
+        fit.values[0] = h0
+        chi2[k] = fit.migrad(iterate=1, use_simplex=False).fval
+    return chi2
+
+
+@pytest.mark.parametrize("general", [False, True], ids=["profile_h0", "fc.profile"])
+def test_profile(bench, iminuit, general):
+    def ours():
+        result = (
+            fc.profile(cost, DATA, start=START, scan="H0", grid=GRID) if general else fc.profile_h0(MASERS, grid=GRID)
+        )
+        result.interval()
+        return result.chi2_min + result.delta_chi2
+
+    peers = {
+        "iminuit": lambda: minuit_profile(iminuit, lambda params: cost(params, DATA)),
+        "iminuit, cost as a C function": lambda: minuit_profile(iminuit, c_cost),
+    }
+    error = max(np.abs(ours() - peer()).max() for peer in peers.values())
+    assert error < 1e-3
+    work = f"{'fc.profile' if general else 'profile_h0'}, 200 points"
+    bench.compare(work, ours, peers, target=10 if general else 50, error=error, note="error in χ²")
+
+
+def minuit_ratios(iminuit, truth, count):
+    """The likelihood ratios of mocks: a fit with H0 held at the truth, and then a free one."""
+    rng, data, ratios = np.random.default_rng(1), DATA.copy(), np.empty(count)
+    fit = new_minuit(iminuit, lambda params: cost(params, data))
+    for mock in range(count):
+        data[:] = simulate(truth, rng)
+        fit.values, fit.fixed[0] = truth, True
+        held = fit.migrad(iterate=1, use_simplex=False).fval
+        fit.fixed[0] = False
+        ratios[mock] = held - fit.migrad(iterate=1, use_simplex=False).fval
+    return ratios
+
+
+@pytest.mark.parametrize("general", [False, True], ids=["feldman_cousins_h0", "fc.feldman_cousins"])
+def test_belt(bench, iminuit, general):
+    grid, mocks, subset = np.linspace(64, 84, 40), 2_500 if general else 25_000, 2_000
+
+    def ours():
+        if general:
+            belt = fc.feldman_cousins(cost, simulate, DATA, start=START, scan="H0", grid=grid, mocks=mocks, seed=1)
+        else:
+            belt = fc.feldman_cousins_h0(MASERS, grid=grid, mocks=mocks, seed=1)
+        belt.interval()
+        return belt
+
+    belt, truth = ours(), np.array(list(fc.profile(cost, DATA, start=START, scan="H0").best_fit.values()))
+    share = np.mean(minuit_ratios(iminuit, truth, subset) <= belt.critical().mean())
+    assert not belt.failed.any()
+    assert abs(share - 0.6827) < 4 * math.sqrt(0.6827 * 0.3173 / subset)
+    total = len(grid) * mocks
+    loop = bench.time(lambda: minuit_ratios(iminuit, truth, subset)) * total / subset
+    work = f"{'fc.feldman_cousins' if general else 'feldman_cousins_h0'}, {total:,} mocks"
+    note = f"iminuit timed on {subset:,} mocks"
+    bench.compare(work, ours, {"iminuit loop": loop}, target=None if general else 300, note=note)

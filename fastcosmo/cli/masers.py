@@ -1,0 +1,123 @@
+"""`fastcosmo masers`: H0 from megamaser distances."""
+
+import argparse
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+import fastcosmo as fc
+
+from ..errors import InputError
+from .report import Report
+from .tables import add_table_options, table_options
+
+if TYPE_CHECKING:
+    from ..catalogs import Masers
+    from ..inference.posterior import Posterior
+    from ..inference.profile import Profile
+
+HELP = "H0 from megamasers: posterior, profile likelihood and Feldman–Cousins interval"
+
+_FREE = {"--omega-m": (0.0, 1.0), "--sigma-pec": (0.0, 1000.0)}
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("file", nargs="?", metavar="FILE", help="your own galaxies (the six of Pesce et al. 2020)")
+    group = parser.add_argument_group("the model")
+    for flag, default in ("--omega-m", "0.315"), ("--sigma-pec", "250 km/s"):
+        low, high = _FREE[flag]
+        text = f"one value ({default}), two bounds to fit it between, or 'free' for {low:g} {high:g}"
+        group.add_argument(flag, nargs="+", metavar="X", help=text)
+    group.add_argument("--two-sided", action="store_true", help="use each distance's upper and lower errors")
+    group.add_argument(
+        "--velocities", nargs="+", type=float, metavar="V", help="corrected velocities in km/s, in order"
+    )
+    group.add_argument("--h0-prior", nargs=2, type=float, metavar="H0", help="the posterior's range of H0 (50 200)")
+    group = parser.add_argument_group("further analyses")
+    group.add_argument("--feldman-cousins", action="store_true", help="build the confidence belt from mocks")
+    group.add_argument("--mocks", type=int, metavar="N", help="at each grid value (10000); implies --feldman-cousins")
+    group.add_argument("--leave-one-out", action="store_true", help="profile H0 without each galaxy in turn")
+    add_table_options(parser)
+
+
+def run(args: argparse.Namespace) -> Report:
+    masers, model = _read(args), {"two_sided": args.two_sided}
+    for name, flag, words in ("Omega_m0", "--omega-m", args.omega_m), ("sigma_pec", "--sigma-pec", args.sigma_pec):
+        if words:
+            model[name] = _setting(flag, words)
+    options: dict[str, Any] = {"seed": args.seed, "progress": args.progress}
+    report, profile = Report(), fc.profile_h0(masers, **model)
+    prior: dict[str, Any] = {"H0": tuple(args.h0_prior)} if args.h0_prior else {}
+    posterior = fc.sample_h0(masers, **model, **prior, **options)
+    settings = {name: profile.provenance.settings[name] for name in ("Omega_m0", "sigma_pec", "two_sided", "galaxies")}
+    report.lines += [f"{len(masers)} galaxies; {_describe(settings)}", *masers.notes, ""]
+    report.numbers = {"parameters": posterior.summary()["parameters"], "settings": settings, "notes": masers.notes}
+
+    def add(name: str, result: Any) -> None:
+        report.lines += [repr(result), ""]
+        report.numbers[name], report.results[f"masers_{name}"] = result.summary(), result
+
+    add("posterior", posterior)
+    add("profile", profile)
+    report.figures = {
+        "masers_corner": lambda: fc.plots.maser_corner(posterior),
+        "masers_profile": lambda: fc.plots.delta_chi2(profile),
+        "masers_posterior_and_profile": lambda: fc.plots.posterior_and_profile(posterior, profile),
+    }
+    if args.feldman_cousins or args.mocks is not None:
+        mocks = {} if args.mocks is None else {"mocks": args.mocks}
+        add("feldman_cousins", belt := fc.feldman_cousins_h0(masers, **model, **mocks, **options))
+        report.figures["masers_feldman_cousins"] = lambda: fc.plots.belt(belt)
+    if args.leave_one_out:
+        add("leave_one_out", left := fc.leave_one_out_h0(masers, **model, progress=args.progress))
+        report.figures["masers_leave_one_out"] = lambda: fc.plots.leave_one_out(left)
+    add_tension(report, posterior, profile)
+    return report
+
+
+def add_tension(report: Report, posterior: "Posterior", profile: "Profile") -> None:
+    """Add the table of tensions with other probes."""
+    from ..masers.tension import PROBES, tension_h0
+
+    bayesian, frequentist = tension_h0(posterior), tension_h0(profile)
+    report.numbers["tension"] = {
+        name: vars(probe) | {"posterior": bayesian[name], "profile": frequentist[name]}
+        for name, probe in PROBES.items()
+    }
+    report.lines.append(f"{'Tension with':17}{'H0':16}{'posterior':>10}{'profile':>9}")
+    for name, probe in PROBES.items():
+        report.lines.append(f"  {name:15}{probe!s:16}{bayesian[name]:9.2f}σ{frequentist[name]:8.2f}σ")
+
+
+def _read(args: argparse.Namespace) -> "Masers":
+    options = table_options(args)
+    if args.file is None and any(options[name] for name in ("columns", "units", "sheet", "readme")):
+        raise InputError("--column, --unit, --sheet and --readme describe FILE, and no FILE was given")
+    masers = fc.datasets.megamasers() if args.file is None else fc.Masers.read(args.file, **options)
+    if args.velocities is None:
+        return masers
+    if len(args.velocities) != len(masers):
+        raise InputError(f"--velocities has {len(args.velocities)} values for {len(masers)} galaxies")
+    return replace(masers, velocity=args.velocities, notes=(*masers.notes, "the velocities are from --velocities"))
+
+
+def _setting(flag: str, words: list[str]) -> float | tuple[float, float]:
+    try:
+        match words:
+            case ["free"]:
+                return _FREE[flag]
+            case [value]:
+                return float(value)
+            case [low, high]:
+                return float(low), float(high)
+    except ValueError:
+        pass
+    raise InputError(f"{flag} {' '.join(words)}: give one value, two bounds, or 'free', and put FILE before it")
+
+
+def _describe(settings: dict[str, Any]) -> str:
+    def one(symbol: str, value: float | tuple[float, float]) -> str:
+        return f"{symbol} free in [{value[0]:g}, {value[1]:g}]" if isinstance(value, tuple) else f"{symbol} = {value:g}"
+
+    errors = "two-sided" if settings["two_sided"] else "symmetric"
+    matter, scatter = one("Ωm", settings["Omega_m0"]), one("σ_pec", settings["sigma_pec"])
+    return f"{matter}; {scatter} km/s; {errors} distance errors; H0 in km/s/Mpc"

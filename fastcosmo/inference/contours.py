@@ -1,0 +1,227 @@
+"""Confidence regions of two parameters."""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .. import checks
+from ..checks import Floats
+from ..errors import InputError
+from ..kernels.curve import interpolate
+from ..kernels.derivatives import CHI2, CONVERGED
+from ..kernels.pool import run_chunks
+from ..kernels.sweeps import fit_line
+from ..progress import progress_bar
+from ..records import Provenance, Record
+from .intervals import Curve, Interval, percent
+from .objective import Objective
+from .posterior import ONE_SIGMA
+from .scanning import Scan, best_fit, scan_parameter
+
+# The mesh covers this Δχ², and contours are drawn up to 99.9%, which is 13.8.
+_MESH_DELTA_CHI2 = 15.0
+_HIGHEST_LEVEL = 0.999
+_MESH_POINTS = (41, 81, 161, 321)
+# The mesh is refined until cubics through it are this good in Δχ², and a result that is ten times worse is not valid.
+_MESH_ERROR = 0.01
+_DRAWING_POINTS = 900
+_MAX_GRID = 10**7
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Contours(Record):
+    """The cost minimised over the nuisance parameters at each pair of values of the two `names`.
+
+    `delta_chi2[i, j]`, `converged` and the arrays of `nuisance` belong to `grid[0][i]` and `grid[1][j]`. Contours come
+    from `surface`, Δχ² on a `mesh` of their own, which `mesh_error` says how well cubics interpolate. `curves` are the
+    two parameters' own profiles. The rest is as in a Profile.
+    """
+
+    names: tuple[str, str]
+    best: tuple[float, float]
+    chi2_min: float
+    best_fit: dict[str, float]
+    at_bound: tuple[str, ...]
+    grid: tuple[Floats, Floats]
+    delta_chi2: Floats
+    nuisance: dict[str, Floats]
+    converged: NDArray[np.bool_]
+    mesh: tuple[Floats, Floats]
+    surface: Floats
+    mesh_error: float
+    mesh_failures: int
+    curves: tuple[Curve, Curve]
+    provenance: Provenance
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        for array in (*self.grid, *self.mesh, *self.nuisance.values()):
+            array.flags.writeable = False
+
+    @staticmethod
+    def level(cl: float = ONE_SIGMA) -> float:
+        """The Δχ² of two degrees of freedom that holds the probability `cl`: 2.30 for 68.27%."""
+        return -2 * math.log1p(-checks.level(cl))
+
+    def contour(self, cl: float = ONE_SIGMA) -> list[Floats]:
+        """The edge of the region at the confidence level `cl`, as closed paths of shape (points, 2).
+
+        Where the region meets a bound, or the end of the mesh, the path follows that.
+        """
+        import contourpy
+
+        level = self.level(cl)
+        if cl > _HIGHEST_LEVEL:
+            raise InputError(f"cl = {cl} is beyond the {percent(_HIGHEST_LEVEL)} to which contours are traced")
+        surface, axes = self.surface, []
+        for curve, nodes in zip(self.curves, self.mesh, strict=True):
+            ends = curve.ends(1.05 * level)
+            axes.append(np.linspace(max(ends[0], nodes[0]), min(ends[-1], nodes[-1]), _DRAWING_POINTS))
+            columns, surface = surface.T.copy(), np.empty((surface.shape[1], _DRAWING_POINTS))
+            columns.flags.writeable = False
+            for column, out in zip(columns, surface, strict=True):
+                interpolate(nodes, column, axes[-1], out)
+        generator = contourpy.contour_generator(
+            axes[0], axes[1], np.ma.masked_invalid(surface.T), fill_type="OuterOffset"
+        )
+        polygons: Any = generator.filled(-math.inf, level)
+        return [path for points, offsets in zip(*polygons, strict=True) for path in np.split(points, offsets[1:-1])]
+
+    def interval(self, name: str, cl: float = ONE_SIGMA) -> Interval:
+        """The interval of one of the two parameters, with the other profiled too."""
+        return self.curves[self.names.index(checks.choice("name", name, self.names))].interval(cl)
+
+    @property
+    def valid(self) -> bool:
+        """Whether the mesh is fine enough, its fits converged, and both 68% intervals are valid."""
+        intervals = all(self.interval(name).valid for name in self.names)
+        return intervals and self.mesh_error < 10 * _MESH_ERROR and not self.mesh_failures
+
+    @property
+    def notes(self) -> list[str]:
+        """What a reader should know before quoting it."""
+        notes = [f"the best fit is on a bound, at {name} = {self.best_fit[name]:g}" for name in self.at_bound]
+        for name, curve in zip(self.names, self.curves, strict=True):
+            if not (reach := curve.interval(0.9976)).valid:  # As far as the 99% contour goes.
+                notes.append(f"the outer contours may be cut short in {name}: {'; '.join(reach.notes)}")
+        if self.mesh_failures:
+            notes.append(f"NOT VALID: {self.mesh_failures} fits under the contours did not converge")
+        if self.mesh_error >= 10 * _MESH_ERROR:
+            notes.append(f"NOT VALID: the mesh gives Δχ² only to {self.mesh_error:.2g}; try smoother parameters")
+        if failed := np.count_nonzero(~self.converged):
+            notes.append(f"{failed} of {self.converged.size} grid points did not converge or have no finite cost")
+        return notes
+
+    def summary(self) -> dict[str, Any]:
+        """The estimates and how far to trust them, as plain values for JSON."""
+        return {
+            "parameters": {name: {"best": self.best_fit[name]} | self.interval(name).summary() for name in self.names},
+            "chi2_min": self.chi2_min,
+            "best_fit": dict(self.best_fit),
+            "at_bound": list(self.at_bound),
+            "valid": self.valid,
+            "notes": self.notes,
+            "simulated": self.provenance.simulated,
+        }
+
+    def __repr__(self) -> str:
+        rows = [f"{name} = {self.best_fit[name]:.6g}, {self.interval(name)!r}" for name in self.names]
+        return "\n  ".join([f"Contours{self.provenance.tag}: χ² = {self.chi2_min:.3f}", *rows, *self.notes])
+
+
+def scan_pair(
+    objective: Objective,
+    names: tuple[str, str],
+    grids: list[Floats],
+    restarts: int,
+    progress: bool,
+    provenance: Provenance,
+) -> Contours:
+    """Profile a pair of parameters on a mesh, and on `grids` unless that is empty."""
+    if grids:
+        checks.count("the number of grid points", len(grids[0]) * len(grids[1]), high=_MAX_GRID)
+    size = len(objective.parameters.names)
+    hints = np.empty((0, size))
+    for _ in range(4):
+        first = scan_parameter(objective, names[0], None, restarts, hints=hints, fit=False)
+        second = scan_parameter(objective, names[1], None, restarts, hints=first.best[None, :size], fit=False)
+        floor, spans = first.best[CHI2], [scan.curve.span(_MESH_DELTA_CHI2) for scan in (first, second)]
+        for points in _MESH_POINTS:
+            mesh = np.linspace(*spans[0], points), np.linspace(*spans[1], points)
+            fits = on_mesh = _fit_plane(objective, names, mesh, (first, second), progress)
+            surface = on_mesh[..., CHI2] - floor
+            if (error := _interpolation_error(surface)) < _MESH_ERROR:
+                break
+        if grids:
+            (x, x_order), (y, y_order) = (np.unique(grid, return_inverse=True) for grid in grids)
+            fits = _fit_plane(objective, names, (x, y), (first, second), progress)[np.ix_(x_order, y_order)]
+        lowest = [
+            rows[np.argmin(rows[:, CHI2])] for rows in (on_mesh.reshape(-1, size + 3), fits.reshape(-1, size + 3))
+        ]
+        hints = np.array([row[:size] for row in (*lowest, second.best) if row[CHI2] < floor - 1e-4])
+        if not len(hints):
+            break
+    failures = np.count_nonzero((surface < _MESH_DELTA_CHI2) & (on_mesh[..., CONVERGED] == 0)) + len(hints)
+    values, at_bound = best_fit(objective, first)
+    nuisance = objective.parameters.free(*names)[:-2]
+    return Contours(
+        names=names,
+        best=(values[names[0]], values[names[1]]),
+        chi2_min=float(floor),
+        best_fit=values,
+        at_bound=at_bound,
+        grid=(grids[0], grids[1]) if grids else mesh,
+        delta_chi2=np.maximum(fits[..., CHI2] - floor, 0),
+        nuisance={objective.parameters.names[i]: fits[..., i].copy() for i in nuisance},
+        converged=fits[..., CONVERGED] > 0,
+        mesh=mesh,
+        surface=surface,
+        mesh_error=error,
+        mesh_failures=int(failures),
+        curves=(first.curve, second.curve),
+        provenance=provenance,
+    )
+
+
+def _fit_plane(
+    objective: Objective, names: tuple[str, str], axes: tuple[Floats, Floats], scans: tuple[Scan, Scan], progress: bool
+) -> Floats:
+    """Sweep every row and then every column, outwards from each parameter's own profile, and keep the lower fit."""
+    fits = np.full((len(axes[1]), len(axes[0]), len(objective.parameters.names) + 3), np.nan)
+    fits[..., CHI2], fits[..., CONVERGED] = np.inf, 0
+
+    def sweep(held: int) -> None:
+        free, scan = objective.parameters.free(names[1 - held], names[held]), scans[held]
+        nodes = scan.nodes[np.isfinite(scan.curve.delta_chi2)]
+
+        def task(start: int, stop: int) -> None:
+            with objective.problem(free) as problem:
+                for value, out in zip(axes[held][start:stop], fits[start:stop], strict=True):
+                    seed = nodes[np.argmin(np.abs(nodes[:, free[-1]] - value))].copy()
+                    seed[free[-1]] = value
+                    fit_line(problem, seed, axes[1 - held], out)
+                    advance(len(out))
+
+        calls = 2 * len(axes[1 - held]) * objective.calls_per_fit(free)
+        work = lambda: run_chunks(task, len(fits), calls * objective.seconds, threads=objective.threads)  # noqa: E731
+        objective.run(work, calls * len(fits))
+
+    with progress_bar(progress, "contours", 2 * fits[..., 0].size, " fits") as advance:
+        for held in range(2):
+            fits = fits.transpose(1, 0, 2).copy()
+            sweep(held)
+    return fits.transpose(1, 0, 2)
+
+
+def _interpolation_error(surface: Floats) -> float:
+    """The error of cubics through a uniform mesh where Δχ² is low: 3/128 of the fourth difference."""
+    worst = 0.0
+    for values in (surface, surface.T):
+        with np.errstate(invalid="ignore"):
+            errors = np.abs(np.diff(values, 4, axis=0)) * 3 / 128
+        low = np.minimum(np.minimum(values[1:-3], values[2:-2]), values[3:-1]) < _MESH_DELTA_CHI2
+        worst = max(worst, errors[low & np.isfinite(errors)].max(initial=0.0) if low.any() else math.inf)
+    return float(worst)

@@ -1,0 +1,183 @@
+"""Feldman–Cousins intervals for any model, with the nuisance parameters profiled in every mock."""
+
+import math
+import warnings
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from .. import checks
+from ..checks import Floats
+from ..errors import ConvergenceWarning, InputError
+from ..kernels.derivatives import CHI2
+from ..kernels.mocks import likelihood_ratio, mock_loop, mock_type, ratio_address
+from ..kernels.pool import run_chunks
+from ..progress import progress_bar
+from ..records import Provenance
+from .belt import TAIL_MOCKS
+from .belt import Belt as Belt
+from .objective import Cost, Objective, failure, is_compiled, native
+from .parameters import Bounds, Fixed, Parameters
+from .profile import RESTARTS, Profile, profile_fields
+from .scanning import Scan, scan_parameter
+
+Simulate = Callable[[Floats, np.random.Generator], Any]
+# Fills its last argument with the Δχ² of mocks, given the free parameters, the true state, and the data's minima.
+MockFitter = Callable[[list[int], Floats, Floats, np.random.Generator, Floats], None]
+
+MOCKS = 10_000
+
+_GRID_POINTS = 41
+# The default grid reaches 4σ, which leaves room for a 99.9% critical value well above Wilks' 10.8.
+_GRID_DELTA_CHI2 = 16.0
+# Each block of mocks has a random stream of its own, so the belt does not depend on the threads.
+_BLOCK = 5000
+_MAX_MOCKS = 200_000_000
+
+
+def feldman_cousins(
+    cost: Cost,
+    simulate: Simulate,
+    data: Any,
+    *,
+    start: Mapping[str, float],
+    scan: str,
+    bounds: Bounds | None = None,
+    fixed: Fixed | None = None,
+    grid: ArrayLike | None = None,
+    mocks: int = MOCKS,
+    restarts: int = RESTARTS,
+    seed: int | None = None,
+    progress: bool = False,
+) -> Belt:
+    """The confidence belt of `scan`, from `mocks` data sets at each value of the grid.
+
+    `simulate(params, rng)` returns one data set, in the form of `data`, and takes all its randomness from `rng`. It is
+    called with the nuisance parameters at their best fit to the real data for that grid value. The other arguments are
+    those of `profile`. The grid is sorted, and by default reaches 4σ.
+    """
+    parameters = Parameters.checked(start, bounds, fixed)
+    parameters.free(scan)
+    restarts = checks.count("restarts", restarts, low=0, high=10**6)
+    if not callable(simulate):
+        raise InputError(f"simulate = {simulate!r} is not a function of (params, rng)")
+    objective = Objective(cost, data, parameters)
+    settings = objective.settings | {"restarts": restarts}
+    provenance = Provenance(objective.inputs, settings, checks.seed(seed))
+    fitter = _mock_fitter(objective, simulate)
+    return build_belt(objective, scan, grid, mocks, restarts, fitter, progress, provenance)
+
+
+def build_belt(
+    objective: Objective,
+    name: str,
+    grid: ArrayLike | None,
+    mocks: int,
+    restarts: int,
+    fit_mocks: MockFitter,
+    progress: bool,
+    provenance: Provenance,
+) -> Belt:
+    """Profile the real data, and fit mocks at each grid value, from the seed in `provenance`."""
+    mocks = checks.count("mocks", mocks, low=4 * TAIL_MOCKS)
+    scan = _scan_for_belt(objective, name, grid, restarts)
+    checks.count("the number of mocks in all", mocks * len(scan.grid), high=_MAX_MOCKS)
+    size, minima = len(objective.parameters.names), _minima(scan)
+    statistics, blocks = np.empty((len(scan.grid), mocks)), math.ceil(mocks / _BLOCK)
+
+    def fit_blocks(first: int, stop: int) -> None:
+        for point, block in (divmod(item, blocks) for item in range(first, stop)):
+            truth = scan.nodes[np.argmin(np.abs(scan.curve.x - scan.grid[point]))].copy()
+            truth[:size] = scan.fits[point, :size]
+            rng = np.random.default_rng(np.random.SeedSequence(provenance.seed, spawn_key=(point, block)))
+            out = statistics[point, block * _BLOCK : (block + 1) * _BLOCK]
+            fit_mocks(scan.free, truth, minima, rng, out)
+            advance(len(out))
+
+    def work() -> None:
+        seconds = min(mocks, _BLOCK) * 4 * objective.calls_per_fit(scan.free) * objective.seconds
+        run_chunks(fit_blocks, len(scan.grid) * blocks, seconds, threads=objective.threads)
+        run_chunks(lambda first, stop: statistics[first:stop].sort(), len(statistics), 1e-8 * mocks)
+
+    with progress_bar(progress, "Feldman–Cousins", statistics.size, " mocks") as advance:
+        objective.run(work, math.inf)
+    observed = Profile(**profile_fields(objective, scan), provenance=replace(provenance, seed=None))
+    provenance = replace(provenance, settings=provenance.settings | {"mocks": mocks})
+    belt = Belt(profile=observed, statistics=statistics, provenance=provenance)
+    worst = int(belt.failed.argmax())
+    message = f"the fits of {belt.failed[worst]:,} of {mocks:,} mocks failed at {name} = {scan.grid[worst]:g}"
+    if belt.failed[worst] == mocks:
+        raise InputError(f"{message}; check that the cost is finite for what simulate returns there")
+    if belt.failed[worst] > 0.01 * mocks:
+        warnings.warn(f"{message}; see the belt's `failed`", ConvergenceWarning, stacklevel=3)
+    return belt
+
+
+def _scan_for_belt(objective: Objective, name: str, given: ArrayLike | None, restarts: int) -> Scan:
+    if given is None:
+        curve = scan_parameter(objective, name, None, restarts, fit=False).curve
+        grid = np.linspace(*curve.span(_GRID_DELTA_CHI2), _GRID_POINTS)
+        grid = grid[np.isfinite(curve(grid))]
+    else:
+        grid = np.unique(objective.parameters.grid(name, given))
+    if len(grid) < 2:
+        raise InputError(f"a belt needs at least two different values of {name} in its grid, not {len(grid)}")
+    scan = scan_parameter(objective, name, grid, restarts)
+    checks.require(np.isfinite(scan.fits[:, CHI2]), name, grid, "has no finite cost, so it cannot be simulated")
+    return scan
+
+
+def _minima(scan: Scan) -> Floats:
+    """The best fit, and the other dips of the curve that a mock might prefer."""
+    rise = np.pad(scan.curve.delta_chi2, 1, constant_values=np.inf)
+    dips = (rise[1:-1] + 1e-6 < np.minimum(rise[:-2], rise[2:])) & (rise[1:-1] < 2 * _GRID_DELTA_CHI2)
+    others = np.flatnonzero(dips & (np.abs(scan.curve.x - scan.curve.best) > 0.1 * scan.curve.width))
+    return np.vstack([scan.best, scan.nodes[others[np.argsort(scan.nodes[others, CHI2])[:8]]]])
+
+
+def _mock_fitter(objective: Objective, simulate: Simulate) -> MockFitter:
+    parameters = objective.parameters
+
+    def draw(params: Floats, rng: np.random.Generator) -> Any:
+        try:
+            return simulate(params.copy(), rng)
+        except Exception as error:
+            raise failure("simulate", error, parameters.describe(params)) from error
+
+    sample = draw(parameters.start, np.random.default_rng(0))
+    _check_form(native(sample) if objective.compiled else sample, objective.data)
+
+    def in_python(free: list[int], truth: Floats, minima: Floats, rng: np.random.Generator, out: Floats) -> None:
+        for mock in range(len(out)):
+            objective.use(draw(truth[: len(parameters.names)], rng))
+            with objective.problem(free) as problem:
+                out[mock] = likelihood_ratio(problem, truth, minima)
+
+    if not (objective.compiled and is_compiled(simulate)):
+        objective.threads = 1
+        return in_python
+    link, loop, ratio = objective.link(mock_type(simulate)), mock_loop(simulate), ratio_address()
+
+    def compiled(free: list[int], truth: Floats, minima: Floats, rng: np.random.Generator, out: Floats) -> None:
+        with objective.problem(free, link) as problem:
+            try:
+                loop(ratio, problem, truth, minima, rng, out)
+            except Exception as error:
+                raise failure("simulate", error, parameters.describe(truth)) from error
+
+    return compiled
+
+
+def _check_form(mock: Any, data: Any) -> None:
+    """Lengths may differ, as a number of events does, but a jitted cost would misread anything else."""
+
+    def form(value: Any) -> str:
+        if isinstance(value, tuple):
+            return f"({', '.join(map(form, value))})"
+        return f"{value.ndim}-D array" if isinstance(value, np.ndarray) and value.ndim else "value"
+
+    if isinstance(data, tuple | np.ndarray) and form(mock) != form(data):
+        raise InputError(f"simulate returns {form(mock)}, but data is {form(data)}; they must have the same form")

@@ -1,0 +1,180 @@
+"""Profile likelihoods of any model."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, overload
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from .. import checks
+from ..checks import Floats
+from ..errors import InputError
+from ..kernels.derivatives import CHI2, CONVERGED
+from ..records import Provenance, Record
+from .contours import Contours, scan_pair
+from .intervals import Curve, Interval, jsonable
+from .objective import Cost, Objective
+from .parameters import Bounds, Fixed, Parameters
+from .posterior import ONE_SIGMA
+from .scanning import Scan, best_fit, scan_parameter
+
+RESTARTS = 4
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Profile(Record):
+    """The cost, −2 ln L, minimised over the nuisance parameters at each value of the parameter `name`.
+
+    `delta_chi2`, `converged` and each array of `nuisance` follow `grid`. Where the cost is nowhere finite, they are
+    inf, False and NaN. `best_fit` holds every parameter, and `at_bound` names those that are on a bound there.
+    Intervals come from `curve`, which does not depend on the grid.
+    """
+
+    name: str
+    best: float
+    chi2_min: float
+    best_fit: dict[str, float]
+    at_bound: tuple[str, ...]
+    grid: Floats
+    delta_chi2: Floats
+    nuisance: dict[str, Floats]
+    converged: NDArray[np.bool_]
+    curve: Curve
+    provenance: Provenance
+
+    def interval(self, cl: float = ONE_SIGMA) -> Interval:
+        """The values that Wilks' theorem accepts at the confidence level `cl`."""
+        return self.curve.interval(cl)
+
+    @property
+    def valid(self) -> bool:
+        """Whether the best fit converged and the 68% interval is valid."""
+        return self.interval().valid
+
+    @property
+    def notes(self) -> list[str]:
+        """What a reader should know before quoting it."""
+        notes = [f"the best fit is on a bound, at {name} = {self.best_fit[name]:g}" for name in self.at_bound]
+        if not self.curve.sound:
+            notes.append("NOT CONVERGED: the best fit failed, or the curve is too rough to trace")
+        undefined = np.isinf(self.delta_chi2)
+        for fault, where in (("did not converge", ~self.converged & ~undefined), ("have no finite cost", undefined)):
+            if len(points := self.grid[where]):
+                between = f"between {self.name} = {points.min():g} and {points.max():g}"
+                notes.append(f"{len(points)} of {len(self.grid)} grid points {fault}, {between}")
+        return notes
+
+    def quote(self, interval: Interval | None = None) -> str:
+        """The best fit with the offsets of an interval (default: Wilks' 68%), as in "73.35 +3.06 −2.88"."""
+        interval = interval or self.interval()
+        places, above, below = interval.places, interval.upper - self.best, self.best - interval.lower
+        return f"{self.best:.{places}f} +{above:.{places}f} −{below:.{places}f}"
+
+    def summary(self) -> dict[str, Any]:
+        """The estimate and how far to trust it, as plain values for JSON."""
+        interval = self.interval()
+        estimate = {"best": self.best, "lower": jsonable(interval.lower), "upper": jsonable(interval.upper)}
+        return {
+            "parameters": {self.name: estimate},
+            "intervals": [interval.summary(), self.interval(0.95).summary()],
+            "chi2_min": self.chi2_min,
+            "best_fit": dict(self.best_fit),
+            "at_bound": list(self.at_bound),
+            "valid": interval.valid,
+            "notes": self.notes,
+            "simulated": self.provenance.simulated,
+        }
+
+    def __repr__(self) -> str:
+        title = f"Profile{self.provenance.tag}: {self.name} = {self.quote()}, χ² = {self.chi2_min:.3f}"
+        return "\n  ".join([title, repr(self.interval()), repr(self.interval(0.95)), *self.notes])
+
+
+def profile_fields(objective: Objective, scan: Scan) -> dict[str, Any]:
+    """The fields of a Profile, but for its provenance."""
+    names, delta_chi2 = objective.parameters.names, np.maximum(scan.fits[:, CHI2], 0)
+    values, at_bound = best_fit(objective, scan)
+    columns = scan.fits.T[: len(names)].copy()
+    if delta_chi2.max() == np.inf:
+        columns[:, np.isinf(delta_chi2)] = np.nan
+    columns.flags.writeable = False
+    return {
+        "name": names[scan.free[-1]],
+        "best": scan.curve.best,
+        "chi2_min": float(scan.best[CHI2]),
+        "best_fit": values,
+        "at_bound": at_bound,
+        "grid": scan.grid,
+        "delta_chi2": delta_chi2,
+        "nuisance": {names[i]: columns[i] for i in scan.free[:-1]},
+        "converged": scan.fits[:, CONVERGED] > 0,
+        "curve": scan.curve,
+    }
+
+
+@overload
+def profile(
+    cost: Cost,
+    data: Any,
+    *,
+    start: Mapping[str, float],
+    scan: str,
+    bounds: Bounds | None = None,
+    fixed: Fixed | None = None,
+    grid: ArrayLike | None = None,
+    restarts: int = RESTARTS,
+    progress: bool = False,
+) -> Profile: ...
+
+
+@overload
+def profile(
+    cost: Cost,
+    data: Any,
+    *,
+    start: Mapping[str, float],
+    scan: tuple[str, str] | list[str],
+    bounds: Bounds | None = None,
+    fixed: Fixed | None = None,
+    grid: Sequence[ArrayLike] | None = None,
+    restarts: int = RESTARTS,
+    progress: bool = False,
+) -> Contours: ...
+
+
+def profile(
+    cost: Cost,
+    data: Any,
+    *,
+    start: Mapping[str, float],
+    scan: str | Sequence[str],
+    bounds: Bounds | None = None,
+    fixed: Fixed | None = None,
+    grid: Any = None,
+    restarts: int = RESTARTS,
+    progress: bool = False,
+) -> Profile | Contours:
+    """The Profile of the parameter named by `scan`, or the Contours of a pair.
+
+    `cost(params, data)` returns −2 ln L, and is fast if it is Numba-jitted. `params` is a float64 array in the order
+    of `start`. A bound of None is no bound. `fixed` lists parameters to hold at their start, or maps them to values.
+    `grid` holds the values to fit at (for a pair, two such arrays), and by default brackets the interval. `restarts`
+    is the number of fits from scattered points in the search for the best fit.
+    """
+    parameters = Parameters.checked(start, bounds, fixed)
+    restarts = checks.count("restarts", restarts, low=0, high=10**6)
+    names: list[Any] = list(scan) if isinstance(scan, tuple | list) else [scan]
+    parameters.free(*names)
+    if not 0 < len(set(names)) == len(names) <= 2:
+        raise InputError(f"scan = {scan!r} must name one parameter, or two different ones")
+    if len(names) == 2 and grid is not None and not (hasattr(grid, "__len__") and len(grid) == 2):
+        raise InputError(f"grid must be a pair of arrays, one for {names[0]} and one for {names[1]}")
+    given = [] if grid is None else [grid] if len(names) == 1 else grid
+    grids = [parameters.grid(name, values) for name, values in zip(names, given, strict=False)]
+    objective = Objective(cost, data, parameters)
+    provenance = Provenance(objective.inputs, objective.settings | {"restarts": restarts})
+    if len(names) == 2:
+        return scan_pair(objective, (names[0], names[1]), grids, restarts, progress, provenance)
+    result = scan_parameter(objective, names[0], grids[0] if grids else None, restarts, progress)
+    return Profile(**profile_fields(objective, result), provenance=provenance)

@@ -1,0 +1,64 @@
+"""The Feldman–Cousins belt of H0."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from .. import checks
+from ..catalogs import Masers
+from ..checks import Floats
+from ..inference.feldman_cousins import MOCKS, Belt, build_belt
+from ..kernels.maser_mocks import fit_h0_alone, fit_remaining
+from ..kernels.masers import ERR_MINUS, ERR_PLUS, VELOCITY_ERR
+from .model import OMEGA_M0, SIGMA_PEC, Model, Setting
+
+# Mocks are drawn and fitted so many values at a time, which bounds the memory and the wait after Ctrl-C.
+_BATCH_VALUES = 200_000
+
+
+def feldman_cousins_h0(
+    masers: Masers,
+    *,
+    Omega_m0: Setting = OMEGA_M0,
+    sigma_pec: Setting = SIGMA_PEC,
+    two_sided: bool = False,
+    grid: ArrayLike | None = None,
+    mocks: int = MOCKS,
+    seed: int | None = None,
+    progress: bool = False,
+) -> Belt:
+    """The confidence belt of H0, from `mocks` catalogues at each grid value. The options are those of `profile_h0`.
+
+    Each mock scatters the velocities and distances that fit the real data best at that H0, by the catalogue's errors.
+    """
+    model = Model(masers, Omega_m0, sigma_pec, two_sided)
+    objective = model.objective()
+    batch = max(1, _BATCH_VALUES // len(masers))
+
+    def fit_mocks(free: list[int], truth: Floats, minima: Floats, rng: np.random.Generator, out: Floats) -> None:
+        table = model.table.copy()
+        if not objective.compiled:  # With the JIT off, the cost finds its data here and not in the link.
+            objective.use(table)
+        for part in (out[first : first + batch] for first in range(0, len(out), batch)):
+            velocities, distances = _draw(model, truth, len(part), rng)
+            part[:] = np.nan
+            if len(free) == 1:
+                fit_h0_alone(truth, table, velocities, distances, part)
+            with objective.problem(free) as problem:
+                fit_remaining(problem, truth, minima, table, velocities, distances, part)
+
+    return build_belt(objective, "H0", grid, mocks, 0, fit_mocks, progress, model.provenance(checks.seed(seed)))
+
+
+def _draw(model: Model, truth: Floats, count: int, rng: np.random.Generator) -> tuple[Floats, Floats]:
+    """Measured velocities and distances, shaped (galaxies, count)."""
+    true_velocities, true_distances, _ = model.galaxies(truth)
+    velocity_err, plus, minus = model.table[[VELOCITY_ERR, ERR_PLUS, ERR_MINUS], :, None]
+    velocities, distances = rng.standard_normal((2, len(plus), count))
+    velocities *= np.hypot(velocity_err, truth[2])
+    velocities += true_velocities[:, None]
+    if np.array_equal(plus, minus):
+        distances *= plus
+    else:  # The split normal that the two-sided χ² implies. The upper error applies where the truth is the larger.
+        distances = np.abs(distances) * np.where(rng.random(distances.shape) < plus / (plus + minus), -plus, minus)
+    distances += true_distances[:, None]
+    return velocities, distances

@@ -1,0 +1,43 @@
+"""The profile likelihood of H0."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ..catalogs import Masers
+from ..inference.profile import Profile, profile_fields
+from ..inference.scanning import scan_parameter
+from ..kernels.derivatives import CHI2, CONVERGED
+from .model import NAMES, OMEGA_M0, SIGMA_PEC, Model, Setting
+
+
+def profile_h0(
+    masers: Masers,
+    *,
+    Omega_m0: Setting = OMEGA_M0,
+    sigma_pec: Setting = SIGMA_PEC,
+    two_sided: bool = False,
+    grid: ArrayLike | None = None,
+) -> Profile:
+    """The profile of H0, in km/s/Mpc, over the true velocities v1, v2, ... and whatever else is free.
+
+    A pair of bounds frees `Omega_m0` or `sigma_pec` (km/s). With `sigma_pec` free, the velocities are integrated out.
+    `two_sided` uses each distance's upper and lower errors in place of their mean.
+    """
+    model = Model(masers, Omega_m0, sigma_pec, two_sided)
+    objective, values = model.objective(), None if grid is None else model.parameters.grid("H0", grid)
+    # With only the velocities to fit, the one vectorised pass below does the whole grid.
+    alone = not any(isinstance(each, tuple) for each in model.settings.values())
+    scan = scan_parameter(objective, "H0", values, restarts=0, fit=not alone)
+    if model.marginal:
+        return Profile(**profile_fields(objective, scan), provenance=model.provenance())
+
+    points = np.empty((len(NAMES), len(scan.grid) + 1))
+    points[:, :-1], points[:, -1] = scan.fits.T[: len(NAMES)], scan.best[: len(NAMES)]
+    chi2, velocities = model.fit_velocities(points)
+    velocities.setflags(write=False)
+    if alone:
+        scan.fits[:, CHI2], scan.fits[:, CONVERGED] = chi2[:-1] - scan.best[CHI2], np.isfinite(chi2[:-1])
+    fields, names = profile_fields(objective, scan), model.velocity_names
+    for name, row, best in zip(names, velocities[:, :-1], velocities[:, -1].tolist(), strict=True):
+        fields["nuisance"][name], fields["best_fit"][name] = row, best
+    return Profile(**fields, provenance=model.provenance())

@@ -1,0 +1,278 @@
+"""H0 from megamasers, against the reference values and the slow fits of naive_masers."""
+
+import json
+import logging
+import math
+import pickle
+from dataclasses import replace
+from types import SimpleNamespace
+
+import matplotlib
+import naive_masers as naive
+import numpy as np
+import pytest
+from scipy import optimize
+
+import fastcosmo as fc
+from fastcosmo.cli import maser_paper
+from fastcosmo.cli.main import main
+from fastcosmo.kernels.masers import hubble_distance
+from fastcosmo.masers import feldman_cousins
+from fastcosmo.masers.tension import PROBES, Measurement
+
+SIX = fc.datasets.megamasers()
+
+
+def galaxies(seed, count, h0=70.0, nearest=400, farthest=60_000, error=0.1):
+    rng = np.random.default_rng(seed)
+    velocity = np.exp(rng.uniform(np.log(nearest), np.log(farthest), count))
+    distance = naive.distance(velocity, h0, 0.315)
+    plus, minus = error * distance * rng.uniform(0.7, 1.3, (2, count))
+    measured = distance + rng.normal(size=count) * (plus + minus) / 2
+    names = [f"G{i}" for i in range(count)]
+    return fc.Masers(names, measured, plus, minus, np.abs(rng.normal(velocity, 250)), np.ones(count), simulated=True)
+
+
+@pytest.fixture(scope="module")
+def paper():
+    return maser_paper.paper(1, False)
+
+
+def test_distance_and_its_derivatives():
+    rng = np.random.default_rng(0)
+    for matter in [0, 1, 100, -5, *rng.uniform(-5, 100, 10), *rng.uniform(0, 1, 10)]:
+        top = min(naive.C, 0.95 * naive.C * ((1 - 1 / matter) ** (1 / 3) - 1)) if matter < 0 else naive.C
+        for velocity in np.geomspace(10, top, 9):
+            distance, slope, bend = hubble_distance(velocity, float(matter))
+            assert distance == pytest.approx(naive.distance(velocity, 1, matter), rel=1e-11)
+            below, above = (np.array(hubble_distance(velocity + step, float(matter))) for step in (-0.5, 0.5))
+            np.testing.assert_allclose((above - below)[:2], [slope, bend], rtol=1e-5, atol=1e-11)
+    expected = fc.Cosmology(H0=1, Omega_m0=0.315).angular_diameter_distance(0.03)
+    assert hubble_distance(0.03 * naive.C, 0.315)[0] == pytest.approx(expected, rel=1e-11)
+
+
+@pytest.mark.parametrize(
+    ("options", "expected", "tolerance"),
+    [
+        ({}, (73.348, 3.064, 2.880), 0.005),
+        ({"Omega_m0": (0, 1)}, (72.41, 4.20, 2.84), 0.02),
+        ({"Omega_m0": (-5, 100)}, (63.46, 13.27, 13.66), 0.1),
+        ({"two_sided": True}, (73.08, 3.01, 2.90), 0.02),
+    ],
+)
+@pytest.mark.parametrize("grid", [None, [100.0, 90.0]])
+def test_reference_profiles(options, expected, tolerance, grid):
+    profile = fc.profile_h0(SIX, **options, grid=grid)
+    interval = profile.interval()
+    found = profile.best, interval.upper - profile.best, profile.best - interval.lower
+    assert found == pytest.approx(expected, abs=tolerance) and profile.valid and profile.converged.all()
+    assert profile.at_bound == (("Omega_m0",) if options.get("Omega_m0") == (0, 1) else ())
+    matter = {(0, 1): 1, (-5, 100): 9.8, None: 0.315}[options.get("Omega_m0")]
+    assert profile.best_fit["Omega_m0"] == pytest.approx(matter, abs=0.1)
+    if not options:
+        assert profile.chi2_min == pytest.approx(2.711, abs=0.005)
+
+
+def test_reference_posteriors(paper):
+    fixed, free = (paper[0].results[f"masers_posterior{name}"] for name in ("", "_free_omega_m"))
+    assert (fixed["H0"].mean, fixed["H0"].std) == pytest.approx((73.88, 2.98), abs=0.15)
+    mean, (lower, upper) = free["H0"].mean, free.highest_density("H0")
+    assert (mean, upper - mean, mean - lower) == pytest.approx((73.62, 2.73, 3.17), abs=0.2)
+    assert min(fixed.effective_size, free.effective_size) >= 10_000 and fixed.converged and free.converged
+    assert fixed.names == ("H0", "v1", "v2", "v3", "v4", "v5", "v6") and fixed.bounds["v6"] == (500, 20_000)
+
+
+@pytest.mark.parametrize("method", ["Nelder-Mead", "Powell", "CG", "BFGS", "Newton-CG", "L-BFGS-B"])
+def test_scipys_six_minimisers_agree(method):
+    profile = fc.profile_h0(SIX, grid=[65, 70.5, 73.5, 80])
+    scales = np.array([200, 250, 250, 250, 250, 8])
+    for h0, expected in zip(profile.grid, profile.chi2_min + profile.delta_chi2, strict=True):
+
+        def terms(u, h0=h0):
+            return naive.terms(SIX, SIX.velocity + scales * u, h0)
+
+        options = {"jac": lambda u: (terms(u + 1e-4) - terms(u - 1e-4)) / 2e-4} if method == "Newton-CG" else {}
+        if method == "Nelder-Mead":
+            options = {"options": {"initial_simplex": np.eye(7, 6), "maxfev": 5000}}
+        fit = optimize.minimize(lambda u: terms(u).sum(), np.zeros(6), method=method, **options)
+        assert fit.fun == pytest.approx(expected, abs=1e-4)
+
+
+@pytest.mark.parametrize(("seed", "matter"), [(1, 0.315), (2, 0.0), (3, 100.0), (4, -0.9), (5, 1.0)])
+def test_profiles_of_other_galaxies(seed, matter):
+    masers, options = galaxies(seed, 1 + 2 * seed), {"sigma_pec": 60.0 * seed, "two_sided": bool(seed % 2)}
+    profile = fc.profile_h0(masers, Omega_m0=matter, grid=[20, 60, 75, 300], **options)
+    ends = profile.interval(0.95)
+    points = [*profile.grid, profile.best, ends.lower, ends.upper]
+    expected = np.array([naive.profiled(masers, h0, matter=matter, **options) for h0 in points])
+    np.testing.assert_allclose(expected - profile.chi2_min, [*profile.delta_chi2, 0, 3.8415, 3.8415], atol=2e-4)
+    assert profile.nuisance["v1"][2] == pytest.approx(naive.galaxy_fit(masers, 0, 75, matter=matter, **options).x)
+    assert "simulated" in repr(profile) and profile.summary()["simulated"]
+
+
+def test_omega_m_stops_where_the_farthest_galaxy_is_out_of_reach():
+    masers = galaxies(1, 8, nearest=25_000)
+    assert fc.profile_h0(masers, Omega_m0=(-5, 100)).valid
+    with pytest.raises(fc.InputError, match="never reaches"):
+        fc.profile_h0(masers, Omega_m0=-5)
+
+
+@pytest.mark.parametrize("two_sided", [False, True])
+def test_fitted_scatter_integrates_the_velocities_out(two_sided):
+    profile = fc.profile_h0(SIX, sigma_pec=(0, 1000), two_sided=two_sided, grid=[67.0, 78.0])
+    assert 100 < profile.best_fit["sigma_pec"] < 160 and profile.valid
+    for h0, rise in zip(profile.grid, profile.delta_chi2, strict=True):
+        fit = optimize.minimize_scalar(
+            lambda s, h0=h0: naive.marginal(SIX, h0, s, two_sided=two_sided), bounds=(1, 600), options={"xatol": 0.5}
+        )
+        assert profile.chi2_min + rise == pytest.approx(fit.fun, abs=1e-3)
+
+
+def test_posterior_with_fitted_scatter_matches_a_quadrature():
+    posterior = fc.sample_h0(SIX, sigma_pec=(0, 600), effective_size=3000, seed=1)
+    # Distances are all but linear in the velocities, which makes their integrals Gaussian.
+    h0, scatter = np.meshgrid(np.linspace(55, 95, 161), np.arange(2.5, 600, 5))
+    model = naive.distance(SIX.velocity, 1, 0.315) / h0[..., None]
+    slope = (naive.distance(SIX.velocity + 1, 1, 0.315) / h0[..., None]) - model
+    variance = ((SIX.distance_err_plus + SIX.distance_err_minus) / 2) ** 2 + (slope * scatter[..., None]) ** 2
+    weights = np.exp(-((model - SIX.distance) ** 2 / variance + np.log(variance)).sum(axis=-1) / 2)
+    assert posterior.names == ("H0", "sigma_pec")
+    for name, values in ("H0", h0), ("sigma_pec", scatter):
+        assert abs(posterior[name].mean - np.average(values, weights=weights)) < 0.07 * posterior[name].std
+
+
+@pytest.mark.parametrize("count", [3, 30])
+def test_the_velocity_prior_follows_other_galaxies(count):
+    masers = galaxies(2, count, nearest=25_000, error=0.03)
+    masers = replace(masers, **{name: np.r_[value, getattr(masers, name)[1:]] for name, value in NEARBY.items()})
+    posterior, profile = fc.sample_h0(masers, effective_size=300, seed=1), fc.profile_h0(masers)
+    assert abs(posterior["H0"].mean - profile.best) < 0.2 * posterior["H0"].std and not posterior.notes
+    assert posterior.names == ("H0",) if count == 30 else posterior["v1"].mean == pytest.approx(210, abs=10)
+
+
+NEARBY = {"distance": 3.0, "distance_err_plus": 0.1, "distance_err_minus": 0.1, "velocity": 300.0}
+
+
+def test_a_seed_repeats_a_chain_and_a_tight_prior_is_noted(tmp_path):
+    first, second = (fc.sample_h0(SIX[:2], H0=(68, 200), effective_size=100, seed=3) for _ in range(2))
+    np.testing.assert_array_equal(first.samples, second.samples)
+    first.save(tmp_path / "p")
+    assert "H0 = 68 cuts into" in repr(fc.load(tmp_path / "p"))
+
+
+@pytest.mark.parametrize("options", [{}, {"two_sided": True, "sigma_pec": 100.0}, {"Omega_m0": (0, 1)}])
+def test_mocks_ratios_match_slow_fits(options, monkeypatch):
+    drawn, draw = [], feldman_cousins._draw
+    monkeypatch.setattr(feldman_cousins, "_draw", lambda *args: drawn.append(draw(*args)) or drawn[-1])
+    fc.set_threads(1)
+    try:
+        belt = fc.feldman_cousins_h0(SIX, grid=[68, 80], mocks=40, seed=1, **options)
+    finally:
+        fc.set_threads(None)
+    for velocity, distance in list(zip(*(each.T for each in drawn[0]), strict=True))[:3]:
+        mock = SimpleNamespace(**vars(SIX) | {"velocity": velocity, "distance": distance})
+        if "Omega_m0" in options:
+            expected = fc.profile_h0(
+                replace(SIX, velocity=velocity, distance=distance), grid=[68], **options
+            ).delta_chi2
+        else:
+            expected = naive.likelihood_ratio(mock, 68, **options)
+        assert np.abs(belt.statistics[0] - expected).min() < 1e-5
+
+
+def test_two_sided_mocks_follow_the_two_sided_likelihood():
+    lopsided = fc.Masers(["G"], [100.0], [8.0], [2.0], [7000.0], [1.0])
+    belt = fc.feldman_cousins_h0(lopsided, sigma_pec=0, two_sided=True, grid=[60, 70], mocks=20_000, seed=1)
+    np.testing.assert_allclose(belt.wilks_coverage(0.9), 0.9, atol=0.007)
+    model = feldman_cousins.Model(lopsided, 0.315, 0.0, True)
+    distances = feldman_cousins._draw(model, np.array([70, 0.315, 0]), 20_000, np.random.default_rng(1))[1]
+    assert np.mean(distances < naive.distance(7000, 70, 0.315)) == pytest.approx(0.8, abs=0.01)
+
+
+def test_the_belt_does_not_depend_on_threads(set_threads):
+    belts = []
+    for threads in 1, 3:
+        set_threads(threads)
+        belts.append(fc.feldman_cousins_h0(SIX, grid=[70, 73, 77], mocks=12_000, seed=4))
+    np.testing.assert_array_equal(belts[0].statistics, belts[1].statistics)
+
+
+def test_intervals_cover_the_truth():
+    rng, trials, covered = np.random.default_rng(11), 0, np.zeros(2)
+    while trials < 600:
+        velocity, distance = naive.mock(SIX, rng, 73.0)
+        if velocity.min() > 0:
+            trials += 1
+            mock = replace(SIX, velocity=velocity, distance=distance, simulated=True)
+            belt = fc.feldman_cousins_h0(mock, grid=np.linspace(55, 95, 5), mocks=1000, seed=trials)
+            covered += [belt.interval(cl).lower <= 73 <= belt.interval(cl).upper for cl in (0.6827, 0.95)]
+    for count, cl in zip(covered, (0.6827, 0.95), strict=True):
+        assert abs(count / trials - cl) < 3 * math.sqrt(cl * (1 - cl) / trials)
+
+
+def test_leave_one_out():
+    result = pickle.loads(pickle.dumps(fc.leave_one_out_h0(SIX, two_sided=True)))
+    expected = optimize.minimize_scalar(lambda h0: naive.profiled(SIX[1:], h0, two_sided=True), bracket=(70, 75)).x
+    assert result["UGC 3789"].best == pytest.approx(expected, abs=1e-3)
+    assert result.shifts[0] == pytest.approx(expected - 73.082, abs=2e-3) and len(result.summary()["rows"]) == 6
+
+
+def test_tension_uses_the_errors_that_face_each_other():
+    assert Measurement(73.9, 9, 3).tension(PROBES["TDCOSMO+SLACS"]) == pytest.approx(6.5 / math.hypot(3, 4.1))
+    assert Measurement(60, 3, 9).tension(PROBES["TDCOSMO+SLACS"]) == pytest.approx(7.4 / math.hypot(3, 3.2))
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda: fc.profile_h0("masers.csv"), "not a fastcosmo.Masers"),
+        (lambda: fc.profile_h0(SIX, Omega_m0=(1, 0)), "lower one first"),
+        (lambda: fc.profile_h0(SIX, Omega_m0=math.nan), "Omega_m0 = nan"),
+        (lambda: fc.profile_h0(SIX, sigma_pec=-1), "sigma_pec = -1 is outside"),
+        (lambda: fc.profile_h0(SIX, grid=[-1, 70]), r"grid\[0\] = -1"),
+        (lambda: fc.profile_h0(replace(SIX, velocity=1e3 * SIX.velocity)), r"velocity\[0\] = 3319900 km/s is beyond"),
+        (lambda: fc.sample_h0(SIX, H0=70), "two ends"),
+        (lambda: fc.leave_one_out_h0(SIX[:1]), "at least 2"),
+    ],
+)
+def test_bad_input(call, message):
+    with pytest.raises(fc.InputError, match=message):
+        call()
+
+
+def test_the_paper_has_its_rows_and_figures(paper):
+    report, rows = paper
+    published = {row.published for row in rows}
+    assert {"73.9 ± 3.0", "73.5 +3.0 −2.9", "73.6 +2.6 −3.2", "63.4 +13.3 −13.6", "2.13σ", "1.4σ"} <= published
+    assert sum("Feldman–Cousins" in row.quantity for row in rows) == 4
+    assert report.numbers["tension"]["Planck 2018"]["posterior"] == pytest.approx(2.13, abs=0.1)
+    assert [name[:11] for name in report.figures] == [f"masers_fig{i}" for i in (1, 2, 3, 4)]
+    legend = report.figures["masers_fig4_profile_free_omega_m"]().legends[0]
+    assert "[-5, 100]" in legend.get_texts()[1].get_text() and "63.5" in legend.get_texts()[1].get_text()
+
+
+def test_a_corner_plot_leaves_nothing_behind(paper, capsys, monkeypatch):
+    monkeypatch.setattr(logging.root, "handlers", [])
+    before = dict(dict.items(matplotlib.rcParams))
+    figure = fc.plots.corner(paper[0].results["masers_posterior"], ["H0", "v6"], truth={"H0": 100.0})
+    assert len(figure.axes) == 3 and figure.axes[0].get_xlim()[1] > 100 and len(figure.axes[1].collections) == 3
+    assert dict(dict.items(matplotlib.rcParams)) == before and figure.canvas.manager is None
+    assert not logging.root.handlers and not logging.root.filters and capsys.readouterr() == ("", "")
+
+
+def test_the_command(tmp_path, capsys):
+    table = tmp_path / "mine.csv"
+    table.write_text(
+        "name,distance,distance_err_plus,distance_err_minus,velocity,velocity_err\n"
+        "A $x^$,50,5,4,3500,1\nB,120,9,8,8700,1\nC,90,6,6,6200,2\n"
+    )
+    options = "--sigma-pec free --two-sided --mocks 40 --leave-one-out --velocities 3600 8600 6300 --json --out"
+    assert main(["masers", str(table), *options.split(), str(tmp_path / "out")]) == 0
+    numbers = json.loads(capsys.readouterr().out)
+    masers = replace(fc.Masers.read(table), velocity=[3600, 8600, 6300])
+    expected = fc.profile_h0(masers, sigma_pec=(0, 1000), two_sided=True)
+    assert numbers["profile"] == json.loads(json.dumps(expected.summary()))
+    assert set(numbers["parameters"]) == {"H0", "sigma_pec"} and numbers["feldman_cousins"]["mocks"] == 40
+    assert len(list((tmp_path / "out").glob("*.png"))) == 5
+    assert main(["masers", "--omega-m", "0", "1", "2"]) == 1
+    assert "give one value, two bounds" in capsys.readouterr().err
