@@ -64,12 +64,10 @@ def test_exact_loop(bench):
     if jax := bench.peer("jax"):
         jax.config.update("jax_enable_x64", True)
         on_device, one = jax.numpy.asarray(matrix), broadcasting(quasars, matrix, jax.numpy)
-        forms = jax.jit(one), jax.jit(jax.vmap(one, in_axes=(0, None)))
-        assert np.abs(np.asarray(forms[1](batch, on_device)) - expected).max() < 1e-6
-        peers["JAX"] = min(
-            16 * bench.time(lambda: forms[0](batch[0], on_device).block_until_ready()),
-            bench.time(lambda: forms[1](batch, on_device).block_until_ready()),
-        )
+        direct, products = jax.jit(one), jax.jit(two_products(quasars, matrix, jax.numpy))
+        assert abs(direct(batch[0], on_device) - expected[0]) < 1e-6 and np.abs(products(batch) - expected).max() < 1e-6
+        peers["JAX, the formula"] = 16 * bench.time(lambda: direct(batch[0], on_device).block_until_ready())
+        peers["JAX, two products"] = lambda: products(batch).block_until_ready()
     for source, draws in ("a reconstruction", expansion), ("an array", matrix):
         ours = fc.QuasarLikelihood(quasars, draws, extrapolate=True)
         error = np.abs(ours.exact(batch) - expected).max()

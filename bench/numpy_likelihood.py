@@ -21,12 +21,12 @@ def near_mode(quasars, expansion, count):
     return fc.calibrate(quasars, expansion, extrapolate=True, seed=4).samples[:count].copy()
 
 
-def _log_mean_exp(values):
+def _log_mean_exp(values, xp):
     top = values.max(axis=-1)
-    return top + np.log(np.exp(values - top[..., None]).mean(axis=-1))
+    return top + xp.log(xp.exp(values - top[..., None]).mean(axis=-1))
 
 
-def two_products(quasars, log_distance):
+def two_products(quasars, log_distance, xp=np):
     """The strongest NumPy form: centred, with the squares made once, and one matrix product for each power of d."""
     mean = log_distance.mean(axis=0)
     deviations = np.ascontiguousarray((log_distance - mean).T)
@@ -34,11 +34,11 @@ def two_products(quasars, log_distance):
     a, b = quasars.log_fx_err**2, quasars.log_fuv_err**2
 
     def log_likelihood(theta):
-        gamma, beta, delta = np.atleast_2d(theta).T[..., None]
+        gamma, beta, delta = xp.atleast_2d(theta).T[..., None]
         weights, residuals, k = 1 / (a + gamma**2 * b + delta**2), v - gamma * u - beta, 2 - 2 * gamma
         weighted = weights * residuals
-        common = np.einsum("wn,wn->w", weighted, residuals) - np.log(weights).sum(axis=1)
-        return _log_mean_exp(-k * (weighted @ deviations) - 0.5 * k**2 * (weights @ squares)) - 0.5 * common
+        common = xp.einsum("wn,wn->w", weighted, residuals) - xp.log(weights).sum(axis=1)
+        return _log_mean_exp(-k * (weighted @ deviations) - 0.5 * k**2 * (weights @ squares), xp) - 0.5 * common
 
     return log_likelihood
 
@@ -51,7 +51,7 @@ def broadcasting(quasars, log_distance, xp=np):
         variances = quasars.log_fx_err**2 + gamma**2 * quasars.log_fuv_err**2 + delta**2
         residuals = (quasars.log_fx - gamma * quasars.log_fuv - beta) - (2 * gamma - 2) * log_distance
         terms = -0.5 * ((residuals**2 / variances).sum(axis=1) + xp.log(variances).sum())
-        return terms.max() + xp.log(xp.exp(terms - terms.max()).mean())
+        return _log_mean_exp(terms, xp)
 
     return log_likelihood
 

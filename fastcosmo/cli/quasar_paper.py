@@ -12,14 +12,15 @@ from .quasar_report import QuasarRun
 from .report import Report, Row
 
 _PUBLISHED = {"all": "0.382 +0.045 −0.042", "inside": "0.306 +0.046 −0.042"}
-_FIGURE_DRAWS = 20_000  # Figure 7 is a histogram over 640 cells.
+_CORNER_SAMPLES = 100_000  # For smooth 99% contours.
+_FIGURE_DRAWS = 10_000  # Figure 7 is a histogram over 640 cells.
 
 
 def paper(seed: int, progress: bool) -> tuple[Report, list[Row]]:
     """The report, and a row for each published number and for what the data say beyond the paper."""
     pantheon, plus = fc.datasets.pantheon(progress=progress), fc.datasets.pantheon_plus(progress=progress)
     quasars, options = fc.datasets.lusso2020(progress=progress), {"seed": seed, "progress": progress}
-    run = QuasarRun.start(quasars, fc.reconstruct(pantheon, **options), seed, progress)
+    run = QuasarRun.start(quasars, fc.reconstruct(pantheon, **options), seed, progress, effective_size=_CORNER_SAMPLES)
     rows = []
     for name, key, sample, published in (
         ("Pantheon", "pantheon", pantheon, "0.298 ± 0.022"),
@@ -27,7 +28,7 @@ def paper(seed: int, progress: bool) -> tuple[Report, list[Row]]:
     ):
         fit = run.add(f"cosmology_{key}", fc.fit_cosmology(sample, **options))
         reason = (
-            "Within about a tenth of the error. Ours is the best fit with Δχ² = 1; the value is the catalogue's own."
+            "Ours is the best fit with Δχ² = 1, about a tenth of the error from the value in the catalogue's paper."
         )
         rows.append(Row(f"Ωm from {name}", published, _best(fit), reason))
     rows += _calibration_rows(run, plus) + _omega_m_rows(run, pantheon) + _further_rows(run, pantheon)
@@ -103,7 +104,8 @@ def _omega_m_rows(run: QuasarRun, pantheon: Any) -> list[Row]:
 
 
 def _further_rows(run: QuasarRun, pantheon: Any) -> list[Row]:
-    history, drifting = run.reconstruct(_FIGURE_DRAWS, "flat"), run.test_drift()
+    run.reconstruct(_FIGURE_DRAWS, "flat")
+    drifting = run.test_drift()
     assert drifting is not None
     factors = run.report.numbers["expansion_from_quasars"]["bayes_factors"]
     diagram = drifting.hubble_diagram(run.quasars)
@@ -115,8 +117,8 @@ def _further_rows(run: QuasarRun, pantheon: Any) -> list[Row]:
             "Departure from ΛCDM, σ_f > 0",
             "a mild preference",
             "; ".join(f"ln B = {each['ln_b']:.1f} ({name} priors)" for name, each in factors.items()),
-            f"The paper gives no Bayes factor and no ranges. Ours: {history.bayes_factor()}, from σ_f = 0.001 if "
-            "log-flat, with the full covariance and the mean's Ωm floating.",
+            "The paper gives no Bayes factor and no ranges. Ours are σ_f up to 1 (from 0.001 if log-flat) and ℓ from "
+            "0.05 to 2, with the full covariance and the mean's Ωm floating. σ_f presses on its upper limit.",
         ),
         Row(
             "Drift of β with log10(1+z)",

@@ -120,7 +120,9 @@ class Reconstruction(Record):
         if hyperprior != settings["hyperprior"]:
             if self.likelihood is None:
                 raise InputError(f"a joint fit has its own Bayes factor only; fit again with hyperprior={hyperprior!r}")
-            other = replace(self.provenance, settings=settings | {"hyperprior": hyperprior})
+            other = replace(
+                self.provenance, settings=settings | {"hyperprior": hyperprior, "draws": min(len(self), 4000)}
+            )
             source = condition(self.likelihood, self.Omega_m0, other)
         return BayesFactor(
             source.log_bayes_factor, source.log_bayes_factor_error, hyperprior, prior.hyperprior_ranges(hyperprior)

@@ -47,6 +47,7 @@ def run_chain(
     state = emcee.State(start, random_state=np.random.RandomState(np.random.MT19937(chain_seed)).get_state())
     moves = [(emcee.moves.DEMove(), 0.8), (emcee.moves.StretchMove(), 0.2)]
     sampler = emcee.EnsembleSampler(walkers, len(centre), log_probability, moves=moves, vectorize=True)
+    sampler.log_prob_fn = log_probability  # emcee's wrapper prints every walker on any exception, Ctrl-C included.
 
     goal = _FIRST_STEPS
     with progress_bar(progress, "emcee", None, " steps") as advance:

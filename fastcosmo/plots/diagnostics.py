@@ -24,7 +24,7 @@ def residuals(calibration: Calibration) -> Figure:
     for level in -3, 0, 3:
         left.axhline(level, color=GREY, lw=0.8, ls=":" if level else "-", zorder=1)
     left.set(xlabel="redshift $z$", ylabel=r"normalised residual of $\log_{10} F_\mathrm{X}$", ylim=(-reach, reach))
-    left.legend(loc="lower right", ncols=2)
+    left.legend(loc="lower right", ncols=2).legend_handles[0].set_markersize(6)
 
     edges, fine = np.linspace(-reach, reach, 41), np.linspace(-reach, reach, 300)
     model, name = (
@@ -68,6 +68,6 @@ def residual_correlation(test: ResidualCorrelation) -> Figure:
     axes.plot(test.z, test.trend, color=ORANGE, label=rf"Gaussian process, $\ln B$ = {test.log_bayes_factor:.1f}")
     axes.axhline(0, color=GREY, lw=0.8, zorder=1)
     axes.set(xlabel="redshift $z$", ylabel=r"residual of $\log_{10} F_\mathrm{X}$")
-    axes.legend()
+    axes.legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=2)
     mark_simulated(figure, test.provenance.simulated)
     return figure

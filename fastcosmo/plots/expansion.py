@@ -41,10 +41,16 @@ def expansion_history(expansion: Reconstruction) -> Figure:
             z, reference, "--", color=ORANGE, label=rf"flat ΛCDM, $\Omega_\mathrm{{m}}$ = {expansion.Omega_m0:.3f}"
         )
         axes.set(ylabel=name, xlim=(0, expansion.z_max))
-    for axes, draws, reference, _ in panels[2:]:
-        # Few data hold the far end, whose upper tail would squash everything else.
-        top = 1.5 * max(np.quantile(draws, 0.8413, axis=0).max(), reference.max())
-        axes.set_ylim(max(axes.get_ylim()[0], -0.1 * top), min(axes.get_ylim()[1], top))
+    # Where few data hold them, h and Om spread over decades.
+    rate.set_yscale("log")
+    if om.get_ylim()[1] > 3:
+        om.set_yscale("symlog", linthresh=1, linscale=1.5)
+        om.set_ylim(min(0, om.dataLim.y0) - 0.05, 1.5 * om.dataLim.y1)
+        om.set_yticks([0, 0.5, *10.0 ** np.arange(np.log10(om.get_ylim()[1]))])
+        om.set_ylabel(r"$\mathrm{Om}(z)$, logarithmic above 1")
+    for axes in rate, om:
+        axes.yaxis.set_major_formatter("{x:g}")
+    rate.yaxis.set_minor_formatter("{x:g}" if rate.get_ylim()[1] < 10 else "")
     for axes in excess, om:
         axes.set_xlabel("redshift $z$")
     distance.legend(loc="lower right")
@@ -68,7 +74,9 @@ def hyperparameters(expansion: Reconstruction) -> Figure:
     for axis, axes, direction in (0, top, "vertical"), (1, side, "horizontal"):
         axes.stairs(masses.sum(axis), edges[axis], orientation=direction, color=BLUE, lw=1.5, label="posterior")
         axes.stairs(expected.sum(axis), edges[axis], orientation=direction, color=GREY, ls="--", label="prior")
-    top.set(ylabel="probability", xlim=edges[0][[0, -1]])
+    top.set(
+        ylabel="probability", xlim=(np.clip(np.quantile(expansion.sigma_f, 0.001) / 2, edges[0][0], 0.03), edges[0][-1])
+    )
     side.set(xlabel="probability", ylim=edges[1][[0, -1]])
     top.legend(loc="upper left")
     corner.axis("off")

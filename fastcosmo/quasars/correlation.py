@@ -89,14 +89,16 @@ def residual_correlation(
     solved = MaternNoise(t, variances, amplitude, length).solve(columns)
     mix = fit(solved, 0.0)[1]
     null = fit(columns / variances[:, None], np.log(variances).sum())[0]
+    residuals = columns @ mix
+    residuals -= np.average(residuals, weights=1 / variances)  # β and a constant trend cannot be told apart.
     return ResidualCorrelation(
         log_bayes_factor=log_mean_exp(np.array(evidences)) - float(null),
         amplitude=amplitude,
         length=length,
         ranges={"amplitude": tuple(AMPLITUDES[[0, -1]].tolist()), "length": tuple(LENGTHS[[0, -1]].tolist())},
         z=quasars.z,
-        residuals=columns @ mix,
+        residuals=residuals,
         errors=linear.error,
-        trend=columns @ mix - variances * (solved @ mix),
+        trend=residuals - variances * (solved @ mix),
         provenance=provenance,
     )

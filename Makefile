@@ -1,0 +1,33 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+
+.PHONY: demo test lint bench
+
+demo: $(VENV)/.package
+	$(BIN)/fastcosmo demo
+
+# Tests run in parallel processes, which BLAS's own threads would only slow down.
+test: $(VENV)/.extra-test
+	OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -q -n auto --maxprocesses 4 $(ARGS)
+
+lint: $(VENV)/.extra-lint
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+bench: $(VENV)/.extra-bench
+	$(BIN)/pytest -q bench $(ARGS)
+
+$(BIN)/pip:
+	$(PYTHON) -m venv $(VENV)
+
+SOURCES := pyproject.toml setup.py $(wildcard csrc/*.pyx)
+
+$(VENV)/.package: $(SOURCES) | $(BIN)/pip
+	$(BIN)/pip install --quiet -e .
+	touch $@
+
+$(VENV)/.extra-%: $(SOURCES) | $(BIN)/pip
+	$(BIN)/pip install --quiet -e ".[$*]"
+	touch $@ $(VENV)/.package
