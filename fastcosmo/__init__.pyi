@@ -10,8 +10,10 @@ from .errors import ConvergenceWarning as ConvergenceWarning
 from .errors import InputError as InputError
 from .expansion.reconstruction import Reconstruction as Reconstruction
 from .expansion.reconstruction import reconstruct as reconstruct
+from .inference.contours import Contours as Contours
 from .inference.feldman_cousins import Belt as Belt
 from .inference.feldman_cousins import feldman_cousins as feldman_cousins
+from .inference.intervals import Interval as Interval
 from .inference.linmix import Regression as Regression
 from .inference.linmix import linmix as linmix
 from .inference.posterior import Posterior as Posterior
@@ -24,6 +26,7 @@ from .masers.feldman_cousins import feldman_cousins_h0 as feldman_cousins_h0
 from .masers.leave_one_out import leave_one_out_h0 as leave_one_out_h0
 from .masers.posterior import sample_h0 as sample_h0
 from .masers.profile import profile_h0 as profile_h0
+from .masers.tension import tension_h0 as tension_h0
 from .quasars.bins import redshift_bins as redshift_bins
 from .quasars.calibration import Calibration as Calibration
 from .quasars.calibration import calibrate as calibrate

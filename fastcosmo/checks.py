@@ -27,7 +27,7 @@ def floats(name: str, values: ArrayLike) -> Floats:
         if np.iscomplexobj(values):
             raise TypeError("they are complex")
         if isinstance(values, np.ma.MaskedArray):
-            values = values.astype(np.float64).filled(np.nan)
+            values = np.ma.filled(values.astype(np.float64), np.nan)
         return np.asarray(values, dtype=np.float64)
     except (TypeError, ValueError) as error:
         raise InputError(f"{name} must hold real numbers: {error}") from None

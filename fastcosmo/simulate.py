@@ -82,7 +82,7 @@ def observe(
     nu: float | None = None,
     pivot: float = PIVOT,
 ) -> Quasars:
-    """New measurements of quasars with the redshifts and errors of `design`, whose UV fluxes are taken as the true ones.
+    """New measurements with the redshifts and errors of `design`, whose UV fluxes are taken as the true ones.
 
     `distances` is their true log10(D_L·H0). The parameters are those of `calibrate`; `nu` makes the intrinsic scatter
     Student's t.

@@ -87,7 +87,7 @@ def test_calibrate_gives_the_librarys_numbers_and_the_drift_test(run, own_files,
 
 
 def test_calibrate_reaches_every_analysis(run, own_files, data_folder):
-    options = "--with-supernovae --reconstruct --bins --correlation --linmix --joint --json".split()
+    options = ["--with-supernovae", "--reconstruct", "--bins", "--correlation", "--linmix", "--joint", "--json"]
     numbers = json.loads(run("calibrate", own_files[0], *options)[1])
     assert {
         "cosmology_both",
@@ -97,7 +97,7 @@ def test_calibrate_reaches_every_analysis(run, own_files, data_folder):
         "linmix",
         "joint",
     } < set(numbers)
-    options = "--evolve gamma --quadratic --scatter student --model wCDM --json".split()
+    options = ["--evolve", "gamma", "--quadratic", "--scatter", "student", "--model", "wCDM", "--json"]
     numbers = json.loads(run("calibrate", *own_files, *options)[1])
     assert {"gamma_z", "curvature", "nu", "w0"} < set(numbers["parameters"]) and "beta_z" in numbers["drift"][
         "parameters"

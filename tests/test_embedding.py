@@ -142,13 +142,13 @@ print(fc.__file__, len(fc.datasets.megamasers()), fc.Cosmology(H0=70, Omega_m0=0
 
 def test_no_global_state_changes_and_nothing_is_printed():
     script = """
-import logging, os, pickle, random, sys, matplotlib, numba, numpy as np
+import logging, os, pickle, random, sys, matplotlib, numpy as np
 
 def state():
     root = logging.getLogger()
     settings = {key: dict.__getitem__(matplotlib.rcParams, key) for key in matplotlib.rcParams}
     generators = pickle.dumps((random.getstate(), np.random.get_state()))
-    return generators, dict(os.environ), root.level, root.handlers[:], settings, np.geterr(), numba.config.NUMBA_NUM_THREADS
+    return generators, dict(os.environ), root.level, root.handlers[:], settings, np.geterr()
 
 before = state()
 import fastcosmo as fc

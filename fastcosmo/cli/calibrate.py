@@ -44,7 +44,7 @@ def run(args: argparse.Namespace) -> Report:
     process, model = {"draws": args.draws, "hyperprior": args.hyperprior}, {"model": args.model, "curved": args.curved}
     if args.joint and (args.quadratic or args.scatter != "gaussian" or "gamma" in args.evolve):
         raise InputError("--joint takes the plain relation or --evolve beta, and no other form")
-    if args.expansion is None:
+    if isinstance(supernovae, fc.Supernovae):
         expansion = fc.reconstruct(supernovae, **process, seed=args.seed, progress=args.progress)
     elif args.joint or args.with_supernovae:
         raise InputError("--joint and --with-supernovae need the supernovae themselves, not --expansion")
@@ -53,7 +53,7 @@ def run(args: argparse.Namespace) -> Report:
     settings = {name: getattr(args, name) for name in ("method", "evolve", "quadratic", "scatter", "extrapolate")}
     analysis = QuasarRun.start(quasars, expansion, args.seed, args.progress, **settings)
     fit, _ = analysis.fit_cosmology(**model)
-    if args.with_supernovae:
+    if args.with_supernovae and isinstance(supernovae, fc.Supernovae):
         alone = fc.fit_cosmology(supernovae, **model, **analysis.options)
         both = fc.fit_cosmology(supernovae, analysis.diagram, **model, **analysis.options)
         analysis.add("cosmology_supernovae", alone, "From the supernovae:")
@@ -63,8 +63,8 @@ def run(args: argparse.Namespace) -> Report:
     for name in "bins", "correlation", "linmix":
         if getattr(args, name):
             getattr(analysis, name)()
-    if args.joint:
-        analysis.joint(supernovae, evolve=args.evolve, **process)  # type: ignore[arg-type]
+    if args.joint and isinstance(supernovae, fc.Supernovae):
+        analysis.joint(supernovae, evolve=args.evolve, **process)
     analysis.test_drift()
 
     report, calibration = analysis.report, analysis.calibration.summary()

@@ -15,10 +15,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> Report:
-    from . import maser_paper
+    from .maser_paper import paper as maser_paper
     from .quasar_report import QuasarRun
 
-    masers, _ = maser_paper.paper(args.seed, args.progress)
+    masers, _ = maser_paper(args.seed, args.progress)
     supernovae, quasars = fc.simulate.supernovae(seed=3 * args.seed + 1), fc.simulate.quasars(seed=3 * args.seed + 2)
     expansion = fc.reconstruct(supernovae, seed=args.seed, progress=args.progress)
     analysis = QuasarRun.start(quasars, expansion, args.seed, args.progress)

@@ -4,7 +4,8 @@ from typing import Any
 
 import fastcosmo as fc
 
-from ..inference.posterior import Estimate
+from ..catalogs import Supernovae
+from ..inference.posterior import Estimate, Posterior
 from ..quasars.as_published import with_calibration_held, with_independent_noise
 from ..quasars.cosmology_fit import CosmologyFit
 from ..quasars.diagram import HubbleDiagram
@@ -19,7 +20,8 @@ _FIGURE_DRAWS = 10_000  # Figure 7 is a histogram over 640 cells.
 def paper(seed: int, progress: bool) -> tuple[Report, list[Row]]:
     """The report, and a row for each published number and for what the data say beyond the paper."""
     pantheon, plus = fc.datasets.pantheon(progress=progress), fc.datasets.pantheon_plus(progress=progress)
-    quasars, options = fc.datasets.lusso2020(progress=progress), {"seed": seed, "progress": progress}
+    quasars = fc.datasets.lusso2020(progress=progress)
+    options: dict[str, Any] = {"seed": seed, "progress": progress}
     run = QuasarRun.start(quasars, fc.reconstruct(pantheon, **options), seed, progress, effective_size=_CORNER_SAMPLES)
     rows = []
     for name, key, sample, published in (
@@ -37,8 +39,8 @@ def paper(seed: int, progress: bool) -> tuple[Report, list[Row]]:
     return run.report, rows
 
 
-def _calibration_rows(run: QuasarRun, plus: Any) -> list[Row]:
-    fit, tests = run.calibration, run.report.results["residuals"].summary()  # type: ignore[attr-defined]
+def _calibration_rows(run: QuasarRun, plus: Supernovae) -> list[Row]:
+    fit, tests = run.calibration, run.report.numbers["residuals"]
     every = run.add("calibration_all", fc.calibrate(run.quasars, run.expansion, extrapolate=True, **run.options))
     newer = run.add(
         "calibration_pantheon_plus", fc.calibrate(run.quasars, fc.reconstruct(plus, **run.options), **run.options)
@@ -67,7 +69,7 @@ def _calibration_rows(run: QuasarRun, plus: Any) -> list[Row]:
     ]
 
 
-def _omega_m_rows(run: QuasarRun, pantheon: Any) -> list[Row]:
+def _omega_m_rows(run: QuasarRun, pantheon: Supernovae) -> list[Row]:
     def both(name: str, diagram: HubbleDiagram) -> list[CosmologyFit]:
         parts = {"all": diagram, "inside": diagram[diagram.z <= run.expansion.z_max]}
         fits = {key: fc.fit_cosmology(part, **run.options) for key, part in parts.items()}
@@ -103,7 +105,7 @@ def _omega_m_rows(run: QuasarRun, pantheon: Any) -> list[Row]:
     return rows
 
 
-def _further_rows(run: QuasarRun, pantheon: Any) -> list[Row]:
+def _further_rows(run: QuasarRun, pantheon: Supernovae) -> list[Row]:
     run.reconstruct(_FIGURE_DRAWS, "flat")
     drifting = run.test_drift()
     assert drifting is not None
@@ -161,7 +163,7 @@ def _mean(estimate: Estimate) -> str:
     return f"{estimate.mean:.{places}f} ± {estimate.std:.{places}f}"
 
 
-def _triple(calibration: Any) -> str:
+def _triple(calibration: Posterior) -> str:
     return ", ".join(_mean(calibration[name]) for name in ("gamma", "beta", "delta"))
 
 

@@ -82,7 +82,10 @@ class QuasarRun:
         try:
             if "beta_z" not in drifting:
                 names = drifting.names
-                form = {"quadratic": "curvature" in names, "scatter": "student" if "nu" in names else "gaussian"}
+                form: dict[str, Any] = {
+                    "quadratic": "curvature" in names,
+                    "scatter": "student" if "nu" in names else "gaussian",
+                }
                 evolve = ["beta", "gamma"] if "gamma_z" in names else ["beta"]
                 drifting = fc.calibrate(
                     drifting.quasars, self.expansion, evolve=evolve, extrapolate=True, **form, **self.options
@@ -134,8 +137,9 @@ class QuasarRun:
 
     def joint(self, supernovae: Supernovae, **settings: Any) -> Calibration:
         fit = fc.fit_jointly(self.quasars, supernovae, **settings, **self.options)
-        heading = "Supernovae and quasars in one fit:"
-        self.add("joint", fit, heading, figure=lambda: fc.plots.expansion_history(fit.expansion))
-        self.report.lines[-1:-1] = [f"  against σ_f = 0: {fit.expansion.bayes_factor()}"]
-        self.report.numbers["joint"]["expansion"] = fit.expansion.summary()
+        heading, history = "Supernovae and quasars in one fit:", fit.expansion
+        assert history is not None
+        self.add("joint", fit, heading, figure=lambda: fc.plots.expansion_history(history))
+        self.report.lines[-1:-1] = [f"  against σ_f = 0: {history.bayes_factor()}"]
+        self.report.numbers["joint"]["expansion"] = history.summary()
         return fit

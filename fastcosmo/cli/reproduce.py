@@ -14,13 +14,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> Report:
-    from . import maser_paper, quasar_paper
+    from .maser_paper import paper as maser_paper
+    from .quasar_paper import paper as quasar_paper
 
     # The quasars go first, so that a missing catalogue is reported at once.
-    quasars, masers = quasar_paper.paper(args.seed, args.progress), maser_paper.paper(args.seed, args.progress)
+    quasars, masers = quasar_paper(args.seed, args.progress), maser_paper(args.seed, args.progress)
     report, tables, comparison = Report(), [], {}
-    papers = ("masers", "Megamasers: Barua et al. (2025)", *masers), ("quasars", "Quasars: Li et al. (2021)", *quasars)
-    for name, title, part, rows in papers:
+    papers = ("masers", "Megamasers: Barua et al. (2025)", masers), ("quasars", "Quasars: Li et al. (2021)", quasars)
+    for name, title, (part, rows) in papers:
         report.include(name, part)
         report.lines += [f"== {title} ==", *_as_text(rows), ""]
         tables += [f"## {title}", "", *_as_markdown(rows), ""]

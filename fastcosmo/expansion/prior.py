@@ -46,7 +46,7 @@ def squared_exponential(length: float) -> Any:
     """
     from celerite2 import terms
 
-    taylor = np.polynomial.Polynomial([1 / math.factorial(n) for n in range(2 * _TERMS + 1)])
+    taylor: Any = np.polynomial.Polynomial([1 / math.factorial(n) for n in range(2 * _TERMS + 1)])
     roots = np.array([root for root in taylor.roots() if root.imag > 0])
     rates = np.sqrt(-2 * roots)
     sizes = 2 * math.sqrt(2 * math.pi) / (taylor.deriv()(roots) * rates)

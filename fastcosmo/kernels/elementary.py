@@ -16,8 +16,7 @@ _LOG_SERIES = tuple(2 / (2 * n + 1) for n in range(10))
 _ROOT_HALF_BITS = 0x3FE6A09E667F3BCD
 
 
-@intrinsic
-def _reinterpret(typing_context: Any, value: Any) -> Any:
+def _bit_cast(typing_context: Any, value: Any) -> Any:
     """The int64 that has a float64's bits, or the reverse."""
     result = types.int64 if value == types.float64 else types.float64
 
@@ -25,6 +24,9 @@ def _reinterpret(typing_context: Any, value: Any) -> Any:
         return builder.bitcast(arguments[0], context.get_value_type(result))
 
     return result(value), generate
+
+
+_reinterpret: Any = intrinsic(_bit_cast)
 
 
 @inline

@@ -14,7 +14,7 @@ from numba.core.registry import CPUDispatcher
 
 F = TypeVar("F", bound=Callable[..., Any])
 
-_OPTIONS = {
+_OPTIONS: dict[str, Any] = {
     # Kernels run side by side on the pool of threads. Numba's parallel=True hangs after a fork, aborts when two
     # threads call it, and holds up Ctrl-C.
     "nogil": True,
@@ -40,12 +40,12 @@ class _Kernel(CPUDispatcher):
 
 def kernel(function: F, signature: Any = None, **overrides: Any) -> F:
     """Compile `function` on its first call (or now, given a `signature`), and cache it on disk where possible."""
-    if numba.config.DISABLE_JIT:
-        return function
     # Numba's cache misses a change to a callee in another file, and so would run old code after an upgrade.
     # It names its files after the function, so a name that follows those other files keeps it honest.
     function.__qualname__ += f"_{_fingerprint(Path(inspect.getfile(function)))}"
-    dispatcher = numba.njit(**_OPTIONS | overrides)(function)
+    dispatcher: Any = numba.njit(**_OPTIONS | overrides)(function)
+    if dispatcher is function:  # NUMBA_DISABLE_JIT is set.
+        return function
     dispatcher.__class__ = _Kernel
     with suppress(RuntimeError):  # A read-only install with no writable home compiles in each process.
         dispatcher.enable_caching()

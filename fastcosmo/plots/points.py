@@ -30,4 +30,4 @@ def binned(axes: Axes, x: Floats, y: Floats, errors: Floats, edges: Floats) -> N
 
 def redshift_edges(z: Floats) -> Floats:
     """Sixteen bins, even in ln(1+z)."""
-    return np.expm1(np.linspace(*np.log1p([z.min(), z.max()]), 17))
+    return np.expm1(np.linspace(np.log1p(z.min()), np.log1p(z.max()), 17))

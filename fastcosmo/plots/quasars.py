@@ -1,6 +1,7 @@
 """Figures of calibrated quasars."""
 
 from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 from matplotlib.figure import Figure
@@ -54,7 +55,10 @@ def omega_m_posteriors(fits: Mapping[str, Posterior]) -> Figure:
             density = samples.get1DDensity("Omega_m0")
         estimate = fit["Omega_m0"]
         errors = f"^{{+{estimate.upper - estimate.median:.3f}}}_{{-{estimate.median - estimate.lower:.3f}}}"
-        look = {"color": (BLUE, ORANGE, GREY, GREEN, PURPLE)[k % 5], "linestyle": ("-", "--", ":", "-.")[k % 4]}
+        look: dict[str, Any] = {
+            "color": (BLUE, ORANGE, GREY, GREEN, PURPLE)[k % 5],
+            "linestyle": ("-", "--", ":", "-.")[k % 4],
+        }
         axes.plot(
             density.x,
             density.P / density.norm_integral(),

@@ -68,7 +68,7 @@ def redshift_bins(
 ) -> RedshiftBins:
     """Calibrate in each bin on its own. By default bins are 0.1 wide in log10 z; those under `min_count` are left out.
 
-    Each bin has its own β, so only differences of distance within it matter. A reconstruction is therefore extrapolated.
+    Each bin has its own β, so only differences of distance within it matter, and a reconstruction is extrapolated.
     """
     pair(quasars, expansion, extrapolate=True)
     min_count = checks.count("min_count", min_count, low=10)

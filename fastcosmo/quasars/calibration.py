@@ -111,7 +111,7 @@ class Calibration(Posterior):
         if np.abs(linear.sensitivity).min() < 1e-3 or np.ptp(np.sign(linear.sensitivity)):
             raise InputError("the relation's slope reaches 1 among these quasars, and there fluxes give no distance")
         # The covariance says that the calibrators have no scatter left along the terms of the relation, which is true
-        # at the best fit. The posterior mean is a small part of σ away, yet with a drift that is many times the error left.
+        # at the best fit. The posterior mean is a small part of σ away, but with a drift the error left is far smaller.
         residual = linear.residual - (self.peak_offset[:, None] * linear.terms).sum(axis=0)
         return HubbleDiagram(
             quasars=quasars,
@@ -219,7 +219,7 @@ def calibrate_sample(
 
     linear = relation.linearise(relation.shear(1) @ fields["mean"], sample.quasars, sample.mean)
     information, sums = sample.responses(linear.information, linear.terms, linear.sensitivity)
-    noise_covariance = np.linalg.inv(information)
+    noise_covariance = np.linalg.inv(information).astype(float)
     moves = np.einsum("jk,km->jm", noise_covariance, sums[:-1])
     return Calibration(
         names=names,

@@ -74,7 +74,7 @@ class _Axis:
         return self.centre + self.scale * np.sinh((nodes + (self.low + 0.5)) * self.step)
 
     def nodes(self) -> Floats:
-        values = self.at(np.arange(len(self)))
+        values = self.at(np.arange(float(len(self))))
         return np.array([values, self.step * np.hypot(values - self.centre, self.scale)])
 
     def improved(self, below: float, above: float, odd_against_even: float, spacing: float) -> "_Axis":

@@ -42,7 +42,7 @@ class FirstFit:
     def shifts(self, sample: Sample) -> tuple[Floats, Floats, Floats]:
         """The coefficients' covariance, and to lowest order how each draw moves them, [term, draw], and δ, [draw]."""
         gram, sums = sample.responses(self.weights, self.columns)
-        k, covariance = 2 - 2 * self.coefficients[0], np.linalg.inv(gram[1:, 1:])
+        k, covariance = 2 - 2 * self.coefficients[0], np.linalg.inv(gram[1:, 1:]).astype(float)
         moves = k * covariance @ sums[1:-1]
         chi2_changes = 2 * k * sums[0] + k * k * sums[-1] - k * (moves * sums[1:-1]).sum(axis=0)
         deltas = np.sqrt(np.maximum(self.delta2 + chi2_changes / self.weights.sum(), 0))

@@ -120,10 +120,7 @@ def prepare(
     if scheme == "mocks" and not isinstance(supernovae, Supernovae):
         raise InputError("mocks redraw the supernovae, so give the Supernovae and not their reconstruction")
     names = parameter_names(evolve, False, "gaussian")
-    if isinstance(supernovae, Supernovae):
-        expansion = reconstruct(supernovae, draws=draws, seed=seed)
-    else:
-        expansion = supernovae
+    expansion = reconstruct(supernovae, draws=draws, seed=seed) if isinstance(supernovae, Supernovae) else supernovae
     pair(quasars, expansion, extrapolate)
     settings = {
         "scheme": scheme if isinstance(scheme, str) else "function",
