@@ -58,7 +58,7 @@ def _spread(axes: Axes, table: "Repeats", name: str, entry: dict[str, Any], coun
     if outside := count - int(counts.sum()):
         axes.text(0.96, 0.94, f"{outside:,} outside", transform=axes.transAxes, ha="right", va="top", fontsize=9)
     axes.set_xlabel(label(name))
-    axes.locator_params(axis="x", nbins=4)
+    axes.locator_params(axis="x", nbins=4, steps=[1, 2, 5, 10])
     axes.ticklabel_format(axis="x", useOffset=False)
 
 
