@@ -4,8 +4,8 @@ from scipy import stats
 
 import fastcosmo as fc
 from fastcosmo.inference.chains import run_chain
-from fastcosmo.inference.curve import Curve
 from fastcosmo.inference.posterior import moments
+from fastcosmo.inference.tabulated import Tabulated
 from fastcosmo.records import Provenance
 
 TARGET = stats.multivariate_normal([1.0, -2.0], [[1.0, 9.9], [9.9, 100.0]])
@@ -54,7 +54,7 @@ def test_summaries_and_conversions_of_a_skewed_posterior(capsys):
 
 @pytest.mark.parametrize(("centre", "width"), [(0.3, 0.02), (0.512345, 1e-6), (-0.05, 0.1), (0.5, 3.0)])
 def test_a_curve_matches_the_truncated_gaussian(centre, width):
-    curve = Curve.scan(lambda x: ((x - centre) / width) ** 2 + 5, 0, 1)
+    curve = Tabulated.scan(lambda x: ((x - centre) / width) ** 2 + 5, 0, 1)
     exact = stats.truncnorm(-centre / width, (1 - centre) / width, centre, width)
     assert curve.minimum[0] == pytest.approx(max(centre, 0), abs=1e-6 * width)
     assert curve.moments()[0] == pytest.approx(exact.mean(), abs=1e-3 * exact.std())

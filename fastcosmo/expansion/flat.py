@@ -4,7 +4,7 @@ import numpy as np
 
 from ..checks import Floats
 from ..cosmology import Cosmology
-from ..inference.curve import Curve
+from ..inference.tabulated import Tabulated
 from .grid import Grid
 from .likelihood import NodeLikelihood
 
@@ -14,9 +14,9 @@ def flat_shapes(grid: Grid, omega_m: Floats) -> Floats:
     return grid.shapes(Cosmology(H0=100.0, Omega_m0=omega_m))
 
 
-def scan_omega_m(likelihood: NodeLikelihood, low: float = 0.0, high: float = 1.0) -> Curve:
+def scan_omega_m(likelihood: NodeLikelihood, low: float = 0.0, high: float = 1.0) -> Tabulated:
     """χ² against Ωm."""
-    return Curve.scan(lambda omega_m: likelihood.chi2(flat_shapes(likelihood.grid, omega_m)), low, high)
+    return Tabulated.scan(lambda omega_m: likelihood.chi2(flat_shapes(likelihood.grid, omega_m)), low, high)
 
 
 def mean_function(omega_m: float, z: Floats) -> tuple[Floats, Floats]:

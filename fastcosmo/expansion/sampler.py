@@ -13,7 +13,7 @@ import numpy as np
 
 from ..checks import Floats
 from ..errors import ConvergenceWarning
-from ..inference.curve import Curve
+from ..inference.tabulated import Tabulated
 from ..inference.weights import efficiency, log_mean_exp, resample
 from ..kernels.elementary import matmul
 from ..kernels.mixture import realise, solve_cells
@@ -93,7 +93,7 @@ class Mixture:
         """ln of the evidence for σ_f = 0, where only the mean's Ωm floats."""
         if not self.spread:
             return -0.5 * float(chi2(self.shapes(np.zeros((1, NODES))))[0])
-        curve = Curve.scan(lambda x: x**2 + chi2(self.shapes(np.outer(self.spread * x, self.template))), -10, 10)
+        curve = Tabulated.scan(lambda x: x**2 + chi2(self.shapes(np.outer(self.spread * x, self.template))), -10, 10)
         return curve.log_integral - 0.5 * np.log(2 * np.pi)
 
 

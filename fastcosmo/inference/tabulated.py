@@ -15,14 +15,14 @@ _REACH = 40.0
 
 
 @dataclass(frozen=True, eq=False)
-class Curve:
+class Tabulated:
     """χ² on an even grid. Under a flat prior, the posterior is proportional to exp(−χ²/2)."""
 
     grid: Floats
     chi2: Floats
 
     @classmethod
-    def scan(cls, chi2: Callable[[Floats], Floats], low: float, high: float) -> "Curve":
+    def scan(cls, chi2: Callable[[Floats], Floats], low: float, high: float) -> "Tabulated":
         """Zoom in from [low, high] until the part that matters fills the grid."""
         while True:
             grid = np.linspace(low, high, _POINTS)
