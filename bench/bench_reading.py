@@ -20,7 +20,7 @@ def peak_bytes(call):
 
 def measure(bench, work, unit, reads):
     """`reads` maps sizes to calls. The cost of an item in the largest file is set against that in the one before."""
-    seconds = {size: bench.time(read) for size, read in reads.items()}
+    seconds = {size: bench.time(read, budget=0.2) for size, read in reads.items()}
     small, large = list(reads)[-2:]
     bench.series("Reading", work, list(seconds), list(seconds.values()), xlabel="rows or numbers")
     growth = {"time": seconds[large] / seconds[small], "memory": peak_bytes(reads[large]) / peak_bytes(reads[small])}

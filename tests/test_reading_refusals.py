@@ -1,5 +1,6 @@
 """Each mistake in a table gets one line that names the file, the row, the column and the cause."""
 
+import argparse
 import gzip
 import subprocess
 import sys
@@ -11,6 +12,7 @@ from astropy.table import MaskedColumn, Table
 from table_forms import FORMS
 
 import fastcosmo as fc
+from fastcosmo.cli import tables
 from fastcosmo.cli.main import main
 
 HEADER = "name,z,logFUV,e_logFUV,logFX,e_logFX\n"
@@ -156,8 +158,10 @@ def test_a_command_refuses_in_one_line_and_drops_on_request(tmp_path, capsys):
     assert main(command)
     out, err = capsys.readouterr()
     assert not out and err.count("\n") == 1 and "mine.csv, row 2 (line 3), column far: -999" in err
-    assert not main([*command, "--drop-bad-rows"])
-    assert "dropped 1 of 3 rows" in "".join(capsys.readouterr())
+    parser = argparse.ArgumentParser()
+    tables.add_table_options(parser)
+    options = tables.table_options(parser.parse_args([*command[2:], "--drop-bad-rows", "--unit", "velocity=m/s"]))
+    assert list(fc.Masers.read(path, **options).velocity) == pytest.approx([3.32, 8.526])
 
 
 CAPPED = """

@@ -127,7 +127,7 @@ def _refuse_raw_magnitudes(found: Found) -> None:
     if header.lower().replace("_", "") == "mb" and np.nan_to_num(stretch).any():
         raise InputError(
             f"{found.origin}, column {header}: beside a stretch x1 that is not zero, it is a raw magnitude; "
-            'name the standardised one with columns={"magnitude": HEADER} (--supernova-column)'
+            'name the standardised one with columns={"magnitude": HEADER} (--column)'
         )
 
 

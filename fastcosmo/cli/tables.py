@@ -1,6 +1,7 @@
 """The options that commands share for reading users' tables."""
 
 import argparse
+import re
 from typing import TYPE_CHECKING, Any
 
 from ..errors import InputError
@@ -46,6 +47,8 @@ def add_supernova_options(parser: argparse.ArgumentParser) -> None:
     )
     group.add_argument("--supernova-min-z", type=float, metavar="Z", help="keep only supernovae above this redshift")
     _add_pairs(group, "--supernova-column", "NAME=HEADER", "like --column, for your own supernovae")
+    _add_pairs(group, "--supernova-unit", "NAME=UNIT", "like --unit")
+    group.add_argument("--supernova-sheet", metavar="NAME", help="like --sheet")
 
 
 def read_supernovae(args: argparse.Namespace) -> "Supernovae":
@@ -54,20 +57,26 @@ def read_supernovae(args: argparse.Namespace) -> "Supernovae":
     from ..catalogs import Supernovae
 
     if published := _PUBLISHED.get(args.supernovae.lower()):
-        if args.covariance or args.covariance_holds or args.supernova_column:
+        if args.covariance or args.covariance_holds or args.supernova_column or args.supernova_unit:
             raise InputError(
                 f"{args.supernovae} has its own columns and covariance; give --supernovae FILE to use yours"
             )
         supernovae = getattr(datasets, published)(progress=args.progress)
         return supernovae if args.supernova_min_z is None else supernovae[supernovae.z > args.supernova_min_z]
-    return Supernovae.read(
-        args.supernovae,
-        covariance=args.covariance,
-        covariance_holds=args.covariance_holds,
-        min_z=args.supernova_min_z,
-        columns=_pairs("--supernova-column", args.supernova_column),
-        drop_bad_rows=getattr(args, "drop_bad_rows", False),
-    )
+    try:
+        return Supernovae.read(
+            args.supernovae,
+            covariance=args.covariance,
+            covariance_holds=args.covariance_holds,
+            min_z=args.supernova_min_z,
+            columns=_pairs("--supernova-column", args.supernova_column),
+            units=_pairs("--supernova-unit", args.supernova_unit),
+            sheet=args.supernova_sheet,
+            drop_bad_rows=getattr(args, "drop_bad_rows", False),
+        )
+    except InputError as error:
+        # The reader's remedies name the options of FILE.
+        raise InputError(re.sub(r"\(--(column|unit|sheet)", r"(--supernova-\1", str(error))) from None
 
 
 def _add_pairs(group: argparse._ArgumentGroup, flag: str, metavar: str, help: str) -> None:

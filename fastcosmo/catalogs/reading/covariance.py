@@ -39,7 +39,7 @@ def total_covariance(found: Found, source: Any, holds: str | None) -> tuple[Floa
     if errors is None and (source is None or holds == "systematic"):
         raise InputError(
             f"{found.origin} has no errors for {found.headers['magnitude']}: "
-            'name their column with columns={"magnitude_err": HEADER}, or give a covariance that holds them'
+            'name their column with columns={"magnitude_err": HEADER} (--column), or give a covariance that holds them'
         )
     if source is None:
         assert errors is not None
@@ -78,7 +78,7 @@ def _refuse_systematic(matrix: Floats, origin: str, table: str) -> None:
     if np.median(np.linalg.eigvalsh(part)) < _FAR_SMALLER * np.median(part.diagonal()):
         raise InputError(
             f"{origin} looks like systematic errors alone, and {table} has no column of errors to add; name it with "
-            'columns={"magnitude_err": HEADER}, or say covariance_holds="total" (--covariance-holds)'
+            'columns={"magnitude_err": HEADER} (--column), or say covariance_holds="total" (--covariance-holds)'
         )
 
 

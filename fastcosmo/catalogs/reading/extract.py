@@ -95,8 +95,9 @@ def read_columns(
             values = found.values[name] = _converted(raw, unit, column)
         except InputError as error:
             raise InputError(f"{table.origin}, column {headers[name]}: {error}") from None
-        if values is not raw:
-            found.notes.append(f"converted {headers[name]} from {unit} to {column.unit}")
+        note = f"converted {headers[name]} from {unit} to {column.unit}"
+        if values is not raw and note not in found.notes:
+            found.notes.append(note)
         if at in cells.unread:
             faults.append((*cells.unread[at], name))
         for wrong, fault in _faults(raw, values, column):

@@ -23,6 +23,7 @@ _HEAD = 2000  # The header must be within this many rows of the top.
 _SAMPLE = 100
 _BATCH = 256  # Few enough rows to stay in the cache, and to be freed before the garbage collector looks at them.
 _RULE = re.compile(r"[-=:+\s]*")
+_WORD = re.compile(r"\W*[^\W\d]")
 _SUMMARY = re.compile(r"((grand )?totals?|sum|mean|average|median):?", re.IGNORECASE)
 _SHEET_ERROR = re.compile(r"#(N/A|[A-Z/0]+[!?])")
 # CosmoMC reads these by position, and Pantheon's header ends in a name that has no column.
@@ -157,7 +158,10 @@ def _candidates(rows: Rows, wanted: Wanted, placed: bool, errors: list[InputErro
 
     for index, (_, cells) in enumerate(head):
         names = _uncommented(cells)
-        if 2 * sum(map(numbers.is_number, names)) < len(names) and len(found := wanted.find(names)) > 1:
+        if (
+            sum(bool(_WORD.match(name)) for name in names) > max(1, sum(map(numbers.is_number, names)))
+            and len(found := wanted.find(names)) > 1
+        ):
             yield candidate(index, names, len(found))
     if data:
         index, first = data[0] - 1, head[data[0]][1]
