@@ -26,8 +26,6 @@ def read_inputs(args: argparse.Namespace) -> tuple["Quasars", "Supernovae | Reco
     from ..expansion.reconstruction import Reconstruction
 
     options = table_options(args)
-    if args.file is None and any(options[name] for name in ("columns", "units", "sheet", "readme")):
-        raise InputError("--column, --unit, --sheet and --readme describe FILE, and no FILE was given")
     quasars = datasets.lusso2020(progress=args.progress) if args.file is None else Quasars.read(args.file, **options)
     if args.expansion is None:
         calibrator = read_supernovae(args)

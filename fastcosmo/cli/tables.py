@@ -24,6 +24,8 @@ def add_table_options(parser: argparse.ArgumentParser) -> None:
 
 def table_options(args: argparse.Namespace) -> dict[str, Any]:
     """The keywords for a catalogue's `read`."""
+    if args.file is None and (args.column or args.unit or args.sheet or args.readme):
+        raise InputError("--column, --unit, --sheet and --readme describe FILE, and no FILE was given")
     return {
         "columns": _pairs("--column", args.column),
         "units": _pairs("--unit", args.unit),

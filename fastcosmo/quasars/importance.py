@@ -15,9 +15,9 @@ from .sample import DrawLikelihood, Sample
 from .tables import FirstFit
 
 _DEGREES = 6  # The proposal is Student's t, so that its tails outlast the posterior's.
-_PER_DRAW = 50  # Normalising within a draw biases it by about one part in its effective size.
+_PER_DRAW = 35  # Normalising within a draw biases it by about one part in its effective size.
 _PILOT_ROUNDS = 8
-_MOST_POINTS = 3_000_000
+_MOST_POINTS = 6_000_000
 
 
 def constrain(free: Floats, relation: Relation) -> tuple[Floats, Floats]:
@@ -101,16 +101,18 @@ def importance_sample(
         previous = efficiency
 
     # Resampling n points from an effective E leaves 1 / (1/n + 1/E).
-    wanted = max(_PER_DRAW, 4 * effective_size / draws)
-    _, pivoted, weights, log_evidences = weigh(max(2, min(math.ceil(wanted / efficiency), _MOST_POINTS // draws)))
-    kept, pooled_size = math.ceil(1.5 * effective_size / draws), draws**2 / (weights**2).sum()
-    mean = np.einsum("ms,msk->k", weights, pivoted) / draws
+    kept, least = math.ceil(1.5 * effective_size / draws), max(3 * effective_size, _PER_DRAW * draws)
+    most, converged, each = max(2, _MOST_POINTS // draws), False, 0
+    while not converged and each < most:
+        each = min(max(math.ceil(1.4 * least / (efficiency * draws)), 2 * each), most)
+        _, pivoted, weights, log_evidences = weigh(each)
+        pooled_size = draws**2 / float((weights**2).sum())
+        converged, efficiency = pooled_size >= least, pooled_size / (draws * each)
+    mean, reached = np.einsum("ms,msk->k", weights, pivoted) / draws, 1 / (1 / (kept * draws) + 1 / pooled_size)
     with np.errstate(divide="ignore"):
         samples = np.array([pivoted[m, resample(np.log(weights[m]), kept, rng)] for m in range(draws)])
-    reached = 1 / (1 / (kept * draws) + 1 / pooled_size)
-    converged = bool(reached >= effective_size and pooled_size >= 0.4 * _PER_DRAW * draws)
     if not converged:
         message = f"the calibration has not converged: {reached:,.0f} effective samples; use method='emcee'"
         warnings.warn(message, ConvergenceWarning, stacklevel=4)
     spread = np.einsum("ms,msj,msk->jk", weights, pivoted - mean, pivoted - mean) / draws
-    return Pooled(mean, spread, samples, log_evidences, float(reached), converged)
+    return Pooled(mean, spread, samples, log_evidences, reached, converged)

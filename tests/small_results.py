@@ -1,0 +1,59 @@
+"""One small result of every kind. Run as a script, it writes the samples of the current format to tests/formats."""
+
+import json
+from pathlib import Path
+
+import numpy as np
+
+import fastcosmo as fc
+from fastcosmo import records
+from fastcosmo.inference.posterior import moments
+
+FOLDER = Path(__file__).parent / "formats"
+
+
+def bowl(params, data):
+    return (params[0] - data[0]) ** 2 + (params[1] - params[0]) ** 2
+
+
+def make():
+    masers, few = fc.datasets.megamasers(), {"effective_size": 20, "seed": 1}
+    supernovae, quasars = fc.simulate.supernovae(20, seed=1), fc.simulate.quasars(40, seed=1)
+    expansion = fc.reconstruct(supernovae, draws=8, seed=1)
+    calibration = fc.calibrate(quasars, expansion, evolve=["beta"], **few)
+    diagram = calibration.hubble_diagram(quasars)
+    axes = np.linspace(-3, 3, 9), np.linspace(-4, 4, 9)
+    return {
+        "cosmology": fc.Cosmology(H0=70, Omega_m0=np.array([0.2, 0.3])),
+        "masers": masers,
+        "simulated_supernovae": supernovae,
+        "simulated_quasars": quasars,
+        "simulated_reconstruction": expansion,
+        "simulated_calibration": calibration,
+        "simulated_diagram": diagram,
+        "simulated_cosmology_fit": fc.fit_cosmology(diagram, **few),
+        "simulated_residual_tests": fc.residual_tests(calibration),
+        "simulated_residual_correlation": fc.residual_correlation(calibration),
+        "simulated_bins": fc.redshift_bins(quasars, expansion, edges=[0, 8]),
+        "simulated_regression": thinned(fc.luminosity_relation(quasars, **few)),
+        "simulated_repeats": fc.repeat_calibration(quasars, expansion, repeats=5, seed=1),
+        "maser_posterior": thinned(fc.sample_h0(masers[:2], **few)),
+        "profile": fc.profile_h0(masers, grid=np.linspace(60, 90, 7)),
+        "leave_one_out": fc.leave_one_out_h0(masers[:2]),
+        "belt": fc.feldman_cousins_h0(masers, grid=np.linspace(62, 86, 7), mocks=400, seed=1),
+        "contours": fc.profile(bowl, np.zeros(1), start={"=A1": 1.0, "$x_{": 1.0}, scan=("=A1", "$x_{"), grid=axes),
+    }
+
+
+def thinned(posterior):
+    return type(posterior)(**posterior.__getstate__() | moments(posterior.samples[:50]))
+
+
+if __name__ == "__main__":
+    folder = FOLDER / f"results-{records.FORMAT_VERSION}"
+    folder.mkdir()
+    results = make()
+    for name, result in results.items():
+        result.save(folder / f"{name}.fcz")
+    summaries = {name: result.summary() for name, result in results.items() if hasattr(result, "summary")}
+    (folder / "summaries.json").write_text(json.dumps(summaries, indent=1) + "\n")
