@@ -61,10 +61,10 @@ def test_two_threads(bench):
     threads, processes = [], []
     with SPAWN.Manager() as manager, ProcessPoolExecutor(2, SPAWN) as pool, bench.threads(2):
         # They take turns, so that a busy spell of the machine does not fall on one alone.
-        for _ in range(4):
+        for _ in range(3):
             barrier = manager.Barrier(2)
-            processes.append(sum(pool.map(one_thread_rate, [200] * 2, [barrier] * 2)))
-            threads.append(rate(400))
+            processes.append(sum(pool.map(one_thread_rate, [500] * 2, [barrier] * 2)))
+            threads.append(rate(1000))
     share = 100 * np.median(np.divide(threads, processes))
     bench.figure("repeats: two threads, of two one-thread processes", share, "%", at_least=85)
 
