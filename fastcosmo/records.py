@@ -124,14 +124,19 @@ def read(path: PathLike) -> Any:
 
 def _manifest(archive: zipfile.ZipFile, path: PathLike) -> dict[str, Any]:
     manifest = json.loads(archive.read(_MANIFEST))
-    if manifest["format"] != FORMAT:
-        raise ValueError(f"its format is {manifest['format']!r}")
-    if manifest["format_version"] > FORMAT_VERSION:
+    check_format(manifest, FORMAT, FORMAT_VERSION, path)
+    return manifest
+
+
+def check_format(header: dict[str, Any], name: str, newest: int, path: PathLike) -> None:
+    """Raise ValueError for a header of another format, and InputError for one of a later version."""
+    if header["format"] != name:
+        raise ValueError(f"its format is {header['format']!r}")
+    if header["format_version"] > newest:
         raise InputError(
-            f"{path} has format version {manifest['format_version']}, newer than the {FORMAT_VERSION} that "
+            f"{path} has format version {header['format_version']}, newer than the {newest} that "
             f"fastcosmo {__version__} reads; upgrade fastcosmo"
         )
-    return manifest
 
 
 def _encode(value: Any, name: str, arrays: dict[str, np.ndarray]) -> Any:

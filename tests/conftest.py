@@ -10,7 +10,7 @@ import fastcosmo as fc
 def data_folder():
     """The real catalogues. Tests never download them."""
     folder = os.environ.get("FASTCOSMO_DATA")
-    if not folder or not Path(folder).is_dir():
+    if not folder or not all((Path(folder) / name).exists() for name in fc.datasets.store.SOURCES):
         pytest.skip("needs the real catalogues: set FASTCOSMO_DATA to a folder that `fastcosmo data` filled")
     return Path(folder)
 

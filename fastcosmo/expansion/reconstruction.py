@@ -19,7 +19,7 @@ from . import prior
 from .flat import mean_function, scan_omega_m
 from .grid import INTERVALS, NODES, Grid, base_distance
 from .likelihood import NodeLikelihood, SupernovaModel
-from .sampler import Chi2, Mixture, sample_posterior
+from .sampler import Chi2, Draws, Mixture, sample_posterior
 
 OMEGA_M_SPREAD = 0.1
 # Below this, ∂ln h_mean/∂Ωm grows without bound at high redshift.
@@ -58,24 +58,14 @@ class BayesFactor:
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class Reconstruction(Record):
+class Reconstruction(Draws, Record):
     """Equally weighted draws of the expansion history, given data up to `z_max`. Beyond it they follow the prior.
 
-    `Omega_m0` is the mean's, and `omega_shift`, `sigma_f` and `length` hold one value a draw. `weight_efficiency` is
-    the effective share of the draws that plain importance sampling would have kept.
+    `Omega_m0` is the mean's. `likelihood` is that of the data, kept for the Bayes factor under the other hyperprior.
     """
 
     z_max: float
     Omega_m0: float
-    phi: Floats
-    omega_shift: Floats
-    sigma_f: Floats
-    length: Floats
-    effective_size: float
-    converged: bool
-    weight_efficiency: float
-    log_bayes_factor: float
-    log_bayes_factor_error: float
     extension_seed: int
     provenance: Provenance
     likelihood: NodeLikelihood | None = None

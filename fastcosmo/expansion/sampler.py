@@ -124,9 +124,12 @@ class Particles:
         return traits / (traits.std(axis=1, keepdims=True) + 1e-300)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False, repr=False)
 class Draws:
-    """Equally weighted draws of φ on the nodes, of the shift in the mean's Ωm and of the hyperparameters."""
+    """Equally weighted draws of φ on the nodes, of the shift in the mean's Ωm and of the hyperparameters.
+
+    `weight_efficiency` is the effective share of the draws that plain importance sampling would have kept.
+    """
 
     phi: Floats
     omega_shift: Floats
@@ -177,7 +180,7 @@ def sample_posterior(mixture: Mixture, chi2: Chi2, draws: int, rng: np.random.Ge
         draws / (1 + excess * draws / count),
         converged,
         plain_efficiency,
-        log_evidence - mixture.null_log_evidence(chi2),
+        float(log_evidence - mixture.null_log_evidence(chi2)),
         log_variance**0.5,
     )
 

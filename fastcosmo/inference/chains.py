@@ -57,10 +57,7 @@ def run_chain(
                 advance(1)
             # The first fifth is burn-in: over 10 τ by the time that the rest is 50 τ long.
             chain = sampler.get_chain(discard=sampler.iteration // 5)
-            with np.errstate(invalid="ignore", divide="ignore"):
-                tau = float(np.max(emcee.autocorr.integrated_time(chain, tol=0)))
-            # A stuck walker makes τ NaN.
-            tau = max(tau, 1.0) if math.isfinite(tau) else float(len(chain))
+            tau = autocorrelation_time(chain)
             needed = tau * max(_LENGTHS, effective_size / walkers)
             if len(chain) >= needed or sampler.iteration >= max_steps:
                 break
@@ -76,6 +73,15 @@ def run_chain(
         )
     samples = chain[:: max(1, int(tau / 4))].reshape(-1, len(centre))
     return moments(samples) | {"effective_size": size, "converged": converged}
+
+
+def autocorrelation_time(chain: Floats) -> float:
+    """The longest of any parameter in chain[step, walker, parameter]. It is the whole chain if a walker is stuck."""
+    from emcee.autocorr import integrated_time
+
+    with np.errstate(invalid="ignore", divide="ignore"):
+        tau = float(np.max(integrated_time(chain, tol=0)))
+    return max(tau, 1.0) if math.isfinite(tau) else float(len(chain))
 
 
 def _scatter(

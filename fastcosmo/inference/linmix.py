@@ -15,7 +15,7 @@ from ..kernels.pool import run_chunks
 from ..progress import Advance, progress_bar
 from ..records import Provenance, digest
 from ._gibbs import MAX_COMPONENTS, Chain
-from .chains import EFFECTIVE_SIZE
+from .chains import EFFECTIVE_SIZE, autocorrelation_time
 from .posterior import Posterior, moments
 
 NAMES = ("intercept", "slope", "scatter")
@@ -224,12 +224,9 @@ def _refuse_degenerate(samplers: list[Chain], trace: Floats) -> None:
 
 def _diagnose(trace: Floats) -> tuple[Floats, float]:
     """Each parameter's split R̂, and the longest autocorrelation time. Both use ranks, so heavy tails do no harm."""
-    from emcee.autocorr import integrated_time
-
     bulk = _normal_scores(trace)
     tails = _normal_scores(np.abs(trace - np.median(trace, axis=(0, 1))))
-    tau = float(np.max(integrated_time(bulk.swapaxes(0, 1), tol=0)))
-    return np.maximum(_split_r_hat(bulk), _split_r_hat(tails)), max(tau, 1.0)
+    return np.maximum(_split_r_hat(bulk), _split_r_hat(tails)), autocorrelation_time(bulk.swapaxes(0, 1))
 
 
 def _normal_scores(trace: Floats) -> Floats:

@@ -50,7 +50,7 @@ def tabulate(
 
 
 @kernel
-def fill(
+def _fill(
     gammas: Floats, gamma0: float, weights: Floats, common: Floats, inverses: Floats, pulls: Floats, table: Floats
 ) -> tuple[Floats, Floats]:
     """For one block's table[column, r, draw]: ln p[node, draw], and the conditional mean Δβ[p, node, draw]."""
@@ -83,7 +83,7 @@ def fill(
 
 
 @kernel
-def normalise(log_p: Floats, deltas: Floats, log_evidence: Floats, verdict: Floats) -> Floats:
+def _normalise(log_p: Floats, deltas: Floats, log_evidence: Floats, verdict: Floats) -> Floats:
     """Normalise each draw's ln p in place, and return p. Nodes at δ < 0, which mirror those above, carry no mass.
 
     Fills verdict[axis] with the worst draw's mass on the lowest and on the highest node, and with two measures of
@@ -130,7 +130,7 @@ def normalise(log_p: Floats, deltas: Floats, log_evidence: Floats, verdict: Floa
 
 
 @kernel
-def add_moments(
+def _add_moments(
     p: Floats, betas: Floats, inverses: Floats, gammas: Floats, deltas: Floats, origin: Floats, draws: int, out: Floats
 ) -> None:
     """Add to the lower triangle of `out` the first `draws` draws' ⟨x xᵀ⟩, for x = (1, Δγ, Δδ, Δβ...)."""
@@ -177,7 +177,7 @@ def _bicubic(values: Floats, column: int, corner: int, across: int, along_i: tup
 
 
 @kernel
-def sample(
+def _sample(
     log_p: Floats, p: Floats, betas: Floats, inverses: Floats, deltas: Floats, keys: np.ndarray, out: Floats
 ) -> None:
     """Draw by rejection from the interpolated density: out[draw, sample] = (γ's node, δ's node, Δβ...).
@@ -220,3 +220,27 @@ def sample(
                     value += noise[q] * _bicubic(factors, q * terms + c, corner, across, along_i, along_j)
                 out[m, done, 2 + c] = value
             done += 1
+
+
+@kernel
+def integrate_block(
+    gammas: Floats,
+    deltas: Floats,
+    origin: Floats,
+    weights: Floats,
+    common: Floats,
+    inverses: Floats,
+    pulls: Floats,
+    table: Floats,
+    keys: np.ndarray,
+    log_evidence: Floats,
+    verdict: Floats,
+    moments: Floats,
+    samples: Floats,
+) -> None:
+    """Fill the last four arguments for one block of draws, in one call so that threads seldom meet at the GIL."""
+    log_p, betas = _fill(gammas, origin[0], weights, common, inverses, pulls, table)
+    p = _normalise(log_p, deltas, log_evidence, verdict)
+    _add_moments(p, betas, inverses, gammas, deltas, origin, len(samples), moments)
+    if samples.size:
+        _sample(log_p, p, betas, inverses, deltas, keys, samples)

@@ -78,7 +78,7 @@ class _Axis:
         return np.array([values, self.step * np.hypot(values - self.centre, self.scale)])
 
     def improved(self, below: float, above: float, odd_against_even: float, spacing: float) -> "_Axis":
-        """This axis if it passes the checks of `kernels.normalise`, else a wider or finer one."""
+        """This axis if it passes the checks of `kernels.integrate_block`, else a wider or finer one."""
         more = max(2, len(self) // 4)
         low, high = self.low - more * (below > _EDGE_MASS), self.high + more * (above > _EDGE_MASS)
         axis = replace(self, low=low, high=high).clipped()
@@ -139,23 +139,18 @@ def _on_grid(
     blocks, width, terms = len(sample.blocks), sample.blocks.shape[2], len(fit.coefficients) - 1
     origin = np.array([fit.coefficients[0], fit.delta2**0.5, *fit.coefficients[1:]])
     shared = kernels.tabulate(gammas, deltas, origin[0], tables.chosen, tables.counts, tables.gram)
-    inverses = shared[2]
     log_evidences, verdicts = np.empty((blocks, width)), np.zeros((blocks, 2, 4))
     moments, samples = np.zeros((blocks, terms + 3, terms + 3)), np.empty((sample.draws, each, terms + 2))
-    if each:
-        samples[..., 2:] = rng.standard_normal((sample.draws, each, terms))
-        keys = rng.integers(2**64, size=sample.draws, dtype=np.uint64)
+    samples[..., 2:] = rng.standard_normal((sample.draws, each, terms))
+    keys = rng.integers(2**64, size=sample.draws if each else 0, dtype=np.uint64)
 
     def task(start: int, stop: int) -> None:
         for b in range(start, stop):
             part = slice(b * BLOCK, (b + 1) * BLOCK)
-            log_p, betas = kernels.fill(gammas, origin[0], *shared, tables.table[b])
-            p = kernels.normalise(log_p, deltas, log_evidences[b], verdicts[b])
-            kernels.add_moments(p, betas, inverses, gammas, deltas, origin, len(samples[part]), moments[b])
-            if each:
-                kernels.sample(log_p, p, betas, inverses, deltas, keys[part], samples[part])
+            outputs = log_evidences[b], verdicts[b], moments[b], samples[part]
+            kernels.integrate_block(gammas, deltas, origin, *shared, tables.table[b], keys[part], *outputs)
 
-    run_chunks(task, blocks, width * (1e-8 * len(inverses) + 3e-7 * each))
+    run_chunks(task, blocks, width * (1e-8 * len(shared[0]) + 3e-7 * each))
     total = moments.sum(axis=0) / sample.draws
     shift = total[1:, 0]
     covariance = total[1:, 1:] + np.tril(total[1:, 1:], -1).T - np.outer(shift, shift)

@@ -62,6 +62,11 @@ class Sample:
     def some_draws(self, chosen: Indices) -> "Sample":
         return self._centred(self.quasars, self.mean, self.first, self.stencil, self.deviations()[chosen])
 
+    def some_quasars(self, rows: Indices) -> "Sample":
+        return Sample(
+            self.quasars[rows], self.mean[rows], self.first[rows], self.stencil[rows], self.blocks, self.draws
+        )
+
     def at_mean(self) -> "Sample":
         """With the mean distances as the only draw."""
         return replace(self, blocks=np.zeros((1, self.blocks.shape[1], 4)), draws=1)

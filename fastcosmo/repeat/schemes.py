@@ -3,6 +3,7 @@
 import itertools
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -15,9 +16,10 @@ from ..expansion.flat import flat_shapes, scan_omega_m
 from ..expansion.likelihood import SupernovaModel
 from ..expansion.reconstruction import Reconstruction, condition, reconstruct
 from ..inference.chains import EFFECTIVE_SIZE
+from ..kernels.nodes import Indices
 from ..quasars.calibration import calibrate, calibrate_sample, pool
 from ..quasars.relation import parameter_names
-from ..quasars.sample import origin, pair
+from ..quasars.sample import Sample, origin, pair
 from ..records import Provenance
 
 SCHEMES = ("bootstrap", "jackknife", "mocks")
@@ -67,8 +69,13 @@ class Job:
         """Repeat k, in the order of `columns`. It depends on the seed and on k alone."""
         settings, names = self.provenance.settings, self.provenance.settings["parameters"]
         rng = np.random.default_rng(np.random.SeedSequence(self.provenance.seed, spawn_key=(k,)))
-        quasars, expansion = self._observe(k, rng)
-        sample = pair(quasars, expansion, settings["extrapolate"])
+        if isinstance(self.scheme, str) and not (self.mocks or settings["omega_m"]):
+            # The commonest repeat needs no new distances, and so spends least time holding the GIL.
+            places = self._places[self._rows(k, rng)]
+            sample = self._whole.some_quasars(places[places >= 0])
+        else:
+            quasars, expansion = self._observe(k, rng)
+            sample = pair(quasars, expansion, settings["extrapolate"])
         if self.truth or settings["omega_m"]:
             size = EFFECTIVE_SIZE if self.truth else 0  # Only the ranks need samples.
             own = {"method": "quadrature", "effective_size": size}
@@ -89,7 +96,6 @@ class Job:
         return np.array([*itertools.chain(*estimates), *pairs, len(sample.quasars), *ranks])
 
     def _observe(self, k: int, rng: np.random.Generator) -> tuple[Quasars, Reconstruction]:
-        count = len(self.quasars)
         if self.mocks:
             likelihood = self.mocks.supernovae.redrawn(self.mocks.shape, rng)
             provenance = Provenance({}, self.expansion.provenance.settings, int(rng.integers(2**63)), simulated=True)
@@ -97,8 +103,21 @@ class Job:
             return quasars, condition(likelihood, None, provenance)
         if callable(self.scheme):
             return self.scheme(self.quasars, k, rng), self.expansion
-        rows = rng.integers(count, size=count) if self.scheme == "bootstrap" else np.arange(count) != k
-        return self.quasars[rows], self.expansion
+        return self.quasars[self._rows(k, rng)], self.expansion
+
+    def _rows(self, k: int, rng: np.random.Generator) -> Indices:
+        count = len(self.quasars)
+        return rng.integers(count, size=count) if self.scheme == "bootstrap" else np.delete(np.arange(count), k)
+
+    @cached_property
+    def _whole(self) -> Sample:
+        return pair(self.quasars, self.expansion, self.provenance.settings["extrapolate"])
+
+    @cached_property
+    def _places(self) -> Indices:
+        """Each quasar's row in `_whole`, or −1 if it is left out."""
+        used = self.quasars.z <= self._whole.quasars.z.max()
+        return np.where(used, np.cumsum(used) - 1, -1)
 
 
 def prepare(

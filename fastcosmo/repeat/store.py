@@ -22,8 +22,7 @@ import pyarrow.parquet as pq
 
 from ..errors import InputError
 from ..files import atomic_write
-from ..records import Provenance
-from ..version import __version__
+from ..records import Provenance, check_format
 from .rows import Columns, Plan, Rows, join
 
 FORMAT = "fastcosmo-repeats"
@@ -122,13 +121,7 @@ def read_plan(folder: Path) -> Plan | None:
     path = folder / RECORD
     try:
         record = json.loads(path.read_text(encoding="utf-8"))
-        if record["format"] != FORMAT:
-            raise ValueError(f"its format is {record['format']!r}")
-        if record["format_version"] > FORMAT_VERSION:
-            raise InputError(
-                f"{path} has format version {record['format_version']}, newer than the {FORMAT_VERSION} that "
-                f"fastcosmo {__version__} reads; upgrade fastcosmo"
-            )
+        check_format(record, FORMAT, FORMAT_VERSION, path)
         layout = record["scheme"], tuple(record["parameters"]), tuple(record["columns"])
         return Plan(*layout, record["truth"], record["limit"], Provenance(**record["provenance"]))
     except (FileNotFoundError, NotADirectoryError):
