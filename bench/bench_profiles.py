@@ -5,12 +5,15 @@ only fits the grid. Our times also hold the search for the best fit, the curve t
 """
 
 import math
+from dataclasses import replace
 
+import naive_masers
 import numba
 import numpy as np
 import pytest
 
 import fastcosmo as fc
+from fastcosmo.inference.intervals import wilks
 
 C = 299792.458
 GRID = np.linspace(60, 90, 200)
@@ -129,3 +132,29 @@ def test_belt(bench, iminuit, general):
     work = f"{'fc.feldman_cousins' if general else 'feldman_cousins_h0'}, {total:,} mocks"
     note = f"iminuit timed on {subset:,} mocks"
     bench.compare(work, ours, {"iminuit loop": loop}, target=None if general else 300, note=note)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("model", "options", "trials", "mocks"),
+    [
+        ("fixed Ωm", {}, 10_000, 2000),
+        ("Ωm in [0, 1]", {"Omega_m0": (0, 1)}, 4000, 400),
+        ("σ_pec in [0, 1000]", {"sigma_pec": (0, 1000)}, 1000, 200),
+    ],
+    ids=["fixed", "free_matter", "free_scatter"],
+)
+def test_coverage(bench, model, options, trials, mocks):
+    """How often the intervals hold H0 = 73, in catalogues from an independent simulator, each with its own belt."""
+    rng, levels, held = np.random.default_rng(2), (0.6827, 0.95), []
+    while len(held) < trials:
+        velocity, measured = naive_masers.mock(MASERS, rng, 73.0)
+        mock = replace(MASERS, velocity=velocity, distance=measured, simulated=True)
+        belt = fc.feldman_cousins_h0(mock, **options, grid=[73, 74], mocks=mocks, seed=len(held))
+        rise = belt.profile.delta_chi2[0]
+        held.append([[rise <= belt.critical(cl)[0], rise <= wilks(cl)] for cl in levels])
+    for cl, (ours, theirs) in zip(levels, 100 * np.mean(held, axis=0), strict=True):
+        sigma = 100 * math.sqrt(cl * (1 - cl) / trials)
+        limits = {"at_least": round(100 * cl - 3 * sigma, 1), "at_most": round(100 * cl + 3 * sigma, 1)}
+        note = f"{trials:,} catalogues, ± {sigma:.1f}; Wilks' interval covers {theirs:.1f}%"
+        bench.figure(f"Feldman–Cousins coverage at {cl:.0%}, {model}", ours, "%", **limits, note=note)

@@ -23,9 +23,8 @@ def terms(m, velocity, h0, matter=0.315, sigma_pec=250.0, two_sided=False, i=sli
 
 
 def galaxy_fit(m, i, h0, **options):
-    return optimize.minimize_scalar(
-        lambda v: terms(m, v, h0, i=i, **options), bracket=(m.velocity[i] - 1, m.velocity[i]), tol=1e-11
-    )
+    limits = 0, m.velocity[i] + 1e4
+    return optimize.minimize_scalar(lambda v: terms(m, v, h0, i=i, **options), bounds=limits, options={"xatol": 1e-7})
 
 
 def profiled(m, h0, **options):
@@ -50,6 +49,9 @@ def likelihood_ratio(m, h0, **options):
 
 
 def mock(m, rng, h0, matter=0.315, sigma_pec=250.0):
-    """Velocities and distances measured anew, taking the catalogue's velocities as the true ones."""
-    velocity = rng.normal(m.velocity, np.hypot(m.velocity_err, sigma_pec))
-    return velocity, rng.normal(distance(m.velocity, h0, matter), (m.distance_err_plus + m.distance_err_minus) / 2)
+    """Velocities and distances measured anew, with the catalogue's velocities as the true ones. None is negative."""
+    while True:
+        velocity = rng.normal(m.velocity, np.hypot(m.velocity_err, sigma_pec))
+        measured = rng.normal(distance(m.velocity, h0, matter), (m.distance_err_plus + m.distance_err_minus) / 2)
+        if min(velocity.min(), measured.min()) > 0:
+            return velocity, measured

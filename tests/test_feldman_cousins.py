@@ -84,16 +84,19 @@ def test_a_profiled_scatter_gives_students_interval():
     assert belt.wilks_coverage(0.9).mean() == pytest.approx(covered, abs=0.004) and covered < 0.85
 
 
-def test_counts_in_plain_python_do_not_undercover():
-    def cost(params, count):
-        return (
-            2 * (params[0] - (count * math.log(params[0]) if count else 0)) if params[0] else math.inf if count else 0
-        )
+def test_counts_do_not_undercover():
+    @numba.njit
+    def cost(params, events):
+        return 2 * (params[0] + 3 - len(events) * math.log(params[0] + 3))
 
-    grid = np.array([0, 0.3, 0.4, 0.5, 0.6, 0.7, 2, 5.5, 5.7, 5.8, 6.1, 6.3])[1:]
-    belt = fc.feldman_cousins(cost, lambda p, rng: rng.poisson(p[0]), 2, **POSITIVE, grid=grid, mocks=600, seed=1)
-    interval = belt.interval(0.9)  # Feldman & Cousins' Table IV has 0.53 to 5.91.
-    assert 0.3 <= interval.lower <= 0.53 and interval.upper >= 5.7
+    @numba.njit
+    def simulate(params, rng):
+        return np.empty(int(rng.poisson(params[0] + 3)))
+
+    grid = np.linspace(2, 15, 66)
+    interval = fc.feldman_cousins(cost, simulate, np.zeros(10), **POSITIVE, grid=grid, mocks=4000, seed=1).interval(0.9)
+    # Feldman & Cousins' Table IV, for 10 events over a background of 3, has 2.63 to 13.50. The grid's step is 0.2.
+    assert 2.63 - 0.4 <= interval.lower <= 2.63 + 0.02 and 13.5 - 0.02 <= interval.upper <= 13.5 + 0.4
 
 
 def test_threads_and_the_jit_do_not_change_the_belt(set_threads):

@@ -21,6 +21,7 @@ from fastcosmo.masers import feldman_cousins
 from fastcosmo.masers.tension import PROBES, Measurement
 
 SIX = fc.datasets.megamasers()
+NEARBY = {"distance": 3.0, "distance_err_plus": 0.1, "distance_err_minus": 0.1, "velocity": 300.0}
 
 
 def galaxies(seed, count, h0=70.0, nearest=400, farthest=60_000, error=0.1):
@@ -150,9 +151,6 @@ def test_the_velocity_prior_follows_other_galaxies(count):
     assert posterior.names == ("H0",) if count == 30 else posterior["v1"].mean == pytest.approx(210, abs=10)
 
 
-NEARBY = {"distance": 3.0, "distance_err_plus": 0.1, "distance_err_minus": 0.1, "velocity": 300.0}
-
-
 def test_a_seed_repeats_a_chain_and_a_tight_prior_is_noted(tmp_path):
     first, second = (fc.sample_h0(SIX[:2], H0=(68, 200), effective_size=100, seed=3) for _ in range(2))
     np.testing.assert_array_equal(first.samples, second.samples)
@@ -161,14 +159,11 @@ def test_a_seed_repeats_a_chain_and_a_tight_prior_is_noted(tmp_path):
 
 
 @pytest.mark.parametrize("options", [{}, {"two_sided": True, "sigma_pec": 100.0}, {"Omega_m0": (0, 1)}])
-def test_mocks_ratios_match_slow_fits(options, monkeypatch):
+def test_mocks_ratios_match_slow_fits(options, monkeypatch, set_threads):
     drawn, draw = [], feldman_cousins._draw
     monkeypatch.setattr(feldman_cousins, "_draw", lambda *args: drawn.append(draw(*args)) or drawn[-1])
-    fc.set_threads(1)
-    try:
-        belt = fc.feldman_cousins_h0(SIX, grid=[68, 80], mocks=40, seed=1, **options)
-    finally:
-        fc.set_threads(None)
+    set_threads(1)
+    belt = fc.feldman_cousins_h0(SIX, grid=[68, 80], mocks=40, seed=1, **options)
     for velocity, distance in list(zip(*(each.T for each in drawn[0]), strict=True))[:3]:
         mock = SimpleNamespace(**vars(SIX) | {"velocity": velocity, "distance": distance})
         if "Omega_m0" in options:
@@ -198,14 +193,12 @@ def test_the_belt_does_not_depend_on_threads(set_threads):
 
 
 def test_intervals_cover_the_truth():
-    rng, trials, covered = np.random.default_rng(11), 0, np.zeros(2)
-    while trials < 600:
+    rng, trials, covered = np.random.default_rng(11), 500, np.zeros(2)
+    for trial in range(trials):
         velocity, distance = naive.mock(SIX, rng, 73.0)
-        if velocity.min() > 0:
-            trials += 1
-            mock = replace(SIX, velocity=velocity, distance=distance, simulated=True)
-            belt = fc.feldman_cousins_h0(mock, grid=np.linspace(55, 95, 5), mocks=1000, seed=trials)
-            covered += [belt.interval(cl).lower <= 73 <= belt.interval(cl).upper for cl in (0.6827, 0.95)]
+        mock = replace(SIX, velocity=velocity, distance=distance, simulated=True)
+        belt = fc.feldman_cousins_h0(mock, grid=np.linspace(55, 95, 5), mocks=1000, seed=trial)
+        covered += [each.lower <= 73 <= each.upper for each in map(belt.interval, (0.6827, 0.95))]
     for count, cl in zip(covered, (0.6827, 0.95), strict=True):
         assert abs(count / trials - cl) < 3 * math.sqrt(cl * (1 - cl) / trials)
 

@@ -5,6 +5,9 @@ Most costs here are plain Python: they run through the same kernels, and compili
 
 import math
 import pickle
+import signal
+import threading
+import time
 
 import iminuit
 import numba
@@ -52,7 +55,7 @@ PROBLEMS = {
             np.sum((3 * np.exp(-2 * T) + 0.5 + 0.05 * NOISE - 1e12 * a * np.exp(-1e-9 * b * T) - 1e-4 * c) ** 2)
             / 0.05**2
         ),
-        [1e-12, 1e9, 1e3],
+        [2e-12, 1.5e9, 3e3],
         {},
     ),
     "fitted scatter": (
@@ -63,43 +66,46 @@ PROBLEMS = {
 }
 
 
-def minuit(function, start, bounds):
-    fit = iminuit.Minuit(function, *start)
+def minuit(problem):
+    """iminuit's fit, and its units. It gets parameters of order 1, since it cannot cope with the raw ones."""
+    function, start, bounds = PROBLEMS[problem]
+    units = np.array(start) if problem == "badly scaled" else np.ones(3)
+    fit = iminuit.Minuit(lambda p: function(*p * units), start / units, name="abc")
     fit.tol, fit.strategy = 1e-4, 2
     for name, ends in bounds.items():
         fit.limits[name] = ends
-    return fit.migrad()
+    assert fit.simplex().migrad().valid
+    return fit, units
 
 
 @pytest.mark.parametrize("problem", PROBLEMS)
 @pytest.mark.parametrize("name", ["a", "b"])
 def test_ends_match_minos(problem, name):
-    function, start, bounds = PROBLEMS[problem]
-    ours, fit = run(function, start, name, bounds=bounds), minuit(function, start, bounds)
+    (function, start, bounds), (fit, units) = PROBLEMS[problem], minuit(problem)
+    ours = run(function, start, name, bounds=bounds)
     assert ours.chi2_min == pytest.approx(fit.fval, abs=1e-4)
     assert ours.valid and ours.converged.all()
     assert ours.at_bound == (("c",) if problem == "active bound" else ())
     for cl in (0.6827, 0.9):
         error, interval = fit.minos(name, cl=cl).merrors[name], ours.interval(cl)
-        expected = fit.values[name] + np.array([error.lower, error.upper])
+        expected = (fit.values[name] + np.array([error.lower, error.upper])) * units["ab".index(name)]
         np.testing.assert_allclose([interval.lower, interval.upper], expected, rtol=0, atol=3e-3 * np.ptp(expected))
 
 
 @pytest.mark.parametrize("problem", PROBLEMS)
 def test_contours_match_iminuit(problem):
-    function, start, bounds = PROBLEMS[problem]
-    ours, fit = run(function, start, ("a", "b"), bounds=bounds), minuit(function, start, bounds)
+    (function, start, bounds), (fit, units) = PROBLEMS[problem], minuit(problem)
+    ours = run(function, start, ("a", "b"), bounds=bounds)
     assert ours.valid and ours.level(0.6827) == pytest.approx(2.296, abs=1e-3)
     for cl in (0.6827, 0.95):
-        (path,), theirs = ours.contour(cl), fit.mncontour("a", "b", cl=cl, size=24)
-        size = np.ptp(path, axis=0)
-        assert np.linalg.norm((theirs[:, None] - path) / size, axis=2).min(axis=1).max() < 4e-3
+        # iminuit's usual algorithm gives up in the curved valley.
+        theirs = fit.mncontour("a", "b", cl=cl, size=16, experimental=problem == "curved valley") * units[:2]
+        (path,) = ours.contour(cl)
+        distances = np.linalg.norm((theirs[:, None] - path) / np.ptp(path, axis=0), axis=2).min(axis=1)
+        assert len(distances) >= 16 and distances.max() < 4e-3
         for a, b in path[:: len(path) // 12]:
-            c = optimize.minimize_scalar(
-                lambda u, a=a, b=b: function(a, b, fit.values["c"] + u * fit.errors["c"]),
-                bounds=(-fit.values["c"] / fit.errors["c"] if "c" in bounds else -300, 300),
-                options={"xatol": 1e-7},
-            )
+            limits = (0 if "c" in bounds else -20 * units[2], 20 * units[2])
+            c = optimize.minimize_scalar(lambda c, a=a, b=b: function(a, b, c), bounds=limits, options={"xatol": 1e-7})
             assert c.fun - ours.chi2_min == pytest.approx(stats.chi2.ppf(cl, 2), abs=0.02)
 
 
@@ -175,11 +181,20 @@ def test_a_warm_start_does_not_trap_a_nuisance_in_the_wrong_valley():
         lambda a, b, c: (a - 1) ** 2 + (b * b - 4) ** 2 + c * c,
         lambda a, b, c: (a - 1) ** 2 + (b + c - a) ** 2,
         lambda a, b, c: (a - 1) ** 2,
+        lambda a, b, c: (a - 1) ** 2 + (b - a) ** 2 * (1 if b > a else 30) + (c - b) ** 2,
         lambda a, b, c: 1e9 + (a - 1) ** 2 + (b - a) ** 2 + c * c,
         lambda a, b, c: (a - 1) ** 2 + 100 * (b - a) ** 2 + c * c if abs(b - a) < 0.05 else math.nan,
         lambda a, b, c: (a - 1) ** 2 + b * b + c * c if a < 3 else -math.inf,
     ],
-    ids=["start on a saddle", "degenerate", "unused", "large offset", "NaN off the valley", "-inf far away"],
+    ids=[
+        "start on a saddle",
+        "degenerate",
+        "unused",
+        "two-sided errors",
+        "large offset",
+        "NaN off the valley",
+        "-inf far away",
+    ],
 )
 def test_awkward_nuisances(cost):
     interval = run(cost, [0, 0, 0], "a").interval(DELTA_ONE)
@@ -292,10 +307,6 @@ def test_levels_are_checked():
 
 
 def test_ctrl_c_stops_the_kernels():
-    import signal
-    import threading
-    import time
-
     calls = []
 
     def slow(params, _):

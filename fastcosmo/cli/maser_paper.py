@@ -119,13 +119,16 @@ def _belt_rows(results: dict[str, Any]) -> list[Row]:
 def _tension_rows(tension: dict[str, dict[str, float]]) -> list[Row]:
     from ..masers.tension import PROBES, Measurement
 
-    rows = []
+    rows, posterior, profile = [], Measurement(73.9, 3.0, 3.0), Measurement(73.5, 3.0, 2.9)
     for name, published in _PUBLISHED_TENSION.items():
-        theirs = [each.tension(PROBES[name]) for each in (Measurement(73.9, 3.0, 3.0), Measurement(73.5, 3.0, 2.9))]
+        theirs = [each.tension(PROBES[name]) for each in (posterior, profile)]
         reason = (
             f"With the errors that face each other, the paper's own rounded posterior gives {theirs[0]:.2f}σ and its "
             f"profile {theirs[1]:.2f}σ; it does not say which it used."
         )
+        if (probe := PROBES[name]).plus != probe.minus:
+            mean = Measurement(probe.value, *[(probe.plus + probe.minus) / 2] * 2)
+            reason += f" With the mean of the two errors, its posterior gives {posterior.tension(mean):.2f}σ."
         ours = "{posterior:.2f}σ (posterior), {profile:.2f}σ (profile)".format(**tension[name])
         rows.append(Row(f"Tension with {name}, {PROBES[name]}", published, ours, reason))
     return rows

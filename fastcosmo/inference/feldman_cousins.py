@@ -152,14 +152,15 @@ def _mock_fitter(objective: Objective, simulate: Simulate) -> MockFitter:
 
     def in_python(free: list[int], truth: Floats, minima: Floats, rng: np.random.Generator, out: Floats) -> None:
         for mock in range(len(out)):
-            objective.use(draw(truth[: len(parameters.names)], rng))
-            with objective.problem(free) as problem:
+            data = draw(truth[: len(parameters.names)], rng)
+            data = native(data) if objective.compiled else data
+            with objective.problem(free, objective.link_to(data)) as problem:
                 out[mock] = likelihood_ratio(problem, truth, minima)
 
     if not (objective.compiled and is_compiled(simulate)):
         objective.threads = 1
         return in_python
-    link, loop, ratio = objective.link(mock_type(simulate)), mock_loop(simulate), ratio_address()
+    link, loop, ratio = objective.link_for(mock_type(simulate)), mock_loop(simulate), ratio_address()
 
     def compiled(free: list[int], truth: Floats, minima: Floats, rng: np.random.Generator, out: Floats) -> None:
         with objective.problem(free, link) as problem:

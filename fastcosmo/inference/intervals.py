@@ -66,6 +66,8 @@ class Interval(Record):
     def places(self) -> int:
         """The decimal places that give its half-width three figures."""
         half = (self.upper - self.lower) / 2
+        if half == math.inf:
+            half = min(abs(self.lower), abs(self.upper))
         return max(0, 2 - math.floor(math.log10(half))) if 0 < half < math.inf else 4
 
     def summary(self) -> dict[str, Any]:
@@ -74,7 +76,7 @@ class Interval(Record):
         return self.__getstate__() | {"lower": jsonable(self.lower), "upper": jsonable(self.upper), "pieces": pieces}
 
     def __repr__(self) -> str:
-        ends = f"[{self.lower:.{self.places}f}, {self.upper:.{self.places}f}]"
+        ends = f"[{self.lower:z.{self.places}f}, {self.upper:z.{self.places}f}]"
         return "; ".join([f"{percent(self.cl)}: {ends}", *self.notes])
 
 

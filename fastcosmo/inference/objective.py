@@ -81,19 +81,12 @@ class Objective:
         self._links: dict[int, Floats] = {}
         self._stopped = False
         self._error: BaseException | None = None
+        self._entry, self._kind = entry, kind
         if self.compiled:
-            self._template = self.link(kind, entry)
-            links.park(self._template, self.data)
+            self._template = self.link_to(self.data)
         else:
             self._callback = links.Callback(self._call_python)
             self._template = self._new_link(ctypes.cast(self._callback, ctypes.c_void_p).value or 0, 0)
-
-    def use(self, data: Any) -> None:
-        """Change the data, for the problems that are made from now on."""
-        self.data = native(data) if self.compiled else data
-        if self.compiled:
-            self._template = self.link()
-            links.park(self._template, self.data)
 
     @property
     def inputs(self) -> dict[str, str]:
@@ -110,16 +103,27 @@ class Objective:
             "bounds": dict(zip(names, map(tuple, box), strict=True)),
         }
 
-    def link(self, kind: Any = None, entry: Any = None) -> Floats:
-        """A link to the jitted cost, with room for data of the Numba type `kind` (default: that of the data)."""
+    def link_to(self, data: Any) -> Floats:
+        """A link to the cost of `data`, which the caller keeps alive. A Python cost has one data set at a time."""
+        if not self.compiled:
+            self.data = data
+            return self._template
         try:
-            kind = kind or numba.typeof(self.data)
+            kind = self._kind or numba.typeof(data)
+        except ValueError:
+            kind = type(data).__name__
+        link = self.link_for(kind)
+        links.park(link, data)
+        return link
+
+    def link_for(self, kind: Any) -> Floats:
+        """A link to the jitted cost, with room for data of the Numba type `kind`."""
+        try:
             room = links.words(kind)
-        except (TypeError, ValueError):
-            found = kind or type(self.data).__name__
-            raise InputError(f"a jitted cost's data must be arrays, numbers or tuples of them, not {found}") from None
+        except TypeError:
+            raise InputError(f"a jitted cost's data must be arrays, numbers or tuples of them, not {kind}") from None
         try:
-            return self._new_link(links.address_of(entry or links.entry_of(self.cost, kind)), room)
+            return self._new_link(links.address_of(self._entry or links.entry_of(self.cost, kind)), room)
         except NumbaError as error:
             raise failure("cost", error, "") from error
 

@@ -87,7 +87,7 @@ class Profile(Record):
         }
 
     def __repr__(self) -> str:
-        title = f"Profile{self.provenance.tag}: {self.name} = {self.quote()}, χ² = {self.chi2_min:.3f}"
+        title = f"Profile{self.provenance.tag}: {self.name} = {self.quote()}, χ² = {self.chi2_min:z.3f}"
         return "\n  ".join([title, repr(self.interval()), repr(self.interval(0.95)), *self.notes])
 
 

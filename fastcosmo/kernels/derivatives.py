@@ -107,6 +107,24 @@ def differentiate(problem: Problem, state: Floats, m: int) -> None:
 
 
 @inner
+def is_smooth(problem: Problem, state: Floats, m: int) -> bool:
+    """Just after `differentiate`: whether eight times the steps show the same curvatures, as no kink or noise would."""
+    link, box, free, work, _ = problem
+    for k in range(m):
+        i = free[k]
+        x, h = state[i], 8 * work[OFFSET_A, k]
+        if work[CURVATURE, k] > 0 and box[0, i] <= x - abs(h) and x + abs(h) <= box[1, i]:
+            second = -2 * state[CHI2]
+            for side in range(-1, 2, 2):
+                state[i] = x + side * h
+                second += evaluate(link, state)
+            state[i] = x
+            if second < 0.3 * work[CURVATURE, k] * h * h:
+                return False
+    return True
+
+
+@inner
 def measure_hessian(problem: Problem, state: Floats, m: int) -> None:
     """Store the Hessian in `state`, just after `differentiate`, whose points it reuses."""
     link, box, free, work, _ = problem

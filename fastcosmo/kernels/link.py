@@ -125,7 +125,7 @@ def words(kind: Any) -> int:
     if isinstance(kind, types.Array):
         return 5 + 2 * kind.ndim
     if isinstance(kind, types.BaseTuple):
-        return sum(map(words, kind.types))  # type: ignore[attr-defined]
+        return sum(words(member) for member in kind.types)  # type: ignore[attr-defined]
     if isinstance(kind, types.Number | types.Boolean | types.NoneType):
         return 2
     raise TypeError(kind)

@@ -7,7 +7,7 @@ import numpy as np
 from ..checks import Floats
 from .derivatives import Problem
 from .jit import kernel
-from .link import STOP, park
+from .link import STOP
 from .masers import DISTANCE, VELOCITY, galaxy_terms, hubble_distance
 from .mocks import likelihood_ratio
 
@@ -82,8 +82,7 @@ def fit_h0_alone(truth: Floats, table: Floats, velocities: Floats, distances: Fl
 def fit_remaining(
     problem: Problem, truth: Floats, minima: Floats, table: Floats, velocities: Floats, distances: Floats, out: Floats
 ) -> None:
-    """Replace each NaN in `out` by the general minimiser's answer. Each mock in turn is written into `table`."""
-    park(problem[0], table)
+    """Replace each NaN in `out` by the general minimiser's answer. Each mock is written into the link's `table`."""
     for mock in range(len(out)):
         if math.isnan(out[mock]) and not problem[0][STOP]:
             for i in range(table.shape[1]):

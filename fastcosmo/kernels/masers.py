@@ -5,10 +5,12 @@ A table has the rows named below and one column for each galaxy. Parameters are 
 
 import math
 
+import numpy as np
 from numba import types
 
 from ..checks import Floats
 from .distances import SPEED_OF_LIGHT
+from .elementary import exp
 from .jit import inline, kernel
 from .link import arguments, bare, inner
 
@@ -115,11 +117,14 @@ def _integrate_galaxy(params: Floats, table: Floats, i: int) -> float:
     width = 1 / math.sqrt(weight + max(upper, lower) * (scale * hubble_distance(centre, matter)[1]) ** 2)
     step, total = width * (0.85 if upper == lower else 0.25), 1.0
     for side in range(-1, 2, 2):
-        for node in range(1, 2000):
-            rise = _newton(galaxy, scale, matter, centre + side * node * step)[0] - least
-            if not rise < 55:
+        for first in range(1, 2000, 8):
+            counted = 0
+            for lane in range(8):
+                rise = _newton(galaxy, scale, matter, centre + side * step * np.int32(first + lane))[0] - least
+                total += exp(-rise / 2) if rise < 45 else 0.0
+                counted += rise < 45
+            if counted < 8:
                 break
-            total += math.exp(-rise / 2)
     return least - math.log((total * step) ** 2 * weight / (2 * math.pi)) if least < math.inf else math.inf
 
 

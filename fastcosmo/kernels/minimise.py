@@ -30,6 +30,7 @@ from .derivatives import (
     VECTOR,
     Problem,
     differentiate,
+    is_smooth,
     measure_hessian,
     update_hessian,
 )
@@ -242,9 +243,10 @@ def _minimise(problem: Problem, state: Floats, m: int) -> float:
         elif fresh and (ridge > _INDEFINITE or pivot < 1e-6) and _escape(problem, state, m):
             moved = doubted = True
         else:
-            # Rounding can stall a fit just short of the tolerance. One that is held by an undefined region has failed.
-            state[CONVERGED] = gain < SAME + 100 * tolerance
-            for k in range(m):
+            # Rounding, or a jump in the curvature, stalls a fit just short of the tolerance. A kink stalls it anywhere.
+            close = gain < 1e-4 + 100 * tolerance
+            state[CONVERGED] = gain < tolerance or (close and (m == 1 or is_smooth(problem, state, m)))
+            for k in range(m):  # A fit that is held by an undefined region has failed.
                 wall = LOW if work[GRADIENT, k] > 0 else HIGH
                 if work[wall, k] != box[wall - LOW, free[k]] and abs(work[GRADIENT, k]) * work[SCALE, k] > 1e-3:
                     state[CONVERGED] = 0

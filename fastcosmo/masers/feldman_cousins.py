@@ -36,14 +36,13 @@ def feldman_cousins_h0(
 
     def fit_mocks(free: list[int], truth: Floats, minima: Floats, rng: np.random.Generator, out: Floats) -> None:
         table = model.table.copy()
-        if not objective.compiled:  # With the JIT off, the cost finds its data here and not in the link.
-            objective.use(table)
+        link = objective.link_to(table)
         for part in (out[first : first + batch] for first in range(0, len(out), batch)):
             velocities, distances = _draw(model, truth, len(part), rng)
             part[:] = np.nan
             if len(free) == 1:
                 fit_h0_alone(truth, table, velocities, distances, part)
-            with objective.problem(free) as problem:
+            with objective.problem(free, link) as problem:
                 fit_remaining(problem, truth, minima, table, velocities, distances, part)
 
     return build_belt(objective, "H0", grid, mocks, 0, fit_mocks, progress, model.provenance(checks.seed(seed)))

@@ -66,7 +66,7 @@ class Model:
     def objective(self) -> Objective:
         """The cost as a function of (H0, Ωm, σ_pec) alone."""
         if self.marginal:
-            cost, entry, seconds = kernels.marginal_cost, kernels.marginal_entry, 2e-7
+            cost, entry, seconds = kernels.marginal_cost, kernels.marginal_entry, 3e-7
         else:
             cost, entry, seconds = kernels.profiled_cost, kernels.profiled_entry, 2e-8
         return Objective(cost, self.table, self.parameters, entry, kernels.TABLE_TYPE, seconds * self.table.shape[1])

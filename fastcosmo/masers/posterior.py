@@ -56,8 +56,8 @@ def sample_h0(
     """The posterior of H0 (km/s/Mpc), of whatever else is free, and of the true velocities v1, v2, ... (km/s).
 
     Priors are flat between the bounds; the other options are those of `profile_h0`. The velocities' prior is the
-    paper's, 500 to 20,000 km/s, for the paper's catalogue, and for any other is too wide to matter. They are integrated
-    out, and so are not in the result, if `sigma_pec` is free or there are more than 12 galaxies.
+    paper's, 500 to 20,000 km/s, for its catalogue with its range of H0 and a physical Ωm, and otherwise too wide to
+    matter. They are integrated out, and so are not in the result, if `sigma_pec` is free or there are over 12 galaxies.
     """
     model, seed = Model(masers, Omega_m0, sigma_pec, two_sided), checks.seed(seed)
     prior = setting("H0", H0, 1e-3, 1e6)
@@ -66,7 +66,9 @@ def sample_h0(
     names, box = list(NAMES), model.parameters.box.copy()
     box[:, 0] = prior
     if not model.marginal and len(masers) <= _MOST_SAMPLED:
-        reach = _PAPER_VELOCITY_PRIOR if masers.digest == megamasers().digest else (0.0, 1.1 * SPEED_OF_LIGHT)
+        # The paper's prior cuts off H0 below 66, through NGC 4258, so it suits the paper's own analyses and no other.
+        published = masers.digest == megamasers().digest and prior == H0_PRIOR and 0 <= box[0, 1] <= box[1, 1] <= 1
+        reach = _PAPER_VELOCITY_PRIOR if published else (0.0, 1.1 * SPEED_OF_LIGHT)
         names += model.velocity_names
         box = np.hstack([box, np.tile(reach, (len(masers), 1)).T])
     free = np.flatnonzero(box[0] < box[1])

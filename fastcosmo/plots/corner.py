@@ -68,15 +68,19 @@ def corner(
     titles = [(labels or {}).get(name, label(name).replace(" [", "\n[")) for name in names]
 
     size = len(names)
-    side = max(4.4, 1.1 + size * (1.75 if size <= 4 else 1.3))
-    figure = new_figure(side, side if size > 1 else 3.4)
-    cells = figure.add_gridspec(size, size, wspace=0, hspace=0)
+    # Margins in inches. An automatic layout would open uneven gaps for the titles and tick labels.
+    side, left, bottom = max(3.0, size * (1.75 if size <= 4 else 1.3)), 1.15 if size > 1 else 0.3, 1.15
+    top = 0.75 if posterior.provenance.simulated else 0.35
+    width, height = left + side + 0.2, bottom + side + top
+    figure = new_figure(width, height)
+    figure.set_layout_engine("none")
+    box = {"left": left / width, "right": (left + side) / width, "bottom": bottom / height, "top": 1 - top / height}
+    cells = figure.add_gridspec(size, size, wspace=0.07, hspace=0.07, **box)
     with densities(posterior) as samples:
         for j, i in itertools.combinations_with_replacement(range(size), 2):
             axes = figure.add_subplot(cells[i, j])
             if i == j:
                 _marginal(axes, samples.get1DDensityGridData(columns[i]), posterior, names[i])
-                axes.title.set_in_layout(i == 0)  # The others sit in empty cells, and need no room of their own.
             else:
                 _regions(axes, samples.get2DDensityGridData(columns[j], columns[i], get_density=True))
                 axes.set(ylim=limits[i], ylabel=titles[i] if j == 0 else None)
@@ -95,9 +99,11 @@ def corner(
     keys = keys if size > 1 else []
     if marks:
         keys.append(Line2D([], [], color=ORANGE, lw=1, label="truth"))
-    if keys:
+    if keys or not posterior.converged:
         state = None if posterior.converged else "NOT CONVERGED"
-        figure.legend(handles=keys, title=state, loc="upper right", bbox_to_anchor=(0.96, 0.92), fontsize=12)
+        figure.legend(
+            handles=keys, title=state, loc="upper right", bbox_to_anchor=(box["right"], box["top"]), fontsize=12
+        )
     figure.align_labels()
     mark_simulated(figure, posterior.provenance.simulated)
     return figure

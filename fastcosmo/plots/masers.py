@@ -55,11 +55,11 @@ def matter_profiles(*profiles: Profile) -> Figure:
         draw_profile(upper, profile, color, rf"$\Omega_\mathrm{{m}} {title}$:  ", top, ls)
         if isinstance(matter, tuple):
             order = np.argsort(profile.grid)
-            lower.plot(profile.grid[order], profile.nuisance["Omega_m0"][order], color=color, ls=ls)
+            lower.plot(profile.grid[order], profile.nuisance["Omega_m0"][order], color=color, ls=ls, zorder=9 - rank)
             lower.plot(profile.best, profile.best_fit["Omega_m0"], "o", color=color, ms=4)
     frame_profile(upper, "H0", top)
     upper.set_xlabel("")
-    figure.legend(loc="outside upper center", ncols=2, handlelength=1.8)
+    figure.legend(loc="outside lower center", ncols=2, handlelength=1.8)
     lower.axhspan(0, 1, color=GREY, alpha=0.15, lw=0, label=r"physical $\Omega_\mathrm{m}$")
     lower.set_yscale("symlog", linthresh=1, linscale=0.6)
     lower.yaxis.set_major_formatter(lambda value, _: f"{value:g}".replace("-", "−"))
