@@ -130,7 +130,7 @@ def test_belt(bench, iminuit, general):
     total = len(grid) * mocks
     loop = bench.time(lambda: minuit_ratios(iminuit, truth, subset)) * total / subset
     work = f"{'fc.feldman_cousins' if general else 'feldman_cousins_h0'}, {total:,} mocks"
-    note = f"iminuit timed on {subset:,} mocks"
+    note = f"iminuit calls the jitted cost through Python, and is timed on {subset:,} mocks"
     bench.compare(work, ours, {"iminuit loop": loop}, target=None if general else 300, note=note)
 
 

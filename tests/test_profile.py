@@ -159,6 +159,16 @@ def test_the_best_fit_is_found_beyond_a_barrier_and_off_the_grid():
     assert len(ours.interval(0.9999).pieces) == 2 and len(ours.interval().pieces) == 1
 
 
+def test_restarts_find_a_peak_that_the_start_misses():
+    y = 5 * np.exp(-0.5 * ((T - 0.4) / 0.1) ** 2) + 1 + 0.3 * NOISE
+
+    def cost(a, b, c, d):
+        return np.sum((y - a * np.exp(-0.5 * ((T - b) / c) ** 2) - d) ** 2) / 0.09
+
+    ours = run(cost, [0, 0.7, 0.2, 0], "a", grid=[5.0])
+    assert ours.chi2_min == pytest.approx(optimize.minimize(lambda p: cost(*p), [5, 0.4, 0.1, 1]).fun, abs=1e-4)
+
+
 def test_a_narrow_dip_that_only_the_grid_sees_becomes_the_best_fit():
     ours = run(lambda a: a * a - 9 * np.exp(-(((a - 2.137) / 0.002) ** 2)), [0.5], "a", grid=[0.0, 2.1375])
     assert ours.best == pytest.approx(2.137, abs=1e-4) and ours.interval().upper < 2.14

@@ -90,8 +90,6 @@ def add_tension(report: Report, posterior: "Posterior", profile: "Profile") -> N
 
 def _read(args: argparse.Namespace) -> "Masers":
     options = table_options(args)
-    if args.file is None and any(options[name] for name in ("columns", "units", "sheet", "readme")):
-        raise InputError("--column, --unit, --sheet and --readme describe FILE, and no FILE was given")
     masers = fc.datasets.megamasers() if args.file is None else fc.Masers.read(args.file, **options)
     if args.velocities is None:
         return masers

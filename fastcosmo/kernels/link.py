@@ -125,7 +125,8 @@ def words(kind: Any) -> int:
     if isinstance(kind, types.Array):
         return 5 + 2 * kind.ndim
     if isinstance(kind, types.BaseTuple):
-        return sum(words(member) for member in kind.types)  # type: ignore[attr-defined]
+        members: Any = kind
+        return sum(map(words, members))
     if isinstance(kind, types.Number | types.Boolean | types.NoneType):
         return 2
     raise TypeError(kind)

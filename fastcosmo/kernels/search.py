@@ -10,7 +10,8 @@ from .link import LENIENT, evaluate, inner
 from .minimise import SAME, minimise
 
 _RAY_POINTS = 14
-# A cost that has shown a second minimum may have many, and gets this many times the restarts.
+# A cost that has shown a second minimum, no more than _RIVAL above the first, may have many. It gets more restarts.
+_RIVAL = 100.0
 _PERSISTENCE = 10
 
 
@@ -75,8 +76,12 @@ def explore(problem: Problem, m: int, centre: Floats, start: Floats, restarts: i
         count = _keep(problem, m, found, count)
     random = 1
     for ray in range(4 * m + _PERSISTENCE * restarts):
-        if ray == 4 * m + restarts and count == 1:
-            break
+        if ray == 4 * m + restarts:
+            rivals = 0
+            for j in range(count):
+                rivals += found[j, CHI2] < centre[CHI2] + _RIVAL
+            if rivals < 2:
+                break
         length = 0.0
         for k in range(m):
             i = free[k]

@@ -84,13 +84,13 @@ def corner(
             else:
                 _regions(axes, samples.get2DDensityGridData(columns[j], columns[i], get_density=True))
                 axes.set(ylim=limits[i], ylabel=titles[i] if j == 0 else None)
-                axes.yaxis.set_major_locator(MaxNLocator(4, prune="both"))
+                axes.set_yticks(_ticks(*limits[i]))
                 if names[i] in marks:
                     axes.axhline(marks[names[i]], color=ORANGE, lw=1)
             if names[j] in marks:
                 axes.axvline(marks[names[j]], color=ORANGE, lw=1)
             axes.set(xlim=limits[j], xlabel=titles[j] if i == size - 1 else None)
-            axes.xaxis.set_major_locator(MaxNLocator(4, prune="both"))
+            axes.set_xticks(_ticks(*limits[j]))
             axes.ticklabel_format(useOffset=False)
             axes.tick_params(labelbottom=i == size - 1, labelleft=j == 0 and i > 0, labelsize=10)
             axes.tick_params(axis="x", labelrotation=45 if size > 1 else 0)
@@ -117,6 +117,12 @@ def _limits(posterior: Posterior, name: str, mark: float | None) -> tuple[float,
     floor, ceiling = posterior.bounds.get(name, (None, None))
     low, high = np.clip([low - margin, high + margin], floor, ceiling).tolist()
     return low, high
+
+
+def _ticks(low: float, high: float) -> list[float]:
+    """Round values, but none so near an edge that its label would meet the next panel's."""
+    margin = 0.06 * (high - low)
+    return [tick for tick in MaxNLocator(4).tick_values(low, high) if low + margin < tick < high - margin]
 
 
 def _marginal(axes: Axes, density: Any, posterior: Posterior, name: str) -> None:
