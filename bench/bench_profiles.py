@@ -52,10 +52,27 @@ def simulate(params, rng):
     return data
 
 
-@numba.cfunc(numba.float64(numba.uintc, numba.types.CPointer(numba.float64)))
+C_COST = numba.float64(numba.uintc, numba.types.CPointer(numba.float64))
+MOCK = DATA.copy()
+MOCK_ADDRESS, SHAPE = MOCK.ctypes.data, MOCK.shape
+
+
+@numba.cfunc(C_COST)
 def c_cost(size, pointer):
     """iminuit calls this with no Python in between."""
     return cost(numba.carray(pointer, size), DATA)
+
+
+@numba.extending.intrinsic
+def doubles_at(typing_context, address):
+    kind = numba.types.CPointer(numba.float64)
+    return kind(numba.intp), lambda context, builder, _, given: builder.inttoptr(given[0], context.get_value_type(kind))
+
+
+@numba.cfunc(C_COST)
+def c_mock_cost(size, pointer):
+    """The same for what MOCK holds now. Named directly, the array would be frozen at compile time."""
+    return cost(numba.carray(pointer, size), numba.carray(doubles_at(MOCK_ADDRESS), SHAPE))
 
 
 @pytest.fixture
@@ -98,12 +115,20 @@ def test_profile(bench, iminuit, general):
     bench.compare(work, ours, peers, target=10 if general else 50, error=error, note="error in χ²")
 
 
+@numba.njit
+def simulate_many(truth, rng, count):
+    mocks = np.empty((count, *SHAPE))
+    for k in range(count):
+        mocks[k] = simulate(truth, rng)
+    return mocks
+
+
 def minuit_ratios(iminuit, truth, count):
     """The likelihood ratios of mocks: a fit with H0 held at the truth, and then a free one."""
-    rng, data, ratios = np.random.default_rng(1), DATA.copy(), np.empty(count)
-    fit = new_minuit(iminuit, lambda params: cost(params, data))
+    mocks, ratios = simulate_many(truth, np.random.default_rng(1), count), np.empty(count)
+    fit = new_minuit(iminuit, c_mock_cost)
     for mock in range(count):
-        data[:] = simulate(truth, rng)
+        MOCK[:] = mocks[mock]
         fit.values, fit.fixed[0] = truth, True
         held = fit.migrad(iterate=1, use_simplex=False).fval
         fit.fixed[0] = False
@@ -130,7 +155,7 @@ def test_belt(bench, iminuit, general):
     total = len(grid) * mocks
     loop = bench.time(lambda: minuit_ratios(iminuit, truth, subset)) * total / subset
     work = f"{'fc.feldman_cousins' if general else 'feldman_cousins_h0'}, {total:,} mocks"
-    note = f"iminuit calls the jitted cost through Python, and is timed on {subset:,} mocks"
+    note = f"iminuit has the cost as a C function, and is timed on {subset:,} mocks"
     bench.compare(work, ours, {"iminuit loop": loop}, target=None if general else 300, note=note)
 
 

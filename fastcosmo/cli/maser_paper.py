@@ -48,7 +48,7 @@ def paper(seed: int, progress: bool) -> tuple[Report, list[Row]]:
 def _fixed_rows(results: dict[str, Any]) -> list[Row]:
     h0, profile = results["posterior"]["H0"], results["profile"]
     return [
-        Row("H0, posterior", "73.9 ± 3.0", f"{h0.mean:.2f} ± {h0.std:.2f}"),
+        Row("H0, posterior", "73.9 ± 3.0", f"{h0.mean:.2f} ± {h0.std:.2f}", "They agree within rounding and sampling."),
         Row(
             "H0, profile",
             "73.5 +3.0 −2.9",
@@ -56,7 +56,7 @@ def _fixed_rows(results: dict[str, Any]) -> list[Row]:
             f"At 73.5 the profile is only {profile.curve(73.5):.3f} above its minimum, which a coarse grid would "
             "explain. Our best fit and ends do not come from a grid.",
         ),
-        Row("Posterior against profile", "within 0.2σ", f"{abs(h0.mean - profile.best) / h0.std:.2f}σ"),
+        Row("Posterior against profile", "within 0.2σ", f"{abs(h0.mean - profile.best) / h0.std:.2f}σ", "They agree."),
         Row(
             "H0, profile, two-sided errors",
             "none",

@@ -41,6 +41,7 @@ def save(folder: Path, name: str, numbers: str, report: Report, progress: bool) 
     with progress_bar(progress, "figures", len(report.figures)) as advance:
         for stem, draw in report.figures.items():
             figure = draw()
+            figure.set_layout_engine("none")  # It is laid out already, and doing so again takes longer than drawing.
             for suffix, metadata in ("png", None), ("pdf", {"CreationDate": None}):
                 figure.savefig(buffer := io.BytesIO(), format=suffix, dpi=200, metadata=metadata)
                 contents[f"{stem}.{suffix}"] = buffer.getvalue()

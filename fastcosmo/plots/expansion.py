@@ -45,7 +45,7 @@ def expansion_history(expansion: Reconstruction) -> Figure:
     rate.set_yscale("log")
     if om.get_ylim()[1] > 3:
         om.set_yscale("symlog", linthresh=1, linscale=1.5)
-        om.set_ylim(min(0, om.dataLim.y0) - 0.05, 1.5 * om.dataLim.y1)
+        om.set_ylim(-0.25, 1.5 * om.dataLim.y1)
         om.set_yticks([0, 0.5, *10.0 ** np.arange(np.log10(om.get_ylim()[1]))])
         om.set_ylabel(r"$\mathrm{Om}(z)$, logarithmic above 1")
     for axes in rate, om:
