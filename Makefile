@@ -8,10 +8,10 @@ demo: $(VENV)/.package
 	$(BIN)/fastcosmo demo
 
 # Tests run in parallel processes, which BLAS's own threads would only slow down.
-test: $(VENV)/.extra-test
+test: $(VENV)/.extra-dev
 	OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -q -n auto --maxprocesses 4 $(ARGS)
 
-lint: $(VENV)/.extra-lint
+lint: $(VENV)/.extra-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
@@ -25,9 +25,9 @@ $(BIN)/pip:
 SOURCES := pyproject.toml setup.py $(wildcard csrc/*.pyx)
 
 $(VENV)/.package: $(SOURCES) | $(BIN)/pip
-	$(BIN)/pip install --quiet -e .
+	$(BIN)/pip install --quiet --no-compile -e .
 	touch $@
 
 $(VENV)/.extra-%: $(SOURCES) | $(BIN)/pip
-	$(BIN)/pip install --quiet -e ".[$*]"
+	$(BIN)/pip install --quiet --no-compile -e ".[$*]"
 	touch $@ $(VENV)/.package

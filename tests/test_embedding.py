@@ -4,10 +4,8 @@ import multiprocessing
 import os
 import pickle
 import shutil
-import signal
 import subprocess
 import sys
-import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -79,25 +77,19 @@ LONG_WORK = {
 def test_ctrl_c_stops_long_work(name):
     script = f"""
 import signal, time, numpy as np, fastcosmo as fc
-signal.signal(signal.SIGINT, signal.default_int_handler)
 quasars, expansion = fc.simulate.quasars(seed=1), fc.reconstruct(fc.simulate.supernovae(seed=1), seed=1)
 work = {LONG_WORK[name]}
 work(10)
+# Ctrl-C's own handler, on a clock of CPU time, which the load on the machine does not stretch.
+signal.signal(signal.SIGPROF, signal.default_int_handler)
+due = time.process_time() + 0.5
+signal.setitimer(signal.ITIMER_PROF, 0.5)
 try:
-    print(flush=True)
     work(10**6)
 except KeyboardInterrupt:
-    print(time.time(), flush=True)
+    print(time.process_time() - due)
 """
-    with subprocess.Popen([sys.executable, "-c", script], stdout=subprocess.PIPE, text=True) as process:
-        try:
-            process.stdout.readline()
-            time.sleep(0.5)
-            sent = time.time()
-            process.send_signal(signal.SIGINT)
-            assert float(process.communicate(timeout=30)[0]) - sent < 1
-        finally:
-            process.kill()
+    assert float(python(script).stdout) < 1
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")

@@ -79,8 +79,8 @@ def test_files_of_format_1_open_whole(path):
 
 
 def test_a_fresh_process_loads_any_kind():
-    script = f"import fastcosmo, pathlib; print(len([fastcosmo.load(p) for p in pathlib.Path({str(STORED)!r}).glob('*.fcz')]))"
-    assert int(subprocess.check_output([sys.executable, "-c", script])) == len(list(STORED.glob("*.fcz")))
+    script, paths = "import sys, fastcosmo; print(len([*map(fastcosmo.load, sys.argv[1:])]))", [*STORED.glob("*.fcz")]
+    assert int(subprocess.check_output([sys.executable, "-c", script, *paths])) == len(paths)
 
 
 def test_damage_anywhere_is_refused_or_harmless(tmp_path):
