@@ -8,9 +8,9 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pooch
 import pytest
-from fastcosmo.cli.main import main
 
 import fastcosmo as fc
+from fastcosmo.cli.main import main
 from fastcosmo.datasets import store
 
 NAME = "lusso2020/table3.dat"
