@@ -9,7 +9,7 @@ demo: $(VENV)/.package
 
 # Tests run in parallel processes, which BLAS's own threads would only slow down.
 test: $(VENV)/.extra-dev
-	OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -q -n auto --maxprocesses 4 $(ARGS)
+	OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -q -n auto --maxprocesses 4 --dist worksteal $(ARGS)
 
 lint: $(VENV)/.extra-dev
 	$(BIN)/ruff check .

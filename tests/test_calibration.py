@@ -57,7 +57,7 @@ def test_draws_that_lie_far_apart_are_pooled_equally(monkeypatch):
     for most in 20_000, 500:  # On one grid, and on several.
         monkeypatch.setattr(quadrature, "_MAX_NODES", most)
         assert_same_posterior(fc.calibrate(quasars, draws, seed=1), mean, covariance, 1e-3)
-        found = quadrature.integrate(sample, sample.relation(PARAMETERS[:3]), 0, None).log_evidences
+        found = quadrature.integrate(sample, sample.relation(PARAMETERS[:3]), 0, np.random.default_rng(0)).log_evidences
         np.testing.assert_allclose(found - found[0], log_z - log_z[0], atol=1e-3)
 
 

@@ -61,7 +61,7 @@ def test_reconstruction_matches_brute_force_weighting_of_the_prior(hyperprior, b
 
 
 def test_tempering_recovers_from_a_proposal_whose_weights_collapse(mock_supernovae, mock_expansion):
-    tilted = dataclasses.replace(mock_supernovae, magnitude=mock_supernovae.magnitude + 0.12 * mock_supernovae.z)
+    tilted = dataclasses.replace(mock_supernovae, magnitude=mock_supernovae.magnitude + 0.1 * mock_supernovae.z)
     wrong, right = SupernovaModel(tilted, 2.26).observed, mock_expansion.likelihood
     tempered = condition(wrong, mock_expansion.Omega_m0, mock_expansion.provenance, exact_chi2=right.chi2)
     assert tempered.weight_efficiency < 0.02 and tempered.converged and tempered.effective_size > 900

@@ -316,7 +316,9 @@ def test_levels_are_checked():
             ours.interval(cl)
 
 
-def test_ctrl_c_stops_the_kernels():
+def test_ctrl_c_stops_the_kernels(request):
+    previous = signal.signal(signal.SIGINT, signal.default_int_handler)  # A background job starts with it ignored.
+    request.addfinalizer(lambda: signal.signal(signal.SIGINT, previous))
     calls = []
 
     def slow(params, _):

@@ -159,8 +159,9 @@ def test_a_command_refuses_in_one_line_and_drops_on_request(tmp_path, capsys):
     out, err = capsys.readouterr()
     assert not out and err.count("\n") == 1 and "mine.csv, row 2 (line 3), column far: -999" in err
     parser = argparse.ArgumentParser()
+    parser.add_argument("file")
     tables.add_table_options(parser)
-    options = tables.table_options(parser.parse_args([*command[2:], "--drop-bad-rows", "--unit", "velocity=m/s"]))
+    options = tables.table_options(parser.parse_args([*command[1:], "--drop-bad-rows", "--unit", "velocity=m/s"]))
     assert list(fc.Masers.read(path, **options).velocity) == pytest.approx([3.32, 8.526])
 
 

@@ -79,6 +79,7 @@ def corner(
     with densities(posterior) as samples:
         for j, i in itertools.combinations_with_replacement(range(size), 2):
             axes = figure.add_subplot(cells[i, j])
+            axes.minorticks_off()  # Panels this small do not need them, and they take most of the time to draw.
             if i == j:
                 _marginal(axes, samples.get1DDensityGridData(columns[i]), posterior, names[i])
             else:
