@@ -5,6 +5,8 @@ import math
 import subprocess
 import sys
 import time
+import timeit
+from functools import partial
 
 import numpy as np
 from numpy_likelihood import broadcasting, near_mode, standard_chain_seconds, standard_inputs, two_products
@@ -91,6 +93,15 @@ def test_calibrate(bench):
     )
 
 
+def in_turns(calls):
+    """Seconds for each call, the best of three turns. A turn lasts as long for a quick call as for the slowest, up to
+    half a second, or the quick ones alone could find a quiet moment of the machine."""
+    once = [min(timeit.repeat(call, number=1, repeat=2)) for call in calls]
+    numbers = [max(1, round(min(max(once), 0.5) / each)) for each in once]
+    turns = [[timeit.timeit(call, number=n) / n for call, n in zip(calls, numbers, strict=True)] for _ in range(3)]
+    return np.min(turns, axis=0).tolist()
+
+
 def test_growth(bench):
     quasars, supernovae, expansion = standard_inputs()
     sizes = (1_000, 10_000, 100_000, 1_000_000)
@@ -101,12 +112,9 @@ def test_growth(bench):
         "ln L set-up": lambda q, e: fc.QuasarLikelihood(q, fresh(e)),
     }
     for what, cases in ("quasars", by_quasars), ("draws", by_draws):
-        lines = {
-            name: [bench.time(lambda c=case, w=work: w(*c), 0.2) for case in cases] for name, work in works.items()
-        }
+        lines = {name: in_turns([partial(work, *case) for case in cases]) for name, work in works.items()}
         batch = near_mode(quasars, expansion, 64)
-        likelihoods = [fc.QuasarLikelihood(*case) for case in cases]
-        lines["ln L, 64 vectors"] = [bench.time(lambda f=like, x=batch: f(x), 0.2) for like in likelihoods]
+        lines["ln L, 64 vectors"] = in_turns([partial(fc.QuasarLikelihood(*case), batch) for case in cases])
         for name, seconds in lines.items():
             bench.series(f"Growth with {what} (simulated)", name, sizes[: len(cases)], seconds, xlabel=what)
             worst = max(np.divide(seconds[1:], seconds[:-1]))

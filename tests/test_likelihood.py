@@ -35,7 +35,7 @@ def test_full_size_near_the_mode_and_far_from_it(mock_quasars, mock_expansion):
 @pytest.mark.parametrize("seed", range(14))
 def test_any_errors_sizes_and_draws(seed, mock_supernovae):
     rng = np.random.default_rng(seed)
-    n, m = [(1, 3), (2, 1), (3, 130), (40, 257), (300, 50), (900, 33), (5000, 6)][seed % 7]
+    n, m = [(1, 3), (2, 1), (3, 2200), (40, 257), (300, 50), (900, 33), (5000, 6)][seed % 7]
     quasars = fc.simulate.quasars(n, seed=seed, delta=rng.choice([0.0, 0.02, 0.23, 1.0]), gamma=rng.uniform(-0.3, 1.3))
     if seed % 2:  # Errors from exactly zero to ten dex.
         errors = 10 ** rng.uniform(-5, 1, (2, n)) * (rng.random((2, n)) > 0.1)

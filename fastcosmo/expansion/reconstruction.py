@@ -13,6 +13,7 @@ from ..catalogs.limits import MAX_DRAWS
 from ..checks import Floats
 from ..errors import InputError
 from ..kernels.nodes import shapes_of
+from ..kernels.pool import run_chunks
 from ..progress import progress_bar
 from ..records import Provenance, Record, digest
 from . import prior
@@ -24,6 +25,7 @@ from .sampler import Chi2, Draws, Mixture, sample_posterior
 OMEGA_M_SPREAD = 0.1
 # Below this, ∂ln h_mean/∂Ωm grows without bound at high redshift.
 _LOWEST_OMEGA_M = 0.01
+_PIECE = 512  # Draws whose temporary arrays stay in the cache.
 _FURTHEST = 100  # In units of ln(1 + z_max).
 
 
@@ -159,8 +161,16 @@ class Reconstruction(Draws, Record):
             if size > NODES:
                 phi = prior.extend(phi, self.sigma_f, self.length, size, np.random.default_rng(self.extension_seed))
             mean, template = mean_function(self.Omega_m0, self.grid.redshifts(size))
-            ln_h = mean + self.omega_shift[:, None] * template - (phi - phi[:, :1])
-            kept = vars(self)["_kept"] = ln_h, shapes_of(ln_h, self.grid.spacing)
+            ln_h, shapes = np.empty((2, *phi.shape))
+
+            def task(i: int, j: int) -> None:
+                for start in range(i, j, _PIECE):
+                    part = slice(start, min(start + _PIECE, j))
+                    ln_h[part] = mean + self.omega_shift[part, None] * template - (phi[part] - phi[part, :1])
+                    shapes[part] = shapes_of(ln_h[part], self.grid.spacing)
+
+            run_chunks(task, len(phi), 1.5e-8 * size)
+            kept = vars(self)["_kept"] = ln_h, shapes
         return np.ascontiguousarray(kept[0][:, :size]), np.ascontiguousarray(kept[1][:, :size])
 
 

@@ -27,8 +27,8 @@ class Exact(NamedTuple):
 
 
 class Fast(NamedTuple):
-    """The sums that stand for the quasars inside `box`. Each draw's share is a combination of the few `rows`, whose
-    coefficients `mixing` makes from those of the sums."""
+    """The sums that stand for the quasars inside `box`. Draws come in groups that fit the cache. Their shares of ln L
+    are a combination of the few rows[group], whose coefficients mixing[group] makes from those of the sums."""
 
     box: Floats
     chosen: Floats
@@ -55,6 +55,8 @@ def _log_sum(terms: Floats, log_weights: Floats) -> float:
         top0, top1 = max(top0, terms[m]), max(top1, terms[m + 1])
         top2, top3 = max(top2, terms[m + 2]), max(top3, terms[m + 3])
     top = max(top0, top1, top2, top3)
+    if top == -np.inf:
+        return top
     total = 0.0
     for m in range(len(terms)):
         total += exp(terms[m] - top)
@@ -107,26 +109,34 @@ def coefficients(weights: Floats, gamma: float, slope: float, shift: float, out:
 @kernel
 def fast_many(fast: Fast, origin: Floats, log_weights: Floats, theta: Floats, out: Floats) -> int:
     """Fill `out` for the rows (γ, β, δ) inside the box, and with NaN for the others. Returns how many those are."""
-    rank, gram, outside = len(fast.counts), fast.gram, 0
-    weights, of_sums = np.empty(rank), np.empty(4 * rank)
-    of_rows, terms = np.empty(len(fast.rows)), np.empty(len(log_weights))
+    rank, gram, (groups, depth, width) = len(fast.counts), fast.gram, fast.rows.shape
+    weights, of_sums, common = np.empty(rank), np.empty((len(theta), 4 * rank)), np.empty(len(theta))
+    outside = 0
     for row in range(len(theta)):
         gamma, beta, delta = theta[row, 0], theta[row, 1], theta[row, 2]
         if not _inside(fast.box, origin, gamma, beta, delta):
             out[row] = np.nan
             outside += 1
             continue
-        common = fast.constant + evaluate(fast.chosen, fast.counts, gamma * gamma, delta * delta, weights)
+        total = fast.constant + evaluate(fast.chosen, fast.counts, gamma * gamma, delta * delta, weights)
         slope, shift = _offsets(origin, gamma, beta)
         mix = (1.0, -slope, -shift)
         for c in range(3):
             for d in range(c + 1):
-                common += (1 if c == d else 2) * mix[c] * mix[d] * dot(gram[c, d], weights)
-        coefficients(weights, gamma, slope, shift, of_sums)
-        for j in range(len(of_rows)):
-            of_rows[j] = dot(fast.mixing[j], of_sums)
-        combine(of_rows, fast.rows, terms)
-        out[row] = _log_sum(terms, log_weights) - 0.5 * common
+                total += (1 if c == d else 2) * mix[c] * mix[d] * dot(gram[c, d], weights)
+        coefficients(weights, gamma, slope, shift, of_sums[row])
+        common[row], out[row] = total, -np.inf
+
+    of_rows, terms = np.empty(depth), np.empty(width)
+    for group in range(groups):
+        own_weights = log_weights[group * width : (group + 1) * width]
+        for row in range(len(theta)):
+            if not np.isnan(out[row]):
+                for j in range(depth):
+                    of_rows[j] = dot(fast.mixing[group, j], of_sums[row])
+                combine(of_rows, fast.rows[group], terms)
+                share = _log_sum(terms[: len(own_weights)], own_weights) - 0.5 * common[row]
+                out[row] = np.logaddexp(out[row], share)
     return outside
 
 

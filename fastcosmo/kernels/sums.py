@@ -16,17 +16,12 @@ BLOCK = 128
 
 
 @kernel
-def in_blocks(curves: Floats) -> tuple[Floats, Floats]:
-    """The mean of curves[draw, node], and the deviations from it in blocks. The last draw fills the last block."""
-    draws, nodes = curves.shape
-    mean = np.empty(nodes)
-    combine(np.full(draws, 1 / draws), curves, mean)
-    blocks = np.empty((-(-draws // BLOCK), nodes, min(BLOCK, -(-draws // 4) * 4)))
-    for block in range(len(blocks)):
-        for j in range(nodes):
+def in_blocks(curves: Floats, mean: Floats, blocks: Floats, start: int, stop: int) -> None:
+    """Fill some blocks with the deviations of curves[draw, node] from their mean. The last draw pads the last block."""
+    for block in range(start, stop):
+        for j in range(len(mean)):
             for m in range(blocks.shape[2]):
-                blocks[block, j, m] = curves[min(block * BLOCK + m, draws - 1), j] - mean[j]
-    return mean, blocks
+                blocks[block, j, m] = curves[min(block * BLOCK + m, len(curves) - 1), j] - mean[j]
 
 
 @kernel

@@ -21,6 +21,7 @@ _GAMMA_REACH = 0.2
 _DELTA_FACTOR = 1.6
 # The error in ln L that each of its two approximations may add.
 _BUDGET = 1e-7
+_GROUP = 8  # Blocks of draws that are compressed together.
 
 
 class QuasarLikelihood:
@@ -120,7 +121,7 @@ def build_tables(sample: Sample, log_weights: Floats) -> tuple[Exact, Fast]:
             break
         if (reach := reach / 4) < 0.01:
             nowhere = np.array([[np.inf, 0.0, 0.0]] * 2)
-            nothing = np.zeros((2, 0)), np.zeros(0), 0.0, np.zeros((3, 3, 0)), np.zeros((0, 0)), np.zeros((0, 0))
+            nothing = np.zeros((2, 0)), np.zeros(0), 0.0, np.zeros((3, 3, 0)), *np.zeros((2, 0, 0, 0))
             return exact, Fast(nowhere, *nothing)
 
     mixing, rows = _compress(tables, gamma, budget)
@@ -139,11 +140,17 @@ def _compress(tables: Tables, gamma0: float, budget: float) -> tuple[Floats, Flo
     for (gamma, delta, shift), out in zip(probes, factors, strict=True):
         weights = 1 / (tables.chosen[0] + gamma**2 * tables.chosen[1] + delta**2)
         coefficients(weights, gamma, gamma - gamma0, shift, out)
-    sums = tables.table.transpose(1, 2, 0, 3).reshape(factors.shape[1], -1)
-    shares = matmul(factors, sums)
-    # A norm is at least the largest element, so this holds every probe's every draw within the budget.
-    rows = spanning_rows(shares, budget)
-    return matmul(rows, sums.T.copy()), rows
+    groups = []
+    for start in range(0, len(tables.table), _GROUP):
+        sums = tables.table[start : start + _GROUP].transpose(1, 2, 0, 3).reshape(factors.shape[1], -1)
+        # A norm is at least the largest element, so this holds every probe's every draw within the budget.
+        spanning = spanning_rows(matmul(factors, sums), budget).copy()
+        groups.append((matmul(spanning, sums.T.copy()), spanning))
+    depth = max(len(spanning) for _, spanning in groups)
+    mixing, rows = (np.zeros((len(groups), depth, each.shape[1])) for each in groups[0])
+    for k, (mix, spanning) in enumerate(groups):
+        mixing[k, : len(mix)], rows[k, : len(mix), : spanning.shape[1]] = mix, spanning
+    return mixing, rows
 
 
 def _vectors(theta: ArrayLike) -> Floats:

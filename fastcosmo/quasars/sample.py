@@ -1,7 +1,7 @@
 """Quasars together with draws of their distances, laid out for the kernels."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -16,7 +16,7 @@ from ..expansion.reconstruction import Reconstruction
 from ..kernels.nodes import Indices, interpolate
 from ..kernels.pool import run_chunks
 from ..kernels.relation import log_likelihood_by_draw
-from ..kernels.sums import accumulate, contract, in_blocks
+from ..kernels.sums import BLOCK, accumulate, contract, in_blocks
 from ..records import Provenance, digest
 from .relation import Relation
 
@@ -50,10 +50,13 @@ class Sample:
 
     @classmethod
     def _centred(cls, quasars: Quasars, base: Floats, first: Indices, stencil: Floats, curves: Floats) -> "Sample":
-        centre, blocks = in_blocks(np.ascontiguousarray(curves))
+        curves, (draws, nodes) = np.ascontiguousarray(curves), curves.shape
+        # A block's width is a multiple of 4, for the kernels' unrolled loops.
+        centre, blocks = curves.mean(axis=0), np.empty((-(-draws // BLOCK), nodes, min(BLOCK, draws + -draws % 4)))
+        run_chunks(partial(in_blocks, curves, centre, blocks), len(blocks), 2e-9 * blocks[0].size)
         mean = np.empty((1, len(quasars)))
         interpolate(centre[None], first, stencil, base, mean)
-        return cls(quasars, mean[0], first, stencil, blocks, len(curves))
+        return cls(quasars, mean[0], first, stencil, blocks, draws)
 
     def deviations(self) -> Floats:
         """E[draw, node]."""
