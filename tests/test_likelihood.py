@@ -77,6 +77,11 @@ def test_impossible_parameters_give_minus_infinity(like):
     assert np.isneginf(like(theta)).all()
 
 
+def test_with_no_box_that_passes_its_check_the_exact_loop_serves(like, mock_quasars, mock_expansion, monkeypatch):
+    monkeypatch.setattr("fastcosmo.quasars.likelihood.tabulate_sums", lambda *_: None)
+    assert fc.QuasarLikelihood(mock_quasars, mock_expansion)((0.65, -9.48, 0.23)) == like.exact((0.65, -9.48, 0.23))
+
+
 def test_log_weights_reach_where_weights_underflow(like, mock_quasars, mock_expansion):
     shifted = fc.QuasarLikelihood(mock_quasars, mock_expansion, log_weights=np.full(1000, -5000.0))
     assert shifted((0.65, -9.48, 0.23)) == pytest.approx(like((0.65, -9.48, 0.23)) - 5000, abs=1e-8)

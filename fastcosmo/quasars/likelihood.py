@@ -120,9 +120,8 @@ def build_tables(sample: Sample, log_weights: Floats) -> tuple[Exact, Fast]:
         if tables := tabulate_sums(sample, columns, box, budget):
             break
         if (reach := reach / 4) < 0.01:
-            nowhere = np.array([[np.inf, 0.0, 0.0]] * 2)
-            nothing = np.zeros((2, 0)), np.zeros(0), 0.0, np.zeros((3, 3, 0)), *np.zeros((2, 0, 0, 0))
-            return exact, Fast(nowhere, *nothing)
+            nowhere, none = np.array([[np.inf, 0.0, 0.0]] * 2), np.zeros((0, 0, 0))
+            return exact, Fast(nowhere, np.zeros((2, 0)), np.zeros(0), 0.0, none, none, none)
 
     mixing, rows = _compress(tables, gamma, budget)
     return exact, Fast(box, tables.chosen, tables.counts, tables.constant, tables.gram, mixing, rows)
