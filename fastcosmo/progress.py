@@ -14,5 +14,5 @@ def progress_bar(shown: bool, label: str, total: int | None, unit: str = "it") -
         return
     from tqdm import tqdm
 
-    with tqdm(desc=label, total=total, unit=unit, unit_scale=True, leave=False) as bar:
+    with tqdm(desc=label, total=total, unit=unit, unit_scale=(total or 0) > 10_000, leave=False) as bar:
         yield bar.update

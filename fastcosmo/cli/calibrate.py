@@ -14,7 +14,7 @@ HELP = "calibrate quasars on supernovae, fit a cosmology to them, and test for d
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_input_options(parser)
     group = parser.add_argument_group("the calibration")
-    group.add_argument("--draws", type=int, default=1000, metavar="N", help="draws of the expansion (%(default)s)")
+    group.add_argument("--draws", type=int, default=1000, metavar="N", help="of each new reconstruction (%(default)s)")
     group.add_argument("--hyperprior", choices=("flat", "log-flat"), default="flat", help="of the GP (%(default)s)")
     group.add_argument("--method", choices=("quadrature", "emcee"), default="quadrature", help="(%(default)s)")
     group.add_argument("--evolve", action="append", default=[], choices=("beta", "gamma"), help="let it drift with z")

@@ -38,8 +38,8 @@ class _Kernel(CPUDispatcher):
             raise cause from None
 
 
-def kernel(function: F, signature: Any = None, **overrides: Any) -> F:
-    """Compile `function` on its first call (or now, given a `signature`), and cache it on disk where possible."""
+def kernel(function: F, **overrides: Any) -> F:
+    """Compile `function` on its first call, and cache it on disk where possible."""
     # Numba's cache misses a change to a callee in another file, and so would run old code after an upgrade.
     # It names its files after the function, so a name that follows those other files keeps it honest.
     function.__qualname__ += f"_{_fingerprint(Path(inspect.getfile(function)))}"
@@ -49,9 +49,6 @@ def kernel(function: F, signature: Any = None, **overrides: Any) -> F:
     dispatcher.__class__ = _Kernel
     with suppress(RuntimeError):  # A read-only install with no writable home compiles in each process.
         dispatcher.enable_caching()
-    if signature is not None:
-        dispatcher.compile(signature)
-        dispatcher.disable_compile()
     return cast(F, dispatcher)
 
 

@@ -65,7 +65,7 @@ def residual_correlation(test: ResidualCorrelation) -> Figure:
     figure = new_figure(6.2, 4.0)
     axes = figure.subplots()
     binned(axes, test.z, test.residuals, test.errors, redshift_edges(test.z))
-    axes.plot(test.z, test.trend, color=ORANGE, label=rf"Gaussian process, $\ln B$ = {test.log_bayes_factor:.1f}")
+    axes.plot(test.z, test.trend, color=ORANGE, label=rf"Gaussian process, $\ln B = {test.log_bayes_factor:.1f}$")
     axes.axhline(0, color=GREY, lw=0.8, zorder=1)
     axes.set(xlabel="redshift $z$", ylabel=r"residual of $\log_{10} F_\mathrm{X}$")
     axes.legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=2)

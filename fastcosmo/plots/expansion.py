@@ -25,7 +25,7 @@ def band(axes: Axes, z: Floats, draws: Floats, colour: str = BLUE, name: str = "
 def expansion_history(expansion: Reconstruction) -> Figure:
     """Bands for D_L·H0, h(z) and Om(z), beside the mean function."""
     figure = new_figure(9.0, 6.5)
-    (distance, rate), (excess, om) = figure.subplots(2, 2, sharex=True)
+    (distance, rate), (excess, om) = figure.subplots(2, 2, sharex=True, gridspec_kw={"wspace": 0.06})
     z = np.expm1(np.linspace(0, np.log1p(expansion.z_max), 200))[1:].clip(max=expansion.z_max)
     mean = Cosmology(H0=100.0, Omega_m0=expansion.Omega_m0)
     distances, mean_distance = expansion.log_distance(z), np.log10(100 * mean.luminosity_distance(z))
@@ -80,7 +80,7 @@ def hyperparameters(expansion: Reconstruction) -> Figure:
     side.set(xlabel="probability", ylim=edges[1][[0, -1]])
     top.legend(loc="upper left")
     corner.axis("off")
-    text = f"{hyperprior} priors\n" + rf"$\ln B$ = {expansion.log_bayes_factor:.1f}" + "\n" + r"against $\sigma_f = 0$"
+    text = f"{hyperprior} priors\n" + rf"$\ln B = {expansion.log_bayes_factor:.1f}$" + "\n" + r"against $\sigma_f = 0$"
     corner.text(0.5, 0.5, text, transform=corner.transAxes, ha="center", va="center")
     figure.colorbar(mesh, ax=joint, location="bottom", label="posterior probability of a cell", aspect=35)
     mark_simulated(figure, expansion.provenance.simulated)

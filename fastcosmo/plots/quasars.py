@@ -35,12 +35,15 @@ def hubble_diagram(diagram: HubbleDiagram, expansion: Reconstruction) -> Figure:
         axes.plot(fine[inside], curve[inside], color=ORANGE, label="supernovae, GP median")
         if beyond.sum() > 1:
             axes.plot(fine[beyond], curve[beyond], "--", color=ORANGE, label="its extrapolation")
-    shade = lower.fill_between(fine, low - median, high - median, color=ORANGE, alpha=0.2, lw=0, label="GP, 68%")
+    shade = lower.fill_between(fine, low - median, high - median, color=ORANGE, alpha=0.2, lw=0, label="its 68% band")
     binned(lower, z, distances - np.interp(np.log(z), np.log(fine), median), errors, edges)
     upper.set(ylabel=DISTANCE_LABEL, xlim=(0, 1.02 * fine[-1]))
     lower.set(xlabel="redshift $z$", ylabel="quasars − GP")
-    upper.legend(loc="lower right", markerscale=3)
-    lower.legend(handles=[lower.containers[0], shade], loc="best", ncols=2)
+    # In the lower panel, a key would pass for a point.
+    keys = upper.get_legend_handles_labels()[0]
+    legend = upper.legend(handles=[*keys, shade, lower.containers[0]], loc="lower right", ncols=2)
+    for key in legend.legend_handles[: len(keys)]:
+        key.set_markersize(7)
     mark_simulated(figure, diagram.provenance.simulated)
     return figure
 
