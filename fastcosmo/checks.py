@@ -75,6 +75,11 @@ def level(cl: object) -> float:
     return value
 
 
+def effective_size(value: object) -> int:
+    """The number of independent samples that a posterior is to be worth."""
+    return count("effective_size", value, low=10, high=10**7)
+
+
 def seed(value: object) -> int:
     """The given seed, or for None a fresh one, so that every result can record the seed that repeats it."""
     return secrets.randbits(32) if value is None else count("seed", value, low=0)

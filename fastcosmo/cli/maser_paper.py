@@ -4,6 +4,7 @@ from typing import Any
 
 import fastcosmo as fc
 
+from ..inference.posterior import ONE_SIGMA
 from .masers import add_tension
 from .report import Report, Row
 
@@ -105,7 +106,7 @@ def _belt_rows(results: dict[str, Any]) -> list[Row]:
     rows = []
     for name, model in ("feldman_cousins", ""), ("feldman_cousins_free_omega_m", ", Ωm in [0, 1]"):
         belt = results[name]
-        for title, cl in ("68%", 0.6827), ("95%", 0.95):
+        for title, cl in ("68%", ONE_SIGMA), ("95%", 0.95):
             interval = belt.interval(cl)
             reason = (
                 f"The paper relies on Wilks' theorem, whose interval covers {interval.wilks_coverage:.1%} of mocks at "

@@ -38,7 +38,7 @@ def run_chain(
     """
     import emcee
 
-    effective_size = checks.count("effective_size", effective_size, low=10, high=10**7)
+    effective_size = checks.effective_size(effective_size)
     max_steps = checks.count("max_steps", max_steps, low=10)
     # A step costs emcee about the same for any ensemble this small, so 50 τ of them give about the default size.
     walkers = max(128, 4 * len(centre))

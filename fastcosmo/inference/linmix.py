@@ -83,7 +83,7 @@ def linmix(
     """
     components = checks.count("components", components, high=MAX_COMPONENTS)
     chains = checks.count("chains", chains, low=2, high=256)
-    effective_size = checks.count("effective_size", effective_size, low=10, high=10**7)
+    effective_size = checks.effective_size(effective_size)
     max_steps = checks.count("max_steps", max_steps, low=20, high=_MOST_SAMPLES // chains)
     seed = checks.seed(seed)
     data = _checked(x, y, x_err, y_err, xy_cov, upper_limit)

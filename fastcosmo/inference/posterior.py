@@ -16,6 +16,8 @@ if TYPE_CHECKING:
     import pandas
 
 ONE_SIGMA = 0.6827
+# Of an estimate's lower end, median and upper end.
+QUANTILES = (0.1587, 0.5, 0.8413)
 
 
 @dataclass(frozen=True)
@@ -56,7 +58,7 @@ class Posterior(Record):
 
     def __getitem__(self, name: str) -> Estimate:
         k = self._index(name)
-        lower, median, upper = np.quantile(self.samples[:, k], [0.1587, 0.5, 0.8413]).tolist()
+        lower, median, upper = np.quantile(self.samples[:, k], QUANTILES).tolist()
         return Estimate(float(self.mean[k]), float(np.sqrt(self.covariance[k, k])), median, lower, upper)
 
     def __contains__(self, name: object) -> bool:

@@ -8,6 +8,7 @@ from ..checks import Floats
 from ..cosmology import Cosmology
 from ..expansion import prior
 from ..expansion.reconstruction import Reconstruction
+from ..inference.posterior import QUANTILES
 from .style import BLUE, GREY, ORANGE, mark_simulated, new_figure, styled
 
 DISTANCE_LABEL = r"$\log_{10}(D_L H_0\,/\,\mathrm{km\,s^{-1}})$"
@@ -15,7 +16,7 @@ DISTANCE_LABEL = r"$\log_{10}(D_L H_0\,/\,\mathrm{km\,s^{-1}})$"
 
 def band(axes: Axes, z: Floats, draws: Floats, colour: str = BLUE, name: str = "reconstruction") -> None:
     """The median of draws[draw, z], with its 68% and 95% bands."""
-    lowest, lower, median, upper, highest = np.quantile(draws, [0.025, 0.1587, 0.5, 0.8413, 0.975], axis=0)
+    lowest, lower, median, upper, highest = np.quantile(draws, [0.025, *QUANTILES, 0.975], axis=0)
     axes.fill_between(z, lowest, highest, color=colour, alpha=0.18, linewidth=0)
     axes.fill_between(z, lower, upper, color=colour, alpha=0.3, linewidth=0)
     axes.plot(z, median, color=colour, label=f"{name}: median, 68%, 95%")

@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 from ..catalogs import Quasars
 from ..cosmology import Cosmology
 from ..expansion.reconstruction import Reconstruction
-from ..inference.posterior import Posterior
+from ..inference.posterior import QUANTILES, Posterior
 from ..quasars.calibration import Calibration
 from ..quasars.diagram import HubbleDiagram
 from ..quasars.luminosity import log_area, luminosities
@@ -29,7 +29,7 @@ def hubble_diagram(diagram: HubbleDiagram, expansion: Reconstruction) -> Figure:
         cloud(upper, z[chosen], distances[chosen], errors[chosen], f"{chosen.sum():,} {name} quasars", colour)
 
     fine = np.union1d(np.geomspace(z.min(), max(z.max(), expansion.z_max), 300), expansion.z_max)
-    low, median, high = np.quantile(expansion.log_distance(fine), [0.1587, 0.5, 0.8413], axis=0)
+    low, median, high = np.quantile(expansion.log_distance(fine), QUANTILES, axis=0)
     inside, beyond = fine <= expansion.z_max, fine >= expansion.z_max
     for axes, curve in (upper, median), (lower, 0 * median):
         axes.plot(fine[inside], curve[inside], color=ORANGE, label="supernovae, GP median")

@@ -170,7 +170,7 @@ def calibrate(
         "method": checks.choice("method", method, ("quadrature", "emcee")),
         "parameters": names,
         "extrapolate": bool(extrapolate),
-        "effective_size": checks.count("effective_size", effective_size, low=10, high=10**7),
+        "effective_size": checks.effective_size(effective_size),
         "max_steps": checks.count("max_steps", max_steps, low=10),
     }
     sample = pair(quasars, expansion, extrapolate)

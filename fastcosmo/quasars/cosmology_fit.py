@@ -78,7 +78,7 @@ def fit_cosmology(
     names = MODELS[checks.choice("model", str(model).lower(), MODELS)] + (("Omega_k0",) if curved else ())
     ranges = _ranges(names, bounds or {})
     supernovae, diagram = _sort(data)
-    size = checks.count("effective_size", effective_size, low=10, high=10**7)
+    size = checks.effective_size(effective_size)
     settings = {"model": model.lower(), "curved": bool(curved), "effective_size": size, "max_steps": max_steps}
     seed, inputs, simulated, note = checks.seed(seed), {}, False, ""
 

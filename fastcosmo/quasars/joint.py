@@ -67,7 +67,7 @@ def fit_jointly(
     def chi2(shapes: Floats) -> Floats:
         return alone.chi2(shapes) - 2 * pool(Sample.on_grid(quasars, grid, shapes), relation, 0, unused).log_evidences
 
-    chi2(flat_shapes(grid, np.array([omega_m])))  # Refuses too few quasars before any long work.
+    pool(sample, relation, 0, unused)  # Refuses too few quasars before any long work.
     # A first pass, with the quasars linearised, finds where to linearise them for the second.
     for exact in None, chi2:
         both = alone + uncalibrated_likelihood(quasars, relation, sample.mean, grid.z_max)

@@ -16,7 +16,7 @@ from .. import checks
 from ..checks import Floats
 from ..errors import InputError
 from ..files import PathLike
-from ..inference.posterior import ONE_SIGMA, Estimate
+from ..inference.posterior import ONE_SIGMA, QUANTILES, Estimate
 from ..records import Provenance, Record
 from . import streaming
 from .rows import Columns, Plan, Rows
@@ -137,7 +137,7 @@ class Repeats(Record):
         count, mean, covariance = streaming.moments(lambda: self.successes(*names, *(f"{n}_err" for n in names)))
         covariance = covariance[:size, :size]
         spread = np.sqrt(np.diag(covariance).clip(0))
-        lower, median, upper = streaming.quantiles(lambda: self.successes(*names), size, count, [0.1587, 0.5, 0.8413]).T
+        lower, median, upper = streaming.quantiles(lambda: self.successes(*names), size, count, QUANTILES).T
         std = spread
         if self.plan.limit:
             # Jackknife samples share all but one quasar, so their spread understates the error by this factor.
