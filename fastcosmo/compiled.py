@@ -1,6 +1,7 @@
 """What your own Numba code may call. docs/embedding.md describes it."""
 
-from .kernels.distance_table import (
+from .kernels.candles.averaged import quasar_log_likelihood
+from .kernels.distances.table import (
     DistanceTable,
     angular_diameter_distance,
     comoving_distance,
@@ -9,7 +10,6 @@ from .kernels.distance_table import (
     model_reaches,
     transverse_comoving_distance,
 )
-from .kernels.likelihood import quasar_log_likelihood
 
 __all__ = [
     "DistanceTable",

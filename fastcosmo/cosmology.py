@@ -12,9 +12,9 @@ from numpy.typing import ArrayLike
 from . import checks
 from .checks import Floats
 from .errors import InputError
-from .kernels import distances as kernels
-from .kernels.distances import SPEED_OF_LIGHT as SPEED_OF_LIGHT
-from .kernels.panels import MAX_REDSHIFT
+from .kernels.distances import models as kernels
+from .kernels.distances.models import SPEED_OF_LIGHT as SPEED_OF_LIGHT
+from .kernels.distances.panels import MAX_REDSHIFT
 from .kernels.pool import run_chunks
 from .records import Record
 

@@ -6,9 +6,9 @@ import pytest
 from scipy import special
 
 import fastcosmo as fc
-from fastcosmo.kernels.relation import PARAMETERS
-from fastcosmo.quasars import quadrature
-from fastcosmo.quasars.sample import DrawLikelihood, pair
+from fastcosmo.candles import quadrature
+from fastcosmo.candles.sample import DrawLikelihood, pair
+from fastcosmo.kernels.candles.relation import PARAMETERS
 
 
 def assert_same_posterior(fit, mean, covariance, tolerance):

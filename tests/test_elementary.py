@@ -2,7 +2,8 @@ import numba
 import numpy as np
 import pytest
 
-from fastcosmo.kernels import elementary, nodes
+from fastcosmo.kernels import elementary
+from fastcosmo.kernels.expansion import nodes
 
 
 @numba.njit

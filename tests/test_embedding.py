@@ -96,7 +96,7 @@ except KeyboardInterrupt:
 def test_ctrl_c_inside_a_kernel_is_a_keyboard_interrupt():
     script = """
 import signal, numpy as np
-from fastcosmo.kernels.nodes import locate
+from fastcosmo.kernels.expansion.nodes import locate
 t = np.linspace(0, 1, 500_000)
 locate(t, 0.1)
 signal.signal(signal.SIGALRM, signal.default_int_handler)

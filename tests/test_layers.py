@@ -9,11 +9,15 @@ LAYERS = [
     "__main__",
     "cli",
     "plots interop loading compiled",
+    "papers",
     "repeat",
-    "masers quasars",
+    "simulate",
+    "fits",
+    "masers candles",
     "expansion",
+    "datasets",
+    "probes",
     "inference",
-    "datasets simulate",
     "catalogs",
     "cosmology",
     "kernels",
@@ -44,3 +48,13 @@ def test_no_module_imports_from_above_or_beside_it():
 def test_each_heavy_library_has_one_home():
     strays = [(parts, name) for parts, name, _ in imports() if not "/".join(parts).startswith(SOLE_USERS.get(name, ""))]
     assert strays == []
+
+
+def test_kernels_import_each_other_only_as_the_cache_key_expects():
+    tree = Path(fc.__file__).parent / "kernels"
+    for path in tree.rglob("*.py"):
+        for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
+            if isinstance(node, ast.ImportFrom) and node.level:
+                module = path.parents[node.level - 1].joinpath(*(node.module or "").split("."))
+                if module.is_relative_to(tree):
+                    assert module.with_suffix(".py").is_file() and node.col_offset == 0, (path, node.lineno)

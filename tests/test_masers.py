@@ -16,7 +16,7 @@ from scipy import optimize
 import fastcosmo as fc
 from fastcosmo.cli import maser_paper
 from fastcosmo.cli.main import main
-from fastcosmo.kernels.masers import hubble_distance
+from fastcosmo.kernels.masers.model import hubble_distance
 from fastcosmo.masers import feldman_cousins
 from fastcosmo.masers.tension import PROBES, Measurement
 

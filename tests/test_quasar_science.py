@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import fastcosmo as fc
-from fastcosmo.quasars.as_published import with_calibration_held, with_independent_noise
+from fastcosmo.papers.quasar_errors import with_calibration_held, with_independent_noise
 
 
 @pytest.fixture(scope="module")

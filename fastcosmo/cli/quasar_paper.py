@@ -4,11 +4,11 @@ from typing import Any
 
 import fastcosmo as fc
 
+from ..candles.diagram import HubbleDiagram
 from ..catalogs import Supernovae
+from ..fits.posterior import CosmologyFit
 from ..inference.posterior import Estimate, Posterior
-from ..quasars.as_published import with_calibration_held, with_independent_noise
-from ..quasars.cosmology_fit import CosmologyFit
-from ..quasars.diagram import HubbleDiagram
+from ..papers.quasar_errors import with_calibration_held, with_independent_noise
 from .quasar_report import QuasarRun
 from .report import Report, Row
 

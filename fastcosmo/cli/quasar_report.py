@@ -6,12 +6,12 @@ from typing import Any
 
 import fastcosmo as fc
 
+from ..candles.calibration import Calibration
+from ..candles.diagram import HubbleDiagram
+from ..candles.residuals import FEWEST
 from ..catalogs import Quasars, Supernovae
 from ..expansion.reconstruction import Reconstruction
-from ..quasars.calibration import Calibration
-from ..quasars.cosmology_fit import CosmologyFit
-from ..quasars.diagram import HubbleDiagram
-from ..quasars.residuals import FEWEST
+from ..fits.posterior import CosmologyFit
 from .report import Report
 
 DRIFT_SIGMAS = 3.0

@@ -11,7 +11,7 @@ import numpy as np
 
 from ..checks import Floats
 from ..cosmology import SPEED_OF_LIGHT, Cosmology
-from ..kernels.nodes import Indices, interpolate, locate
+from ..kernels.expansion.nodes import Indices, interpolate, locate
 from ..kernels.pool import run_chunks
 
 INTERVALS = 64

@@ -9,10 +9,10 @@ import numpy as np
 
 from ..catalogs import Supernovae
 from ..checks import Floats
+from ..kernels.candles.sums import accumulate
 from ..kernels.elementary import matmul
-from ..kernels.nodes import chi2_of
+from ..kernels.expansion.nodes import chi2_of
 from ..kernels.pool import interruptibly
-from ..kernels.sums import accumulate
 from ..records import Record
 from .grid import NODES, Grid, base_distance
 

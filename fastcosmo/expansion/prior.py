@@ -8,7 +8,7 @@ import numpy as np
 
 from ..checks import Floats
 from ..kernels.elementary import matmul
-from ..kernels.nodes import Indices
+from ..kernels.expansion.nodes import Indices
 from .grid import INTERVALS, NODES
 
 HYPERPRIORS = ("flat", "log-flat")

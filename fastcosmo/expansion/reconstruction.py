@@ -12,7 +12,7 @@ from ..catalogs import Supernovae
 from ..catalogs.limits import MAX_DRAWS
 from ..checks import Floats
 from ..errors import InputError
-from ..kernels.nodes import shapes_of
+from ..kernels.expansion.nodes import shapes_of
 from ..kernels.pool import run_chunks
 from ..progress import progress_bar
 from ..records import Provenance, Record, digest

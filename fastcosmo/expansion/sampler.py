@@ -16,8 +16,8 @@ from ..errors import ConvergenceWarning
 from ..inference.tabulated import Tabulated
 from ..inference.weights import efficiency, log_mean_exp, resample
 from ..kernels.elementary import matmul
-from ..kernels.mixture import realise, solve_cells
-from ..kernels.nodes import Indices, shape_jacobian, shapes_of
+from ..kernels.expansion.mixture import realise, solve_cells
+from ..kernels.expansion.nodes import Indices, shape_jacobian, shapes_of
 from ..kernels.pool import run_chunks
 from ..progress import Advance
 from . import prior

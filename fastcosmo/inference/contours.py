@@ -10,10 +10,10 @@ from numpy.typing import NDArray
 from .. import checks
 from ..checks import Floats
 from ..errors import InputError
-from ..kernels.curve import interpolate
-from ..kernels.derivatives import CHI2, CONVERGED
+from ..kernels.fitting.curve import interpolate
+from ..kernels.fitting.derivatives import CHI2, CONVERGED
+from ..kernels.fitting.sweeps import fit_line
 from ..kernels.pool import run_chunks
-from ..kernels.sweeps import fit_line
 from ..progress import progress_bar
 from ..records import Provenance, Record
 from .intervals import Curve, Interval, percent

@@ -12,8 +12,8 @@ from numpy.typing import ArrayLike
 from .. import checks
 from ..checks import Floats
 from ..errors import ConvergenceWarning, InputError
-from ..kernels.derivatives import CHI2
-from ..kernels.mocks import likelihood_ratio, mock_loop, mock_type, ratio_address
+from ..kernels.fitting.derivatives import CHI2
+from ..kernels.fitting.mocks import likelihood_ratio, mock_loop, mock_type, ratio_address
 from ..kernels.pool import run_chunks
 from ..progress import progress_bar
 from ..records import Provenance

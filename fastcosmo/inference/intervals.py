@@ -11,8 +11,8 @@ from numpy.typing import ArrayLike, NDArray
 from .. import checks
 from ..checks import Floats
 from ..errors import InputError
-from ..kernels.curve import interpolate, roots
-from ..kernels.sweeps import CEILING
+from ..kernels.fitting.curve import interpolate, roots
+from ..kernels.fitting.sweeps import CEILING
 from ..records import Record
 
 _REMARKS = {

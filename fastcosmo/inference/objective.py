@@ -15,9 +15,9 @@ from numba.extending import is_jitted
 
 from ..checks import Floats
 from ..errors import InputError
-from ..kernels import link as links
-from ..kernels.derivatives import MATRIX, SPARE_STATES, Problem, blank_states
-from ..kernels.minimise import minimiser_address
+from ..kernels.fitting import link as links
+from ..kernels.fitting.derivatives import MATRIX, SPARE_STATES, Problem, blank_states
+from ..kernels.fitting.minimise import minimiser_address
 from ..kernels.pool import interruptibly
 from ..records import digest
 from .parameters import Parameters

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 from .. import checks
 from ..checks import Floats
 from ..errors import InputError
-from ..kernels.derivatives import CHI2, CONVERGED
+from ..kernels.fitting.derivatives import CHI2, CONVERGED
 from ..records import Provenance, Record
 from .contours import Contours, scan_pair
 from .intervals import Curve, Interval, jsonable

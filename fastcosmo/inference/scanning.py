@@ -8,10 +8,10 @@ import numpy as np
 
 from ..checks import Floats
 from ..errors import ConvergenceWarning, InputError
-from ..kernels.derivatives import CHI2, CONVERGED, blank_states, width_of
+from ..kernels.fitting.derivatives import CHI2, CONVERGED, blank_states, width_of
+from ..kernels.fitting.sweeps import fit_grid
+from ..kernels.fitting.trace import MAX_MINIMA, MAX_NODES, trace
 from ..kernels.pool import run_chunks
-from ..kernels.sweeps import fit_grid
-from ..kernels.trace import MAX_MINIMA, MAX_NODES, trace
 from ..progress import progress_bar
 from .intervals import Curve
 from .objective import Objective

@@ -3,7 +3,7 @@
 import numpy as np
 
 from ..checks import Floats
-from ..kernels.nodes import Indices
+from ..kernels.expansion.nodes import Indices
 
 
 def log_mean_exp(log_weights: Floats) -> float:

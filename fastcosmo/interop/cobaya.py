@@ -6,9 +6,9 @@ import numpy as np
 from cobaya.likelihood import Likelihood
 
 from .. import datasets
+from ..candles.relation import Relation
 from ..catalogs import Quasars
-from ..kernels.relation import PARAMETERS, log_likelihood
-from ..quasars.relation import Relation
+from ..kernels.candles.relation import PARAMETERS, log_likelihood
 
 # Near the mean of log F_UV + 2 log10(D_L·H0) for real samples. It stays fixed, so that chains can be compared.
 PIVOT = -16.0

@@ -59,8 +59,12 @@ def inline(function: F) -> F:
 
 @functools.cache
 def _fingerprint(path: Path) -> str:
-    """A short hash of a kernel module and of the modules that it imports with `from .name import`."""
-    source = path.read_text(encoding="utf-8")
-    imported = re.findall(r"^from \.(\w+) import", source, flags=re.MULTILINE)
-    parts = [source, *(_fingerprint(path.with_name(f"{name}.py")) for name in imported)]
+    """A short hash of a kernel module and of every kernel module that it imports, in any folder.
+
+    tests/test_layers.py holds kernels to the one form of import that this follows.
+    """
+    source, tree = path.read_text(encoding="utf-8"), Path(__file__).parent
+    imports = re.findall(r"^from (\.+)([\w.]+) import", source, flags=re.MULTILINE)
+    modules = [path.parents[len(dots) - 1] / f"{name.replace('.', '/')}.py" for dots, name in imports]
+    parts = [source, *(_fingerprint(module) for module in modules if module.is_relative_to(tree))]
     return hashlib.sha256("".join(parts).encode()).hexdigest()[:8]

@@ -7,8 +7,8 @@ from .. import checks
 from ..catalogs import Masers
 from ..checks import Floats
 from ..inference.feldman_cousins import MOCKS, Belt, build_belt
-from ..kernels.maser_mocks import fit_h0_alone, fit_remaining
-from ..kernels.masers import ERR_MINUS, ERR_PLUS, VELOCITY_ERR
+from ..kernels.masers.mocks import fit_h0_alone, fit_remaining
+from ..kernels.masers.model import ERR_MINUS, ERR_PLUS, VELOCITY_ERR
 from .model import OMEGA_M0, SIGMA_PEC, Model, Setting
 
 # Mocks are drawn and fitted so many values at a time, which bounds the memory and the wait after Ctrl-C.

@@ -12,8 +12,8 @@ from ..checks import Floats
 from ..errors import InputError
 from ..inference.objective import Objective
 from ..inference.parameters import Parameters, ends
-from ..kernels import masers as kernels
-from ..kernels.distances import SPEED_OF_LIGHT
+from ..kernels.distances.models import SPEED_OF_LIGHT
+from ..kernels.masers import model as kernels
 from ..kernels.pool import run_chunks
 from ..records import Provenance
 

@@ -12,8 +12,8 @@ from ..datasets import megamasers
 from ..errors import InputError
 from ..inference.chains import EFFECTIVE_SIZE, MAX_STEPS, run_chain
 from ..inference.posterior import Posterior
-from ..kernels.distances import SPEED_OF_LIGHT
-from ..kernels.masers import DISTANCE, ERR_MINUS, ERR_PLUS, VELOCITY, VELOCITY_ERR, log_likelihoods
+from ..kernels.distances.models import SPEED_OF_LIGHT
+from ..kernels.masers.model import DISTANCE, ERR_MINUS, ERR_PLUS, VELOCITY, VELOCITY_ERR, log_likelihoods
 from ..kernels.pool import run_chunks
 from .model import NAMES, OMEGA_M0, SIGMA_PEC, Model, Setting, setting
 

@@ -6,7 +6,7 @@ from numpy.typing import ArrayLike
 from ..catalogs import Masers
 from ..inference.profile import Profile, profile_fields
 from ..inference.scanning import scan_parameter
-from ..kernels.derivatives import CHI2, CONVERGED
+from ..kernels.fitting.derivatives import CHI2, CONVERGED
 from .model import NAMES, OMEGA_M0, SIGMA_PEC, Model, Setting
 
 

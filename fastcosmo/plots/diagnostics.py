@@ -3,9 +3,9 @@
 import numpy as np
 from matplotlib.figure import Figure
 
-from ..quasars.bins import RedshiftBins
-from ..quasars.calibration import Calibration
-from ..quasars.correlation import ResidualCorrelation
+from ..candles.bins import RedshiftBins
+from ..candles.calibration import Calibration
+from ..candles.correlation import ResidualCorrelation
 from .points import binned, cloud, redshift_edges
 from .style import BLUE, GREY, ORANGE, label, mark_simulated, new_figure, styled
 

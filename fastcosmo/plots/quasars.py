@@ -6,13 +6,13 @@ from typing import Any
 import numpy as np
 from matplotlib.figure import Figure
 
+from ..candles.calibration import Calibration
+from ..candles.diagram import HubbleDiagram
+from ..candles.luminosity import log_area, luminosities
 from ..catalogs import Quasars
 from ..cosmology import Cosmology
 from ..expansion.reconstruction import Reconstruction
 from ..inference.posterior import QUANTILES, Posterior
-from ..quasars.calibration import Calibration
-from ..quasars.diagram import HubbleDiagram
-from ..quasars.luminosity import log_area, luminosities
 from .corner import densities
 from .expansion import DISTANCE_LABEL
 from .points import binned, cloud, redshift_edges

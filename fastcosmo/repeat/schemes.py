@@ -8,6 +8,9 @@ from functools import cached_property
 import numpy as np
 
 from .. import checks, simulate
+from ..candles.calibration import calibrate, calibrate_sample, pool
+from ..candles.relation import parameter_names
+from ..candles.sample import Sample, origin, pair
 from ..catalogs import Quasars, Supernovae
 from ..checks import Floats
 from ..cosmology import Cosmology
@@ -16,10 +19,7 @@ from ..expansion.flat import flat_shapes, scan_omega_m
 from ..expansion.likelihood import SupernovaModel
 from ..expansion.reconstruction import Reconstruction, condition, reconstruct
 from ..inference.chains import EFFECTIVE_SIZE
-from ..kernels.nodes import Indices
-from ..quasars.calibration import calibrate, calibrate_sample, pool
-from ..quasars.relation import parameter_names
-from ..quasars.sample import Sample, origin, pair
+from ..kernels.expansion.nodes import Indices
 from ..records import Provenance
 
 SCHEMES = ("bootstrap", "jackknife", "mocks")

@@ -1,0 +1,1 @@
+"""Standardisable candles: relation, engines, calibration, Hubble diagram and audit."""

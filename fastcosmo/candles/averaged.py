@@ -1,0 +1,177 @@
+"""The likelihood of the quasar relation, averaged over draws of the distances."""
+
+import itertools
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from .. import checks
+from ..catalogs import Quasars
+from ..checks import Floats
+from ..errors import InputError
+from ..kernels.candles.averaged import Exact, Fast, coefficients, exact_one, fast_many
+from ..kernels.elementary import matmul, spanning_rows
+from ..kernels.pool import run_chunks
+from .relation import PLAIN
+from .sample import Distances, Sample, pair
+from .tables import FirstFit, Tables, make_box, tabulate_sums
+
+# The fast path's box: at least this far from the best fit, which is 15σ and more for the published sample.
+_GAMMA_REACH = 0.2
+_DELTA_FACTOR = 1.6
+# The error in ln L that each of its two approximations may add.
+_BUDGET = 1e-7
+_GROUP = 8  # Blocks of draws that are compressed together.
+
+
+class QuasarLikelihood:
+    """ln[(1/M) Σ_m w_m L_m(γ, β, δ)] over M draws of the distances, with no 2π term.
+
+    `expansion` is a reconstruction, or an array (draws, len(quasars)) of log10(D_L·H0) in km/s. Quasars beyond a
+    reconstruction's range are left out, and counted in `n_excluded`, unless `extrapolate` is set. The w_m are 1 unless
+    `weights`, or their natural logarithms `log_weights`, are given.
+
+    With w_m = 1 a few draws carry all the weight, so do not sample this to calibrate: `calibrate` pools the draws.
+    """
+
+    def __init__(
+        self,
+        quasars: Quasars,
+        expansion: Distances,
+        weights: ArrayLike | None = None,
+        *,
+        log_weights: ArrayLike | None = None,
+        extrapolate: bool = False,
+    ) -> None:
+        sample = pair(quasars, expansion, extrapolate)
+        self.n_quasars, self.n_excluded = len(sample.quasars), len(quasars) - len(sample.quasars)
+        self.draws = sample.draws
+        self.tables = build_tables(sample, _log_weights(weights, log_weights, sample.draws))
+
+    def __call__(self, theta: ArrayLike) -> float | Floats:
+        """ln L at (γ, β, δ), or at each row of a (W, 3) batch. It is −inf for δ ≤ 0."""
+        vectors = _vectors(theta)
+        values = evaluate(self.tables, vectors.reshape(-1, 3))
+        return values if vectors.ndim == 2 else float(values[0])
+
+    def exact(self, theta: ArrayLike) -> float | Floats:
+        """The same by the exact loop alone, which a call otherwise takes only outside `fast_region`."""
+        vectors = _vectors(theta)
+        values = np.full(vectors.size // 3, np.nan)
+        _fill_exactly(self.tables[0], vectors.reshape(-1, 3), values)
+        return values if vectors.ndim == 2 else float(values[0])
+
+    @property
+    def fast_region(self) -> dict[str, tuple[float, float]]:
+        """The ranges of |γ| and of δ in which a call costs the same for any number of quasars."""
+        (gamma_low, _, gamma_high), (delta_low, _, delta_high) = np.sqrt(self.tables[1].box).tolist()
+        return {"gamma": (gamma_low, gamma_high), "delta": (delta_low, delta_high)}
+
+    def __repr__(self) -> str:
+        return f"QuasarLikelihood: {self.n_quasars:,} quasars ({self.n_excluded:,} left out), {self.draws:,} draws"
+
+
+def evaluate(tables: tuple[Exact, Fast], theta: Floats) -> Floats:
+    """ln L for each row of a contiguous (W, 3) array."""
+    (exact, fast), out = tables, np.empty(len(theta))
+
+    def task(i: int, j: int) -> None:
+        if fast_many(fast, exact.origin, exact.log_weights, theta[i:j], out[i:j]):
+            outside.append(i)
+
+    outside: list[int] = []
+    run_chunks(task, len(theta), 1e-6 + 1.2e-10 * fast.rows.size)
+    if outside:
+        _fill_exactly(exact, theta, out)
+    return out
+
+
+def _fill_exactly(exact: Exact, theta: Floats, out: Floats) -> None:
+    """Fill the places where `out` is NaN."""
+    checks.require(~np.isnan(theta), "theta", theta, "is not a number")
+    rows = np.flatnonzero(np.isnan(out))
+
+    def task(i: int, j: int) -> None:
+        for row in rows[i:j]:
+            out[row] = exact_one(exact, *theta[row])
+
+    run_chunks(task, len(rows), 4e-8 * len(exact.a) + 3e-10 * exact.blocks.size)
+
+
+def build_tables(sample: Sample, log_weights: Floats) -> tuple[Exact, Fast]:
+    """Everything that the kernels need, given ln w_m."""
+    relation = sample.relation(PLAIN)
+    try:
+        fit = FirstFit.of(sample, relation)
+        columns, (gamma, beta), delta = fit.columns, fit.coefficients, max(fit.delta2**0.5, fit.delta_error)
+    except InputError:  # Too few quasars to fit still have a likelihood. Any centre serves.
+        u, v, _ = relation.variables(sample.quasars, sample.mean)
+        gamma, beta, delta = 0.6, v.mean(), 0.2
+        columns = np.array([v - gamma * u - beta, u, np.ones(len(u))])
+    padded = np.full(len(sample.blocks) * sample.blocks.shape[2], -np.inf)
+    padded[: sample.draws] = log_weights - np.log(sample.draws)
+    origin = np.array([gamma, beta, relation.pivot])
+    exact = Exact(*sample.variances, columns, sample.first, sample.stencil, sample.blocks, padded, origin)
+
+    budget, reach = min(_BUDGET, 1e-10 * len(sample.mean)), 1.0
+    while True:  # Only errors that span very many decades need a smaller box.
+        gammas, factor = (gamma - reach * _GAMMA_REACH, gamma + reach * _GAMMA_REACH), _DELTA_FACTOR**reach
+        box = make_box(gammas, (delta / factor, delta * factor))
+        if tables := tabulate_sums(sample, columns, box, budget):
+            break
+        if (reach := reach / 4) < 0.01:
+            nowhere, none = np.array([[np.inf, 0.0, 0.0]] * 2), np.zeros((0, 0, 0))
+            return exact, Fast(nowhere, np.zeros((2, 0)), np.zeros(0), 0.0, none, none, none)
+
+    mixing, rows = _compress(tables, gamma, budget)
+    return exact, Fast(box, tables.chosen, tables.counts, tables.constant, tables.gram, mixing, rows)
+
+
+def _compress(tables: Tables, gamma0: float, budget: float) -> tuple[Floats, Floats]:
+    """Factor the table as mixingᵀ · rows. Across the box the draws' shares of ln L span far fewer rows than it has."""
+    (gamma_low, _, gamma_high), (delta_low, _, delta_high) = np.sqrt(tables.box)
+    points = (1 - np.cos(np.linspace(0, np.pi, 13))) / 2
+    gammas = np.copysign(gamma_low + (gamma_high - gamma_low) * points, gamma0)
+    deltas = delta_low * (delta_high / delta_low) ** points
+    # The error is linear in Δβ, and beyond these values ln L itself grows faster.
+    probes = list(itertools.product(gammas, deltas, (-delta_high, delta_high)))
+    factors = np.empty((len(probes), 4 * len(tables.counts)))
+    for (gamma, delta, shift), out in zip(probes, factors, strict=True):
+        weights = 1 / (tables.chosen[0] + gamma**2 * tables.chosen[1] + delta**2)
+        coefficients(weights, gamma, gamma - gamma0, shift, out)
+    groups = []
+    for start in range(0, len(tables.table), _GROUP):
+        sums = tables.table[start : start + _GROUP].transpose(1, 2, 0, 3).reshape(factors.shape[1], -1)
+        # A norm is at least the largest element, so this holds every probe's every draw within the budget.
+        spanning = spanning_rows(matmul(factors, sums), budget).copy()
+        groups.append((matmul(spanning, sums.T.copy()), spanning))
+    depth = max(len(spanning) for _, spanning in groups)
+    mixing, rows = (np.zeros((len(groups), depth, each.shape[1])) for each in groups[0])
+    for k, (mix, spanning) in enumerate(groups):
+        mixing[k, : len(mix)], rows[k, : len(mix), : spanning.shape[1]] = mix, spanning
+    return mixing, rows
+
+
+def _vectors(theta: ArrayLike) -> Floats:
+    vectors = np.array(checks.floats("theta", theta), order="C")
+    if vectors.ndim not in (1, 2) or vectors.shape[-1] != 3:
+        raise InputError(f"theta has shape {vectors.shape}; give (gamma, beta, delta) or a batch of shape (W, 3)")
+    return vectors
+
+
+def _log_weights(weights: ArrayLike | None, log_weights: ArrayLike | None, draws: int) -> Floats:
+    if weights is not None and log_weights is not None:
+        raise InputError("give weights or log_weights, not both")
+    if weights is not None:
+        values = checks.finite("weights", weights)
+        checks.require(values >= 0, "weights", values, "is negative")
+        with np.errstate(divide="ignore"):
+            logs = np.log(values)
+    else:
+        logs = np.zeros(draws) if log_weights is None else checks.floats("log_weights", log_weights)
+        checks.require(logs < np.inf, "log_weights", logs, "is not the logarithm of a weight")
+    if logs.shape != (draws,):
+        raise InputError(f"the weights have shape {logs.shape}; {draws} draws need ({draws},)")
+    if np.isneginf(logs).all():
+        raise InputError("all the weights are zero")
+    return logs

@@ -1,0 +1,178 @@
+"""The pooled posterior by quadrature, on a grid in (γ, δ) that finds its own range and spacing."""
+
+import math
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ..checks import Floats
+from ..errors import InputError
+from ..kernels.candles import quadrature as kernels
+from ..kernels.candles.sums import BLOCK
+from ..kernels.pool import run_chunks
+from .relation import Relation
+from .sample import Sample
+from .tables import FirstFit, Tables, make_box, tabulate_sums
+
+_REACH = 6.5  # Standard deviations on each side, to begin with.
+_EDGE_MASS = 1e-7
+# The trapezoid rule on a Gaussian with spacing h errs by exp(−2π²σ²/h²), under 1e-5 at these limits.
+_SPACING = 1.25
+_ODD_AGAINST_EVEN = 0.05
+# An axis that reaches δ = 0 has a kink in |δ| there, which errs by h²/50σ² in the mean.
+_SPACING_AT_ZERO = 0.2
+_WEIGHT_BUDGET = 1e-4  # In ln p.
+_MAX_NODES = 20_000
+
+
+@dataclass(frozen=True)
+class Pooled:
+    """The equal mixture of the draws' posteriors of the pivoted vector, and each draw's ln Z_m.
+
+    `samples` is shaped (draws, samples a draw, parameters).
+    """
+
+    mean: Floats
+    covariance: Floats
+    samples: Floats
+    log_evidences: Floats
+    effective_size: float
+    converged: bool = True
+
+    def public(self, relation: Relation) -> tuple[Floats, Floats]:
+        """The mean and covariance with β itself."""
+        to_public = relation.shear(-1)
+        return to_public @ self.mean, to_public @ self.covariance @ to_public.T
+
+
+@dataclass(frozen=True)
+class _Axis:
+    """Nodes at centre + scale · sinh((j + ½) step) for j from low to high: even near the centre, sparse in the tails.
+
+    The posterior is even in δ, so an axis that reaches δ = 0 goes two nodes beyond, where it has no edge.
+    """
+
+    centre: float
+    scale: float
+    step: float
+    low: int
+    high: int
+    floor: float
+
+    @classmethod
+    def covering(cls, centre: float, scale: float, low: float, high: float, step: float, floor: float) -> "_Axis":
+        ends = [math.asinh((end - centre) / scale) / step - 0.5 for end in (low, high)]
+        return cls(centre, scale, step, math.floor(ends[0]), math.ceil(ends[1]), floor).clipped()
+
+    def clipped(self) -> "_Axis":
+        return replace(self, low=int(self.floor)) if self.low <= self.floor + 2 else self
+
+    def __len__(self) -> int:
+        return self.high - self.low + 1
+
+    def at(self, nodes: Floats) -> Floats:
+        return self.centre + self.scale * np.sinh((nodes + (self.low + 0.5)) * self.step)
+
+    def nodes(self) -> Floats:
+        values = self.at(np.arange(float(len(self))))
+        return np.array([values, self.step * np.hypot(values - self.centre, self.scale)])
+
+    def improved(self, below: float, above: float, odd_against_even: float, spacing: float) -> "_Axis":
+        """This axis if it passes the checks of `kernels.integrate_block`, else a wider or finer one."""
+        more = max(2, len(self) // 4)
+        low, high = self.low - more * (below > _EDGE_MASS), self.high + more * (above > _EDGE_MASS)
+        axis = replace(self, low=low, high=high).clipped()
+        coarseness = spacing / (_SPACING_AT_ZERO if self.low == self.floor and below > 1e-3 else _SPACING)
+        if axis == self and (coarseness > 1 or odd_against_even > _ODD_AGAINST_EVEN):
+            finer = min(max(1.4, 1.2 * coarseness), 4.0)
+            low, high = math.floor((self.low + 0.5) * finer), math.ceil((self.high + 0.5) * finer)
+            axis = replace(self, step=self.step / finer, low=low, high=high).clipped()
+        return axis
+
+
+def integrate(sample: Sample, relation: Relation, each: int, rng: np.random.Generator) -> Pooled:
+    """Pool the draws' posteriors, and take `each` independent samples from every one."""
+    fit = FirstFit.of(sample, relation)
+    covariance, moves, delta_moves = fit.shifts(sample)
+    gamma, gamma_error = float(fit.coefficients[0]), float(covariance[0, 0]) ** 0.5
+    delta, delta_error, count = fit.delta2**0.5, fit.delta_error, len(sample.mean)
+    gamma_scale, delta_scale = gamma_error * count**0.5, max(delta / 2, delta_error)
+    gamma_ends = gamma + moves[0].min() - _REACH * gamma_error, gamma + moves[0].max() + _REACH * gamma_error
+    # The posterior of δ is skewed to the right, by an amount that falls as 1/√N.
+    skew = 1 + 6 / count**0.5
+    delta_ends = (
+        delta + delta_moves.min() - _REACH * delta_error / skew**0.5,
+        delta + delta_moves.max() + _REACH * delta_error * skew,
+    )
+    axes = (
+        _Axis.covering(gamma, gamma_scale, *gamma_ends, gamma_error / gamma_scale, -math.inf),
+        _Axis.covering(0.0, delta_scale, *delta_ends, delta_error / math.hypot(delta, delta_scale), -2),
+    )
+    for _ in range(40):
+        gammas, deltas = axes[0].nodes(), axes[1].nodes()
+        if len(axes[0]) * len(axes[1]) > _MAX_NODES and sample.draws > 1:
+            apart = max(moves[0] / gamma_error, delta_moves / delta_error, key=np.ptp)
+            if np.ptp(apart) > _REACH:
+                return _in_two_parts(sample, relation, each, rng, apart > (apart.min() + apart.max()) / 2)
+        box = make_box((gammas[0, 0], gammas[0, -1]), (np.abs(deltas[0]).min(), deltas[0, -1]))
+        tables = tabulate_sums(sample, fit.columns, box, _WEIGHT_BUDGET)
+        if tables is None or len(axes[0]) * len(axes[1]) > 10 * _MAX_NODES:
+            break
+        verdict, pooled = _on_grid(sample, fit, tables, axes, gammas, deltas, each, rng)
+        better = axes[0].improved(*verdict[0]), axes[1].improved(*verdict[1])
+        if better == axes:
+            return pooled
+        axes = better
+    raise InputError(f"these {count} quasars leave the posterior of γ and δ too wide to integrate; use more quasars")
+
+
+def _on_grid(
+    sample: Sample,
+    fit: FirstFit,
+    tables: Tables,
+    axes: tuple[_Axis, _Axis],
+    gammas: Floats,
+    deltas: Floats,
+    each: int,
+    rng: np.random.Generator,
+) -> tuple[list[list[float]], Pooled]:
+    blocks, width, terms = len(sample.blocks), sample.blocks.shape[2], len(fit.coefficients) - 1
+    origin = np.array([fit.coefficients[0], fit.delta2**0.5, *fit.coefficients[1:]])
+    shared = kernels.tabulate(gammas, deltas, origin[0], tables.chosen, tables.counts, tables.gram)
+    log_evidences, verdicts = np.empty((blocks, width)), np.zeros((blocks, 2, 4))
+    moments, samples = np.zeros((blocks, terms + 3, terms + 3)), np.empty((sample.draws, each, terms + 2))
+    samples[..., 2:] = rng.standard_normal((sample.draws, each, terms))
+    keys = rng.integers(2**64, size=sample.draws if each else 0, dtype=np.uint64)
+
+    def task(start: int, stop: int) -> None:
+        for b in range(start, stop):
+            part = slice(b * BLOCK, (b + 1) * BLOCK)
+            outputs = log_evidences[b], verdicts[b], moments[b], samples[part]
+            kernels.integrate_block(gammas, deltas, origin, *shared, tables.table[b], keys[part], *outputs)
+
+    run_chunks(task, blocks, width * (1e-8 * len(shared[0]) + 3e-7 * each))
+    total = moments.sum(axis=0) / sample.draws
+    shift = total[1:, 0]
+    covariance = total[1:, 1:] + np.tril(total[1:, 1:], -1).T - np.outer(shift, shift)
+    samples[..., 0], samples[..., 1] = axes[0].at(samples[..., 0]), axes[1].at(samples[..., 1])
+    samples[..., 2:] += origin[2:]
+    order = [0, 2, 1, *range(3, terms + 2)]  # From (γ, δ, β...) to (γ, β, δ...).
+    log_z = log_evidences.ravel()[: sample.draws] - 0.5 * tables.constant
+    pooled = Pooled(
+        (origin + shift)[order], covariance[order][:, order], samples[..., order], log_z, samples[..., 0].size
+    )
+    return verdicts.max(axis=0).tolist(), pooled
+
+
+def _in_two_parts(sample: Sample, relation: Relation, each: int, rng: np.random.Generator, upper: np.ndarray) -> Pooled:
+    """Draws whose posteriors lie far apart get grids of their own."""
+    groups = np.flatnonzero(~upper), np.flatnonzero(upper)
+    one, other = (integrate(sample.some_draws(group), relation, each, rng) for group in groups)
+    share, gap, back = len(groups[1]) / sample.draws, other.mean - one.mean, np.argsort(np.concatenate(groups))
+    return Pooled(
+        one.mean + share * gap,
+        (1 - share) * one.covariance + share * other.covariance + share * (1 - share) * np.outer(gap, gap),
+        np.concatenate([one.samples, other.samples])[back],
+        np.concatenate([one.log_evidences, other.log_evidences])[back],
+        one.effective_size + other.effective_size,
+    )

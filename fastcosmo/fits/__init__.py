@@ -1,0 +1,1 @@
+"""Cosmological models on any probes: posterior, profile and comparison."""

@@ -1,0 +1,1 @@
+"""The likelihood of a candle's relation over draws of the distances."""

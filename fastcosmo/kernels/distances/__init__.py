@@ -1,0 +1,1 @@
+"""Distances in any FLRW model."""

@@ -1,0 +1,1 @@
+"""Curves on nodes, and their Gaussian-process posterior."""

@@ -1,0 +1,1 @@
+"""Minima, profiles and belts of any cost."""

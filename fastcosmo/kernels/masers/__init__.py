@@ -1,0 +1,1 @@
+"""The megamaser likelihood and its mocks."""

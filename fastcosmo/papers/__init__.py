@@ -1,0 +1,1 @@
+"""The two papers' own choices, and our numbers beside theirs."""

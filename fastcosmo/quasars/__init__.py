@@ -1,1 +1,0 @@
-"""Quasars as distance indicators: calibration, Hubble diagram, cosmological fits and diagnostics."""
