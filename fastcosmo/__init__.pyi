@@ -2,6 +2,7 @@ from . import compiled as compiled
 from . import datasets as datasets
 from . import plots as plots
 from . import simulate as simulate
+from .candles.audit import audit as audit
 from .candles.averaged import QuasarLikelihood as QuasarLikelihood
 from .candles.bins import redshift_bins as redshift_bins
 from .candles.calibration import Calibration as Calibration
@@ -12,15 +13,17 @@ from .candles.joint import fit_jointly as fit_jointly
 from .candles.luminosity import luminosities as luminosities
 from .candles.luminosity import luminosity_relation as luminosity_relation
 from .candles.residuals import residual_tests as residual_tests
+from .catalogs import Candles as Candles
 from .catalogs import Masers as Masers
 from .catalogs import Quasars as Quasars
-from .catalogs import Supernovae as Supernovae
 from .cosmology import Cosmology as Cosmology
 from .errors import ConvergenceWarning as ConvergenceWarning
 from .errors import InputError as InputError
 from .expansion.reconstruction import Reconstruction as Reconstruction
 from .expansion.reconstruction import reconstruct as reconstruct
+from .fits.comparison import compare_models as compare_models
 from .fits.posterior import fit_cosmology as fit_cosmology
+from .fits.profile import profile_cosmology as profile_cosmology
 from .inference.contours import Contours as Contours
 from .inference.feldman_cousins import Belt as Belt
 from .inference.feldman_cousins import feldman_cousins as feldman_cousins
@@ -38,6 +41,9 @@ from .masers.leave_one_out import leave_one_out_h0 as leave_one_out_h0
 from .masers.posterior import sample_h0 as sample_h0
 from .masers.profile import profile_h0 as profile_h0
 from .masers.tension import tension_h0 as tension_h0
+from .probes.bao import BAO as BAO
+from .probes.chronometers import Chronometers as Chronometers
+from .probes.supernovae import Supernovae as Supernovae
 from .repeat.api import repeat_calibration as repeat_calibration
 from .repeat.result import Repeats as Repeats
 from .version import __version__ as __version__

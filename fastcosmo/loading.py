@@ -1,16 +1,19 @@
 """Reading back any saved result."""
 
+import importlib
+import pkgutil
+from pathlib import Path
 from typing import Any
-
-import fastcosmo
 
 from . import records
 from .files import PathLike
 
+_WITH_RECORDS = ("catalogs", "inference", "probes", "expansion", "candles", "masers", "fits", "repeat")
+
 
 def load(path: PathLike) -> Any:
     """Read a result or a catalogue that its `save` method wrote."""
-    for name in dir(fastcosmo):  # Importing a module registers its records.
-        if name != "plots":
-            getattr(fastcosmo, name)
+    for package in _WITH_RECORDS:  # Importing a module registers its records.
+        for module in pkgutil.iter_modules([str(Path(__file__).with_name(package))]):
+            importlib.import_module(f"fastcosmo.{package}.{module.name}")
     return records.read(path)

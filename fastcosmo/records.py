@@ -1,7 +1,8 @@
 """What catalogues and results share: frozen fields, a record of their origin, and a file format.
 
 A file is a zip archive of `manifest.json` and one `.npy` for each array. The manifest names each record by its class
-and its fields, so those names are part of the format: renaming one needs a new FORMAT_VERSION and a migration.
+and its fields, so those names are part of the format: changing one needs a new FORMAT_VERSION, and the class's
+`migrate` to bring older fields up to date.
 """
 
 import dataclasses
@@ -22,7 +23,7 @@ from .files import PathLike, atomic_write
 from .version import __version__
 
 FORMAT = "fastcosmo-result"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 _MANIFEST = "manifest.json"
 
 
@@ -53,6 +54,11 @@ class Record:
         for value in vars(self).values():
             if isinstance(value, np.ndarray):
                 value.flags.writeable = False
+
+    @classmethod
+    def migrate(cls, version: int, fields: dict[str, Any]) -> dict[str, Any]:
+        """Today's fields, from those of a file of an older format `version`. Records within are already up to date."""
+        return fields
 
     def __getstate__(self) -> dict[str, Any]:
         return {each.name: getattr(self, each.name) for each in dataclasses.fields(self) if each.init}
@@ -110,10 +116,10 @@ def read(path: PathLike) -> Any:
     """The record saved at `path`. The module that defines its class must have been imported."""
     try:
         with zipfile.ZipFile(path) as archive:
-            content = _manifest(archive, path)["content"]
+            manifest = _manifest(archive, path)
             if damaged := archive.testzip():
                 raise zipfile.BadZipFile(f"{damaged} fails its checksum")
-            return _decode(content, archive)
+            return _decode(manifest["content"], archive, manifest["format_version"])
     except InputError:
         raise
     except OSError as error:
@@ -161,19 +167,20 @@ def _encode(value: Any, name: str, arrays: dict[str, np.ndarray]) -> Any:
     return value
 
 
-def _decode(value: Any, archive: zipfile.ZipFile) -> Any:
+def _decode(value: Any, archive: zipfile.ZipFile, version: int) -> Any:
     match value:
         case {"record": kind, "fields": fields}:
-            return Record._kinds[kind](**_decode({"dict": fields}, archive))
+            cls, stored = Record._kinds[kind], _decode({"dict": fields}, archive, version)
+            return cls(**(stored if version == FORMAT_VERSION else cls.migrate(version, stored)))
         case {"array": member}:
             with archive.open(member) as file:
                 return np.lib.format.read_array(file, allow_pickle=False)
         case {"dict": dict(members)}:
-            return {key: _decode(each, archive) for key, each in members.items()}
+            return {key: _decode(each, archive, version) for key, each in members.items()}
         case {"tuple": items}:
-            return tuple(_decode(items, archive))
+            return tuple(_decode(items, archive, version))
         case {"float": text}:
             return float(text)
         case list():
-            return [_decode(each, archive) for each in value]
+            return [_decode(each, archive, version) for each in value]
     return value

@@ -66,16 +66,35 @@ def test_a_loaded_reconstruction_serves_as_the_original(results, tmp_path):
     assert as_bytes(fc.calibrate(quasars, loaded, seed=2)) == as_bytes(fc.calibrate(quasars, original, seed=2))
 
 
-@pytest.mark.parametrize("path", sorted(STORED.glob("*.fcz")), ids=lambda path: path.stem)
-def test_files_of_format_1_open_whole(path):
-    result, summaries = fc.load(path), json.loads((STORED / "summaries.json").read_text())
-    with zipfile.ZipFile(path) as stored, zipfile.ZipFile(io.BytesIO(as_bytes(result))) as again:
-        assert {name: stored.read(name) for name in stored.namelist()} == {
-            name: again.read(name) for name in again.namelist()
-        }
+def stored_numbers(path):
+    """Every array and float in a result's file."""
+    with zipfile.ZipFile(path) as archive:
+        arrays = [np.load(io.BytesIO(archive.read(name))) for name in archive.namelist() if name.endswith(".npy")]
+        floats = {leaf for leaf in leaves(json.loads(archive.read("manifest.json"))) if isinstance(leaf, float)}
+    return {array.tobytes() for array in arrays} | floats
+
+
+def assert_holds(found, expected):
+    """`found` has all that `expected` has. A later version may add entries and notes."""
+    if isinstance(expected, dict):
+        for name in expected.keys() - {"notes"}:
+            assert_holds(found[name], expected[name])
+    elif isinstance(expected, list):
+        for pair in zip(found, expected, strict=True):
+            assert_holds(*pair)
+    else:
+        assert found == (pytest.approx(expected, nan_ok=True) if isinstance(expected, float) else expected)
+
+
+@pytest.mark.parametrize(
+    "path", sorted(small_results.FOLDER.glob("results-*/*.fcz")), ids=lambda path: f"{path.parent.name}-{path.stem}"
+)
+def test_files_of_every_format_open_whole(path):
+    result, summaries = fc.load(path), json.loads((path.parent / "summaries.json").read_text())
+    assert stored_numbers(path) <= stored_numbers(io.BytesIO(as_bytes(result)))
+    assert repr(result)
     if path.stem in summaries:
-        for found, expected in zip(leaves(result.summary()), leaves(summaries[path.stem]), strict=True):
-            assert found == (pytest.approx(expected, nan_ok=True) if isinstance(expected, float) else expected)
+        assert_holds(result.summary(), summaries[path.stem])
 
 
 def test_a_fresh_process_loads_any_kind():
@@ -85,13 +104,13 @@ def test_a_fresh_process_loads_any_kind():
 
 def test_damage_anywhere_is_refused_or_harmless(tmp_path):
     whole, path, rng = (STORED / "simulated_bins.fcz").read_bytes(), tmp_path / "damaged", np.random.default_rng(1)
-    refused = 0
+    refused, intact = 0, as_bytes(fc.load(STORED / "simulated_bins.fcz"))
     for trial in range(400):
         data = bytearray(whole)
         data[rng.integers(len(data))] ^= 1 << rng.integers(8)
         path.write_bytes(data[: rng.integers(len(data))] if trial % 4 == 0 else data)
         try:
-            assert as_bytes(fc.load(path)) == whole  # Some bits of a zip header mean nothing.
+            assert as_bytes(fc.load(path)) == intact  # Some bits of a zip header mean nothing.
         except fc.InputError as error:
             refused += "damaged" in str(error)
     assert refused > 300

@@ -6,13 +6,14 @@ from dataclasses import replace
 import numpy as np
 
 from .. import checks
-from ..catalogs import Quasars, Supernovae
+from ..catalogs import Quasars
 from ..checks import Floats
 from ..errors import InputError
 from ..expansion.flat import flat_shapes
 from ..expansion.likelihood import NodeLikelihood, SupernovaModel, low_rank_likelihood
 from ..expansion.reconstruction import OMEGA_M_SPREAD, best_omega_m, condition, prior_settings
 from ..inference.chains import EFFECTIVE_SIZE
+from ..probes.supernovae import Supernovae
 from ..records import Provenance
 from .calibration import Calibration, calibrate_sample, pool
 from .importance import constrain, maximise

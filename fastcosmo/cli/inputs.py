@@ -8,8 +8,9 @@ from ..errors import InputError
 from .tables import add_supernova_options, add_table_options, read_supernovae, table_options
 
 if TYPE_CHECKING:
-    from ..catalogs import Quasars, Supernovae
+    from ..catalogs import Quasars
     from ..expansion.reconstruction import Reconstruction
+    from ..probes.supernovae import Supernovae
 
 
 def add_input_options(parser: argparse.ArgumentParser) -> None:

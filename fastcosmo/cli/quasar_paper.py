@@ -5,10 +5,10 @@ from typing import Any
 import fastcosmo as fc
 
 from ..candles.diagram import HubbleDiagram
-from ..catalogs import Supernovae
 from ..fits.posterior import CosmologyFit
 from ..inference.posterior import Estimate, Posterior
 from ..papers.quasar_errors import with_calibration_held, with_independent_noise
+from ..probes.supernovae import Supernovae
 from .quasar_report import QuasarRun
 from .report import Report, Row
 

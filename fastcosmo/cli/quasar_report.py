@@ -9,9 +9,10 @@ import fastcosmo as fc
 from ..candles.calibration import Calibration
 from ..candles.diagram import HubbleDiagram
 from ..candles.residuals import FEWEST
-from ..catalogs import Quasars, Supernovae
+from ..catalogs import Quasars
 from ..expansion.reconstruction import Reconstruction
 from ..fits.posterior import CosmologyFit
+from ..probes.supernovae import Supernovae
 from .report import Report
 
 DRIFT_SIGMAS = 3.0

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 from ..errors import InputError
 
 if TYPE_CHECKING:
-    from ..catalogs import Supernovae
+    from ..probes.supernovae import Supernovae
 
 _PUBLISHED = {"pantheon": "pantheon", "pantheon+": "pantheon_plus", "pantheon_plus": "pantheon_plus"}
 
@@ -56,7 +56,7 @@ def add_supernova_options(parser: argparse.ArgumentParser) -> None:
 def read_supernovae(args: argparse.Namespace) -> "Supernovae":
     """The supernovae that the options of `add_supernova_options` name."""
     from .. import datasets
-    from ..catalogs import Supernovae
+    from ..probes.supernovae import Supernovae
 
     if published := _PUBLISHED.get(args.supernovae.lower()):
         if args.covariance or args.covariance_holds or args.supernova_column or args.supernova_unit:

@@ -7,12 +7,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..catalogs import Supernovae
 from ..checks import Floats
 from ..kernels.candles.sums import accumulate
 from ..kernels.elementary import matmul
 from ..kernels.expansion.nodes import chi2_of
 from ..kernels.pool import interruptibly
+from ..probes.supernovae import Supernovae
 from ..records import Record
 from .grid import NODES, Grid, base_distance
 

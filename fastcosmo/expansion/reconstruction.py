@@ -8,12 +8,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .. import checks
-from ..catalogs import Supernovae
 from ..catalogs.limits import MAX_DRAWS
 from ..checks import Floats
 from ..errors import InputError
 from ..kernels.expansion.nodes import shapes_of
 from ..kernels.pool import run_chunks
+from ..probes.supernovae import Supernovae
 from ..progress import progress_bar
 from ..records import Provenance, Record, digest
 from . import prior

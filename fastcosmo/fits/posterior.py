@@ -9,7 +9,6 @@ import numpy as np
 from .. import checks
 from ..candles.diagram import HubbleDiagram
 from ..candles.joint import uncalibrated_likelihood
-from ..catalogs import Supernovae
 from ..checks import Floats
 from ..cosmology import Cosmology
 from ..errors import InputError
@@ -18,6 +17,7 @@ from ..expansion.grid import Grid, base_distance
 from ..expansion.likelihood import NodeLikelihood, SupernovaModel
 from ..inference.chains import EFFECTIVE_SIZE, MAX_STEPS, run_chain
 from ..inference.posterior import Posterior
+from ..probes.supernovae import Supernovae
 from ..records import Provenance
 
 MODELS = {

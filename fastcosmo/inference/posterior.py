@@ -18,6 +18,8 @@ if TYPE_CHECKING:
 ONE_SIGMA = 0.6827
 # Of an estimate's lower end, median and upper end.
 QUANTILES = (0.1587, 0.5, 0.8413)
+# A bound cuts a posterior if this share of it lies within a tenth of a standard deviation: a Gaussian's share 2σ out.
+_CUT_SHARE = 0.005
 
 
 @dataclass(frozen=True)
@@ -41,6 +43,7 @@ class Posterior(Record):
 
     `mean` and `covariance` are the samples', or the quadrature's own where one made the samples. `bounds` holds the
     hard edges of the prior, as (low, high) with None for an open end, for those parameters that have any.
+    `faults` are reasons not to use the result, and `cautions` are things to know before quoting it.
     """
 
     names: tuple[str, ...]
@@ -51,6 +54,19 @@ class Posterior(Record):
     converged: bool
     provenance: Provenance
     bounds: dict[str, tuple[float | None, float | None]] = field(default_factory=dict)
+    faults: tuple[str, ...] = ()
+    cautions: tuple[str, ...] = ()
+
+    @property
+    def valid(self) -> bool:
+        """Whether the result converged and has no fault. If not, `notes` says why."""
+        return self.converged and not self.faults
+
+    @property
+    def notes(self) -> list[str]:
+        """The faults, then the intervals that a prior cuts, then the cautions."""
+        unconverged = [] if self.converged else ["NOT CONVERGED: the samples may not follow the posterior"]
+        return [*unconverged, *self.faults, *self._cuts(), *self.cautions]
 
     def column(self, name: str) -> Floats:
         """The samples of one parameter."""
@@ -108,19 +124,30 @@ class Posterior(Record):
             "covariance": self.covariance.tolist(),
             "effective_size": self.effective_size,
             "converged": self.converged,
+            "valid": self.valid,
+            "notes": self.notes,
             "simulated": self.provenance.simulated,
         }
 
     def __repr__(self) -> str:
-        state = "" if self.converged else ", NOT CONVERGED"
+        state = "" if self.valid else ", NOT VALID"
         title = f"{type(self).__name__}{self.provenance.tag}: {self.effective_size:,.0f} effective samples{state}"
         width = max(map(len, self.names))
         rows = [f"{name:{width}} = {self[name]}" for name in self.names]
-        return "\n  ".join([title, *rows, *self._remarks()])
+        return "\n  ".join([title, *rows, *self._remarks(), *self.notes])
 
     def _remarks(self) -> list[str]:
         """Lines that a kind of posterior adds below its estimates."""
         return []
+
+    def _cuts(self) -> list[str]:
+        cuts = []
+        for name, ends in self.bounds.items():
+            values = self.column(name)
+            for end in ends:
+                if end is not None and np.mean(abs(values - end) < 0.1 * values.std()) > _CUT_SHARE:
+                    cuts.append(f"the prior's edge at {name} = {end:g} cuts its posterior")
+        return cuts
 
     def _index(self, name: str) -> int:
         if name not in self.names:

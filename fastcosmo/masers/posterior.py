@@ -1,7 +1,6 @@
 """The posterior of H0."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
@@ -26,19 +25,7 @@ _MOST_SAMPLED = 12
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class MaserPosterior(Posterior):
-    """A Posterior that says when the prior on H0 cuts into it."""
-
-    @property
-    def notes(self) -> list[str]:
-        h0 = self["H0"]
-        near = [end for end in self.bounds["H0"] if end is not None and abs(end - h0.mean) < 2.5 * h0.std]
-        return [f"the prior's edge at H0 = {end:g} cuts into the posterior; widen it" for end in near]
-
-    def summary(self) -> dict[str, Any]:
-        return super().summary() | {"notes": self.notes}
-
-    def _remarks(self) -> list[str]:
-        return self.notes
+    """The posterior of H0, and of whatever else was free."""
 
 
 def sample_h0(

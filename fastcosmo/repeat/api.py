@@ -19,8 +19,9 @@ from .rows import Plan, Repeatable, Rows, compute, join
 from .runners import run_locally, run_on_cluster
 
 if TYPE_CHECKING:
-    from ..catalogs import Quasars, Supernovae
+    from ..catalogs import Quasars
     from ..expansion.reconstruction import Reconstruction
+    from ..probes.supernovae import Supernovae
     from .store import Dataset
 
 DEFAULT_REPEATS = 10_000

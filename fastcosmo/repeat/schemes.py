@@ -11,7 +11,7 @@ from .. import checks, simulate
 from ..candles.calibration import calibrate, calibrate_sample, pool
 from ..candles.relation import parameter_names
 from ..candles.sample import Sample, origin, pair
-from ..catalogs import Quasars, Supernovae
+from ..catalogs import Quasars
 from ..checks import Floats
 from ..cosmology import Cosmology
 from ..errors import InputError
@@ -20,6 +20,7 @@ from ..expansion.likelihood import SupernovaModel
 from ..expansion.reconstruction import Reconstruction, condition, reconstruct
 from ..inference.chains import EFFECTIVE_SIZE
 from ..kernels.expansion.nodes import Indices
+from ..probes.supernovae import Supernovae
 from ..records import Provenance
 
 SCHEMES = ("bootstrap", "jackknife", "mocks")

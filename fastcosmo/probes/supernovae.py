@@ -7,14 +7,14 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from .. import checks
+from ..catalogs.base import Catalog
+from ..catalogs.columns import UNCHECKED, Column
+from ..catalogs.limits import MAX_SUPERNOVAE
+from ..catalogs.reading import Found, Options, read_columns
+from ..catalogs.reading.covariance import total_covariance
 from ..checks import Floats
 from ..errors import InputError
 from ..kernels.pool import interruptibly
-from .base import Catalog
-from .columns import UNCHECKED, Column
-from .limits import MAX_SUPERNOVAE
-from .reading import Found, Options, read_columns
-from .reading.covariance import total_covariance
 
 # Of the geometric mean of the two variances. Pantheon+, printed to 8 places, is asymmetric by 2e-6 of it.
 _ASYMMETRY = 1e-4

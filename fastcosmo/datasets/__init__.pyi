@@ -1,0 +1,11 @@
+from . import store as store
+from .candles import a118 as a118
+from .candles import hii_galaxies as hii_galaxies
+from .candles import lusso2020 as lusso2020
+from .masers import megamasers as megamasers
+from .probes import chronometers as chronometers
+from .probes import des_dovekie as des_dovekie
+from .probes import desi_dr2 as desi_dr2
+from .probes import pantheon as pantheon
+from .probes import pantheon_plus as pantheon_plus
+from .probes import union3 as union3

@@ -1,0 +1,9 @@
+from .candles import PIVOT as PIVOT
+from .candles import observe as observe
+from .candles import quasars as quasars
+from .maser_hosts import masers as masers
+from .probes import bao as bao
+from .probes import chronometers as chronometers
+from .probes import supernovae as supernovae
+from .universe import TRUTH as TRUTH
+from .universe import log_distance as log_distance
