@@ -147,8 +147,8 @@ def scan_pair(
     hints = np.empty((0, size))
     for _ in range(4):
         first = scan_parameter(objective, names[0], None, restarts, hints=hints, fit=False)
-        second = scan_parameter(objective, names[1], None, restarts, hints=first.best[None, :size], fit=False)
-        floor, spans = first.best[CHI2], [scan.curve.span(_MESH_DELTA_CHI2) for scan in (first, second)]
+        second = scan_parameter(objective, names[1], None, restarts, hints=first.best.params[None], fit=False)
+        floor, spans = first.best.chi2, [scan.curve.span(_MESH_DELTA_CHI2) for scan in (first, second)]
         for points in _MESH_POINTS:
             mesh = np.linspace(*spans[0], points), np.linspace(*spans[1], points)
             fits = on_mesh = _fit_plane(objective, names, mesh, (first, second), progress)
@@ -161,7 +161,7 @@ def scan_pair(
         lowest = [
             rows[np.argmin(rows[:, CHI2])] for rows in (on_mesh.reshape(-1, size + 3), fits.reshape(-1, size + 3))
         ]
-        hints = np.array([row[:size] for row in (*lowest, second.best) if row[CHI2] < floor - 1e-4])
+        hints = np.array([row[:size] for row in (*lowest, second.state) if row[CHI2] < floor - 1e-4])
         if not len(hints):
             break
     failures = np.count_nonzero((surface < _MESH_DELTA_CHI2) & (on_mesh[..., CONVERGED] == 0)) + len(hints)

@@ -3,7 +3,7 @@
 import math
 import warnings
 from collections.abc import Callable, Mapping
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -25,8 +25,8 @@ from .profile import RESTARTS, Profile, profile_fields
 from .scanning import Scan, scan_parameter
 
 Simulate = Callable[[Floats, np.random.Generator], Any]
-# Fills its last argument with the Δχ² of mocks, given the free parameters, the true state, and the data's minima.
-MockFitter = Callable[[list[int], Floats, Floats, np.random.Generator, Floats], None]
+# Fills its last argument with the Δχ² of mocks.
+MockFitter = Callable[["Truth", np.random.Generator, Floats], None]
 
 MOCKS = 10_000
 
@@ -36,6 +36,25 @@ _GRID_DELTA_CHI2 = 16.0
 # Each block of mocks has a random stream of its own, so the belt does not depend on the threads.
 _BLOCK = 5000
 _MAX_MOCKS = 200_000_000
+
+
+@dataclass(frozen=True)
+class Truth:
+    """The parameters from which mocks are drawn at one grid value."""
+
+    objective: Objective
+    free: list[int]
+    state: Floats
+    minima: Floats
+
+    @property
+    def params(self) -> Floats:
+        return self.state[: len(self.objective.parameters.names)]
+
+    def likelihood_ratio(self, data: Any) -> float:
+        """Δχ² of the true value in one mock, or NaN if a fit fails."""
+        with self.objective.problem(self.free, self.objective.link_to(data)) as problem:
+            return likelihood_ratio(problem, self.state, self.minima)
 
 
 def feldman_cousins(
@@ -94,7 +113,7 @@ def build_belt(
             truth[:size] = scan.fits[point, :size]
             rng = np.random.default_rng(np.random.SeedSequence(provenance.seed, spawn_key=(point, block)))
             out = statistics[point, block * _BLOCK : (block + 1) * _BLOCK]
-            fit_mocks(scan.free, truth, minima, rng, out)
+            fit_mocks(Truth(objective, scan.free, truth, minima), rng, out)
             advance(len(out))
 
     def work() -> None:
@@ -135,7 +154,7 @@ def _minima(scan: Scan) -> Floats:
     rise = np.pad(scan.curve.delta_chi2, 1, constant_values=np.inf)
     dips = (rise[1:-1] + 1e-6 < np.minimum(rise[:-2], rise[2:])) & (rise[1:-1] < 2 * _GRID_DELTA_CHI2)
     others = np.flatnonzero(dips & (np.abs(scan.curve.x - scan.curve.best) > 0.1 * scan.curve.width))
-    return np.vstack([scan.best, scan.nodes[others[np.argsort(scan.nodes[others, CHI2])[:8]]]])
+    return np.vstack([scan.state, scan.nodes[others[np.argsort(scan.nodes[others, CHI2])[:8]]]])
 
 
 def _mock_fitter(objective: Objective, simulate: Simulate) -> MockFitter:
@@ -150,24 +169,22 @@ def _mock_fitter(objective: Objective, simulate: Simulate) -> MockFitter:
     sample = draw(parameters.start, np.random.default_rng(0))
     _check_form(native(sample) if objective.compiled else sample, objective.data)
 
-    def in_python(free: list[int], truth: Floats, minima: Floats, rng: np.random.Generator, out: Floats) -> None:
+    def in_python(truth: Truth, rng: np.random.Generator, out: Floats) -> None:
         for mock in range(len(out)):
-            data = draw(truth[: len(parameters.names)], rng)
-            data = native(data) if objective.compiled else data
-            with objective.problem(free, objective.link_to(data)) as problem:
-                out[mock] = likelihood_ratio(problem, truth, minima)
+            data = draw(truth.params, rng)
+            out[mock] = truth.likelihood_ratio(native(data) if objective.compiled else data)
 
     if not (objective.compiled and is_compiled(simulate)):
         objective.threads = 1
         return in_python
     link, loop, ratio = objective.link_for(mock_type(simulate)), mock_loop(simulate), ratio_address()
 
-    def compiled(free: list[int], truth: Floats, minima: Floats, rng: np.random.Generator, out: Floats) -> None:
-        with objective.problem(free, link) as problem:
+    def compiled(truth: Truth, rng: np.random.Generator, out: Floats) -> None:
+        with objective.problem(truth.free, link) as problem:
             try:
-                loop(ratio, problem, truth, minima, rng, out)
+                loop(ratio, problem, truth.state, truth.minima, rng, out)
             except Exception as error:
-                raise failure("simulate", error, parameters.describe(truth)) from error
+                raise failure("simulate", error, parameters.describe(truth.params)) from error
 
     return compiled
 

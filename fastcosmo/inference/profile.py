@@ -102,7 +102,7 @@ def profile_fields(objective: Objective, scan: Scan) -> dict[str, Any]:
     return {
         "name": names[scan.free[-1]],
         "best": scan.curve.best,
-        "chi2_min": float(scan.best[CHI2]),
+        "chi2_min": scan.best.chi2,
         "best_fit": values,
         "at_bound": at_bound,
         "grid": scan.grid,
@@ -164,6 +164,16 @@ def profile(
     """
     parameters = Parameters.checked(start, bounds, fixed)
     restarts = checks.count("restarts", restarts, low=0, high=10**6)
+    objective = Objective(cost, data, parameters)
+    provenance = Provenance(objective.inputs, objective.settings | {"restarts": restarts})
+    return profile_objective(objective, scan, grid, restarts, progress, provenance)
+
+
+def profile_objective(
+    objective: Objective, scan: str | Sequence[str], grid: Any, restarts: int, progress: bool, provenance: Provenance
+) -> Profile | Contours:
+    """The same for a cost that is ready for the engine. `scan` and `grid` are as the user gave them."""
+    parameters = objective.parameters
     names: list[Any] = list(scan) if isinstance(scan, tuple | list) else [scan]
     parameters.free(*names)
     if not 0 < len(set(names)) == len(names) <= 2:
@@ -172,8 +182,6 @@ def profile(
         raise InputError(f"grid must be a pair of arrays, one for {names[0]} and one for {names[1]}")
     given = [] if grid is None else [grid] if len(names) == 1 else grid
     grids = [parameters.grid(name, values) for name, values in zip(names, given, strict=False)]
-    objective = Objective(cost, data, parameters)
-    provenance = Provenance(objective.inputs, objective.settings | {"restarts": restarts})
     if len(names) == 2:
         return scan_pair(objective, (names[0], names[1]), grids, restarts, progress, provenance)
     result = scan_parameter(objective, names[0], grids[0] if grids else None, restarts, progress)

@@ -3,6 +3,7 @@
 import math
 import warnings
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -20,16 +21,38 @@ GRID_POINTS = 201
 _GRID_DELTA_CHI2 = 10.0
 
 
+class Minimum(NamedTuple):
+    params: Floats
+    chi2: float
+    converged: bool
+
+
 @dataclass(frozen=True)
 class Scan:
-    """The states of the `best` fit and at the `nodes` of the curve, and `fits` as `fit_grid` leaves them."""
+    """The states of the best fit and at the `nodes` of the curve, and `fits` as `fit_grid` leaves them."""
 
     free: list[int]
-    best: Floats
+    state: Floats
     nodes: Floats
     curve: Curve
     grid: Floats
     fits: Floats
+
+    @property
+    def best(self) -> Minimum:
+        return Minimum(self.state[: self.params.shape[1]], float(self.state[CHI2]), bool(self.state[CONVERGED]))
+
+    @property
+    def params(self) -> Floats:
+        return self.fits[:, :-3]
+
+    @property
+    def delta_chi2(self) -> Floats:
+        return self.fits[:, CHI2]
+
+    @property
+    def converged(self) -> Floats:
+        return self.fits[:, CONVERGED]
 
 
 def scan_parameter(
@@ -69,8 +92,8 @@ def scan_parameter(
     count = 100 + 10 * restarts + (GRID_POINTS if grid is None else len(grid))
     scan = objective.run(work, count * objective.calls_per_fit(free) + 200 * len(free))
     if not scan.curve.sound:
-        fault = "has a curve too rough to trace" if scan.best[CONVERGED] else "has a best fit that did not converge"
-        where = parameters.describe(scan.best)
+        fault = "has a curve too rough to trace" if scan.best.converged else "has a best fit that did not converge"
+        where = parameters.describe(scan.best.params)
         message = f"the profile of {name} {fault}, near {where}; the cost must be smooth, finite and bounded below"
         warnings.warn(message, ConvergenceWarning, stacklevel=4)
     return scan
@@ -118,7 +141,7 @@ def _fit_grid(
 def best_fit(objective: Objective, scan: Scan) -> tuple[dict[str, float], tuple[str, ...]]:
     """The best fit by name, and the free parameters that it leaves on a bound."""
     names, (lows, highs) = objective.parameters.names, objective.parameters.box.tolist()
-    values = scan.best[: 2 * len(names)].tolist()
+    values = scan.state[: 2 * len(names)].tolist()
     # A fit only creeps up to a bound at which the cost is level or undefined, but it gets well within its last step.
     near = {i: min(values[len(names) + i] / 2, 1e-3 * (highs[i] - lows[i])) for i in scan.free}
     on_bound = [i for i in scan.free if min(values[i] - lows[i], highs[i] - values[i]) <= near[i]]

@@ -6,9 +6,9 @@ from numpy.typing import ArrayLike
 from .. import checks
 from ..catalogs import Masers
 from ..checks import Floats
-from ..inference.feldman_cousins import MOCKS, Belt, build_belt
-from ..kernels.masers.mocks import fit_h0_alone, fit_remaining
-from ..kernels.masers.model import ERR_MINUS, ERR_PLUS, VELOCITY_ERR
+from ..inference.feldman_cousins import MOCKS, Belt, Truth, build_belt
+from ..kernels.masers.mocks import fit_h0_alone
+from ..kernels.masers.model import DISTANCE, ERR_MINUS, ERR_PLUS, VELOCITY, VELOCITY_ERR
 from .model import OMEGA_M0, SIGMA_PEC, Model, Setting
 
 # Mocks are drawn and fitted so many values at a time, which bounds the memory and the wait after Ctrl-C.
@@ -34,16 +34,16 @@ def feldman_cousins_h0(
     objective = model.objective()
     batch = max(1, _BATCH_VALUES // len(masers))
 
-    def fit_mocks(free: list[int], truth: Floats, minima: Floats, rng: np.random.Generator, out: Floats) -> None:
+    def fit_mocks(truth: Truth, rng: np.random.Generator, out: Floats) -> None:
         table = model.table.copy()
-        link = objective.link_to(table)
         for part in (out[first : first + batch] for first in range(0, len(out), batch)):
-            velocities, distances = _draw(model, truth, len(part), rng)
+            velocities, distances = _draw(model, truth.params, len(part), rng)
             part[:] = np.nan
-            if len(free) == 1:
-                fit_h0_alone(truth, table, velocities, distances, part)
-            with objective.problem(free, link) as problem:
-                fit_remaining(problem, truth, minima, table, velocities, distances, part)
+            if len(truth.free) == 1:
+                fit_h0_alone(truth.params, table, velocities, distances, part)
+            for mock in np.flatnonzero(np.isnan(part)):
+                table[VELOCITY], table[DISTANCE] = velocities[:, mock], distances[:, mock]
+                part[mock] = truth.likelihood_ratio(table)
 
     return build_belt(objective, "H0", grid, mocks, 0, fit_mocks, progress, model.provenance(checks.seed(seed)))
 

@@ -6,7 +6,6 @@ from numpy.typing import ArrayLike
 from ..catalogs import Masers
 from ..inference.profile import Profile, profile_fields
 from ..inference.scanning import scan_parameter
-from ..kernels.fitting.derivatives import CHI2, CONVERGED
 from .model import NAMES, OMEGA_M0, SIGMA_PEC, Model, Setting
 
 
@@ -32,11 +31,12 @@ def profile_h0(
         return Profile(**profile_fields(objective, scan), provenance=model.provenance())
 
     points = np.empty((len(NAMES), len(scan.grid) + 1))
-    points[:, :-1], points[:, -1] = scan.fits.T[: len(NAMES)], scan.best[: len(NAMES)]
+    points[:, :-1], points[:, -1] = scan.params.T, scan.best.params
     chi2, velocities = model.fit_velocities(points)
     velocities.setflags(write=False)
     if alone:
-        scan.fits[:, CHI2], scan.fits[:, CONVERGED] = chi2[:-1] - scan.best[CHI2], np.isfinite(chi2[:-1])
+        scan.delta_chi2[:] = chi2[:-1] - scan.best.chi2
+        scan.converged[:] = np.isfinite(chi2[:-1])
     fields, names = profile_fields(objective, scan), model.velocity_names
     for name, row, best in zip(names, velocities[:, :-1], velocities[:, -1].tolist(), strict=True):
         fields["nuisance"][name], fields["best_fit"][name] = row, best

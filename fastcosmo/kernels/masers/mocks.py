@@ -5,11 +5,8 @@ import math
 import numpy as np
 
 from ...checks import Floats
-from ..fitting.derivatives import Problem
-from ..fitting.link import STOP
-from ..fitting.mocks import likelihood_ratio
 from ..jit import kernel
-from .model import DISTANCE, VELOCITY, galaxy_terms, hubble_distance
+from .model import galaxy_terms, hubble_distance
 
 # Mocks are fitted side by side, one to a vector lane. Their numbers lie at fixed offsets in one row for each galaxy
 # and one for the sums, since the compiler will not vectorise over many arrays that might overlap.
@@ -76,15 +73,3 @@ def fit_h0_alone(truth: Floats, table: Floats, velocities: Floats, distances: Fl
             for lane in range(count):
                 least = sums[_CHI2 + lane] - sums[_GAIN + lane] if sums[_GAIN + lane] < _TOLERANCE else math.nan
                 out[first + lane] = abs(out[first + lane] - least) if free else least
-
-
-@kernel
-def fit_remaining(
-    problem: Problem, truth: Floats, minima: Floats, table: Floats, velocities: Floats, distances: Floats, out: Floats
-) -> None:
-    """Replace each NaN in `out` by the general minimiser's answer. Each mock is written into the link's `table`."""
-    for mock in range(len(out)):
-        if math.isnan(out[mock]) and not problem[0][STOP]:
-            for i in range(table.shape[1]):
-                table[VELOCITY, i], table[DISTANCE, i] = velocities[i, mock], distances[i, mock]
-            out[mock] = likelihood_ratio(problem, truth, minima)
