@@ -7,9 +7,9 @@ from scipy import integrate, special
 
 import fastcosmo as fc
 from fastcosmo.expansion import prior
-from fastcosmo.expansion.grid import INTERVALS, NODES
-from fastcosmo.expansion.likelihood import SupernovaModel
+from fastcosmo.expansion.likelihood import NodeLikelihood
 from fastcosmo.expansion.reconstruction import condition
+from fastcosmo.probes.nodes import INTERVALS, NODES
 
 
 def test_the_prior_is_the_squared_exponential():
@@ -62,8 +62,9 @@ def test_reconstruction_matches_brute_force_weighting_of_the_prior(hyperprior, b
 
 def test_tempering_recovers_from_a_proposal_whose_weights_collapse(mock_supernovae, mock_expansion):
     tilted = dataclasses.replace(mock_supernovae, magnitude=mock_supernovae.magnitude + 0.1 * mock_supernovae.z)
-    wrong, right = SupernovaModel(tilted, 2.26).observed, mock_expansion.likelihood
-    tempered = condition(wrong, mock_expansion.Omega_m0, mock_expansion.provenance, exact_chi2=right.chi2)
+    wrong, right = NodeLikelihood.of(tilted.likelihood()), mock_expansion.likelihood
+    options = dataclasses.replace(mock_expansion.options, Omega_m0=mock_expansion.Omega_m0)
+    tempered = condition((), options, 3, distances=wrong, exact_chi2=right.chi2)
     assert tempered.weight_efficiency < 0.02 and tempered.converged and tempered.effective_size > 900
     found, expected = (each.log_distance([0.1, 0.5, 1, 2]) for each in (tempered, mock_expansion))
     assert (np.abs(found.mean(axis=0) - expected.mean(axis=0)) < 0.18 * expected.std(axis=0)).all()

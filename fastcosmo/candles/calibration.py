@@ -13,10 +13,10 @@ from ..catalogs import Quasars
 from ..checks import Floats
 from ..errors import InputError
 from ..expansion.flat import flat_shapes
-from ..expansion.grid import Grid, base_distance
 from ..expansion.reconstruction import Reconstruction
 from ..inference.chains import EFFECTIVE_SIZE, MAX_STEPS
 from ..inference.posterior import Posterior
+from ..probes.nodes import Grid, base_distance
 from ..progress import progress_bar
 from ..records import Provenance
 from .chain import sample_pooled

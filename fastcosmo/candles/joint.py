@@ -9,10 +9,12 @@ from .. import checks
 from ..catalogs import Quasars
 from ..checks import Floats
 from ..errors import InputError
-from ..expansion.flat import flat_shapes
-from ..expansion.likelihood import NodeLikelihood, SupernovaModel, low_rank_likelihood
-from ..expansion.reconstruction import OMEGA_M_SPREAD, best_omega_m, condition, prior_settings
+from ..expansion.flat import best_omega_m, flat_shapes
+from ..expansion.likelihood import NodeLikelihood, low_rank_likelihood
+from ..expansion.options import ReconstructionOptions
+from ..expansion.reconstruction import condition
 from ..inference.chains import EFFECTIVE_SIZE
+from ..probes.nodes import Grid
 from ..probes.supernovae import Supernovae
 from ..records import Provenance
 from .calibration import Calibration, calibrate_sample, pool
@@ -41,7 +43,7 @@ def fit_jointly(
     evolve: Sequence[str] = (),
     draws: int = 1000,
     hyperprior: str = "flat",
-    Omega_m0_spread: float = OMEGA_M_SPREAD,
+    Omega_m0_spread: float = ReconstructionOptions.Omega_m0_spread,
     seed: int | None = None,
     progress: bool = False,
 ) -> Calibration:
@@ -56,23 +58,28 @@ def fit_jointly(
     names = parameter_names(evolve, False, "gaussian")
     if "gamma_z" in names:
         raise InputError("a joint fit lets only beta evolve; `calibrate` lets gamma evolve too")
-    settings = prior_settings(draws, hyperprior, Omega_m0_spread) | {"joint": True, "parameters": names}
+    options, seed = ReconstructionOptions(draws, hyperprior, None, Omega_m0_spread), checks.seed(seed)
+    settings = options.settings | {"joint": True, "parameters": names}
     inputs = {"supernovae": supernovae.digest, "quasars": quasars.digest}
-    provenance = Provenance(inputs, settings, checks.seed(seed), quasars.simulated or supernovae.simulated)
+    provenance = Provenance(inputs, settings, seed, quasars.simulated or supernovae.simulated)
 
-    alone = SupernovaModel(supernovae, float(max(quasars.z.max(), supernovae.z.max()))).observed
-    grid, omega_m, unused = alone.grid, best_omega_m(alone), np.random.default_rng(0)
+    grid = Grid(max(float(quasars.z.max()), supernovae.z_max))
+    alone = supernovae.likelihood(grid)
+    omega_m, unused = best_omega_m(NodeLikelihood.of(alone)), np.random.default_rng(0)
     sample = Sample.on_grid(quasars, grid, flat_shapes(grid, np.array([omega_m])))
     relation = sample.relation(names)
 
     def chi2(shapes: Floats) -> Floats:
-        return alone.chi2(shapes) - 2 * pool(Sample.on_grid(quasars, grid, shapes), relation, 0, unused).log_evidences
+        return -2 * pool(Sample.on_grid(quasars, grid, shapes), relation, 0, unused).log_evidences
 
     pool(sample, relation, 0, unused)  # Refuses too few quasars before any long work.
     # A first pass, with the quasars linearised, finds where to linearise them for the second.
     for exact in None, chi2:
-        both = alone + uncalibrated_likelihood(quasars, relation, sample.mean, grid.z_max)
-        expansion = condition(both, omega_m, provenance, progress, exact)
+        linear = uncalibrated_likelihood(quasars, relation, sample.mean, grid.z_max)
+        expansion = condition(
+            [alone], replace(options, Omega_m0=omega_m), seed, distances=linear, exact_chi2=exact, progress=progress
+        )
+        expansion = replace(expansion, provenance=provenance)
         sample = Sample.on_grid(quasars, grid, expansion.shapes(grid.z_max))
 
     # Given φ the supernovae say nothing of the relation, so pooling over the joint draws is its exact marginal.

@@ -11,12 +11,12 @@ from ..catalogs import Quasars
 from ..catalogs.limits import MAX_DRAWS
 from ..checks import Floats
 from ..errors import InputError
-from ..expansion.grid import Grid, base_distance
 from ..expansion.reconstruction import Reconstruction
 from ..kernels.candles.relation import log_likelihood_by_draw
 from ..kernels.candles.sums import BLOCK, accumulate, contract, in_blocks
 from ..kernels.expansion.nodes import Indices, interpolate
 from ..kernels.pool import run_chunks
+from ..probes.nodes import Grid, base_distance
 from ..records import Provenance, digest
 from .relation import Relation
 

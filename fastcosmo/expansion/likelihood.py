@@ -11,10 +11,9 @@ from ..checks import Floats
 from ..kernels.candles.sums import accumulate
 from ..kernels.elementary import matmul
 from ..kernels.expansion.nodes import chi2_of
-from ..kernels.pool import interruptibly
-from ..probes.supernovae import Supernovae
+from ..probes.compressed import ProbeLikelihood
+from ..probes.nodes import NODES, Grid, base_distance
 from ..records import Record
-from .grid import NODES, Grid, base_distance
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -26,6 +25,11 @@ class NodeLikelihood(Record):
     score: Floats
     constant: float
 
+    @classmethod
+    def of(cls, probe: ProbeLikelihood) -> "NodeLikelihood":
+        design, data = probe.design.copy(), probe.data.copy()
+        return cls(probe.z_max, matmul(design.T.copy(), design), matmul(data[None], design)[0], float((data**2).sum()))
+
     @property
     def grid(self) -> Grid:
         return Grid(self.z_max)
@@ -36,37 +40,11 @@ class NodeLikelihood(Record):
 
     def __add__(self, other: "NodeLikelihood") -> "NodeLikelihood":
         """The likelihood of two independent samples on one grid."""
+        if other.z_max != self.z_max:
+            raise ValueError(f"likelihoods on the grids to z = {self.z_max} and z = {other.z_max} cannot be added")
         return NodeLikelihood(
             self.z_max, self.fisher + other.fisher, self.score + other.score, self.constant + other.constant
         )
-
-
-class SupernovaModel:
-    """Magnitudes m = 5 log10(D_L·H0) + M, whitened by their full covariance, with the offset M marginalised."""
-
-    def __init__(self, supernovae: Supernovae, z_max: float) -> None:
-        from scipy.linalg import solve_triangular
-
-        first, weights = Grid(z_max).locate(supernovae.z)
-        columns = np.zeros((len(supernovae), NODES + 2))
-        np.put_along_axis(columns, first[:, None] + np.arange(4), 5 * weights, axis=1)
-        data = supernovae.magnitude - 5 * base_distance(supernovae.z, supernovae.z_helio)
-        columns[:, -2], columns[:, -1] = data - data.mean(), 1.0
-        whitened = interruptibly(lambda: solve_triangular(supernovae.cholesky, columns, lower=True, check_finite=False))
-        self.z_max = z_max
-        self._offset = whitened[:, -1] / np.linalg.norm(whitened[:, -1])
-        self._design = np.ascontiguousarray(whitened[:, :NODES])
-        self._design -= np.outer(self._offset, matmul(self._offset[None], self._design))
-        self._fisher = matmul(np.ascontiguousarray(self._design.T), self._design)
-        self.observed = self._likelihood(whitened[:, -2])
-
-    def redrawn(self, shape: Floats, rng: np.random.Generator) -> NodeLikelihood:
-        """The likelihood of new magnitudes, drawn with the full covariance about the true curve `shape`."""
-        return self._likelihood((self._design * shape).sum(axis=1) + rng.standard_normal(len(self._offset)))
-
-    def _likelihood(self, whitened: Floats) -> NodeLikelihood:
-        data = whitened - self._offset * (self._offset * whitened).sum()
-        return NodeLikelihood(self.z_max, self._fisher, matmul(data[None], self._design)[0], float((data**2).sum()))
 
 
 def low_rank_likelihood(

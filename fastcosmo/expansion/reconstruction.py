@@ -1,5 +1,6 @@
 """The expansion history as a Gaussian process: h(z) = h_mean(z) · exp(−[φ(z) − φ(0)])."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Protocol, runtime_checkable
@@ -8,23 +9,21 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .. import checks
-from ..catalogs.limits import MAX_DRAWS
 from ..checks import Floats
 from ..errors import InputError
 from ..kernels.expansion.nodes import shapes_of
 from ..kernels.pool import run_chunks
-from ..probes.supernovae import Supernovae
+from ..probes.compressed import ProbeLikelihood
+from ..probes.nodes import INTERVALS, NODES, Grid, base_distance
+from ..probes.probe import Probe
 from ..progress import progress_bar
 from ..records import Provenance, Record, digest
 from . import prior
-from .flat import mean_function, scan_omega_m
-from .grid import INTERVALS, NODES, Grid, base_distance
-from .likelihood import NodeLikelihood, SupernovaModel
+from .flat import best_omega_m, mean_function
+from .likelihood import NodeLikelihood
+from .options import ReconstructionOptions
 from .sampler import Chi2, Draws, Mixture, sample_posterior
 
-OMEGA_M_SPREAD = 0.1
-# Below this, ∂ln h_mean/∂Ωm grows without bound at high redshift.
-_LOWEST_OMEGA_M = 0.01
 _PIECE = 512  # Draws whose temporary arrays stay in the cache.
 _FURTHEST = 100  # In units of ln(1 + z_max).
 
@@ -69,8 +68,15 @@ class Reconstruction(Draws, Record):
     z_max: float
     Omega_m0: float
     extension_seed: int
+    options: ReconstructionOptions
     provenance: Provenance
     likelihood: NodeLikelihood | None = None
+
+    @classmethod
+    def migrate(cls, version: int, fields: dict[str, Any]) -> dict[str, Any]:
+        settings = fields["provenance"].settings
+        asked = {name: settings[name] for name in ("draws", "hyperprior", "Omega_m0_spread")}
+        return fields | {"options": ReconstructionOptions(**asked)}
 
     def __len__(self) -> int:
         return len(self.phi)
@@ -106,16 +112,13 @@ class Reconstruction(Draws, Record):
 
     def bayes_factor(self, hyperprior: str | None = None) -> BayesFactor:
         """The evidence for a departure from the mean, under this reconstruction's hyperprior or the other one."""
-        settings = self.provenance.settings
-        hyperprior = checks.choice("hyperprior", hyperprior or settings["hyperprior"], prior.HYPERPRIORS)
+        hyperprior = checks.choice("hyperprior", hyperprior or self.options.hyperprior, prior.HYPERPRIORS)
         source = self
-        if hyperprior != settings["hyperprior"]:
+        if hyperprior != self.options.hyperprior:
             if self.likelihood is None:
                 raise InputError(f"a joint fit has its own Bayes factor only; fit again with hyperprior={hyperprior!r}")
-            other = replace(
-                self.provenance, settings=settings | {"hyperprior": hyperprior, "draws": min(len(self), 4000)}
-            )
-            source = condition(self.likelihood, self.Omega_m0, other)
+            other = replace(self.options, hyperprior=hyperprior, draws=min(len(self), 4000), Omega_m0=self.Omega_m0)
+            source = condition((), other, checks.seed(self.provenance.seed), distances=self.likelihood)
         return BayesFactor(
             source.log_bayes_factor, source.log_bayes_factor_error, hyperprior, prior.hyperprior_ranges(hyperprior)
         )
@@ -175,12 +178,12 @@ class Reconstruction(Draws, Record):
 
 
 def reconstruct(
-    data: Supernovae | CalibratedDistances,
+    data: Probe | CalibratedDistances,
     *,
     draws: int = 1000,
     hyperprior: str = "flat",
     Omega_m0: float | None = None,
-    Omega_m0_spread: float = OMEGA_M_SPREAD,
+    Omega_m0_spread: float = ReconstructionOptions.Omega_m0_spread,
     seed: int | None = None,
     progress: bool = False,
 ) -> Reconstruction:
@@ -189,53 +192,48 @@ def reconstruct(
     The mean is flat ΛCDM at `Omega_m0`, by default the supernovae's best fit, and its Ωm floats with the standard
     deviation `Omega_m0_spread` (0 fixes it). σ_f and ℓ are marginalised under a "flat" or "log-flat" `hyperprior`.
     """
-    settings = prior_settings(draws, hyperprior, Omega_m0_spread)
-    if isinstance(data, Supernovae):
-        likelihood = SupernovaModel(data, float(data.z.max())).observed
-        inputs, simulated = {"supernovae": data.digest}, data.simulated
-    elif isinstance(data, CalibratedDistances):
-        likelihood, inputs, simulated = data.node_likelihood(), {"diagram": data.digest}, data.provenance.simulated
-        if Omega_m0 is None and (Omega_m0 := data.supernova_omega_m) is None:
-            raise InputError("this diagram was calibrated on an array of draws, so give the mean's Omega_m0")
-    else:
+    options = ReconstructionOptions(draws, hyperprior, Omega_m0, Omega_m0_spread)
+    if isinstance(data, Probe):
+        return condition([data.likelihood()], options, checks.seed(seed), progress=progress)
+    if not isinstance(data, CalibratedDistances):
         raise InputError(f"reconstruct takes Supernovae or a HubbleDiagram, not {type(data).__name__}")
-    if Omega_m0 is not None:
-        Omega_m0 = checks.number("Omega_m0", Omega_m0, _LOWEST_OMEGA_M, 1)
-    return condition(likelihood, Omega_m0, Provenance(inputs, settings, checks.seed(seed), simulated), progress)
-
-
-def prior_settings(draws: int, hyperprior: str = "flat", spread: float = OMEGA_M_SPREAD) -> dict[str, Any]:
-    """The validated settings that `condition` reads from its provenance."""
-    return {
-        "draws": checks.count("draws", draws, high=MAX_DRAWS),
-        "hyperprior": checks.choice("hyperprior", hyperprior, prior.HYPERPRIORS),
-        "Omega_m0_spread": checks.number("Omega_m0_spread", spread, 0, 1),
-    }
-
-
-def best_omega_m(likelihood: NodeLikelihood) -> float:
-    """The Ωm of the mean function."""
-    return max(scan_omega_m(likelihood).minimum[0], _LOWEST_OMEGA_M)
+    if Omega_m0 is None:
+        if data.supernova_omega_m is None:
+            raise InputError("this diagram was calibrated on an array of draws, so give the mean's Omega_m0")
+        options = replace(options, Omega_m0=data.supernova_omega_m)
+    result = condition((), options, checks.seed(seed), distances=data.node_likelihood(), progress=progress)
+    origin = replace(result.provenance, inputs={"diagram": data.digest}, simulated=data.provenance.simulated)
+    return replace(result, provenance=origin)
 
 
 def condition(
-    likelihood: NodeLikelihood,
-    omega_m: float | None,
-    provenance: Provenance,
-    progress: bool = False,
+    calibrators: Sequence[ProbeLikelihood],
+    options: ReconstructionOptions,
+    seed: int,
+    *,
+    distances: NodeLikelihood | None = None,
     exact_chi2: Chi2 | None = None,
+    progress: bool = False,
 ) -> Reconstruction:
-    """The reconstruction given a likelihood, or given an `exact_chi2` that the likelihood only approximates."""
-    settings, rng = provenance.settings, np.random.default_rng(provenance.seed)
-    omega_m = best_omega_m(likelihood) if omega_m is None else omega_m
-    mixture = Mixture(likelihood, omega_m, settings["Omega_m0_spread"], settings["hyperprior"])
+    """The reconstruction given probes and candles' `distances`, which may only approximate their `exact_chi2`."""
+    parts = [NodeLikelihood.of(each) for each in calibrators]
+    first, *others = [*parts, distances] if distances else parts
+    likelihood, rng = sum(others, first), np.random.default_rng(seed)
+
+    def chi2(shapes: Floats) -> Floats:
+        return sum((each.chi2(shapes) for each in parts), exact_chi2(shapes)) if exact_chi2 else likelihood.chi2(shapes)
+
+    omega_m = options.Omega_m0 or best_omega_m(likelihood)
+    mixture = Mixture(likelihood, omega_m, options.Omega_m0_spread, options.hyperprior)
     with progress_bar(progress, "reconstruction", None, " moves") as advance:
-        drawn = sample_posterior(mixture, exact_chi2 or likelihood.chi2, settings["draws"], rng, advance)
+        drawn = sample_posterior(mixture, chi2, options.draws, rng, advance)
+    inputs = {each.label: each.digest for each in calibrators}
     return Reconstruction(
         z_max=likelihood.z_max,
         Omega_m0=omega_m,
         extension_seed=int(rng.integers(2**32)),
-        provenance=provenance,
+        options=options,
+        provenance=Provenance(inputs, options.settings, seed, any(each.simulated for each in calibrators)),
         likelihood=None if exact_chi2 else likelihood,
         **vars(drawn),
     )

@@ -19,10 +19,10 @@ from ..kernels.elementary import matmul
 from ..kernels.expansion.mixture import realise, solve_cells
 from ..kernels.expansion.nodes import Indices, shape_jacobian, shapes_of
 from ..kernels.pool import run_chunks
+from ..probes.nodes import INTERVALS, NODES
 from ..progress import Advance
 from . import prior
 from .flat import mean_function
-from .grid import INTERVALS, NODES
 from .likelihood import NodeLikelihood
 
 Chi2 = Callable[[Floats], Floats]

@@ -13,10 +13,10 @@ from ..checks import Floats
 from ..cosmology import Cosmology
 from ..errors import InputError
 from ..expansion.flat import flat_shapes, scan_omega_m
-from ..expansion.grid import Grid, base_distance
-from ..expansion.likelihood import NodeLikelihood, SupernovaModel
+from ..expansion.likelihood import NodeLikelihood
 from ..inference.chains import EFFECTIVE_SIZE, MAX_STEPS, run_chain
 from ..inference.posterior import Posterior
+from ..probes.nodes import Grid, base_distance
 from ..probes.supernovae import Supernovae
 from ..records import Provenance
 
@@ -84,7 +84,7 @@ def fit_cosmology(
 
     if supernovae is not None:
         z_max = max(float(each.z.max()) for each in (supernovae, diagram) if each is not None)
-        likelihood = SupernovaModel(supernovae, z_max).observed
+        likelihood = NodeLikelihood.of(supernovae.likelihood(Grid(z_max)))
         inputs, simulated = {"supernovae": supernovae.digest}, supernovae.simulated
     if diagram is not None:
         likelihood = diagram.node_likelihood() if supernovae is None else _with_quasars(likelihood, diagram, ranges)

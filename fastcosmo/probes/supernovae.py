@@ -4,10 +4,8 @@ from dataclasses import dataclass
 from typing import Any, Self, Unpack
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
 
 from .. import checks
-from ..catalogs.base import Catalog
 from ..catalogs.columns import UNCHECKED, Column
 from ..catalogs.limits import MAX_SUPERNOVAE
 from ..catalogs.reading import Found, Options, read_columns
@@ -15,12 +13,10 @@ from ..catalogs.reading.covariance import total_covariance
 from ..checks import Floats
 from ..errors import InputError
 from ..kernels.pool import interruptibly
+from .compressed import ProbeLikelihood
+from .nodes import Grid, base_distance
+from .probe import Probe
 
-# Of the geometric mean of the two variances. Pantheon+, printed to 8 places, is asymmetric by 2e-6 of it.
-_ASYMMETRY = 1e-4
-# A row whose variance the earlier rows explain to within this fraction is theirs again, up to rounding.
-_SINGULAR = 1e-13
-_BLOCK = 256
 # Below this redshift peculiar motion rules, and Pantheon+ leaves its supernovae out of its own fits.
 HUBBLE_FLOW = 0.01
 
@@ -36,7 +32,7 @@ _STRETCH = Column("stretch", ("x1",), UNCHECKED, optional=True)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Supernovae(Catalog):
+class Supernovae(Probe):
     """Redshifts, standardised magnitudes up to any common offset, and their total covariance in mag².
 
     `z` is the cosmological redshift. `z_helio`, the heliocentric one, is `z` if it is not given.
@@ -60,15 +56,12 @@ class Supernovae(Catalog):
         Column("z_helio", ("zhelio zhel zheliocentric",), high=99, optional=True, sentinel=9.9),
     )
     LIMIT = MAX_SUPERNOVAE
+    label = "supernovae"
 
     def __post_init__(self) -> None:
         if self.z_helio is None:
             vars(self)["z_helio"] = self.z
-        given = vars(self).pop("covariance")  # The caller's array must not be frozen with the columns.
         super().__post_init__()
-        covariance = _symmetric(given, len(self))
-        vars(self).update(covariance=covariance, _cholesky=_factor(covariance))
-        self.covariance.flags.writeable = self.cholesky.flags.writeable = False
 
     @classmethod
     def read(
@@ -110,15 +103,19 @@ class Supernovae(Catalog):
         except InputError as error:
             raise InputError(f"{origin}: {error}") from None
 
-    @property
-    def cholesky(self) -> Floats:
-        """The lower triangular L with L Lᵀ = covariance."""
-        return vars(self)["_cholesky"]
+    def likelihood(self, grid: Grid | None = None) -> ProbeLikelihood:
+        """Magnitudes are 5 log10(D_L·H0) + M, and so linear in a curve's nodes. The offset M is projected out."""
+        from scipy.linalg import solve_triangular
 
-    def _select(self, index: NDArray[np.intp]) -> dict[str, Any]:
-        if (counts := np.bincount(index.ravel())).max() > 1:
-            raise InputError(f"supernova {counts.argmax()} is selected twice, which makes the covariance singular")
-        return super()._select(index) | {"covariance": self.covariance[np.ix_(index.ravel(), index.ravel())]}
+        grid = grid or Grid(self.z_max)
+        data = self.magnitude - 5 * base_distance(self.z, self.z_helio)
+        columns = np.column_stack([5 * grid.matrix(self.z), data - data.mean(), np.ones(len(self))])
+        whitened = interruptibly(lambda: solve_triangular(self.cholesky, columns, lower=True, check_finite=False))
+        offset = whitened[:, -1:] / np.linalg.norm(whitened[:, -1])
+        whitened -= offset * (offset * whitened).sum(axis=0)
+        return ProbeLikelihood(
+            grid.z_max, whitened[:, :-2].copy(), whitened[:, -2].copy(), self.label, self.digest, self.simulated
+        )
 
 
 def _refuse_raw_magnitudes(found: Found) -> None:
@@ -129,42 +126,3 @@ def _refuse_raw_magnitudes(found: Found) -> None:
             f"{found.origin}, column {header}: beside a stretch x1 that is not zero, it is a raw magnitude; "
             'name the standardised one with columns={"magnitude": HEADER} (--column)'
         )
-
-
-def _symmetric(given: ArrayLike, n: int) -> Floats:
-    """A copy with the rounding asymmetry averaged out, made in blocks so that no second n × n array is needed."""
-    matrix = checks.floats("covariance", given)
-    if matrix.shape != (n, n):
-        raise InputError(f"covariance has shape {matrix.shape}, but {n:,} supernovae need {(n, n)}")
-    checks.finite("covariance", matrix)
-    if not (variance := matrix.diagonal()).min() > 0:
-        k = variance.argmin()
-        raise InputError(f"covariance is not positive definite: covariance[{k}, {k}] = {variance[k]:g}")
-    sigma, result = np.sqrt(variance), np.empty((n, n))
-    for start in range(0, n, _BLOCK):
-        rows = slice(start, start + _BLOCK)
-        upper, lower = matrix[rows], np.ascontiguousarray(matrix[:, rows].T)
-        if (skew := np.abs(upper - lower) > _ASYMMETRY * np.outer(sigma[rows], sigma)).any():
-            i, j = np.argwhere(skew)[0] + (start, 0)
-            raise InputError(
-                f"covariance is not symmetric: [{i}, {j}] = {matrix[i, j]:g} but [{j}, {i}] = {matrix[j, i]:g}"
-            )
-        result[rows] = 0.5 * (upper + lower)
-    return result
-
-
-def _factor(covariance: Floats) -> Floats:
-    try:
-        factor = interruptibly(lambda: np.linalg.cholesky(covariance).astype(np.float64, copy=False))
-    except np.linalg.LinAlgError:
-        from scipy.linalg.lapack import dpotrf
-
-        row = interruptibly(lambda: dpotrf(covariance, lower=True))[1] - 1
-    else:
-        unexplained = factor.diagonal() ** 2 / covariance.diagonal()
-        if unexplained[row := unexplained.argmin()] > _SINGULAR:
-            return factor
-    raise InputError(
-        f"covariance is not positive definite: covariance[{row}, {row}] = {covariance[row, row]:g} "
-        "is too small for that supernova's covariances with those before it"
-    )

@@ -16,10 +16,10 @@ from ..checks import Floats
 from ..cosmology import Cosmology
 from ..errors import InputError
 from ..expansion.flat import flat_shapes, scan_omega_m
-from ..expansion.likelihood import SupernovaModel
 from ..expansion.reconstruction import Reconstruction, condition, reconstruct
 from ..inference.chains import EFFECTIVE_SIZE
 from ..kernels.expansion.nodes import Indices
+from ..probes.compressed import ProbeLikelihood
 from ..probes.supernovae import Supernovae
 from ..records import Provenance
 
@@ -31,7 +31,7 @@ Picker = Callable[[Quasars, int, np.random.Generator], Quasars]
 class _Mocks:
     """A universe to observe again: flat ΛCDM and the relation, both at their fits to the given data."""
 
-    supernovae: SupernovaModel
+    supernovae: ProbeLikelihood
     shape: Floats
     distances: Floats
     relation: dict[str, float]
@@ -99,9 +99,9 @@ class Job:
     def _observe(self, k: int, rng: np.random.Generator) -> tuple[Quasars, Reconstruction]:
         if self.mocks:
             likelihood = self.mocks.supernovae.redrawn(self.mocks.shape, rng)
-            provenance = Provenance({}, self.expansion.provenance.settings, int(rng.integers(2**63)), simulated=True)
+            seed = int(rng.integers(2**63))
             quasars = simulate.observe(self.quasars, self.mocks.distances, rng, **self.mocks.relation)
-            return quasars, condition(likelihood, None, provenance)
+            return quasars, condition([likelihood], self.expansion.options, seed)
         if callable(self.scheme):
             return self.scheme(self.quasars, k, rng), self.expansion
         return self.quasars[self._rows(k, rng)], self.expansion
@@ -163,7 +163,7 @@ def prepare(
     relation = {name: round(float(value), 6) for name, value in zip(names, fit.mean, strict=True)}
     true_omega_m = round(expansion.Omega_m0, 6)
     mocks = _Mocks(
-        SupernovaModel(supernovae, expansion.z_max),
+        supernovae.likelihood(),
         flat_shapes(expansion.grid, np.array([true_omega_m]))[0],
         simulate.log_distance(quasars.z, Cosmology(H0=70.0, Omega_m0=true_omega_m)),
         relation | {"pivot": fit.relation.pivot},

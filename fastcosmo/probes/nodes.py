@@ -40,6 +40,13 @@ class Grid:
         """Each redshift's first node, and the weights of its four."""
         return locate(np.log1p(z), self.spacing)
 
+    def matrix(self, z: Floats) -> Floats:
+        """The weights[point, node] that interpolate a curve, at redshifts up to the last of the NODES."""
+        first, weights = self.locate(z)
+        matrix = np.zeros((len(z), NODES + 2))
+        np.put_along_axis(matrix, first[:, None] + np.arange(4), weights, axis=1)
+        return np.ascontiguousarray(matrix[:, :NODES])
+
     def evaluate(self, curves: Floats, z: Floats, base: Floats) -> Floats:
         """base + each of curves[draw, node] at the redshifts, shaped (draws, len(z))."""
         first, weights = self.locate(z)

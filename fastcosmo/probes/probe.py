@@ -1,0 +1,92 @@
+"""What every probe of the expansion has: redshifts, a dense covariance, and a likelihood."""
+
+from typing import Any, ClassVar
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from .. import checks
+from ..catalogs.base import Catalog
+from ..checks import Floats
+from ..errors import InputError
+from ..kernels.pool import interruptibly
+from .compressed import ProbeLikelihood
+from .nodes import Grid
+
+# Of the geometric mean of the two variances. Pantheon+, printed to 8 places, is asymmetric by 2e-6 of it.
+_ASYMMETRY = 1e-4
+# A row whose variance the earlier rows explain to within this fraction is theirs again, up to rounding.
+_SINGULAR = 1e-13
+_BLOCK = 256
+
+
+class Probe(Catalog):
+    """Measurements at redshifts `z` with a Gaussian `covariance`. Messages call them by their `label`."""
+
+    z: Floats
+    covariance: Floats
+    label: ClassVar[str]
+
+    def __post_init__(self) -> None:
+        given = vars(self).pop("covariance")  # The caller's array must not be frozen with the columns.
+        super().__post_init__()
+        covariance = _symmetric(given, len(self))
+        vars(self).update(covariance=covariance, _cholesky=_factor(covariance))
+        self.covariance.flags.writeable = self.cholesky.flags.writeable = False
+
+    @property
+    def z_max(self) -> float:
+        return float(self.z.max())
+
+    @property
+    def cholesky(self) -> Floats:
+        """The lower triangular L with L Lᵀ = covariance."""
+        return vars(self)["_cholesky"]
+
+    def likelihood(self, grid: Grid | None = None) -> ProbeLikelihood:
+        """The likelihood of any curve, with this probe's scale free. The `grid` is by default that to `z_max`."""
+        raise NotImplementedError
+
+    def _select(self, index: NDArray[np.intp]) -> dict[str, Any]:
+        if (counts := np.bincount(index.ravel())).max() > 1:
+            raise InputError(f"supernova {counts.argmax()} is selected twice, which makes the covariance singular")
+        return super()._select(index) | {"covariance": self.covariance[np.ix_(index.ravel(), index.ravel())]}
+
+
+def _symmetric(given: ArrayLike, n: int) -> Floats:
+    """A copy with the rounding asymmetry averaged out, made in blocks so that no second n × n array is needed."""
+    matrix = checks.floats("covariance", given)
+    if matrix.shape != (n, n):
+        raise InputError(f"covariance has shape {matrix.shape}, but {n:,} supernovae need {(n, n)}")
+    checks.finite("covariance", matrix)
+    if not (variance := matrix.diagonal()).min() > 0:
+        k = variance.argmin()
+        raise InputError(f"covariance is not positive definite: covariance[{k}, {k}] = {variance[k]:g}")
+    sigma, result = np.sqrt(variance), np.empty((n, n))
+    for start in range(0, n, _BLOCK):
+        rows = slice(start, start + _BLOCK)
+        upper, lower = matrix[rows], np.ascontiguousarray(matrix[:, rows].T)
+        if (skew := np.abs(upper - lower) > _ASYMMETRY * np.outer(sigma[rows], sigma)).any():
+            i, j = np.argwhere(skew)[0] + (start, 0)
+            raise InputError(
+                f"covariance is not symmetric: [{i}, {j}] = {matrix[i, j]:g} but [{j}, {i}] = {matrix[j, i]:g}"
+            )
+        result[rows] = 0.5 * (upper + lower)
+    return result
+
+
+def _factor(covariance: Floats) -> Floats:
+    try:
+        factor = interruptibly(lambda: np.linalg.cholesky(covariance).astype(np.float64, copy=False))
+    except np.linalg.LinAlgError:
+        from scipy.linalg.lapack import dpotrf
+
+        row = interruptibly(lambda: dpotrf(covariance, lower=True))[1] - 1
+    else:
+        unexplained = factor.diagonal() ** 2 / covariance.diagonal()
+        if unexplained[row := unexplained.argmin()] > _SINGULAR:
+            return factor
+    raise InputError(
+        f"covariance is not positive definite: covariance[{row}, {row}] = {covariance[row, row]:g} "
+        "is too small for that supernova's covariances with those before it"
+    )
