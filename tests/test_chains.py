@@ -3,8 +3,8 @@ import pytest
 from scipy import stats
 
 import fastcosmo as fc
-from fastcosmo.inference.chains import run_chain
-from fastcosmo.inference.posterior import moments
+from fastcosmo.inference.chains import run_emcee
+from fastcosmo.inference.posterior import Samples
 from fastcosmo.inference.tabulated import Tabulated
 from fastcosmo.records import Provenance
 
@@ -13,32 +13,32 @@ TARGET = stats.multivariate_normal([1.0, -2.0], [[1.0, 9.9], [9.9, 100.0]])
 
 def chain(log_probability=TARGET.logpdf, **options):
     options = {"seed": 1, "effective_size": 10_000, "max_steps": 50_000, "progress": False} | options
-    return run_chain(log_probability, np.zeros(2), 0.01 * np.eye(2), **options)
+    return run_emcee(log_probability, np.zeros(2), 0.01 * np.eye(2), **options)
 
 
 def test_a_chain_is_as_precise_as_its_effective_size_says():
     found = chain()
-    assert found["converged"] and found["effective_size"] >= 10_000
-    assert (np.abs(found["mean"] - TARGET.mean) < 4 * np.sqrt(np.diag(TARGET.cov) / found["effective_size"])).all()
-    np.testing.assert_allclose(found["covariance"], TARGET.cov, rtol=0.05)
+    assert found.converged and found.effective_size >= 10_000
+    assert (np.abs(found.mean - TARGET.mean) < 4 * np.sqrt(np.diag(TARGET.cov) / found.effective_size)).all()
+    np.testing.assert_allclose(found.covariance, TARGET.cov, rtol=0.05)
 
 
 def test_a_chain_that_cannot_converge_says_so():
     with pytest.warns(fc.ConvergenceWarning, match="not converged after 60 steps"):
-        assert not chain(max_steps=60)["converged"]
+        assert not chain(max_steps=60).converged
 
     calls = iter(range(10**6))
     with pytest.warns(fc.ConvergenceWarning):  # Every move is refused, so the walkers are stuck.
         stuck = chain(lambda points: np.full(len(points), 0.0 if next(calls) < 2 else -np.inf), max_steps=100)
-    assert not stuck["converged"] and stuck["effective_size"] < 1000
+    assert not stuck.converged and stuck.effective_size < 1000
     with pytest.raises(fc.InputError, match="zero all around"):
         chain(lambda points: np.full(len(points), -np.inf))
 
 
 def test_summaries_and_conversions_of_a_skewed_posterior(capsys):
     samples = np.random.default_rng(1).gamma(3, size=(100_000, 2))
-    fields = {"effective_size": 1e5, "converged": True, "provenance": Provenance(), "bounds": {"x": (0, None)}}
-    posterior = fc.Posterior(names=("x", "a b"), **moments(samples), **fields)
+    fields = {"provenance": Provenance(), "bounds": {"x": (0, None)}}
+    posterior = fc.Posterior(names=("x", "a b"), **vars(Samples.of(samples, 1e5)), **fields)
     estimate = posterior["x"]
     assert (estimate.lower, estimate.median, estimate.upper) == pytest.approx(
         stats.gamma(3).ppf([0.1587, 0.5, 0.8413]), abs=0.03

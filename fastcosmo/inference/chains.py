@@ -11,7 +11,7 @@ from .. import checks
 from ..checks import Floats
 from ..errors import ConvergenceWarning, InputError
 from ..progress import progress_bar
-from .posterior import moments
+from .posterior import Samples
 
 EFFECTIVE_SIZE = 10_000
 MAX_STEPS = 50_000
@@ -21,7 +21,7 @@ _LENGTHS = 50
 _FIRST_STEPS = 400
 
 
-def run_chain(
+def run_emcee(
     log_probability: Callable[[Floats], Floats],
     centre: Floats,
     covariance: Floats,
@@ -30,11 +30,10 @@ def run_chain(
     effective_size: int,
     max_steps: int,
     progress: bool,
-) -> dict[str, Any]:
+) -> Samples:
     """Sample a density that maps (walkers, k) points to their ln p, from a Gaussian cloud of walkers.
 
-    Returns the fields of a Posterior, but for its names and provenance. A chain that does not reach `effective_size`
-    within `max_steps` warns, and has `converged` false.
+    A chain that does not reach `effective_size` within `max_steps` warns, and has `converged` false.
     """
     import emcee
 
@@ -72,7 +71,12 @@ def run_chain(
             stacklevel=3,
         )
     samples = chain[:: max(1, int(tau / 4))].reshape(-1, len(centre))
-    return moments(samples) | {"effective_size": size, "converged": converged}
+    return Samples.of(samples, size, converged)
+
+
+def run_chain(*arguments: Any, **options: Any) -> dict[str, Any]:
+    """`run_emcee`'s result as a dict."""
+    return vars(run_emcee(*arguments, **options))
 
 
 def autocorrelation_time(chain: Floats) -> float:

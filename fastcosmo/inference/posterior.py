@@ -38,20 +38,33 @@ class Estimate:
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class Posterior(Record):
-    """Equally weighted `samples`, shaped (n, len(names)), worth `effective_size` independent ones.
+class Samples:
+    """What a sampler returns: equally weighted `samples`, shaped (n, k), worth `effective_size` independent ones.
 
-    `mean` and `covariance` are the samples', or the quadrature's own where one made the samples. `bounds` holds the
-    hard edges of the prior, as (low, high) with None for an open end, for those parameters that have any.
-    `faults` are reasons not to use the result, and `cautions` are things to know before quoting it.
+    `mean` and `covariance` are the samples', or the quadrature's own where one made the samples.
     """
 
-    names: tuple[str, ...]
     samples: Floats
     mean: Floats
     covariance: Floats
     effective_size: float
     converged: bool
+
+    @staticmethod
+    def of(samples: Floats, effective_size: float, converged: bool = True) -> "Samples":
+        """With the samples' own mean and covariance."""
+        return Samples(**moments(samples), effective_size=effective_size, converged=converged)
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Posterior(Samples, Record):
+    """Samples of the parameters `names`. A sampler's result becomes one by `Posterior(**vars(samples), ...)`.
+
+    `bounds` holds the hard edges of the prior, as (low, high) with None for an open end, for those parameters that have
+    any. `faults` are reasons not to use the result, and `cautions` are things to know before quoting it.
+    """
+
+    names: tuple[str, ...]
     provenance: Provenance
     bounds: dict[str, tuple[float | None, float | None]] = field(default_factory=dict)
     faults: tuple[str, ...] = ()
