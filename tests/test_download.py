@@ -14,7 +14,8 @@ from fastcosmo.cli.main import main
 from fastcosmo.datasets import store
 
 NAME = "lusso2020/table3.dat"
-CONTENT = b"  Q 1  45.9 -0.38  3.235  -27.0054  0.0373  -31.3776  0.0386  1  1.875  0.119  46.42  0.308\n" * 3
+CONTENT = b"  Q 1".ljust(28) + b"45.9 -0.38  3.235  -27.0054  0.0373  -31.3776  0.0386  1  1.875  0.119  46.42  0.308\n"
+CONTENT *= 3
 
 
 class Handler(BaseHTTPRequestHandler):

@@ -1,4 +1,4 @@
-"""What the three catalogues share: validated, frozen columns that can be indexed together."""
+"""What all catalogues share: validated, frozen columns that can be indexed together."""
 
 from dataclasses import KW_ONLY, dataclass
 from functools import cached_property
@@ -35,9 +35,10 @@ class Catalog(Record):
     def __post_init__(self) -> None:
         first = self.COLUMNS[0].name
         for column in self.COLUMNS:
-            values = vars(self)[column.name] = _checked(column, getattr(self, column.name), self.LIMIT)
+            values = vars(self)[column.name] = checked(column, getattr(self, column.name), self.LIMIT)
             if len(values) != len(self):
                 raise InputError(f"{column.name} has {len(values):,} rows but {first} has {len(self):,}")
+        vars(self).update(self._other_fields())
         vars(self).update(simulated=bool(self.simulated), notes=tuple(self.notes))
         super().__post_init__()
 
@@ -68,6 +69,10 @@ class Catalog(Record):
         title = f"{type(self).__name__}{' (simulated)' if self.simulated else ''}"
         return "\n  ".join([f"{title}: {len(self):,} rows, {column} {values.min():g} to {values.max():g}", *self.notes])
 
+    def _other_fields(self) -> dict[str, Any]:
+        """Validated copies of the fields that are not in COLUMNS, which have been checked by now."""
+        return {}
+
     def _select(self, index: NDArray[np.intp]) -> dict[str, Any]:
         return {column.name: getattr(self, column.name)[index] for column in self.COLUMNS}
 
@@ -83,7 +88,7 @@ class Catalog(Record):
         return index
 
 
-def _checked(column: Column, given: Any, limit: int) -> Floats:
+def checked(column: Column, given: Any, limit: int) -> Floats:
     """A validated copy, in the column's unit."""
     name = column.name
     if length(given) > limit:

@@ -14,6 +14,7 @@ Mask = NDArray[np.bool_]
 # Besides real units, a column may have one of these.
 TEXT = "text"
 UNCHECKED = "unchecked"
+UNCHECKED_UNIT = "any"
 LOG_FLUX = "log10(erg/s/cm2/Hz)"
 DEX = "dex"
 

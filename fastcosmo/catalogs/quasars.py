@@ -1,10 +1,17 @@
 """Quasars with ultraviolet and X-ray fluxes."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
 
 from ..checks import Floats
 from ..errors import InputError
-from .base import Catalog
+from ..records import digest
+from .candles import REDSHIFT, SPHERE, Candles, Intrinsic, LuminosityForm
 from .columns import DEX, LOG_FLUX, Column
 
 
@@ -14,8 +21,11 @@ def _logarithms(fluxes: str) -> tuple[str, str]:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Quasars(Catalog):
-    """Redshifts, and log10 of the flux densities at rest-frame 2500 Å and 2 keV in erg s⁻¹ cm⁻² Hz⁻¹, with errors."""
+class Quasars(Candles):
+    """Redshifts, and log10 of the flux densities at rest-frame 2500 Å and 2 keV in erg s⁻¹ cm⁻² Hz⁻¹, with errors.
+
+    As candles, their y is `log_fx` and their x is `log_fuv`, and both have the power 2.
+    """
 
     z: Floats
     log_fuv: Floats
@@ -23,8 +33,25 @@ class Quasars(Catalog):
     log_fx: Floats
     log_fx_err: Floats
 
+    y: Floats = field(init=False)
+    y_err: Floats = field(init=False)
+    x: Floats = field(init=False)
+    x_err: Floats = field(init=False)
+    xy_cov: Floats = field(init=False)
+    y_power: float = field(init=False, default=2.0)
+    x_power: float = field(init=False, default=2.0)
+
+    noun = "quasars"
+    y_label = r"$\log F_\mathrm{X}$"
+    X_NAME = "log_fuv"
+    X_LABEL = r"$\log F_\mathrm{UV}$"
+    luminosity_form = LuminosityForm(
+        Intrinsic("log L_X", r"$\log L_\mathrm{X}$ (erg s$^{-1}$ Hz$^{-1}$)", SPHERE, origin=26.0),
+        (Intrinsic("log L_UV", r"$\log L_\mathrm{UV}$ (erg s$^{-1}$ Hz$^{-1}$)", SPHERE, origin=30.0),),
+    )
+
     COLUMNS = (
-        Column("z", ("z redshift zspec specz zsp zem",), high=99, sentinel=9.9),
+        REDSHIFT,
         Column("log_fuv", _logarithms("fuv fluxuv uvflux f2500 f2500a flux2500"), LOG_FLUX, low=-99, high=99),
         Column("log_fuv_err", unit=DEX, high=99, closed=True, error_of="log_fuv", sentinel=9),
         Column("log_fx", _logarithms("fx fluxx xflux xrayflux f2kev flux2kev"), LOG_FLUX, low=-99, high=99),
@@ -36,3 +63,20 @@ class Quasars(Catalog):
         for name, values in ("log_fuv", self.log_fuv), ("log_fx", self.log_fx):
             if values[0] > 0 and 0 <= values.min() <= values.max() < 1e-6:
                 raise InputError(f"{name}[0] = {values[0]:g} is a linear flux; give its log10")
+
+    @cached_property
+    def digest(self) -> str:
+        """SHA-256 of the five measured columns, in hexadecimal. It leaves out `extra`."""
+        return digest(self.z, self.log_fuv, self.log_fuv_err, self.log_fx, self.log_fx_err)
+
+    def _measured(self, y: ArrayLike, xs: Sequence[ArrayLike]) -> dict[str, Any]:
+        return {"log_fx": y, "log_fuv": xs[0]}
+
+    def _relation_fields(self) -> dict[str, Any]:
+        return {
+            "y": self.log_fx,
+            "y_err": self.log_fx_err,
+            "x": self.log_fuv,
+            "x_err": self.log_fuv_err,
+            "xy_cov": np.zeros(len(self)),
+        }

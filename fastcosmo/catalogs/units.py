@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from typing import Any
 
 from ..errors import InputError
-from .columns import DEX, LOG_FLUX, Column
+from .columns import DEX, LOG_FLUX, UNCHECKED_UNIT, Column
 
 _LOGARITHM = re.compile(r"\[(.*)\]|(?:log10|log|lg|dex) ?[(\[](.*)[)\]]|(?:log10|log|lg|dex)(?: (.*))?", re.IGNORECASE)
 _NO_UNIT = re.compile(r"[-–—\s]*|1|none|unitless|dimensionless", re.IGNORECASE)
@@ -44,7 +44,7 @@ def suits(text: str, column: Column) -> bool:
 
 def conversion(unit: str, column: Column) -> tuple[float, float]:
     """The scale and offset that take values in `unit` to the column's own. No unit means that they are in it."""
-    if is_blank(unit) or unit == column.unit:
+    if is_blank(unit) or column.unit in (unit, UNCHECKED_UNIT):
         return 1.0, 0.0
     inner = _unwrapped(unit)
     if column.unit in (LOG_FLUX, DEX):

@@ -18,6 +18,9 @@ _PLUS = (
     _GITHUB + "PantheonPlusSH0ES/DataRelease/c447f0fea703fcd0fff57de5000947b5ca81286b/"
     "Pantheon%2B_Data/4_DISTANCES_AND_COVAR/"
 )
+_UNION3 = _GITHUB + "CobayaSampler/sn_data/61d96434cafc2770928322c38e5a750e686368ae/Union3/"
+_DES = _GITHUB + "des-science/DES-SN5YR/f694603d1d7039e333ab11f7b42f5ab4b046e3ba/4_DISTANCES_COVMAT/"
+_HII = _GITHUB + "blackdragonae/hiigs/037ff35d2478098a611423a4892464546c658bc0/dat/indat/"
 
 
 @dataclass(frozen=True)
@@ -52,6 +55,26 @@ SOURCES = {
     "pantheon_plus/Pantheon+SH0ES_STAT+SYS.cov": Source(
         "abf806d966485e64afdb359c87bffc0ecc00d05eff0a31ced66f247385df0fdc",
         (_PLUS + "Pantheon%2BSH0ES_STAT%2BSYS.cov",),
+    ),
+    "union3/lcparam_full.txt": Source(
+        "a840fe71c606bda11b869dbfcacc21c0199a5dc393f3790d10a7b58de97deae7",
+        (_UNION3 + "lcparam_full.txt",),
+    ),
+    "union3/mag_covmat.txt": Source(
+        "64c79abd24bf5154bc1e38ad0c031e31dd6247cdcc5ca930829698169809a146",
+        (_UNION3 + "mag_covmat.txt",),
+    ),
+    "des_dovekie/DES-Dovekie_HD.csv": Source(
+        "2f57019d783eaa976df80a41b0054171a2d994ee9808d715ce850c2df5720aaf",
+        (_DES + "DES-Dovekie_HD.csv",),
+    ),
+    "des_dovekie/STAT+SYS.npz": Source(
+        "ffd3124b32148b1372bd95fda9299269f0352a9f8eee02d416c610e38495463b",
+        (_DES + "STAT%2BSYS.npz",),
+    ),
+    "hii/Union2020v16.dat": Source(
+        "d037d162468ffaa57507468c7957ebc48ebd5932e42ab084be4c45eb967776c9",
+        (_HII + "Union2020v16.dat",),
     ),
 }
 

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from ...errors import InputError
+from ..extra import unmasked
 from . import numbers
 from .table import Cells, Table, check_rows, length
 
@@ -33,7 +34,7 @@ def array_table(origin: str, headers: Sequence[str], units: Sequence[str], colum
     def load(numeric: Collection[int], text: Collection[int]) -> Cells:
         cells, strings = Cells(), {}
         for at in (*numeric, *text):
-            values, missing = _unmasked(column(at))
+            values, missing = unmasked(column(at))
             if values.ndim != 1 or len(values) != len(next(iter(cells.values.values()), values)):
                 raise InputError(f"{origin}, column {headers[at]}: its shape is {values.shape}, not one value a row")
             if (mask := f"{headers[at]}.mask") in headers:  # How astropy writes a masked column to Parquet.
@@ -63,9 +64,3 @@ def as_text(value: object) -> str:
         value = value.decode(errors="replace")
     text = "" if value is None else str(value).strip()
     return text + "0" if isinstance(value, float) and text[-4:-3] == "." else text
-
-
-def _unmasked(column: Any) -> tuple[np.ndarray, np.ndarray]:
-    values = np.asarray(column, dtype=object if isinstance(column, list | tuple) else None)
-    mask = column.isna() if hasattr(column, "isna") else getattr(column, "mask", False)
-    return values, np.broadcast_to(np.asarray(mask, dtype=bool), values.shape)

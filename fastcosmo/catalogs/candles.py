@@ -1,0 +1,204 @@
+"""Any candle: a response and its covariates, each a logarithm that scales with some power of the distance."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import KW_ONLY, dataclass, field, replace
+from functools import cached_property
+from typing import Any, ClassVar, NamedTuple, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from .. import checks
+from ..checks import Floats
+from ..errors import InputError
+from ..records import digest
+from .base import Catalog, checked
+from .columns import UNCHECKED_UNIT, Column
+from .extra import checked_extra
+
+_MEGAPARSEC = 3.0856775814913673e24  # cm
+SPHERE = math.log10(4 * math.pi * _MEGAPARSEC**2)
+"""log10 of the area in cm² of a sphere whose radius is 1 Mpc."""
+REDSHIFT = Column("z", ("z redshift zspec specz zsp zem",), high=99, sentinel=9.9)
+_ROUNDING = 1e-9  # Lets through errors that are meant to be perfectly correlated.
+
+
+class Covariate(NamedTuple):
+    """One covariate. `xy_cov` is the covariance of its error with the response's. The arrays have shape (N,)."""
+
+    name: str
+    values: Floats
+    errors: Floats
+    xy_cov: Floats
+    power: float
+
+
+class Intrinsic(NamedTuple):
+    """What a measured logarithm becomes at a known distance: value + power · log10(D_L / Mpc) + constant − origin.
+
+    `name` is plain text and `label` is for figures. Both stand for the quantity before `origin` is taken from it.
+    """
+
+    name: str
+    label: str
+    constant: float = 0.0
+    origin: float = 0.0
+
+
+class LuminosityForm(NamedTuple):
+    """The variables in which a field usually writes its relation."""
+
+    y: Intrinsic
+    x: tuple[Intrinsic, ...]
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Candles(Catalog):
+    """Objects that obey y + y_power · d = β + Σ γ (x + x_power · d), where d is log10 of the luminosity distance.
+
+    `y` and `x` are base-10 logarithms: a flux has the power 2, and what needs no distance has 0. `x` and `x_err` have
+    shape (N,), or (N, K) for K covariates, and `x_power` is one number or K. `xy_cov` is the covariance of the errors
+    of y and of each x. One number may stand for a column of errors or covariances. `extra` holds any other columns.
+    """
+
+    z: Floats
+    _: KW_ONLY
+    y: Floats
+    y_err: Floats
+    x: Floats
+    x_err: Floats
+    y_power: float = 2.0
+    x_power: float | tuple[float, ...] = 0.0
+    xy_cov: Floats = 0.0  # type: ignore[assignment]
+    extra: dict[str, np.ndarray] = field(default_factory=dict)
+
+    COLUMNS: ClassVar[tuple[Column, ...]] = (
+        REDSHIFT,
+        Column("y", ("y logy",), UNCHECKED_UNIT, low=-math.inf),
+        Column("y_err", unit=UNCHECKED_UNIT, closed=True, error_of="y"),
+    )
+    X_COLUMNS: ClassVar[tuple[Column, Column]] = (
+        Column("x", ("x logx",), UNCHECKED_UNIT, low=-math.inf),
+        Column("x_err", unit=UNCHECKED_UNIT, closed=True, error_of="x"),
+    )
+
+    noun: ClassVar[str] = "candles"
+    y_label: ClassVar[str] = "$y$"
+    luminosity_form: ClassVar[LuminosityForm | None] = None
+    X_NAME: ClassVar[str] = "x"
+    X_LABEL: ClassVar[str] = "$x$"
+
+    def __post_init__(self) -> None:
+        if np.isscalar(vars(self).get("y_err")):
+            vars(self)["y_err"] = np.full(np.shape(self.z), self.y_err)
+        super().__post_init__()
+
+    @cached_property
+    def covariates(self) -> tuple[Covariate, ...]:
+        """The covariates one by one. The first has the slope γ."""
+        columns = [_by_covariate(each) for each in (self.x, self.x_err, self.xy_cov)]
+        powers = np.broadcast_to(self.x_power, len(columns[0])).tolist()
+        names = [self.X_NAME] if len(powers) == 1 else [f"x{k + 1}" for k in range(len(powers))]
+        return tuple(Covariate(*each) for each in zip(names, *columns, powers, strict=True))
+
+    @property
+    def x_labels(self) -> tuple[str, ...]:
+        """What to write on the axis of each covariate."""
+        count = len(self.covariates)
+        return (self.X_LABEL,) if count == 1 else tuple(f"$x_{{{k + 1}}}$" for k in range(count))
+
+    def remeasured(self, y: ArrayLike, xs: Sequence[ArrayLike]) -> Self:
+        """A simulated copy with this response and these covariates, and the same redshifts, errors and `extra`."""
+        if len(xs) != len(self.covariates):
+            raise InputError(f"xs has {len(xs):,} covariates, but these {self.noun} have {len(self.covariates)}")
+        return replace(self, **self._measured(y, xs), simulated=True, notes=())
+
+    @cached_property
+    def digest(self) -> str:
+        """SHA-256 of the measurements and their powers, in hexadecimal. It leaves out `extra`."""
+        return digest(self.z, self.y, self.y_err, self.x, self.x_err, self.xy_cov, self.y_power, self.x_power)
+
+    def _measured(self, y: ArrayLike, xs: Sequence[ArrayLike]) -> dict[str, Any]:
+        """The constructor's arguments that hold the response and the covariates."""
+        return {"y": y, "x": np.stack(xs, axis=1)}
+
+    def _other_fields(self) -> dict[str, Any]:
+        return self._relation_fields() | {"extra": checked_extra(self.extra, len(self))}
+
+    def _relation_fields(self) -> dict[str, Any]:
+        """The covariates and the powers, validated."""
+        x = checks.floats("x", self.x)
+        if x.ndim not in (1, 2) or len(x) != len(self) or not x.size:
+            raise InputError(f"x has shape {x.shape}, but {len(self):,} rows need ({len(self)},) or ({len(self)}, K)")
+        if x.shape[1:] == (1,):
+            x = x[:, 0]
+        x_err = _shaped_like(x, "x_err", self.x_err)
+        xy_cov = checks.finite("xy_cov", self.xy_cov)
+        if xy_cov.shape == (len(self),) and x.ndim == 2:
+            xy_cov = np.broadcast_to(xy_cov[:, None], x.shape)
+        xy_cov = _shaped_like(x, "xy_cov", xy_cov)
+
+        x_column, error_column = self.X_COLUMNS
+        x = self._checked_covariates(x_column, x)
+        x_err = self._checked_covariates(error_column, x_err)
+        _check_error_matrices(self.y_err, x_err, xy_cov)
+
+        y_power = checks.number("y_power", self.y_power)
+        x_power = _powers(self.x_power, x)
+        if not y_power and not np.any(x_power):
+            raise InputError(
+                "y_power and x_power are all 0, so nothing depends on the distance; a flux has power 2"
+            )
+        return {"x": x, "x_err": x_err, "xy_cov": xy_cov, "y_power": y_power, "x_power": x_power}
+
+    def _checked_covariates(self, column: Column, values: Floats) -> Floats:
+        if values.ndim == 1:
+            return checked(column, values, self.LIMIT)
+        named = (replace(column, name=f"{column.name}[:, {k}]") for k in range(values.shape[1]))
+        return np.stack([checked(*each, self.LIMIT) for each in zip(named, values.T, strict=True)], axis=1)
+
+    def _select(self, index: NDArray[np.intp]) -> dict[str, Any]:
+        stored = self.__getstate__()
+        arrays = {name: values[index] for name, values in stored.items() if isinstance(values, np.ndarray)}
+        powers = {name: value for name, value in stored.items() if name in ("y_power", "x_power")}
+        return arrays | powers | {"extra": {name: values[index] for name, values in self.extra.items()}}
+
+
+def _by_covariate(values: Floats) -> list[Floats]:
+    """Contiguous, read-only columns of shape (N,)."""
+    columns = np.ascontiguousarray(values.reshape(len(values), -1).T)
+    columns.flags.writeable = False
+    return list(columns)
+
+
+def _shaped_like(x: Floats, name: str, given: ArrayLike) -> Floats:
+    values = checks.floats(name, given)
+    if values.shape == (*x.shape, 1):
+        values = values[..., 0]
+    if values.ndim and values.shape != x.shape:
+        raise InputError(f"{name} has shape {values.shape} but x has {x.shape}")
+    return np.broadcast_to(values, x.shape).copy()
+
+
+def _powers(given: Any, x: Floats) -> float | tuple[float, ...]:
+    """A number for one covariate, and a tuple for several."""
+    powers, count = checks.finite("x_power", given), x[0].size
+    if powers.shape not in ((), (count,)):
+        raise InputError(f"x_power has shape {powers.shape}; give one number, or one for each of {count} covariates")
+    return powers.item() if count == 1 else tuple(np.broadcast_to(powers, count).tolist())
+
+
+def _check_error_matrices(y_err: Floats, x_err: Floats, xy_cov: Floats) -> None:
+    """The covariates' errors are independent of each other, so a matrix is sound if they explain at most y_err²."""
+    if not xy_cov.any():
+        return
+    with np.errstate(divide="ignore", over="ignore"):
+        explained = np.divide(xy_cov, x_err, out=np.zeros_like(xy_cov), where=xy_cov != 0) ** 2
+    impossible = explained.reshape(len(y_err), -1).sum(axis=1) > y_err**2 * (1 + _ROUNDING)
+    if impossible.any():
+        row = impossible.argmax()
+        raise InputError(
+            f"xy_cov[{row}] = {xy_cov[row]} is too large for y_err = {y_err[row]:g} and x_err = {x_err[row]}: the "
+            "errors' matrix is not positive semi-definite; give the covariance, not the correlation coefficient"
+        )

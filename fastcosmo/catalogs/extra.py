@@ -1,0 +1,50 @@
+"""The columns that a catalogue carries without using them itself."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from ..errors import InputError
+
+
+def checked_extra(given: Any, rows: int) -> dict[str, np.ndarray]:
+    """Read-only copies, of numbers or of text. A missing number is NaN, and missing text is empty."""
+    if given is None:
+        return {}
+    if not isinstance(given, Mapping):
+        raise InputError(f"extra is a {type(given).__name__}; give a dict of columns, keyed by their names")
+    columns = {}
+    for name, column in given.items():
+        if not isinstance(name, str):
+            raise InputError(f"extra has the key {name!r}; a column's name must be text")
+        try:
+            values = columns[name] = _plain(column)
+        except (TypeError, ValueError) as error:
+            raise InputError(f"extra[{name!r}] must hold numbers or text: {error}") from None
+        if values.shape != (rows,):
+            raise InputError(f"extra[{name!r}] has shape {values.shape} but z has {rows:,} rows")
+        values.flags.writeable = False
+    return columns
+
+
+def unmasked(column: Any) -> tuple[np.ndarray, np.ndarray]:
+    """A column of any library as an array, and which of its cells are missing."""
+    values = np.asarray(column, dtype=object if isinstance(column, list | tuple) else None)
+    mask = column.isna() if hasattr(column, "isna") else getattr(column, "mask", False)
+    return values, np.broadcast_to(np.asarray(mask, dtype=bool), values.shape)
+
+
+def _plain(column: Any) -> np.ndarray:
+    """An array that can be saved without pickling."""
+    values, missing = unmasked(column)
+    if values.dtype == object and values.ndim == 1:
+        missing = missing | [each is None or (isinstance(each, float) and np.isnan(each)) for each in values]
+        present = np.array(values[~missing].tolist())
+        values = np.zeros(len(values), present.dtype)
+        values[~missing] = present
+    if values.dtype.kind in "fiub":
+        numbers = np.where(missing, np.nan, values) if missing.any() else values
+        return numbers.astype(np.float64 if numbers.dtype.kind == "f" else numbers.dtype.newbyteorder("="))
+    text = np.char.decode(values, "utf-8") if values.dtype.kind == "S" else values.astype(np.str_)
+    return np.where(missing, "", text)
