@@ -27,7 +27,11 @@ def galaxy_fit(m, i, h0, **options):
     return optimize.minimize_scalar(lambda v: terms(m, v, h0, i=i, **options), bounds=limits, options={"xatol": 1e-7})
 
 
-def profiled(m, h0, **options):
+def profiled(m, h0, Omega_m0=None, **options):
+    """The least χ² at this H0. `Omega_m0` is a pair of bounds to fit it between."""
+    if Omega_m0:
+        fit = optimize.minimize_scalar(lambda matter: profiled(m, h0, matter=matter, **options), bounds=Omega_m0)
+        return min(fit.fun, *(profiled(m, h0, matter=end, **options) for end in Omega_m0))
     return sum(galaxy_fit(m, i, h0, **options).fun for i in range(len(m.velocity)))
 
 

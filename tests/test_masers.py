@@ -4,6 +4,7 @@ import json
 import logging
 import math
 import pickle
+import re
 from dataclasses import replace
 from types import SimpleNamespace
 
@@ -32,6 +33,10 @@ def galaxies(seed, count, h0=70.0, nearest=400, farthest=60_000, error=0.1):
     measured = distance + rng.normal(size=count) * (plus + minus) / 2
     names = [f"G{i}" for i in range(count)]
     return fc.Masers(names, measured, plus, minus, np.abs(rng.normal(velocity, 250)), np.ones(count), simulated=True)
+
+
+def numbers_in(text):
+    return [float(each) for each in re.findall(r"\d+\.\d+", text)]
 
 
 @pytest.fixture(scope="module")
@@ -166,12 +171,7 @@ def test_mocks_ratios_match_slow_fits(options, monkeypatch, set_threads):
     belt = fc.feldman_cousins_h0(SIX, grid=[68, 80], mocks=40, seed=1, **options)
     for velocity, distance in list(zip(*(each.T for each in drawn[0]), strict=True))[:3]:
         mock = SimpleNamespace(**vars(SIX) | {"velocity": velocity, "distance": distance})
-        if "Omega_m0" in options:
-            expected = fc.profile_h0(
-                replace(SIX, velocity=velocity, distance=distance), grid=[68], **options
-            ).delta_chi2
-        else:
-            expected = naive.likelihood_ratio(mock, 68, **options)
+        expected = naive.likelihood_ratio(mock, 68, **options)
         assert np.abs(belt.statistics[0] - expected).min() < 1e-5
 
 
@@ -235,8 +235,12 @@ def test_bad_input(call, message):
 
 def test_the_paper_has_its_rows_and_figures(paper):
     report, rows = paper
-    published = {row.published for row in rows}
-    assert {"73.9 ± 3.0", "73.5 +3.0 −2.9", "73.6 +2.6 −3.2", "63.4 +13.3 −13.6", "2.13σ", "1.4σ"} <= published
+    # Ours are computed, and the paper's are typed in, so each pair checks the other.
+    pairs = [(numbers_in(row.ours), numbers_in(row.published)) for row in rows if row.quantity.startswith("H0")]
+    compared = [(ours, published) for ours, published in pairs if published]
+    assert len(compared) == 4
+    for ours, published in compared:
+        assert ours == pytest.approx(published, abs=0.25)
     assert sum("Feldman–Cousins" in row.quantity for row in rows) == 4
     assert report.numbers["tension"]["Planck 2018"]["posterior"] == pytest.approx(2.13, abs=0.1)
     assert [name[:11] for name in report.figures] == [f"masers_fig{i}" for i in (1, 2, 3, 4)]
