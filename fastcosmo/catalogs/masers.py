@@ -1,27 +1,39 @@
 """Galaxies with megamaser distances."""
 
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from .. import checks
 from ..checks import Floats
 from ..errors import InputError
 from .base import Catalog
 from .columns import TEXT, Column
 
+SIGMA_PEC = 250.0  # km/s
+MAX_SIGMA_PEC = 1e4
+# `name` comes first and may be left out, so every column after it needs a default too.
+_ABSENT: Any = None
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Masers(Catalog):
-    """Angular-diameter distances in Mpc, with both errors positive, and CMB-frame velocities cz in km/s."""
+    """Angular-diameter distances in Mpc, with both errors positive, and velocities cz in km/s. Names are optional.
 
-    name: NDArray[np.str_]
-    distance: Floats
-    distance_err_plus: Floats
-    distance_err_minus: Floats
-    velocity: Floats
-    velocity_err: Floats
+    `sigma_pec` is the scatter, in km/s, that the galaxies' own motions leave in these velocities. Every fit uses it,
+    unless given another. The default suits the CMB frame, with no correction for the flow.
+    """
+
+    name: NDArray[np.str_] = _ABSENT
+    distance: Floats = _ABSENT
+    distance_err_plus: Floats = _ABSENT
+    distance_err_minus: Floats = _ABSENT
+    velocity: Floats = _ABSENT
+    velocity_err: Floats = _ABSENT
+    _: KW_ONLY
+    sigma_pec: float = SIGMA_PEC
 
     COLUMNS = (
         Column("distance", ("distance dist d da dang angulardiameterdistance",), "Mpc", sentinel=999),
@@ -33,10 +45,16 @@ class Masers(Catalog):
     LABELS = (Column("name", ("name", "galaxy galaxyname", "object", "source", "host", "id"), TEXT, optional=True),)
 
     def __post_init__(self) -> None:
-        names = vars(self)["name"] = np.asarray(self.name, dtype=object).astype(np.str_)
+        if missing := [column.name for column in self.COLUMNS if getattr(self, column.name) is _ABSENT]:
+            raise InputError(f"Masers needs {', '.join(missing)}; without `name`, give each column by its keyword")
         super().__post_init__()
+
+    def _other_fields(self) -> dict[str, Any]:
+        given = [f"row {i + 1}" for i in range(len(self))] if self.name is _ABSENT else self.name
+        names = np.asarray(given, dtype=object).astype(np.str_)
         if names.shape != self.distance.shape:
             raise InputError(f"name has shape {names.shape} but distance has {len(self):,} rows")
+        return {"name": names, "sigma_pec": checks.number("sigma_pec", self.sigma_pec, 0, MAX_SIGMA_PEC)}
 
     def _select(self, index: NDArray[np.intp]) -> dict[str, Any]:
-        return super()._select(index) | {"name": self.name[index]}
+        return super()._select(index) | {"name": self.name[index], "sigma_pec": self.sigma_pec}

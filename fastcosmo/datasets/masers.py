@@ -4,10 +4,26 @@ from pathlib import Path
 
 import numpy as np
 
+from .. import checks
 from ..catalogs import Masers
 
+_FLOW_MODELS = {"groups": "groups", "2m++": "2M++", "cf3": "Cosmicflows-3", "m2000": "M2000"}
+VELOCITIES = ("cmb", *_FLOW_MODELS)
+# What Pesce et al. take to be left of the peculiar velocities after any of the corrections, in km/s.
+_CORRECTED_SIGMA_PEC = 150.0
 
-def megamasers() -> Masers:
-    """The six galaxies of the Megamaser Cosmology Project (Pesce et al. 2020, Table 1)."""
-    name, *columns = np.loadtxt(Path(__file__).with_name("megamasers.csv"), str, delimiter=",", skiprows=2).T
-    return Masers(name, *columns)
+
+def megamasers(velocities: str = "cmb") -> Masers:
+    """The six galaxies of the Megamaser Cosmology Project (Pesce et al. 2020, Tables 1 and 4).
+
+    `velocities` is "cmb", as measured, or a correction for the flow: "groups", "2m++", "cf3" or "m2000". A corrected
+    catalogue has `sigma_pec` = 150 km/s in place of 250, and fits use that.
+    """
+    chosen = checks.choice("velocities", velocities.lower() if isinstance(velocities, str) else velocities, VELOCITIES)
+    rows = np.loadtxt(Path(__file__).with_name("megamasers.csv"), str, delimiter=",", skiprows=1)
+    table = {column[0]: column[1:] for column in rows.T}
+    columns = {str(name): values for name, values in table.items() if name not in VELOCITIES}
+    if chosen == "cmb":
+        return Masers(**columns, velocity=table[chosen])
+    note = f"velocities corrected for the flow ({_FLOW_MODELS[chosen]}), with σ_pec = {_CORRECTED_SIGMA_PEC:g} km/s"
+    return Masers(**columns, velocity=table[chosen], sigma_pec=_CORRECTED_SIGMA_PEC, notes=(note,))

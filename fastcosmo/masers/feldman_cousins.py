@@ -9,7 +9,7 @@ from ..checks import Floats
 from ..inference.feldman_cousins import MOCKS, Belt, Truth, build_belt
 from ..kernels.masers.mocks import fit_h0_alone
 from ..kernels.masers.model import DISTANCE, ERR_MINUS, ERR_PLUS, VELOCITY, VELOCITY_ERR
-from .model import OMEGA_M0, SIGMA_PEC, Model, Setting
+from .model import OMEGA_M0, Model, Setting
 
 # Mocks are drawn and fitted so many values at a time, which bounds the memory and the wait after Ctrl-C.
 _BATCH_VALUES = 200_000
@@ -19,7 +19,7 @@ def feldman_cousins_h0(
     masers: Masers,
     *,
     Omega_m0: Setting = OMEGA_M0,
-    sigma_pec: Setting = SIGMA_PEC,
+    sigma_pec: Setting | None = None,
     two_sided: bool = False,
     grid: ArrayLike | None = None,
     mocks: int = MOCKS,

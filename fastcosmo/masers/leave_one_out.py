@@ -11,7 +11,7 @@ from ..errors import InputError
 from ..inference.profile import Profile
 from ..progress import progress_bar
 from ..records import Provenance, Record
-from .model import OMEGA_M0, SIGMA_PEC, Setting
+from .model import OMEGA_M0, Setting
 from .profile import profile_h0
 
 
@@ -60,7 +60,7 @@ def leave_one_out_h0(
     masers: Masers,
     *,
     Omega_m0: Setting = OMEGA_M0,
-    sigma_pec: Setting = SIGMA_PEC,
+    sigma_pec: Setting | None = None,
     two_sided: bool = False,
     progress: bool = False,
 ) -> LeaveOneOut:

@@ -28,13 +28,14 @@ NAMES = ("H0", "Omega_m0", "sigma_pec")
 class Model:
     """Checked options, and the `table` and `parameters` that the kernels take."""
 
-    def __init__(self, masers: Masers, Omega_m0: Setting, sigma_pec: Setting, two_sided: bool) -> None:
+    def __init__(self, masers: Masers, Omega_m0: Setting, sigma_pec: Setting | None, two_sided: bool) -> None:
         if not isinstance(masers, Masers):
             raise InputError(f"masers is a {type(masers).__name__}, not a fastcosmo.Masers; see Masers.read")
         plus, minus = masers.distance_err_plus, masers.distance_err_minus
         if not two_sided:
             plus = minus = 0.5 * (plus + minus)
         self.masers = masers
+        sigma_pec = masers.sigma_pec if sigma_pec is None else sigma_pec
         self.table = np.array([masers.velocity, masers.velocity_err, masers.distance, plus, minus])
         velocities = masers.velocity.tolist()
         z = max(velocities) / SPEED_OF_LIGHT

@@ -14,7 +14,7 @@ from ..inference.posterior import Posterior
 from ..kernels.distances.models import SPEED_OF_LIGHT
 from ..kernels.masers.model import DISTANCE, ERR_MINUS, ERR_PLUS, VELOCITY, VELOCITY_ERR, log_likelihoods
 from ..kernels.pool import run_chunks
-from .model import NAMES, OMEGA_M0, SIGMA_PEC, Model, Setting, setting
+from .model import NAMES, OMEGA_M0, Model, Setting, setting
 
 H0_PRIOR = (50.0, 200.0)
 
@@ -32,7 +32,7 @@ def sample_h0(
     masers: Masers,
     *,
     Omega_m0: Setting = OMEGA_M0,
-    sigma_pec: Setting = SIGMA_PEC,
+    sigma_pec: Setting | None = None,
     two_sided: bool = False,
     H0: tuple[float, float] = H0_PRIOR,
     effective_size: int = EFFECTIVE_SIZE,

@@ -6,14 +6,14 @@ from numpy.typing import ArrayLike
 from ..catalogs import Masers
 from ..inference.profile import Profile, profile_fields
 from ..inference.scanning import scan_parameter
-from .model import NAMES, OMEGA_M0, SIGMA_PEC, Model, Setting
+from .model import NAMES, OMEGA_M0, Model, Setting
 
 
 def profile_h0(
     masers: Masers,
     *,
     Omega_m0: Setting = OMEGA_M0,
-    sigma_pec: Setting = SIGMA_PEC,
+    sigma_pec: Setting | None = None,
     two_sided: bool = False,
     grid: ArrayLike | None = None,
 ) -> Profile:

@@ -1,0 +1,67 @@
+"""The megamasers' χ² on any distance curve, with their true velocities at their best.
+
+A true velocity lies within a few σ_pec of the measured one, so the curve is needed only at the measured redshifts: its
+value, its slope and, roughly, its bend. Under the invariant prior, exp(−χ²/2) is also the integral over the velocities.
+"""
+
+import math
+from typing import NamedTuple
+
+from ...checks import Floats
+from ..distances.models import SPEED_OF_LIGHT
+from ..jit import inline
+
+
+class Hosts(NamedTuple):
+    """Each galaxy's redshift; the variance of its velocity, σ_pec's included; and D_A in Mpc, with its variance."""
+
+    z: Floats
+    velocity_variance: Floats
+    distance: Floats
+    distance_variance: Floats
+
+
+@inline
+def hosts_chi2(
+    hosts: Hosts, transverse: Floats, rate: Floats, curvature: float, h0: float
+) -> tuple[float, float, float]:
+    """χ², half its derivative by 1/H0, and the inverse variance of 1/H0.
+
+    `transverse` is D_M in units of c/H0 and `rate` is H/H0, both at `hosts.z`. `curvature` is Ωk.
+    """
+    scale, chi2, gradient, information = 1 / h0, 0.0, 0.0, 0.0
+    for i in range(len(hosts.z)):
+        z, velocity_variance = hosts.z[i], hosts.velocity_variance[i]
+        a, slowness = 1 / (1 + z), 1 / rate[i]
+        distance = transverse[i] * a
+        slope = (math.sqrt(1 + curvature * transverse[i] ** 2) * slowness - distance) * a
+        # The bend adds about a thousandth to χ², so the mean gradient of 1/h will do for the local one.
+        bend = ((slowness - 1) / z - 2 * slope) * a * (1 / SPEED_OF_LIGHT)
+        gap = scale * SPEED_OF_LIGHT * distance - hosts.distance[i]
+        weight = 1 / (hosts.distance_variance[i] + (scale * slope) ** 2 * velocity_variance)
+        shift = -gap * weight * scale * slope * velocity_variance  # Of the true velocity from the measured one.
+        bow = 0.5 * bend * shift * shift
+        gap += scale * bow
+        true_distance = SPEED_OF_LIGHT * distance + slope * shift + bow
+        chi2 += gap * gap * weight
+        gradient += gap * weight * true_distance
+        information += weight * true_distance * true_distance
+    return chi2, gradient, information
+
+
+@inline
+def best_h0(hosts: Hosts, transverse: Floats, rate: Floats, curvature: float) -> tuple[float, float, float]:
+    """The best H0 on this curve, its χ², and the inverse variance of 1/H0."""
+    velocities, distances = 0.0, 0.0
+    for i in range(len(hosts.z)):
+        velocities += SPEED_OF_LIGHT * transverse[i] / (1 + hosts.z[i])
+        distances += hosts.distance[i]
+    scale, chi2, information = distances / velocities, math.nan, math.nan
+    for _ in range(50):
+        chi2, gradient, information = hosts_chi2(hosts, transverse, rate, curvature, 1 / scale)
+        step = -gradient / information
+        scale += max(step, -0.5 * scale)
+        chi2 += step * gradient
+        if not -step * gradient > 1e-8:
+            break
+    return 1 / scale, chi2, information
