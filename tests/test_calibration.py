@@ -7,8 +7,12 @@ from scipy import special
 
 import fastcosmo as fc
 from fastcosmo.candles import quadrature
-from fastcosmo.candles.sample import DrawLikelihood, pair
-from fastcosmo.kernels.candles.relation import PARAMETERS
+from fastcosmo.candles.draws import pair
+from fastcosmo.candles.importance import log_likelihoods
+from fastcosmo.candles.relation import Design
+from fastcosmo.kernels.candles.relation import Parameters
+
+PARAMETERS = Parameters._fields
 
 
 def assert_same_posterior(fit, mean, covariance, tolerance):
@@ -53,11 +57,12 @@ def test_draws_that_lie_far_apart_are_pooled_equally(monkeypatch):
     draws = fc.simulate.log_distance(quasars.z) + np.outer([0, 0.4, 0.02, -0.3], np.log1p(quasars.z))
     grids = np.linspace(0.4, 0.85, 250), np.linspace(0.02, 0.12, 120)
     mean, covariance, _, log_z = naive.pooled_on_a_grid(quasars, draws, *grids)
-    sample = pair(quasars, draws, False)
+    _, paired = pair(quasars, draws, False)
+    design = Design.pivoted(PARAMETERS[:3], quasars, paired.mean)
     for most in 20_000, 500:  # On one grid, and on several.
         monkeypatch.setattr(quadrature, "_MAX_NODES", most)
         assert_same_posterior(fc.calibrate(quasars, draws, seed=1), mean, covariance, 1e-3)
-        found = quadrature.integrate(sample, sample.relation(PARAMETERS[:3]), 0, np.random.default_rng(0)).log_evidences
+        found = quadrature.integrate(design, paired, 0, np.random.default_rng(0)).log_evidences
         np.testing.assert_allclose(found - found[0], log_z - log_z[0], atol=1e-3)
 
 
@@ -83,15 +88,16 @@ def test_emcee_agrees_with_the_default(form, mock_expansion):
 
 
 def test_the_general_relation_matches_scipys_densities(mock_quasars, mock_expansion):
-    sample, rng = pair(mock_quasars[:200], mock_expansion, True), np.random.default_rng(1)
-    draws = mock_expansion.log_distance(sample.quasars.z)
+    (quasars, paired), rng = pair(mock_quasars[:200], mock_expansion, True), np.random.default_rng(1)
+    draws = mock_expansion.log_distance(quasars.z)
     for names in PARAMETERS, PARAMETERS[:-1], PARAMETERS[:3]:
-        relation = sample.relation(names)
+        design = Design.pivoted(names, quasars, paired.mean)
+        relation = design.relation
         theta = rng.normal([0.6, -10, 0.25, 0, 0, 0, 8], [0.02, 0.1, 0.03, 0.3, 0.1, 0.05, 1], (20, 7))[:, : len(names)]
         chosen = rng.integers(1000, size=20)
-        expected = naive.general_log_likelihood(sample.quasars, draws[chosen], relation.pivot, *theta.T[..., None])
+        expected = naive.general_log_likelihood(quasars, draws[chosen], relation.pivot, *theta.T[..., None])
         np.testing.assert_allclose(
-            DrawLikelihood(sample, relation)(theta @ relation.shear(1).T, chosen), expected, rtol=1e-10
+            log_likelihoods(design, paired, theta @ relation.shear(1).T, chosen), expected, rtol=1e-10
         )
 
 

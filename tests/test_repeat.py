@@ -12,7 +12,6 @@ from repeat_inputs import command, inputs, resample, run, sometimes_fails
 import fastcosmo as fc
 from fastcosmo.cli.main import main
 from fastcosmo.plots.repeats import repeats as plot
-from fastcosmo.repeat import streaming
 from fastcosmo.repeat.rows import compute
 
 
@@ -120,20 +119,6 @@ def test_saves_and_pickles_whole(tmp_path):
         assert copy.plan == table.plan
     with pytest.raises(fc.InputError, match="lacks repeat 0"):
         table["gamma"]
-
-
-@pytest.mark.parametrize("seed", range(6))
-def test_streamed_statistics_match_numpy(seed):
-    rng = np.random.default_rng(seed)
-    n = [1, 2, 7, 1000, 1001, 5000][seed]
-    data = np.array([rng.standard_cauchy(n), rng.normal(-1e6, 1e-2, n), rng.integers(-1, 2, n)])
-    pieces = [piece for piece in np.split(data, np.sort(rng.integers(n, size=4)), axis=1) if piece.size]
-    levels = [0, 0.1587, 0.5, 1]
-    assert_allclose(streaming.quantiles(lambda: pieces, 3, n, levels), np.quantile(data, levels, axis=1).T, rtol=1e-14)
-    count, mean, covariance = streaming.moments(lambda: pieces)
-    assert count == n
-    assert_allclose(mean, data.mean(axis=1), atol=1e-12)
-    assert_allclose(covariance, np.cov(data, ddof=min(1, n - 1)), rtol=1e-8, atol=1e-15)
 
 
 @pytest.mark.parametrize(

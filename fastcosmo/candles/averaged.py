@@ -12,8 +12,8 @@ from ..errors import InputError
 from ..kernels.candles.averaged import Exact, Fast, coefficients, exact_one, fast_many
 from ..kernels.elementary import matmul, spanning_rows
 from ..kernels.pool import run_chunks
-from .relation import PLAIN
-from .sample import Distances, Sample, pair
+from .draws import DistanceDraws, Distances, pair
+from .relation import PLAIN, Design
 from .tables import FirstFit, Tables, make_box, tabulate_sums
 
 # The fast path's box: at least this far from the best fit, which is 15σ and more for the published sample.
@@ -43,10 +43,12 @@ class QuasarLikelihood:
         log_weights: ArrayLike | None = None,
         extrapolate: bool = False,
     ) -> None:
-        sample = pair(quasars, expansion, extrapolate)
-        self.n_quasars, self.n_excluded = len(sample.quasars), len(quasars) - len(sample.quasars)
-        self.draws = sample.draws
-        self.tables = build_tables(sample, _log_weights(weights, log_weights, sample.draws))
+        used, draws = pair(quasars, expansion, extrapolate)
+        self.n_quasars, self.n_excluded = len(used), len(quasars) - len(used)
+        self.draws = draws.count
+        self.tables = build_tables(
+            Design.pivoted(PLAIN, used, draws.mean), draws, _log_weights(weights, log_weights, draws.count)
+        )
 
     def __call__(self, theta: ArrayLike) -> float | Floats:
         """ln L at (γ, β, δ), or at each row of a (W, 3) batch. It is −inf for δ ≤ 0."""
@@ -98,26 +100,25 @@ def _fill_exactly(exact: Exact, theta: Floats, out: Floats) -> None:
     run_chunks(task, len(rows), 4e-8 * len(exact.a) + 3e-10 * exact.blocks.size)
 
 
-def build_tables(sample: Sample, log_weights: Floats) -> tuple[Exact, Fast]:
+def build_tables(design: Design, draws: DistanceDraws, log_weights: Floats) -> tuple[Exact, Fast]:
     """Everything that the kernels need, given ln w_m."""
-    relation = sample.relation(PLAIN)
     try:
-        fit = FirstFit.of(sample, relation)
+        fit = FirstFit.of(design)
         columns, (gamma, beta), delta = fit.columns, fit.coefficients, max(fit.delta2**0.5, fit.delta_error)
     except InputError:  # Too few quasars to fit still have a likelihood. Any centre serves.
-        u, v, _ = relation.variables(sample.quasars, sample.mean)
+        u, v, _ = design.variables
         gamma, beta, delta = 0.6, v.mean(), 0.2
         columns = np.array([v - gamma * u - beta, u, np.ones(len(u))])
-    padded = np.full(len(sample.blocks) * sample.blocks.shape[2], -np.inf)
-    padded[: sample.draws] = log_weights - np.log(sample.draws)
-    origin = np.array([gamma, beta, relation.pivot])
-    exact = Exact(*sample.variances, columns, sample.first, sample.stencil, sample.blocks, padded, origin)
+    padded = np.full(len(draws.blocks) * draws.blocks.shape[2], -np.inf)
+    padded[: draws.count] = log_weights - np.log(draws.count)
+    origin = np.array([gamma, beta, design.relation.pivot])
+    exact = Exact(*design.variances, columns, draws.first, draws.stencil, draws.blocks, padded, origin)
 
-    budget, reach = min(_BUDGET, 1e-10 * len(sample.mean)), 1.0
+    budget, reach = min(_BUDGET, 1e-10 * len(draws.mean)), 1.0
     while True:  # Only errors that span very many decades need a smaller box.
         gammas, factor = (gamma - reach * _GAMMA_REACH, gamma + reach * _GAMMA_REACH), _DELTA_FACTOR**reach
         box = make_box(gammas, (delta / factor, delta * factor))
-        if tables := tabulate_sums(sample, columns, box, budget):
+        if tables := tabulate_sums(design, draws, columns, box, budget):
             break
         if (reach := reach / 4) < 0.01:
             nowhere, none = np.array([[np.inf, 0.0, 0.0]] * 2), np.zeros((0, 0, 0))

@@ -13,8 +13,8 @@ from ..errors import InputError
 from ..expansion.reconstruction import Reconstruction
 from ..records import Provenance, Record
 from .calibration import pool
-from .relation import PLAIN
-from .sample import Distances, origin, pair
+from .draws import Distances, origin, pair
+from .relation import PLAIN, Design
 
 _WIDTH = 0.1  # in log10 z
 _COLUMNS = ("z_low", "z_high", "z", "n_quasars", "gamma", "gamma_err", "delta", "delta_err")
@@ -82,10 +82,10 @@ def redshift_bins(
     for k in range(1, len(edges)):
         if (inside := places == k).sum() >= min_count:
             distances = expansion if isinstance(expansion, Reconstruction) else np.asarray(expansion)[:, inside]
-            sample = pair(quasars[inside], distances, extrapolate=True)
-            pooled = pool(sample, sample.relation(PLAIN), 0, np.random.default_rng(0))
+            used, draws = pair(quasars[inside], distances, extrapolate=True)
+            pooled = pool(Design.pivoted(PLAIN, used, draws.mean), draws, 0, np.random.default_rng(0))
             (gamma, _, delta), (gamma_err, _, delta_err) = pooled.mean, np.sqrt(np.diag(pooled.covariance))
-            where = edges[k - 1], edges[k], np.median(sample.quasars.z), inside.sum()
+            where = edges[k - 1], edges[k], np.median(used.z), inside.sum()
             rows.append((*where, gamma, gamma_err, delta, delta_err))
     if not rows:
         raise InputError(f"no bin holds {min_count} quasars; give wider edges or a lower min_count")

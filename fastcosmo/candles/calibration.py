@@ -16,15 +16,16 @@ from ..expansion.flat import flat_shapes
 from ..expansion.reconstruction import Reconstruction
 from ..inference.chains import EFFECTIVE_SIZE, MAX_STEPS
 from ..inference.posterior import Posterior
+from ..kernels.candles.relation import Parameters
 from ..probes.nodes import Grid, base_distance
 from ..progress import progress_bar
 from ..records import Provenance
 from .chain import sample_pooled
 from .diagram import HubbleDiagram, shared_rows
+from .draws import DistanceDraws, Distances, check_quasars, origin, pair
 from .importance import importance_sample, maximise
 from .quadrature import Pooled, integrate
-from .relation import NU_RANGE, PLAIN, Linearised, Relation, parameter_names
-from .sample import Distances, Sample, check_quasars, origin, pair
+from .relation import NU_RANGE, PLAIN, Design, Linearised, Relation, parameter_names
 
 # With flat priors, the variance of δ is finite only from about this many quasars more than there are parameters.
 _SPARE = 7
@@ -65,14 +66,14 @@ class Calibration(Posterior):
     @cached_property
     def delta_chi2(self) -> float:
         """How much the extra parameters lower −2 ln L below the plain relation's, at the mean distances."""
-        sample = Sample.from_array(self.quasars, self.mean_distance[None])
-        return max(0.0, 2 * (maximise(sample, self.relation)[1] - maximise(sample, sample.relation(PLAIN))[1]))
+        own, plain = (Design.pivoted(names, self.quasars, self.mean_distance) for names in (self.names, PLAIN))
+        return max(0.0, 2 * (maximise(own)[1] - maximise(plain)[1]))
 
     def linearise(self, quasars: Quasars | None = None) -> Linearised:
         """The relation at its mean and at the mean distances, for these quasars or else the calibrating ones."""
         if quasars is None:
-            return self.relation.linearise(self.pivoted, self.quasars, self.mean_distance)
-        return self.relation.linearise(self.pivoted, quasars, self.distances_of(quasars))
+            return Design(self.relation, self.quasars, self.mean_distance).linearise(self.pivoted)
+        return Design(self.relation, quasars, self.distances_of(quasars)).linearise(self.pivoted)
 
     def residuals(self, quasars: Quasars | None = None) -> Floats:
         """The normalised residuals r / s of log F_X, for these quasars or else the calibrating ones."""
@@ -102,13 +103,20 @@ class Calibration(Posterior):
         inputs = self.provenance.inputs | {"calibrators": self.provenance.inputs["quasars"], "quasars": quasars.digest}
         return replace(self.provenance, inputs=inputs, simulated=self.provenance.simulated or quasars.simulated)
 
+    def with_drift(self) -> "Calibration":
+        """The same calibration with β free to drift, which is the test for a trend in redshift."""
+        names = tuple(name for name in Parameters._fields if name in (*self.names, "beta_z"))
+        _, draws = pair(self.quasars, self.expansion, extrapolate=True)
+        design = Design.pivoted(names, self.quasars, draws.mean)
+        return calibrate_design(design, draws, Sampling(self.provenance.seed), self.provenance, self.expansion)
+
     def hubble_diagram(self, quasars: Quasars) -> HubbleDiagram:
         """The distance of every given quasar, with the full covariance that the calibration gives them."""
         if self.provenance.settings.get("joint"):
             raise InputError("a joint fit's distances already hold the quasars; use its `expansion`, or `calibrate`")
         distances = self.distances_of(quasars)
-        linear = self.relation.linearise(self.pivoted, quasars, distances)
-        if np.abs(linear.sensitivity).min() < 1e-3 or np.ptp(np.sign(linear.sensitivity)):
+        linear = Design(self.relation, quasars, distances).linearise(self.pivoted)
+        if np.abs(linear.lever).min() < 1e-3 or np.ptp(np.sign(linear.lever)):
             raise InputError("the relation's slope reaches 1 among these quasars, and there fluxes give no distance")
         # The covariance says that the calibrators have no scatter left along the terms of the relation, which is true
         # at the best fit. The posterior mean is a small part of σ away, but with a drift the error left is far smaller.
@@ -116,9 +124,9 @@ class Calibration(Posterior):
         return HubbleDiagram(
             quasars=quasars,
             relation=self.relation,
-            log_distance=distances - residual / linear.sensitivity,
-            log_distance_err=linear.error / np.abs(linear.sensitivity),
-            jacobian=linear.terms / linear.sensitivity,
+            log_distance=distances - residual / linear.lever,
+            log_distance_err=linear.error / np.abs(linear.lever),
+            jacobian=linear.terms / linear.lever,
             calibrated=shared_rows(quasars, self.quasars) >= 0,
             noise_covariance=self.noise_covariance,
             distance_covariance=self.distance_covariance,
@@ -141,6 +149,17 @@ class Calibration(Posterior):
             tests = [f"{name} is {self.significance(name):.1f}σ from 0" for name in self.names[3:] if name != "nu"]
             remarks.append("; ".join([*tests, f"Δχ² = {self.delta_chi2:.1f} against the plain relation"]))
         return remarks
+
+
+@dataclass(frozen=True)
+class Sampling:
+    """How a posterior is to be sampled."""
+
+    seed: int
+    method: str = "quadrature"
+    effective_size: int = EFFECTIVE_SIZE
+    max_steps: int = MAX_STEPS
+    progress: bool = False
 
 
 def calibrate(
@@ -166,44 +185,40 @@ def calibrate(
     `curvature`, and scatter="student" adds `nu`. `fastcosmo.candles.relation` has the equations.
     """
     names = parameter_names(evolve, quadratic, scatter)
-    settings = {
-        "method": checks.choice("method", method, ("quadrature", "emcee")),
-        "parameters": names,
-        "extrapolate": bool(extrapolate),
-        "effective_size": checks.effective_size(effective_size),
-        "max_steps": checks.count("max_steps", max_steps, low=10),
-    }
-    sample = pair(quasars, expansion, extrapolate)
-    provenance = origin(quasars, expansion, settings, checks.seed(seed))
+    method = checks.choice("method", method, ("quadrature", "emcee"))
+    size, steps = checks.effective_size(effective_size), checks.count("max_steps", max_steps, low=10)
+    sampling = Sampling(checks.seed(seed), method, size, steps, progress)
+    used, draws = pair(quasars, expansion, extrapolate)
+    settings = {"method": method, "parameters": names, "extrapolate": bool(extrapolate), "effective_size": size}
+    provenance = origin(quasars, expansion, settings | {"max_steps": steps}, sampling.seed)
     reconstruction = expansion if isinstance(expansion, Reconstruction) else None
-    return calibrate_sample(sample, names, provenance, len(quasars) - len(sample.quasars), reconstruction, progress)
+    design = Design.pivoted(names, used, draws.mean)
+    return calibrate_design(design, draws, sampling, provenance, reconstruction, len(quasars) - len(used))
 
 
-def pool(sample: Sample, relation: Relation, size: int, rng: np.random.Generator, progress: bool = False) -> Pooled:
+def pool(design: Design, draws: DistanceDraws, size: int, rng: np.random.Generator, progress: bool = False) -> Pooled:
     """The pooled posterior of the pivoted vector, with at least `size` effective samples."""
-    if len(sample.quasars) < len(relation.names) + _SPARE:
-        needed = len(relation.names) + _SPARE
-        raise InputError(f"{len(sample.quasars)} quasars are too few to calibrate on; at least {needed} are needed")
-    if relation.has_quadrature:
-        return integrate(sample, relation, math.ceil(size / sample.draws), rng)
+    if len(design.quasars) < (needed := len(design.relation.names) + _SPARE):
+        raise InputError(f"{len(design.quasars)} quasars are too few to calibrate on; at least {needed} are needed")
+    if design.relation.has_quadrature:
+        return integrate(design, draws, math.ceil(size / draws.count), rng)
     with progress_bar(progress, "calibration", None, " rounds") as advance:
-        return importance_sample(sample, relation, max(size, 1), rng, advance)
+        return importance_sample(design, draws, max(size, 1), rng, advance)
 
 
-def calibrate_sample(
-    sample: Sample,
-    names: tuple[str, ...],
+def calibrate_design(
+    design: Design,
+    draws: DistanceDraws,
+    sampling: Sampling,
     provenance: Provenance,
-    n_excluded: int,
     expansion: Reconstruction | None,
-    progress: bool,
+    n_excluded: int = 0,
 ) -> Calibration:
-    """`calibrate`, after its validation. The settings and the seed are the provenance's."""
-    settings, relation = provenance.settings, sample.relation(names)
-    pooled = pool(sample, relation, settings["effective_size"], np.random.default_rng(provenance.seed), progress)
-    if settings["method"] == "emcee":
-        options = {name: settings[name] for name in ("effective_size", "max_steps")}
-        fields = sample_pooled(sample, relation, pooled, seed=provenance.seed, progress=progress, **options)
+    """`calibrate`, after its validation."""
+    relation, names = design.relation, design.relation.names
+    pooled = pool(design, draws, sampling.effective_size, np.random.default_rng(sampling.seed), sampling.progress)
+    if sampling.method == "emcee":
+        fields = sample_pooled(design, draws, pooled, **{k: v for k, v in vars(sampling).items() if k != "method"})
     else:
         # Neighbouring samples come from different draws, so any run of them is a fair sample too.
         samples = pooled.samples.transpose(1, 0, 2).reshape(-1, len(names))
@@ -217,8 +232,8 @@ def calibrate_sample(
             "converged": pooled.converged,
         }
 
-    linear = relation.linearise(relation.shear(1) @ fields["mean"], sample.quasars, sample.mean)
-    information, sums = sample.responses(linear.information, linear.terms, linear.sensitivity)
+    linear = design.linearise(relation.shear(1) @ fields["mean"])
+    information, sums = draws.responses(linear.information, linear.terms, linear.lever)
     noise_covariance = np.linalg.inv(information).astype(float)
     moves = np.einsum("jk,km->jm", noise_covariance, sums[:-1])
     return Calibration(
@@ -226,11 +241,11 @@ def calibrate_sample(
         provenance=provenance,
         bounds={"delta": (0.0, None), "nu": NU_RANGE} if "nu" in names else {"delta": (0.0, None)},
         relation=relation,
-        quasars=sample.quasars,
+        quasars=design.quasars,
         n_excluded=n_excluded,
-        mean_distance=sample.mean,
+        mean_distance=draws.mean,
         noise_covariance=noise_covariance,
-        distance_covariance=np.einsum("jm,km->jk", moves, moves) / max(sample.draws - 1, 1),
+        distance_covariance=np.einsum("jm,km->jk", moves, moves) / max(draws.count - 1, 1),
         peak_offset=noise_covariance @ (linear.terms * linear.score).sum(axis=1),
         expansion=expansion,
         **fields,

@@ -67,7 +67,7 @@ def residual_correlation(
         shapes = expansion.shapes(quasars.z[-1])
         _, sizes, directions = np.linalg.svd((shapes - shapes.mean(axis=0)) / len(shapes) ** 0.5, full_matrices=False)
         components = (sizes[:, None] * directions)[:_COMPONENTS]
-        wobbles = expansion.grid.evaluate(components, quasars.z, np.zeros(len(t))) * linear.sensitivity
+        wobbles = expansion.grid.evaluate(components, quasars.z, np.zeros(len(t))) * linear.lever
     columns = np.column_stack([linear.residual, *linear.terms, *wobbles])
     prior_precision = np.diag([0.0] * len(linear.terms) + [1.0] * len(wobbles))
     variances = linear.error**2

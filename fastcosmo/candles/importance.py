@@ -8,16 +8,33 @@ import numpy as np
 from ..checks import Floats
 from ..errors import ConvergenceWarning
 from ..inference.weights import resample
+from ..kernels.candles.relation import log_likelihood_by_draw
+from ..kernels.expansion.nodes import Indices
+from ..kernels.pool import run_chunks
 from ..progress import Advance
+from .draws import DistanceDraws
 from .quadrature import Pooled
-from .relation import NU_RANGE, Relation
-from .sample import DrawLikelihood, Sample
+from .relation import NU_RANGE, Design, Relation
 from .tables import FirstFit
 
 _DEGREES = 6  # The proposal is Student's t, so that its tails outlast the posterior's.
 _PER_DRAW = 35  # Normalising within a draw biases it by about one part in its effective size.
 _PILOT_ROUNDS = 8
 _MOST_POINTS = 6_000_000
+
+
+def log_likelihoods(design: Design, draws: DistanceDraws, pivoted: Floats, chosen: Indices) -> Floats:
+    """ln L of any form of the relation, each parameter vector on its chosen draw."""
+    arrays, out = (
+        (*design.variables, *design.variances, draws.first, draws.stencil, draws.blocks),
+        np.empty(len(chosen)),
+    )
+
+    def task(i: int, j: int) -> None:
+        log_likelihood_by_draw(design.relation.named(pivoted[i:j]), chosen[i:j], *arrays, out[i:j])
+
+    run_chunks(task, len(out), 3e-9 * len(draws.mean))
+    return out
 
 
 def constrain(free: Floats, relation: Relation) -> tuple[Floats, Floats]:
@@ -31,11 +48,11 @@ def constrain(free: Floats, relation: Relation) -> tuple[Floats, Floats]:
     return pivoted, log_prior
 
 
-def first_guess(sample: Sample, relation: Relation) -> tuple[Floats, Floats]:
+def first_guess(design: Design, draws: DistanceDraws) -> tuple[Floats, Floats]:
     """Each draw's unbounded vector, shaped (draws, parameters), and the covariance about it."""
-    fit = FirstFit.of(sample, relation)
-    of_mean, moves, delta_moves = fit.shifts(sample)
-    centres, covariance = np.zeros((sample.draws, len(relation.names))), np.eye(len(relation.names))
+    fit, relation = FirstFit.of(design), design.relation
+    of_mean, moves, delta_moves = fit.shifts(draws)
+    centres, covariance = np.zeros((draws.count, len(relation.names))), np.eye(len(relation.names))
     centres[:, relation.in_mean] = fit.coefficients + moves.T
     covariance[np.ix_(relation.in_mean, relation.in_mean)] = of_mean
     delta = max(fit.delta2**0.5, fit.delta_error)
@@ -43,18 +60,20 @@ def first_guess(sample: Sample, relation: Relation) -> tuple[Floats, Floats]:
     return centres, covariance
 
 
-def maximise(sample: Sample, relation: Relation, with_prior: bool = False) -> tuple[Floats, float]:
+def maximise(design: Design, with_prior: bool = False) -> tuple[Floats, float]:
     """The best unbounded vector at the mean distances, and the ln L or ln posterior there."""
     from scipy.optimize import minimize
 
-    at_mean = sample.at_mean()
-    (centre,), covariance = first_guess(at_mean, relation)
-    likelihood, factor, size = DrawLikelihood(at_mean, relation), np.linalg.cholesky(covariance), len(centre)
+    at_mean = DistanceDraws.from_array(design.distances[None])
+    (centre,), covariance = first_guess(design, at_mean)
+    factor, size = np.linalg.cholesky(covariance), len(centre)
     steps = 1e-3 * np.vstack([np.zeros(size), np.eye(size), -np.eye(size)])
 
     def cost(x: Floats) -> tuple[float, Floats]:
-        pivoted, log_prior = constrain(centre + (x + steps) @ factor.T, relation)
-        values = -np.maximum(likelihood(pivoted, np.zeros(len(steps), np.int64)) + with_prior * log_prior, -1e300)
+        pivoted, log_prior = constrain(centre + (x + steps) @ factor.T, design.relation)
+        values = -np.maximum(
+            log_likelihoods(design, at_mean, pivoted, np.zeros(len(steps), int)) + with_prior * log_prior, -1e300
+        )
         return values[0], (values[1 : size + 1] - values[size + 1 :]) / 2e-3
 
     best = minimize(cost, np.zeros(size), jac=True, method="BFGS", options={"gtol": 1e-3})
@@ -62,19 +81,21 @@ def maximise(sample: Sample, relation: Relation, with_prior: bool = False) -> tu
 
 
 def importance_sample(
-    sample: Sample, relation: Relation, effective_size: int, rng: np.random.Generator, advance: Advance
+    design: Design, distances: DistanceDraws, effective_size: int, rng: np.random.Generator, advance: Advance
 ) -> Pooled:
     """Give every draw weighted points of its own, normalise them within the draw, and resample."""
-    likelihood, draws, size = DrawLikelihood(sample, relation), sample.draws, len(relation.names)
-    centres, covariance = first_guess(sample, relation)
-    centres += maximise(sample, relation, with_prior=True)[0] - centres.mean(axis=0)
+    relation, draws, size = design.relation, distances.count, len(design.relation.names)
+    centres, covariance = first_guess(design, distances)
+    centres += maximise(design, with_prior=True)[0] - centres.mean(axis=0)
 
     def weigh(each: int) -> tuple[Floats, Floats, Floats, Floats]:
         """Offsets from the centres, their pivoted vectors, normalised weights, and ln Z_m up to a constant."""
         unit = rng.standard_normal((draws, each, size)) / np.sqrt(rng.chisquare(_DEGREES, (draws, each, 1)) / _DEGREES)
         offsets = np.einsum("msj,kj->msk", unit, np.linalg.cholesky(covariance))
         pivoted, logs = constrain(centres[:, None] + offsets, relation)
-        logs += likelihood(pivoted.reshape(-1, size), np.repeat(np.arange(draws), each)).reshape(draws, each)
+        logs += log_likelihoods(
+            design, distances, pivoted.reshape(-1, size), np.repeat(np.arange(draws), each)
+        ).reshape(draws, each)
         logs += (_DEGREES + size) / 2 * np.log1p((unit**2).sum(axis=2) / _DEGREES)
         top = logs.max(axis=1)
         weights = np.exp(logs - top[:, None])
@@ -91,8 +112,8 @@ def importance_sample(
         own = np.einsum("ms,msk->mk", weights, offsets)
         common = own.mean(axis=0)
         # A draw's centre follows its own points only if they say so beyond doubt: they are few, and noisy.
-        distances = np.einsum("mj,jk,mk->m", own - common, np.linalg.inv(covariance), own - common)
-        moves = np.where((distances > 4 * size / sizes)[:, None], own, common)
+        apart = np.einsum("mj,jk,mk->m", own - common, np.linalg.inv(covariance), own - common)
+        moves = np.where((apart > 4 * size / sizes)[:, None], own, common)
         centres += moves
         offsets -= moves[:, None]
         covariance = 0.05 * covariance + 0.85 * np.einsum("ms,msj,msk->jk", weights, offsets, offsets) / draws

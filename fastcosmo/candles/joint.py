@@ -13,25 +13,23 @@ from ..expansion.flat import best_omega_m, flat_shapes
 from ..expansion.likelihood import NodeLikelihood, low_rank_likelihood
 from ..expansion.options import ReconstructionOptions
 from ..expansion.reconstruction import condition
-from ..inference.chains import EFFECTIVE_SIZE
 from ..probes.nodes import Grid
 from ..probes.supernovae import Supernovae
 from ..records import Provenance
-from .calibration import Calibration, calibrate_sample, pool
+from .calibration import Calibration, Sampling, calibrate_design, pool
+from .draws import DistanceDraws
 from .importance import constrain, maximise
-from .relation import Relation, parameter_names
-from .sample import Sample
+from .relation import Design, parameter_names
 
 
-def uncalibrated_likelihood(quasars: Quasars, relation: Relation, distances: Floats, z_max: float) -> NodeLikelihood:
-    """The quasars' −2 ln L for curves near `distances`, with the relation marginalised about its best fit there."""
-    free, log_likelihood = maximise(Sample.from_array(quasars, distances[None]), relation)
-    best = constrain(free, relation)[0]
-    linear = relation.linearise(best, quasars, distances)
-    errors = 1 / np.abs(linear.sensitivity * np.sqrt(linear.information))
+def uncalibrated_likelihood(design: Design, z_max: float) -> NodeLikelihood:
+    """The quasars' −2 ln L for curves near the design's, with the relation marginalised about its best fit there."""
+    free, log_likelihood = maximise(design)
+    linear = design.linearise(constrain(free, design.relation)[0])
+    errors = 1 / np.abs(linear.lever * np.sqrt(linear.information))
     residual = linear.score / linear.information  # Student's t discounts the large ones.
-    observed = distances - residual / linear.sensitivity
-    curved = low_rank_likelihood(z_max, quasars.z, observed, errors, linear.terms / linear.sensitivity, None)
+    observed = design.distances - residual / linear.lever
+    curved = low_rank_likelihood(z_max, design.quasars.z, observed, errors, linear.terms / linear.lever, None)
     level = -2 * log_likelihood - np.sum(linear.information * residual**2)
     return replace(curved, constant=curved.constant + float(level))
 
@@ -55,7 +53,7 @@ def fit_jointly(
     if not (isinstance(quasars, Quasars) and isinstance(supernovae, Supernovae)):
         given = f"{type(quasars).__name__} and {type(supernovae).__name__}"
         raise InputError(f"fit_jointly takes Quasars and Supernovae, not {given}")
-    names = parameter_names(evolve, False, "gaussian")
+    names = parameter_names(evolve)
     if "gamma_z" in names:
         raise InputError("a joint fit lets only beta evolve; `calibrate` lets gamma evolve too")
     options, seed = ReconstructionOptions(draws, hyperprior, None, Omega_m0_spread), checks.seed(seed)
@@ -66,23 +64,23 @@ def fit_jointly(
     grid = Grid(max(float(quasars.z.max()), supernovae.z_max))
     alone = supernovae.likelihood(grid)
     omega_m, unused = best_omega_m(NodeLikelihood.of(alone)), np.random.default_rng(0)
-    sample = Sample.on_grid(quasars, grid, flat_shapes(grid, np.array([omega_m])))
-    relation = sample.relation(names)
+    drawn = DistanceDraws.on_grid(quasars.z, grid, flat_shapes(grid, np.array([omega_m])))
+    design = Design.pivoted(names, quasars, drawn.mean)
 
     def chi2(shapes: Floats) -> Floats:
-        return -2 * pool(Sample.on_grid(quasars, grid, shapes), relation, 0, unused).log_evidences
+        trials = DistanceDraws.on_grid(quasars.z, grid, shapes)
+        return -2 * pool(replace(design, distances=trials.mean), trials, 0, unused).log_evidences
 
-    pool(sample, relation, 0, unused)  # Refuses too few quasars before any long work.
+    pool(design, drawn, 0, unused)  # Refuses too few quasars before any long work.
     # A first pass, with the quasars linearised, finds where to linearise them for the second.
     for exact in None, chi2:
-        linear = uncalibrated_likelihood(quasars, relation, sample.mean, grid.z_max)
+        linear = uncalibrated_likelihood(replace(design, distances=drawn.mean), grid.z_max)
         expansion = condition(
             [alone], replace(options, Omega_m0=omega_m), seed, distances=linear, exact_chi2=exact, progress=progress
         )
         expansion = replace(expansion, provenance=provenance)
-        sample = Sample.on_grid(quasars, grid, expansion.shapes(grid.z_max))
+        drawn = DistanceDraws.on_grid(quasars.z, grid, expansion.shapes(grid.z_max))
 
     # Given φ the supernovae say nothing of the relation, so pooling over the joint draws is its exact marginal.
-    settings = settings | {"method": "quadrature", "effective_size": EFFECTIVE_SIZE}
-    fit = calibrate_sample(sample, names, replace(provenance, settings=settings), 0, expansion, progress)
+    fit = calibrate_design(Design.pivoted(names, quasars, drawn.mean), drawn, Sampling(seed), provenance, expansion)
     return replace(fit, converged=expansion.converged, effective_size=min(fit.effective_size, expansion.effective_size))

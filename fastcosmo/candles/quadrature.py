@@ -10,8 +10,8 @@ from ..errors import InputError
 from ..kernels.candles import quadrature as kernels
 from ..kernels.candles.sums import BLOCK
 from ..kernels.pool import run_chunks
-from .relation import Relation
-from .sample import Sample
+from .draws import DistanceDraws
+from .relation import Design, Relation
 from .tables import FirstFit, Tables, make_box, tabulate_sums
 
 _REACH = 6.5  # Standard deviations on each side, to begin with.
@@ -90,12 +90,12 @@ class _Axis:
         return axis
 
 
-def integrate(sample: Sample, relation: Relation, each: int, rng: np.random.Generator) -> Pooled:
+def integrate(design: Design, draws: DistanceDraws, each: int, rng: np.random.Generator) -> Pooled:
     """Pool the draws' posteriors, and take `each` independent samples from every one."""
-    fit = FirstFit.of(sample, relation)
-    covariance, moves, delta_moves = fit.shifts(sample)
+    fit = FirstFit.of(design)
+    covariance, moves, delta_moves = fit.shifts(draws)
     gamma, gamma_error = float(fit.coefficients[0]), float(covariance[0, 0]) ** 0.5
-    delta, delta_error, count = fit.delta2**0.5, fit.delta_error, len(sample.mean)
+    delta, delta_error, count = fit.delta2**0.5, fit.delta_error, len(draws.mean)
     gamma_scale, delta_scale = gamma_error * count**0.5, max(delta / 2, delta_error)
     gamma_ends = gamma + moves[0].min() - _REACH * gamma_error, gamma + moves[0].max() + _REACH * gamma_error
     # The posterior of δ is skewed to the right, by an amount that falls as 1/√N.
@@ -110,15 +110,15 @@ def integrate(sample: Sample, relation: Relation, each: int, rng: np.random.Gene
     )
     for _ in range(40):
         gammas, deltas = axes[0].nodes(), axes[1].nodes()
-        if len(axes[0]) * len(axes[1]) > _MAX_NODES and sample.draws > 1:
+        if len(axes[0]) * len(axes[1]) > _MAX_NODES and draws.count > 1:
             apart = max(moves[0] / gamma_error, delta_moves / delta_error, key=np.ptp)
             if np.ptp(apart) > _REACH:
-                return _in_two_parts(sample, relation, each, rng, apart > (apart.min() + apart.max()) / 2)
+                return _in_two_parts(design, draws, each, rng, apart > (apart.min() + apart.max()) / 2)
         box = make_box((gammas[0, 0], gammas[0, -1]), (np.abs(deltas[0]).min(), deltas[0, -1]))
-        tables = tabulate_sums(sample, fit.columns, box, _WEIGHT_BUDGET)
+        tables = tabulate_sums(design, draws, fit.columns, box, _WEIGHT_BUDGET)
         if tables is None or len(axes[0]) * len(axes[1]) > 10 * _MAX_NODES:
             break
-        verdict, pooled = _on_grid(sample, fit, tables, axes, gammas, deltas, each, rng)
+        verdict, pooled = _on_grid(draws, fit, tables, axes, gammas, deltas, each, rng)
         better = axes[0].improved(*verdict[0]), axes[1].improved(*verdict[1])
         if better == axes:
             return pooled
@@ -127,7 +127,7 @@ def integrate(sample: Sample, relation: Relation, each: int, rng: np.random.Gene
 
 
 def _on_grid(
-    sample: Sample,
+    draws: DistanceDraws,
     fit: FirstFit,
     tables: Tables,
     axes: tuple[_Axis, _Axis],
@@ -136,13 +136,13 @@ def _on_grid(
     each: int,
     rng: np.random.Generator,
 ) -> tuple[list[list[float]], Pooled]:
-    blocks, width, terms = len(sample.blocks), sample.blocks.shape[2], len(fit.coefficients) - 1
+    blocks, width, terms = len(draws.blocks), draws.blocks.shape[2], len(fit.coefficients) - 1
     origin = np.array([fit.coefficients[0], fit.delta2**0.5, *fit.coefficients[1:]])
     shared = kernels.tabulate(gammas, deltas, origin[0], tables.chosen, tables.counts, tables.gram)
     log_evidences, verdicts = np.empty((blocks, width)), np.zeros((blocks, 2, 4))
-    moments, samples = np.zeros((blocks, terms + 3, terms + 3)), np.empty((sample.draws, each, terms + 2))
-    samples[..., 2:] = rng.standard_normal((sample.draws, each, terms))
-    keys = rng.integers(2**64, size=sample.draws if each else 0, dtype=np.uint64)
+    moments, samples = np.zeros((blocks, terms + 3, terms + 3)), np.empty((draws.count, each, terms + 2))
+    samples[..., 2:] = rng.standard_normal((draws.count, each, terms))
+    keys = rng.integers(2**64, size=draws.count if each else 0, dtype=np.uint64)
 
     def task(start: int, stop: int) -> None:
         for b in range(start, stop):
@@ -151,24 +151,27 @@ def _on_grid(
             kernels.integrate_block(gammas, deltas, origin, *shared, tables.table[b], keys[part], *outputs)
 
     run_chunks(task, blocks, width * (1e-8 * len(shared[0]) + 3e-7 * each))
-    total = moments.sum(axis=0) / sample.draws
+    total = moments.sum(axis=0) / draws.count
     shift = total[1:, 0]
     covariance = total[1:, 1:] + np.tril(total[1:, 1:], -1).T - np.outer(shift, shift)
     samples[..., 0], samples[..., 1] = axes[0].at(samples[..., 0]), axes[1].at(samples[..., 1])
     samples[..., 2:] += origin[2:]
     order = [0, 2, 1, *range(3, terms + 2)]  # From (γ, δ, β...) to (γ, β, δ...).
-    log_z = log_evidences.ravel()[: sample.draws] - 0.5 * tables.constant
+    log_z = log_evidences.ravel()[: draws.count] - 0.5 * tables.constant
     pooled = Pooled(
         (origin + shift)[order], covariance[order][:, order], samples[..., order], log_z, samples[..., 0].size
     )
     return verdicts.max(axis=0).tolist(), pooled
 
 
-def _in_two_parts(sample: Sample, relation: Relation, each: int, rng: np.random.Generator, upper: np.ndarray) -> Pooled:
+def _in_two_parts(
+    design: Design, draws: DistanceDraws, each: int, rng: np.random.Generator, upper: np.ndarray
+) -> Pooled:
     """Draws whose posteriors lie far apart get grids of their own."""
     groups = np.flatnonzero(~upper), np.flatnonzero(upper)
-    one, other = (integrate(sample.some_draws(group), relation, each, rng) for group in groups)
-    share, gap, back = len(groups[1]) / sample.draws, other.mean - one.mean, np.argsort(np.concatenate(groups))
+    parts = [draws.some(group) for group in groups]
+    one, other = (integrate(replace(design, distances=part.mean), part, each, rng) for part in parts)
+    share, gap, back = len(groups[1]) / draws.count, other.mean - one.mean, np.argsort(np.concatenate(groups))
     return Pooled(
         one.mean + share * gap,
         (1 - share) * one.covariance + share * other.covariance + share * (1 - share) * np.outer(gap, gap),

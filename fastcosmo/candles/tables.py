@@ -9,8 +9,8 @@ from ..errors import InputError
 from ..kernels.candles.relation import regress
 from ..kernels.candles.representatives import choose, expand
 from ..kernels.candles.sums import accumulate
-from .relation import Relation
-from .sample import CHUNK, Sample
+from .draws import CHUNK, DistanceDraws
+from .relation import Design, lever
 
 
 @dataclass(frozen=True)
@@ -24,10 +24,10 @@ class FirstFit:
     weights: Floats
 
     @classmethod
-    def of(cls, sample: Sample, relation: Relation) -> "FirstFit":
-        u, v, zeta = relation.variables(sample.quasars, sample.mean)
+    def of(cls, design: Design) -> "FirstFit":
+        relation, (u, v, zeta) = design.relation, design.variables
         columns = np.array([v, *relation.terms(u, zeta)])
-        coefficients, delta2, delta2_error, weights = regress(columns, *sample.variances)
+        coefficients, delta2, delta2_error, weights = regress(columns, *design.variances)
         if np.isnan(delta2):
             needed = "UV luminosities" + (" and redshifts" if len(columns) > 3 else "")
             raise InputError(f"these {len(u)} quasars cannot fix {', '.join(relation.names)}: their {needed} must vary")
@@ -39,10 +39,10 @@ class FirstFit:
     def delta_error(self) -> float:
         return (self.delta2 + self.delta2_error) ** 0.5 - self.delta2**0.5
 
-    def shifts(self, sample: Sample) -> tuple[Floats, Floats, Floats]:
+    def shifts(self, draws: DistanceDraws) -> tuple[Floats, Floats, Floats]:
         """The coefficients' covariance, and to lowest order how each draw moves them, [term, draw], and δ, [draw]."""
-        gram, sums = sample.responses(self.weights, self.columns)
-        k, covariance = 2 - 2 * self.coefficients[0], np.linalg.inv(gram[1:, 1:]).astype(float)
+        gram, sums = draws.responses(self.weights, self.columns)
+        k, covariance = lever(self.coefficients[0]), np.linalg.inv(gram[1:, 1:]).astype(float)
         moves = k * covariance @ sums[1:-1]
         chi2_changes = 2 * k * sums[0] + k * k * sums[-1] - k * (moves * sums[1:-1]).sum(axis=0)
         deltas = np.sqrt(np.maximum(self.delta2 + chi2_changes / self.weights.sum(), 0))
@@ -68,17 +68,17 @@ def make_box(gammas: tuple[float, float], deltas: tuple[float, float]) -> Floats
     return np.array([[low, (low + high) / 2, high], [deltas[0] ** 2, deltas[0] * deltas[1], deltas[1] ** 2]])
 
 
-def tabulate_sums(sample: Sample, columns: Floats, box: Floats, budget: float) -> Tables | None:
+def tabulate_sums(design: Design, draws: DistanceDraws, columns: Floats, box: Floats, budget: float) -> Tables | None:
     """Tables whose weights add about `budget` to ln L at most, or None if the box is too wide for that."""
-    a, b = sample.variances
+    a, b = design.variances
     chosen, pivots, factors, reached = choose(a, b, box, budget)
     if not reached:
         return None
     counts, constant = np.zeros(len(factors)), 0.0
-    gram, linear, band = sample.empty_sums(len(columns), len(counts))
+    gram, linear, band = draws.empty_sums(len(columns), len(counts))
     for start in range(0, len(a), CHUNK):
         part = slice(start, start + CHUNK)
         weights, share = expand(a[part], b[part], box, chosen, pivots, factors, counts)
-        accumulate(weights, columns, sample.first, sample.stencil, start, gram, linear, band)
+        accumulate(weights, columns, draws.first, draws.stencil, start, gram, linear, band)
         constant += share
-    return Tables(box, chosen, counts, constant, gram, sample.table(linear, band))
+    return Tables(box, chosen, counts, constant, gram, draws.table(linear, band))

@@ -79,18 +79,8 @@ class QuasarRun:
 
     def test_drift(self) -> Calibration | None:
         """Let β drift with redshift, and say what that does to Ωm."""
-        drifting = self.calibration
         try:
-            if "beta_z" not in drifting:
-                names = drifting.names
-                form: dict[str, Any] = {
-                    "quadratic": "curvature" in names,
-                    "scatter": "student" if "nu" in names else "gaussian",
-                }
-                evolve = ["beta", "gamma"] if "gamma_z" in names else ["beta"]
-                drifting = fc.calibrate(
-                    drifting.quasars, self.expansion, evolve=evolve, extrapolate=True, **form, **self.options
-                )
+            drifting = self.calibration if "beta_z" in self.calibration else self.calibration.with_drift()
             omega_m = fc.fit_cosmology(drifting.hubble_diagram(self.quasars), **self.options)["Omega_m0"]
         except fc.InputError as error:
             self.report.lines += [f"Drift test: not possible, so the cosmology above is untested: {error}", ""]

@@ -9,6 +9,7 @@ import numpy as np
 from .. import checks
 from ..candles.diagram import HubbleDiagram
 from ..candles.joint import uncalibrated_likelihood
+from ..candles.relation import Design
 from ..checks import Floats
 from ..cosmology import Cosmology
 from ..errors import InputError
@@ -189,7 +190,7 @@ def _with_quasars(
     shape = flat_shapes(grid, np.array([scan_omega_m(supernovae).minimum[0]]))
     for _ in range(4):
         distances = grid.evaluate(shape, diagram.z, base_distance(diagram.z))[0]
-        both = supernovae + uncalibrated_likelihood(diagram.quasars, diagram.relation, distances, grid.z_max)
+        both = supernovae + uncalibrated_likelihood(Design(diagram.relation, diagram.quasars, distances), grid.z_max)
         shape = _shapes(grid, list(ranges), _best(_chi2(both, ranges), ranges)[None])
     # δ is refitted for each model, so χ² keeps its Σ ln s² term. Count that from the diagram's s, to leave χ² near N.
     scatter = diagram.log_distance_err / diagram.jacobian[1]

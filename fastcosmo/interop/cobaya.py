@@ -6,9 +6,9 @@ import numpy as np
 from cobaya.likelihood import Likelihood
 
 from .. import datasets
-from ..candles.relation import Relation
+from ..candles.relation import PLAIN, Design, Relation
 from ..catalogs import Quasars
-from ..kernels.candles.relation import PARAMETERS, log_likelihood
+from ..kernels.candles.relation import log_likelihood
 
 # Near the mean of log F_UV + 2 log10(D_L·H0) for real samples. It stays fixed, so that chains can be compared.
 PIVOT = -16.0
@@ -36,8 +36,7 @@ class QuasarRelation(Likelihood):
         quasars = datasets.lusso2020() if self.catalog is None else Quasars.read(self.catalog)
         self._quasars = quasars if self.z_max is None else quasars[quasars.z <= self.z_max]
         self._redshifts, self._places = np.unique(self._quasars.z, return_inverse=True)
-        self._variances = self._quasars.log_fx_err**2, self._quasars.log_fuv_err**2
-        self._relation = Relation(PARAMETERS[:4], PIVOT)
+        self._relation = Relation((*PLAIN, "beta_z"), PIVOT)
 
     def get_requirements(self) -> dict[str, Any]:
         return {"angular_diameter_distance": {"z": self._redshifts}, "Hubble": {"z": [0.0]}}
@@ -50,5 +49,5 @@ class QuasarRelation(Likelihood):
         if not np.all(distances > 0):
             return -np.inf
         log_distance = np.log10(distances * self.provider.get_Hubble(0.0))[self._places]
-        variables = self._relation.variables(self._quasars, log_distance)
-        return log_likelihood(self._relation.full(theta), *variables, *self._variances)
+        design = Design(self._relation, self._quasars, log_distance)
+        return log_likelihood(self._relation.named(theta[None]), 0, *design.variables, *design.variances)

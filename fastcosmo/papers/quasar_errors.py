@@ -6,6 +6,7 @@ import numpy as np
 
 from ..candles.calibration import Calibration
 from ..candles.diagram import HubbleDiagram
+from ..candles.relation import lever
 from ..cosmology import SPEED_OF_LIGHT
 
 
@@ -24,5 +25,5 @@ def with_independent_noise(diagram: HubbleDiagram, calibration: Calibration) -> 
     to_unitless_beta = np.array([2 * log_c, 1.0, 0.0])
     luminosity = diagram.quasars.log_fuv + 2 * (diagram.log_distance - log_c)
     added = to_unitless_beta @ calibration.covariance @ to_unitless_beta + calibration.covariance[0, 0] * luminosity**2
-    errors = np.sqrt(diagram.log_distance_err**2 + added / (2 - 2 * calibration["gamma"].mean) ** 2)
+    errors = np.sqrt(diagram.log_distance_err**2 + added / lever(calibration["gamma"].mean) ** 2)
     return replace(with_calibration_held(diagram), log_distance_err=errors)

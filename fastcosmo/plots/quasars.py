@@ -9,6 +9,7 @@ from matplotlib.figure import Figure
 from ..candles.calibration import Calibration
 from ..candles.diagram import HubbleDiagram
 from ..candles.luminosity import log_area, luminosities
+from ..candles.relation import Design
 from ..catalogs import Quasars
 from ..cosmology import Cosmology
 from ..expansion.reconstruction import Reconstruction
@@ -87,7 +88,7 @@ def luminosity_relation(calibration: Calibration, quasars: Quasars, cosmology: C
     uv, x = luminosities(quasars, cosmology)
     distances = np.log10(cosmology.luminosity_distance(quasars.z) * cosmology.H0)
     relation, pivoted = calibration.relation, calibration.pivoted
-    linear = relation.linearise(pivoted, quasars, distances)
+    linear = Design(relation, quasars, distances).linearise(pivoted)
     # From log F + 2 log10(D_L·H0) to log L.
     offset, line = float(log_area(np.array(1 / cosmology.H0))), np.linspace(uv.min() - 0.1, uv.max() + 0.1)
     zeta = np.full_like(line, np.log10(1 + np.median(quasars.z)))

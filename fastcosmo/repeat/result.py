@@ -18,7 +18,6 @@ from ..errors import InputError
 from ..files import PathLike
 from ..inference.posterior import ONE_SIGMA, QUANTILES, Estimate
 from ..records import Provenance, Record
-from . import streaming
 from .rows import Columns, Plan, Rows
 
 if TYPE_CHECKING:
@@ -134,10 +133,11 @@ class Repeats(Record):
 
     def _statistics(self) -> dict[str, Any]:
         names, size = self.parameters, len(self.parameters)
-        count, mean, covariance = streaming.moments(lambda: self.successes(*names, *(f"{n}_err" for n in names)))
-        covariance = covariance[:size, :size]
-        spread = np.sqrt(np.diag(covariance).clip(0))
-        lower, median, upper = streaming.quantiles(lambda: self.successes(*names), size, count, QUANTILES).T
+        table = np.hstack([*self.successes(*names, *(f"{name}_err" for name in names))])
+        count, mean = table.shape[1], table.mean(axis=1)
+        covariance = np.cov(table[:size], ddof=min(1, count - 1))
+        spread = np.sqrt(np.diag(covariance))
+        lower, median, upper = np.quantile(table[:size], QUANTILES, axis=1)
         std = spread
         if self.plan.limit:
             # Jackknife samples share all but one quasar, so their spread understates the error by this factor.

@@ -3,14 +3,13 @@
 import itertools
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
 from .. import checks, simulate
-from ..candles.calibration import calibrate, calibrate_sample, pool
-from ..candles.relation import parameter_names
-from ..candles.sample import Sample, origin, pair
+from ..candles.calibration import Sampling, calibrate, calibrate_design
+from ..candles.draws import origin, pair
+from ..candles.relation import Design, parameter_names
 from ..catalogs import Quasars
 from ..checks import Floats
 from ..cosmology import Cosmology
@@ -18,7 +17,6 @@ from ..errors import InputError
 from ..expansion.flat import flat_shapes, scan_omega_m
 from ..expansion.reconstruction import Reconstruction, condition, reconstruct
 from ..inference.chains import EFFECTIVE_SIZE
-from ..kernels.expansion.nodes import Indices
 from ..probes.compressed import ProbeLikelihood
 from ..probes.supernovae import Supernovae
 from ..records import Provenance
@@ -70,22 +68,12 @@ class Job:
         """Repeat k, in the order of `columns`. It depends on the seed and on k alone."""
         settings, names = self.provenance.settings, self.provenance.settings["parameters"]
         rng = np.random.default_rng(np.random.SeedSequence(self.provenance.seed, spawn_key=(k,)))
-        if isinstance(self.scheme, str) and not (self.mocks or settings["omega_m"]):
-            # The commonest repeat needs no new distances, and so spends least time holding the GIL.
-            places = self._places[self._rows(k, rng)]
-            sample = self._whole.some_quasars(places[places >= 0])
-        else:
-            quasars, expansion = self._observe(k, rng)
-            sample = pair(quasars, expansion, settings["extrapolate"])
-        if self.truth or settings["omega_m"]:
-            size = EFFECTIVE_SIZE if self.truth else 0  # Only the ranks need samples.
-            own = {"method": "quadrature", "effective_size": size}
-            provenance = Provenance({"quasars": ""}, own, int(rng.integers(2**63)))
-            fit = calibrate_sample(sample, names, provenance, 0, expansion, False)
-            mean, covariance = fit.mean, fit.covariance
-        else:
-            relation = sample.relation(names)
-            mean, covariance = pool(sample, relation, 0, rng).public(relation)
+        quasars, expansion = self._observe(k, rng)
+        used, draws = pair(quasars, expansion, settings["extrapolate"])
+        # Only the ranks need samples.
+        sampling = Sampling(int(rng.integers(2**63)), effective_size=EFFECTIVE_SIZE if self.truth else 0)
+        fit = calibrate_design(Design.pivoted(names, used, draws.mean), draws, sampling, self.provenance, expansion)
+        mean, covariance = fit.mean, fit.covariance
         estimates = [(value, covariance[i, i] ** 0.5) for i, value in enumerate(mean)]
         ranks = [np.mean(fit.column(name) < self.truth[name]) for name in names] if self.truth else []
         if settings["omega_m"]:
@@ -94,7 +82,7 @@ class Job:
             estimates.append((omega_m, variance**0.5))
             ranks += [np.interp(self.truth["Omega_m0"], curve.grid, curve.cumulative())] if self.truth else []
         pairs = [covariance[i, j] for i, j in itertools.combinations(range(len(names)), 2)]
-        return np.array([*itertools.chain(*estimates), *pairs, len(sample.quasars), *ranks])
+        return np.array([*itertools.chain(*estimates), *pairs, len(used), *ranks])
 
     def _observe(self, k: int, rng: np.random.Generator) -> tuple[Quasars, Reconstruction]:
         if self.mocks:
@@ -104,21 +92,9 @@ class Job:
             return quasars, condition([likelihood], self.expansion.options, seed)
         if callable(self.scheme):
             return self.scheme(self.quasars, k, rng), self.expansion
-        return self.quasars[self._rows(k, rng)], self.expansion
-
-    def _rows(self, k: int, rng: np.random.Generator) -> Indices:
         count = len(self.quasars)
-        return rng.integers(count, size=count) if self.scheme == "bootstrap" else np.delete(np.arange(count), k)
-
-    @cached_property
-    def _whole(self) -> Sample:
-        return pair(self.quasars, self.expansion, self.provenance.settings["extrapolate"])
-
-    @cached_property
-    def _places(self) -> Indices:
-        """Each quasar's row in `_whole`, or −1 if it is left out."""
-        used = self.quasars.z <= self._whole.quasars.z.max()
-        return np.where(used, np.cumsum(used) - 1, -1)
+        rows = rng.integers(count, size=count) if self.scheme == "bootstrap" else np.delete(np.arange(count), k)
+        return self.quasars[rows], self.expansion
 
 
 def prepare(
@@ -139,7 +115,7 @@ def prepare(
         raise InputError(f"repeats take Supernovae or a Reconstruction, not {type(supernovae).__name__}")
     if scheme == "mocks" and not isinstance(supernovae, Supernovae):
         raise InputError("mocks redraw the supernovae, so give the Supernovae and not their reconstruction")
-    names = parameter_names(evolve, False, "gaussian")
+    names = parameter_names(evolve)
     expansion = reconstruct(supernovae, draws=draws, seed=seed) if isinstance(supernovae, Supernovae) else supernovae
     pair(quasars, expansion, extrapolate)
     settings = {

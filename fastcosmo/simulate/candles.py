@@ -3,6 +3,7 @@
 import numpy as np
 
 from .. import checks
+from ..candles.relation import PLAIN, Design, Relation
 from ..catalogs import Quasars
 from ..catalogs.limits import MAX_ROWS
 from ..checks import Floats
@@ -47,11 +48,10 @@ def observe(
     `distances` is their true log10(D_L·H0). The parameters are those of `calibrate`; `nu` makes the intrinsic scatter
     Student's t.
     """
-    n, zeta = len(design), np.log10(1 + design.z)
-    u = design.log_fuv + 2 * distances
+    n, relation = len(design), Relation((*PLAIN, "beta_z", "gamma_z", "curvature"), pivot)
+    truth = relation.shear(1) @ [gamma, beta, delta, beta_z, gamma_z, curvature]
+    predicted = design.log_fx - Design(relation, design, distances).linearise(truth).residual
     scatter = rng.standard_normal(n) if nu is None else rng.standard_t(checks.number("nu", nu, low=1), n)
-    v = beta + gamma * u + beta_z * zeta + (gamma_z * zeta + curvature * (u - pivot)) * (u - pivot)
-    v += checks.number("delta", delta, low=0) * scatter
     log_fuv = design.log_fuv + design.log_fuv_err * rng.standard_normal(n)
-    log_fx = v - 2 * distances + design.log_fx_err * rng.standard_normal(n)
+    log_fx = predicted + checks.number("delta", delta, low=0) * scatter + design.log_fx_err * rng.standard_normal(n)
     return Quasars(design.z, log_fuv, design.log_fuv_err, log_fx, design.log_fx_err, simulated=True)

@@ -1,6 +1,7 @@
 """The quasar relation in its general form, one draw at a time."""
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,16 +12,25 @@ from ..jit import kernel
 from .representatives import variance
 from .sums import BLOCK
 
-# The order of a full parameter vector. `beta` is taken at the pivot, and nu = 0 stands for Gaussian scatter.
-PARAMETERS = ("gamma", "beta", "delta", "beta_z", "gamma_z", "curvature", "nu")
+
+class Parameters(NamedTuple):
+    """One entry a row. `beta` is taken at the pivot, and nu = 0 stands for Gaussian scatter."""
+
+    gamma: Floats
+    beta: Floats
+    delta: Floats
+    beta_z: Floats
+    gamma_z: Floats
+    curvature: Floats
+    nu: Floats
 
 
 @kernel
-def log_likelihood(theta: Floats, u: Floats, v: Floats, zeta: Floats, a: Floats, b: Floats) -> float:
+def log_likelihood(theta: Parameters, row: int, u: Floats, v: Floats, zeta: Floats, a: Floats, b: Floats) -> float:
     """ln L, with no 2π term, of X-ray luminosities v given UV luminosities u (less the pivot) and ζ = log10(1+z)."""
-    gamma, beta, delta, beta_z, gamma_z, curvature, nu = (
-        theta[0], theta[1], theta[2], theta[3], theta[4], theta[5], theta[6],
-    )  # fmt: skip
+    gamma, gamma_z, curvature = theta.gamma[row], theta.gamma_z[row], theta.curvature[row]
+    beta, beta_z = theta.beta[row], theta.beta_z[row]
+    delta, nu = theta.delta[row], theta.nu[row]
     if not 0 < delta < 1e100:
         return -np.inf
     total = 0.0
@@ -37,7 +47,7 @@ def log_likelihood(theta: Floats, u: Floats, v: Floats, zeta: Floats, a: Floats,
 
 @kernel
 def log_likelihood_by_draw(
-    theta: Floats,
+    theta: Parameters,
     draws: Indices,
     u: Floats,
     v: Floats,
@@ -51,7 +61,7 @@ def log_likelihood_by_draw(
 ) -> None:
     """out[row] = ln L of theta[row] on draw draws[row], where u and v are taken at the mean distances."""
     moved_u, moved_v, curve = np.empty(len(u)), np.empty(len(u)), np.empty(blocks.shape[1])
-    for row in range(len(theta)):
+    for row in range(len(draws)):
         if row == 0 or draws[row] != draws[row - 1]:
             for j in range(len(curve)):
                 curve[j] = blocks[draws[row] // BLOCK, j, draws[row] % BLOCK]
@@ -60,7 +70,7 @@ def log_likelihood_by_draw(
                 for k in range(4):
                     deviation += stencil[i, k] * curve[first[i] + k]
                 moved_u[i], moved_v[i] = u[i] + 2 * deviation, v[i] + 2 * deviation
-        out[row] = log_likelihood(theta[row], moved_u, moved_v, zeta, a, b)
+        out[row] = log_likelihood(theta, row, moved_u, moved_v, zeta, a, b)
 
 
 @kernel
