@@ -21,6 +21,10 @@ def test_a_chain_is_as_precise_as_its_effective_size_says():
     assert found.converged and found.effective_size >= 10_000
     assert (np.abs(found.mean - TARGET.mean) < 4 * np.sqrt(np.diag(TARGET.cov) / found.effective_size)).all()
     np.testing.assert_allclose(found.covariance, TARGET.cov, rtol=0.05)
+    converted = fc.Posterior(**vars(found), names=("w0", "wa"), provenance=Provenance()).to_getdist()
+    assert len(found.samples) > 3 * found.effective_size
+    assert converted.getEffectiveSamples(0) == pytest.approx(found.effective_size, rel=0.25)
+    assert [each.label for each in converted.paramNames.names] == ["w_0", "w_a"]
 
 
 def test_a_chain_that_cannot_converge_says_so():

@@ -22,6 +22,7 @@ LAYERS = [
     "cosmology",
     "kernels",
     "records",
+    "tables",
     "checks progress",
     "errors files version __init__",
 ]

@@ -70,7 +70,8 @@ def run_emcee(
             ConvergenceWarning,
             stacklevel=3,
         )
-    samples = chain[:: max(1, int(tau / 4))].reshape(-1, len(centre))
+    # One walker after another, so that GetDist and other readers of the samples can see their autocorrelation.
+    samples = chain[:: max(1, int(tau / 4))].swapaxes(0, 1).reshape(-1, len(centre))
     return Samples.of(samples, size, converged)
 
 

@@ -10,6 +10,9 @@ from .. import checks
 from ..checks import Floats
 from ..errors import InputError
 from ..records import Provenance, Record
+from ..tables import cells
+from ..tables.results import UNCONSTRAINED, Quoted
+from ..tables.symbols import symbol
 
 if TYPE_CHECKING:
     import getdist
@@ -20,6 +23,10 @@ ONE_SIGMA = 0.6827
 QUANTILES = (0.1587, 0.5, 0.8413)
 # A bound cuts a posterior if this share of it lies within a tenth of a standard deviation: a Gaussian's share 2σ out.
 _CUT_SHARE = 0.005
+# A posterior this high at a bound, relative to its peak, gives only a limit: a Gaussian's height at 1σ.
+_LIMIT_HEIGHT = 0.61
+# In standard deviations: the most by which mean ± std may miss the median and the quantiles, and still stand for them.
+_SYMMETRY = 0.1
 
 
 @dataclass(frozen=True)
@@ -57,7 +64,7 @@ class Samples:
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class Posterior(Samples, Record):
+class Posterior(Samples, Quoted, Record):
     """Samples of the parameters `names`. A sampler's result becomes one by `Posterior(**vars(samples), ...)`.
 
     `bounds` holds the hard edges of the prior, as (low, high) with None for an open end, for those parameters that have
@@ -69,6 +76,8 @@ class Posterior(Samples, Record):
     bounds: dict[str, tuple[float | None, float | None]] = field(default_factory=dict)
     faults: tuple[str, ...] = ()
     cautions: tuple[str, ...] = ()
+
+    CONVENTION = "mean ± standard deviation or, if skewed, median and central 68%; limits hold 95% of the posterior"
 
     @property
     def valid(self) -> bool:
@@ -112,6 +121,9 @@ class Posterior(Samples, Record):
             best = near[np.argmin(np.polynomial.Polynomial.fit(near, widths[near], 3)(near))]
         return float(ordered[best]), float(ordered[best + inside])
 
+    def quotes(self) -> dict[str, cells.Cell]:
+        return {name: self._quote(name) for name in self.names}
+
     def to_pandas(self) -> "pandas.DataFrame":
         """One row a sample, one column a parameter."""
         import pandas
@@ -119,12 +131,13 @@ class Posterior(Samples, Record):
         return pandas.DataFrame(self.samples.copy(), columns=list(self.names))
 
     def to_getdist(self) -> "getdist.MCSamples":
-        """The samples for GetDist, with the prior's edges. In a name, what GetDist forbids becomes an underscore."""
+        """The samples for GetDist, with symbols and the prior's edges. In a name, what it forbids becomes "_"."""
         from getdist import MCSamples
 
         safe = {name: re.sub(r"[\s*?]", "_", name) for name in self.names}
         ranges = {safe[name]: ends for name, ends in self.bounds.items()}
-        converted = MCSamples(names=list(safe.values()), ranges=ranges, label=self.provenance.tag.strip() or None)
+        labels, title = [symbol(name).math for name in self.names], self.provenance.tag.strip() or None
+        converted = MCSamples(names=list(safe.values()), labels=labels, ranges=ranges, label=title)
         # Samples given to the constructor would make it print.
         converted.setSamples(self.samples.copy())
         converted.updateBaseStatistics()
@@ -149,9 +162,18 @@ class Posterior(Samples, Record):
         rows = [f"{name:{width}} = {self[name]}" for name in self.names]
         return "\n  ".join([title, *rows, *self._remarks(), *self.notes])
 
-    def _remarks(self) -> list[str]:
-        """Lines that a kind of posterior adds below its estimates."""
-        return []
+    def _quote(self, name: str) -> cells.Cell:
+        estimate, values = self[name], self.column(name)
+        floor, ceiling = (_piles_up(values, end) for end in self.bounds.get(name, (None, None)))
+        if floor and ceiling:
+            return UNCONSTRAINED
+        if floor or ceiling:
+            end = float(np.quantile(values, 0.95 if floor else 0.05))
+            return cells.limit("<" if floor else ">", end, estimate.upper - estimate.lower)
+        gaussian = estimate.mean + estimate.std * np.array([-1, 0, 1])
+        if np.abs(gaussian - (estimate.lower, estimate.median, estimate.upper)).max() <= _SYMMETRY * estimate.std:
+            return cells.measurement(estimate.mean, estimate.std)
+        return cells.measurement(estimate.median, estimate.upper - estimate.median, estimate.median - estimate.lower)
 
     def _cuts(self) -> list[str]:
         cuts = []
@@ -166,6 +188,17 @@ class Posterior(Samples, Record):
         if name not in self.names:
             raise InputError(f"there is no parameter {name!r}; this result has {', '.join(self.names)}")
         return self.names.index(name)
+
+
+def _piles_up(values: Floats, end: float | None) -> bool:
+    """Whether the density at the bound `end` is near its peak."""
+    if end is None or not np.ptp(values):
+        return False
+    distances = np.abs(values - end)
+    lower, upper = np.quantile(distances, QUANTILES[::2])
+    # Bins a quarter of a standard deviation wide, from the bound to well past the peak.
+    counts = np.histogram(distances, 40, (0, 5 * (upper - lower)))[0]
+    return bool(counts[0] > _LIMIT_HEIGHT * counts.max())
 
 
 def moments(samples: Floats) -> dict[str, Any]:

@@ -1,0 +1,1 @@
+"""Results as tables, for a paper and for a notebook."""

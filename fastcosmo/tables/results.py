@@ -1,0 +1,124 @@
+"""Results' estimates as a table, one result to a column."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+from ..errors import InputError
+from . import cells
+from .cells import Cell
+from .table import Table
+
+UNCONSTRAINED = cells.text("unconstrained")
+_ABSENT = Cell("--", "")
+# A result that has one of these gets a row for it.
+_STATISTICS = ("chi2_min", "aic", "bic", "log_evidence")
+
+
+class Quoted:
+    """A result that can be set as a table. It has `provenance`, `valid` and `notes`, and defines `quotes`."""
+
+    CONVENTION = "best fit and 68% confidence interval; a limit is the end of the 95% interval"
+
+    def quotes(self) -> dict[str, Cell]:
+        """Each parameter as a paper would quote it."""
+        raise NotImplementedError
+
+    def to_latex(
+        self, *others: "Quoted", labels: Sequence[str] | None = None, names: Sequence[str] | None = None
+    ) -> str:
+        """A LaTeX `tabular` of this result, and of `others` beside it under `labels`. `names` picks the rows."""
+        if len(others) == 1 and isinstance(others[0], list | tuple):
+            others = tuple(others[0])
+        return side_by_side([self, *others], labels, names).latex()
+
+    def _repr_html_(self) -> str:
+        table = side_by_side([self])
+        title = repr(self).partition("\n")[0]
+        return Table(table.header, table.rows, title, [*self._remarks(), *table.notes]).html()
+
+    def _remarks(self) -> list[str]:
+        """Lines that a kind of result adds below its estimates."""
+        return []
+
+
+def side_by_side(
+    results: Sequence[Any], labels: Sequence[str] | None = None, names: Sequence[str] | None = None
+) -> Table:
+    """A row for each of `names` (default: all that any result has), and a column for each result."""
+    for result in results:
+        if not isinstance(result, Quoted):
+            raise InputError(f"a table takes posteriors and profiles, and was given {type(result).__name__}")
+    titles = ["Value"] if labels is None and len(results) == 1 else labelled(results, labels)
+    columns = [result.quotes() for result in results]
+    for result, column in zip(results, columns, strict=True):
+        found = {name: getattr(result, name, None) for name in _STATISTICS}
+        column |= {name: cells.number(value, ".2f") for name, value in found.items() if value is not None}
+    known = sorted(dict.fromkeys(name for column in columns for name in column), key=lambda name: name in _STATISTICS)
+    rows = [
+        [cells.parameter(name), *(column.get(name, _ABSENT) for column in columns)] for name in chosen(names, known)
+    ]
+    header = [cells.text(title + flags(result)) for title, result in zip(titles, results, strict=True)]
+    notes = [
+        f"{title}: {note}" if len(results) > 1 else note
+        for title, result in zip(titles, results, strict=True)
+        for note in result.notes
+    ]
+    conventions = dict.fromkeys(f"Quoted: {result.CONVENTION}." for result in results)
+    return Table([cells.text("Parameter"), *header], rows, notes=[*notes, *conventions])
+
+
+def flags(result: Any) -> str:
+    """What must stay with a result's name wherever it goes."""
+    return result.provenance.tag + ("" if result.valid else " (NOT VALID)")
+
+
+def chosen(names: Sequence[str] | None, known: Sequence[str]) -> list[str]:
+    """The user's choice among the `known` parameters, or all of them."""
+    names = list(known) if names is None else [names] if isinstance(names, str) else list(names)
+    if not names or len(set(names)) < len(names):
+        raise InputError(f"names = {names!r} must name at least one parameter, and each once")
+    for name in names:
+        if name not in known:
+            raise InputError(f"there is no parameter {name!r}; choose among {', '.join(known)}")
+    return names
+
+
+def labelled(results: Sequence[Any], labels: Sequence[str] | None) -> list[str]:
+    """The user's labels. By default, the results' models or data if those tell them apart, or else their numbers."""
+    if labels is not None:
+        given = [labels] if isinstance(labels, str) else [str(label) for label in labels]
+        if len(given) != len(results) or isinstance(labels, Mapping):
+            raise InputError(f"labels = {labels!r} must be a list of {len(results)}, one for each result")
+        return given
+    models = [model_name(result.provenance.settings) for result in results]
+    data = [getattr(result, "label", "") for result in results]
+    for option in models, data, [f"{model}, {label}" for model, label in zip(models, data, strict=True) if model]:
+        if all(option) and len(set(option)) == len(results):
+            return option
+    return [f"({rank})" for rank in range(1, len(results) + 1)]
+
+
+def model_name(settings: Mapping[str, Any]) -> str:
+    """The usual name of the cosmological model that a result's settings hold, or nothing."""
+    name = {"lcdm": "ΛCDM", "wcdm": "wCDM", "w0wacdm": "w0waCDM"}.get(settings.get("model", ""), "")
+    return f"curved {name}" if name and settings.get("curved") else name
+
+
+def quote_interval(best: float, interval: Callable[..., Any]) -> Cell:
+    """A best fit with its `interval(cl)`: a limit if only one end of the 68% interval is a crossing."""
+    usual = interval()
+    below, above = (kind == "crossing" for kind in (usual.lower_kind, usual.upper_kind))
+    if not (below or above):
+        return UNCONSTRAINED
+    if len(usual.pieces) > 1:
+        ends = [[cells.number(end, f".{usual.places}f") for end in piece] for piece in usual.pieces]
+        return Cell(
+            " or ".join(f"{low.latex} to {high.latex}" for low, high in ends),
+            " or ".join(f"{low.plain} to {high.plain}" for low, high in ends),
+        )
+    if below != above:
+        wide = interval(0.95)
+        sign, end, kind = ("<", wide.upper, wide.upper_kind) if above else (">", wide.lower, wide.lower_kind)
+        if kind == "crossing":
+            return cells.limit(sign, end, abs(end - best))
+    return cells.measurement(best, usual.upper - best, best - usual.lower)

@@ -1,0 +1,191 @@
+"""LaTeX and HTML tables of results."""
+
+import re
+import shutil
+import string
+import subprocess
+from html.parser import HTMLParser
+from pathlib import Path
+
+import numpy as np
+import pytest
+from matplotlib.mathtext import MathTextParser
+from scipy import stats
+
+import fastcosmo as fc
+from fastcosmo.inference.posterior import Samples
+from fastcosmo.records import Provenance
+from fastcosmo.tables import cells
+from fastcosmo.tables.results import quote_interval
+from fastcosmo.tables.summaries import summary_html
+
+STORED = Path(__file__).parent / "formats" / "results-1"
+LEVELS = (np.arange(20_000) + 0.5) / 20_000
+NASTY = [
+    "=A1",
+    "50%_{",
+    "[x]",
+    "*",
+    "$x^2$",
+    "<b>&amp;</b>",
+    "a\n\\end{tabular}",
+    "ΛCDM, z ≤ 2, H₀",
+    string.punctuation,
+]
+
+
+def posterior(distributions, bounds=None, simulated=False, **fields):
+    """Exact quantiles of the given distributions, each in an order of its own."""
+    rng = np.random.default_rng(1)
+    samples = np.column_stack([rng.permutation(each.ppf(LEVELS)) for each in distributions.values()])
+    return fc.Posterior(
+        **vars(Samples.of(samples, len(samples))),
+        names=tuple(distributions),
+        bounds=bounds or {},
+        provenance=Provenance(simulated=simulated),
+        **fields,
+    )
+
+
+def rows(latex):
+    return [line.removesuffix(r" \\[2pt]").split(" & ") for line in latex.splitlines() if line.endswith("[2pt]")]
+
+
+def nasty_table():
+    named = {prefix + name: stats.norm() for name in NASTY for prefix in ("", "gamma_", "offset_")}
+    return posterior(named, cautions=tuple(NASTY), simulated=True)
+
+
+@pytest.mark.parametrize(
+    ("numbers", "latex"),
+    [
+        ((0.64783, 0.00961), r"$0.6478 \pm 0.0096$"),
+        ((0.64783, 0.00996), r"$0.648 \pm 0.010$"),
+        ((73.348, 3.064, 2.880), "$73.3^{+3.1}_{-2.9}$"),
+        ((73.348, 3.01, 2.98), r"$73.3 \pm 3.0$"),
+        ((3401.7, 218.0), r"$3400 \pm 220$"),
+        ((-0.0004, 0.25), r"$0.00 \pm 0.25$"),
+        ((1.2341e-12, 4.4e-14), r"$(1.234 \pm 0.044)\times10^{-12}$"),
+        ((3.21e44, 2.5e43), r"$(3.21 \pm 0.25)\times10^{44}$"),
+        ((2.0, np.inf, 0.5), r"$2.00^{+\infty}_{-0.50}$"),
+        ((0.315, 0.0), r"$0.315 \pm 0$"),
+    ],
+)
+def test_a_measurement_is_rounded_to_its_error(numbers, latex):
+    assert cells.measurement(*numbers).latex == latex
+
+
+def test_rounding_loses_under_a_twentieth_of_the_error():
+    rng = np.random.default_rng(1)
+    for error, ratio in zip(10 ** rng.uniform(-12, 12, 500), rng.normal(0, 100, 500), strict=True):
+        value, rounded, power = re.fullmatch(
+            r"\(?(\S+) ± ([\d.]+)\)?(e.*)?", cells.measurement(ratio * error, error).plain.replace("−", "-")
+        ).groups("")
+        assert float(value + power) == pytest.approx(ratio * error, rel=0, abs=0.0501 * error)
+        assert float(rounded + power) == pytest.approx(error, rel=0.0501, abs=0)
+
+
+def test_a_posterior_is_quoted_by_its_shape():
+    distributions = {
+        "H0": stats.norm(73.88, 2.98),
+        "nu": stats.gamma(3),
+        "delta_x": stats.halfnorm(0, 0.1),
+        "Omega_m0": stats.beta(4, 1),
+        "wa": stats.uniform(-5, 10),
+        "delta": stats.truncnorm(-2.5, np.inf, 0.25, 0.1),
+    }
+    bounds = {"delta_x": (0, None), "Omega_m0": (0, 1), "wa": (-5, 5), "delta": (0, None), "H0": (50, 200)}
+    assert rows(posterior(distributions, bounds).to_latex()) == [
+        ["Parameter", "Value"],
+        ["$H_0$ [km s$^{-1}$ Mpc$^{-1}$]", r"$73.9 \pm 3.0$"],
+        [r"$\nu$", "$2.7^{+2.0}_{-1.3}$"],
+        [r"$\delta_x$", r"${<}\,0.20$ (95\%)"],
+        [r"$\Omega_\mathrm{m}$", r"${>}\,0.47$ (95\%)"],
+        ["$w_a$", "unconstrained"],
+        [r"$\delta$", r"$0.252 \pm 0.098$"],
+    ]
+
+
+def test_results_stand_side_by_side_with_their_flags():
+    first = posterior({"Omega_m0": stats.norm(0.3, 0.02)}, simulated=True)
+    second = posterior({"w0": stats.norm(-1, 0.2), "Omega_m0": stats.norm(0.25, 0.05)}, faults=("too few draws",))
+    latex = first.to_latex(second, labels=["ΛCDM", "50%_{"])
+    assert rows(latex) == [
+        ["Parameter", r"$\Lambda$CDM (simulated)", r"50\%\_\{ (NOT VALID)"],
+        [r"$\Omega_\mathrm{m}$", r"$0.300 \pm 0.020$", r"$0.250 \pm 0.050$"],
+        ["$w_0$", "--", r"$-1.00 \pm 0.20$"],
+    ]
+    assert "% 50%_{: too few draws" in latex
+    assert [row[0] for row in rows(first.to_latex([second], names="w0"))] == ["Parameter", "$w_0$"]
+    for others, options, message in (
+        ([second], {"labels": ["one"]}, "a list of 2"),
+        ([], {"names": ["h"]}, "no parameter 'h'; choose among Omega_m0"),
+        (["ΛCDM"], {}, "was given str"),
+    ):
+        with pytest.raises(fc.InputError, match=message):
+            first.to_latex(*others, **options)
+
+
+def test_an_interval_on_a_bound_is_quoted_as_a_limit():
+    def quoted(centre, bounds):
+        profile = fc.profile(lambda p, _: (p[0] - centre) ** 2, None, start={"m": 0.2}, scan="m", bounds={"m": bounds})
+        return quote_interval(profile.best, profile.interval).plain
+
+    assert quoted(5.0, (0, None)) == "5.0 ± 1.0"
+    assert quoted(0.5, (0, None)) == "< 2.5 (95%)"
+    assert quoted(0.5, (None, 1)) == "> −1.5 (95%)"
+    assert quoted(0.5, (0, 1)) == "unconstrained"
+
+
+class Page(HTMLParser):
+    def __init__(self, html):
+        super().__init__()
+        self.tags, self.texts = set(), []
+        self.feed(html)
+
+    def handle_starttag(self, tag, attrs):
+        self.tags.add(tag)
+
+    def handle_data(self, data):
+        self.texts.append(data)
+
+
+def test_names_stay_text_in_a_notebook_and_for_getdist():
+    result = nasty_table()
+    page = Page(result._repr_html_())
+    assert set(result.names) <= set(page.texts) and "Value (simulated)" in page.texts
+    assert page.tags == {"div", "p", "b", "table", "thead", "tbody", "tr", "th", "td"}
+    for parameter in result.to_getdist().paramNames.names:
+        assert MathTextParser("path").parse(parameter.latexLabel()).width > 0
+
+
+@pytest.mark.parametrize("path", sorted(STORED.glob("*.fcz")), ids=lambda path: path.stem)
+def test_every_result_shows_as_a_table(path):
+    result = fc.load(path)
+    html = summary_html(result)
+    assert (html is not None) == hasattr(result, "summary")
+    if html is not None:
+        assert "td" in Page(html).tags and ("simulated" in html) == path.stem.startswith("simulated")
+
+
+def test_names_stay_text_in_latex():
+    table = rows(nasty_table().to_latex())
+    assert len(table) == 1 + 3 * len(NASTY) and {len(row) for row in table} == {2}
+    assert [row[0] for row in table[4:8]] == [
+        r"50\%\_\{",
+        r"$\gamma$ (50\%\_\{)",
+        r"$\Delta\beta$ (50\%\_\{)",
+        "{[}x]",
+    ]
+
+
+@pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex")
+def test_latex_compiles(tmp_path):
+    result = nasty_table()
+    labels = [each.latexLabel() for each in result.to_getdist().paramNames.names]
+    body = "\n\n".join([result.to_latex(result, labels=NASTY[:2]), *labels])
+    source = f"\\documentclass{{article}}\n\\begin{{document}}\n{body}\n\\end{{document}}\n"
+    (tmp_path / "table.tex").write_text(source, encoding="utf-8")
+    command = ["pdflatex", "-halt-on-error", "-interaction=nonstopmode", "table.tex"]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, errors="replace")
+    assert done.returncode == 0, done.stdout
