@@ -10,16 +10,14 @@ from numpy.typing import NDArray
 from .. import checks
 from ..checks import Floats
 from ..errors import InputError
-from ..kernels.fitting.curve import interpolate
-from ..kernels.fitting.derivatives import CHI2, CONVERGED
-from ..kernels.fitting.sweeps import fit_line
+from ..kernels.fitting._engine import interpolate
 from ..kernels.pool import run_chunks
 from ..progress import progress_bar
 from ..records import Provenance, Record
 from .intervals import Curve, Interval, percent
 from .objective import Objective
 from .posterior import ONE_SIGMA
-from .scanning import Scan, best_fit, scan_parameter
+from .scanning import FitTable, Scan, best_fit, scan_parameter
 
 # The mesh covers this Δχ², and contours are drawn up to 99.9%, which is 13.8.
 _MESH_DELTA_CHI2 = 15.0
@@ -81,7 +79,6 @@ class Contours(Record):
             ends = curve.ends(1.05 * level)
             axes.append(np.linspace(max(ends[0], nodes[0]), min(ends[-1], nodes[-1]), _DRAWING_POINTS))
             columns, surface = surface.T.copy(), np.empty((surface.shape[1], _DRAWING_POINTS))
-            columns.flags.writeable = False
             for column, out in zip(columns, surface, strict=True):
                 interpolate(nodes, column, axes[-1], out)
         generator = contourpy.contour_generator(
@@ -152,19 +149,17 @@ def scan_pair(
         for points in _MESH_POINTS:
             mesh = np.linspace(*spans[0], points), np.linspace(*spans[1], points)
             fits = on_mesh = _fit_plane(objective, names, mesh, (first, second), progress)
-            surface = on_mesh[..., CHI2] - floor
+            surface = on_mesh.chi2 - floor
             if (error := _interpolation_error(surface)) < _MESH_ERROR:
                 break
         if grids:
             (x, x_order), (y, y_order) = (np.unique(grid, return_inverse=True) for grid in grids)
-            fits = _fit_plane(objective, names, (x, y), (first, second), progress)[np.ix_(x_order, y_order)]
-        lowest = [
-            rows[np.argmin(rows[:, CHI2])] for rows in (on_mesh.reshape(-1, size + 3), fits.reshape(-1, size + 3))
-        ]
-        hints = np.array([row[:size] for row in (*lowest, second.state) if row[CHI2] < floor - 1e-4])
+            fits = _fit_plane(objective, names, (x, y), (first, second), progress).at(np.ix_(x_order, y_order))
+        lowest = [each.at(np.unravel_index(each.chi2.argmin(), each.chi2.shape)) for each in (on_mesh, fits)]
+        hints = np.array([each.params for each in (*lowest, second.best) if each.chi2 < floor - 1e-4])
         if not len(hints):
             break
-    failures = np.count_nonzero((surface < _MESH_DELTA_CHI2) & (on_mesh[..., CONVERGED] == 0)) + len(hints)
+    failures = np.count_nonzero((surface < _MESH_DELTA_CHI2) & ~on_mesh.converged) + len(hints)
     values, at_bound = best_fit(objective, first)
     nuisance = objective.parameters.free(*names)[:-2]
     return Contours(
@@ -174,9 +169,9 @@ def scan_pair(
         best_fit=values,
         at_bound=at_bound,
         grid=(grids[0], grids[1]) if grids else mesh,
-        delta_chi2=np.maximum(fits[..., CHI2] - floor, 0),
-        nuisance={objective.parameters.names[i]: fits[..., i].copy() for i in nuisance},
-        converged=fits[..., CONVERGED] > 0,
+        delta_chi2=np.maximum(fits.chi2 - floor, 0),
+        nuisance={objective.parameters.names[i]: fits.params[..., i].copy() for i in nuisance},
+        converged=fits.converged,
         mesh=mesh,
         surface=surface,
         mesh_error=error,
@@ -188,32 +183,28 @@ def scan_pair(
 
 def _fit_plane(
     objective: Objective, names: tuple[str, str], axes: tuple[Floats, Floats], scans: tuple[Scan, Scan], progress: bool
-) -> Floats:
+) -> FitTable:
     """Sweep every row and then every column, outwards from each parameter's own profile, and keep the lower fit."""
-    fits = np.full((len(axes[1]), len(axes[0]), len(objective.parameters.names) + 3), np.nan)
-    fits[..., CHI2], fits[..., CONVERGED] = np.inf, 0
+    fits = FitTable.blank((len(axes[0]), len(axes[1])), len(objective.parameters.names))
 
     def sweep(held: int) -> None:
-        free, scan = objective.parameters.free(names[1 - held], names[held]), scans[held]
-        nodes = scan.nodes[np.isfinite(scan.curve.delta_chi2)]
+        free, lines = objective.parameters.free(names[1 - held], names[held]), len(axes[held])
 
         def task(start: int, stop: int) -> None:
-            with objective.problem(free) as problem:
-                for value, out in zip(axes[held][start:stop], fits[start:stop], strict=True):
-                    seed = nodes[np.argmin(np.abs(nodes[:, free[-1]] - value))].copy()
-                    seed[free[-1]] = value
-                    fit_line(problem, seed, axes[1 - held], out)
-                    advance(len(out))
+            with objective.fitter(free) as fitter:
+                for line in range(start, stop):
+                    out = fits.at(np.s_[:, line] if held else line)
+                    fitter.fit_line(scans[held].valley, axes[held][line], axes[1 - held], *out)
+                    advance(len(out.chi2))
 
         calls = 2 * len(axes[1 - held]) * objective.calls_per_fit(free)
-        work = lambda: run_chunks(task, len(fits), calls * objective.seconds, threads=objective.threads)  # noqa: E731
-        objective.run(work, calls * len(fits))
+        work = lambda: run_chunks(task, lines, calls * objective.seconds, threads=objective.threads)  # noqa: E731
+        objective.run(work, calls * lines)
 
-    with progress_bar(progress, "contours", 2 * fits[..., 0].size, " fits") as advance:
+    with progress_bar(progress, "contours", 2 * fits.chi2.size, " fits") as advance:
         for held in range(2):
-            fits = fits.transpose(1, 0, 2).copy()
             sweep(held)
-    return fits.transpose(1, 0, 2)
+    return fits
 
 
 def _interpolation_error(surface: Floats) -> float:

@@ -12,8 +12,8 @@ from numpy.typing import ArrayLike
 from .. import checks
 from ..checks import Floats
 from ..errors import ConvergenceWarning, InputError
-from ..kernels.fitting.derivatives import CHI2
-from ..kernels.fitting.mocks import likelihood_ratio, mock_loop, mock_type, ratio_address
+from ..kernels.fitting._engine import LIKELIHOOD_RATIO_ADDRESS, Fitter
+from ..kernels.fitting.mocks import mock_loop, mock_type
 from ..kernels.pool import run_chunks
 from ..progress import progress_bar
 from ..records import Provenance
@@ -44,17 +44,13 @@ class Truth:
 
     objective: Objective
     free: list[int]
-    state: Floats
-    minima: Floats
-
-    @property
-    def params(self) -> Floats:
-        return self.state[: len(self.objective.parameters.names)]
+    params: Floats
+    fitter: Fitter
 
     def likelihood_ratio(self, data: Any) -> float:
         """Δχ² of the true value in one mock, or NaN if a fit fails."""
-        with self.objective.problem(self.free, self.objective.link_to(data)) as problem:
-            return likelihood_ratio(problem, self.state, self.minima)
+        self.objective.point_at(self.fitter, data)
+        return self.fitter.likelihood_ratio()
 
 
 def feldman_cousins(
@@ -104,16 +100,16 @@ def build_belt(
     mocks = checks.count("mocks", mocks, low=4 * TAIL_MOCKS)
     scan = _scan_for_belt(objective, name, grid, restarts)
     checks.count("the number of mocks in all", mocks * len(scan.grid), high=_MAX_MOCKS)
-    size, minima = len(objective.parameters.names), _minima(scan)
+    dips = _other_dips(scan)
     statistics, blocks = np.empty((len(scan.grid), mocks)), math.ceil(mocks / _BLOCK)
 
     def fit_blocks(first: int, stop: int) -> None:
         for point, block in (divmod(item, blocks) for item in range(first, stop)):
-            truth = scan.nodes[np.argmin(np.abs(scan.curve.x - scan.grid[point]))].copy()
-            truth[:size] = scan.fits[point, :size]
             rng = np.random.default_rng(np.random.SeedSequence(provenance.seed, spawn_key=(point, block)))
             out = statistics[point, block * _BLOCK : (block + 1) * _BLOCK]
-            fit_mocks(Truth(objective, scan.free, truth, minima), rng, out)
+            with objective.fitter(scan.free) as fitter:
+                fitter.expect_mocks(scan.valley, scan.params[point], dips)
+                fit_mocks(Truth(objective, scan.free, scan.params[point], fitter), rng, out)
             advance(len(out))
 
     def work() -> None:
@@ -145,16 +141,16 @@ def _scan_for_belt(objective: Objective, name: str, given: ArrayLike | None, res
     if len(grid) < 2:
         raise InputError(f"a belt needs at least two different values of {name} in its grid, not {len(grid)}")
     scan = scan_parameter(objective, name, grid, restarts)
-    checks.require(np.isfinite(scan.fits[:, CHI2]), name, grid, "has no finite cost, so it cannot be simulated")
+    checks.require(np.isfinite(scan.delta_chi2), name, grid, "has no finite cost, so it cannot be simulated")
     return scan
 
 
-def _minima(scan: Scan) -> Floats:
-    """The best fit, and the other dips of the curve that a mock might prefer."""
+def _other_dips(scan: Scan) -> list[int]:
+    """The nodes at the dips of the curve that a mock might prefer to the best fit."""
     rise = np.pad(scan.curve.delta_chi2, 1, constant_values=np.inf)
     dips = (rise[1:-1] + 1e-6 < np.minimum(rise[:-2], rise[2:])) & (rise[1:-1] < 2 * _GRID_DELTA_CHI2)
     others = np.flatnonzero(dips & (np.abs(scan.curve.x - scan.curve.best) > 0.1 * scan.curve.width))
-    return np.vstack([scan.state, scan.nodes[others[np.argsort(scan.nodes[others, CHI2])[:8]]]])
+    return others[np.argsort(scan.curve.delta_chi2[others])[:8]].tolist()
 
 
 def _mock_fitter(objective: Objective, simulate: Simulate) -> MockFitter:
@@ -177,14 +173,14 @@ def _mock_fitter(objective: Objective, simulate: Simulate) -> MockFitter:
     if not (objective.compiled and is_compiled(simulate)):
         objective.threads = 1
         return in_python
-    link, loop, ratio = objective.link_for(mock_type(simulate)), mock_loop(simulate), ratio_address()
+    kind, loop = mock_type(simulate), mock_loop(simulate, LIKELIHOOD_RATIO_ADDRESS)
 
     def compiled(truth: Truth, rng: np.random.Generator, out: Floats) -> None:
-        with objective.problem(truth.free, link) as problem:
-            try:
-                loop(ratio, problem, truth.state, truth.minima, rng, out)
-            except Exception as error:
-                raise failure("simulate", error, parameters.describe(truth.params)) from error
+        objective.make_room(truth.fitter, kind)
+        try:
+            loop(truth.fitter.mocks_address, truth.fitter.link, objective.halted, truth.params, rng, out)
+        except Exception as error:
+            raise failure("simulate", error, parameters.describe(truth.params)) from error
 
     return compiled
 

@@ -11,8 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 from .. import checks
 from ..checks import Floats
 from ..errors import InputError
-from ..kernels.fitting.curve import interpolate, roots
-from ..kernels.fitting.sweeps import CEILING
+from ..kernels.fitting._engine import HIGHEST_DELTA_CHI2, interpolate, roots
 from ..records import Record
 
 _REMARKS = {
@@ -105,17 +104,17 @@ class Curve(Record):
 
     def ends(self, limit: float) -> list[float]:
         """The ends, in pairs, of the stretches where Δχ² is at most `limit`."""
-        return self.ends_below(self.x.copy(), np.full(len(self.x), limit)) or [self.best, self.best]
+        return self.ends_below(self.x, np.full(len(self.x), float(limit))) or [self.best, self.best]
 
     def ends_below(self, points: Floats, limits: Floats) -> list[float]:
         """The same for a limit that is linear between ascending `points`."""
-        return roots(self.x, self.delta_chi2, points, limits).tolist()
+        return roots(self.x, self.delta_chi2, points, limits)
 
     def interval(self, cl: float) -> Interval:
         """Wilks' interval."""
         limit = wilks(cl)
-        if limit > CEILING:
-            raise InputError(f"cl = {cl} is beyond the {math.sqrt(CEILING):g}σ to which a profile is traced")
+        if limit > HIGHEST_DELTA_CHI2:
+            raise InputError(f"cl = {cl} is beyond the {math.sqrt(HIGHEST_DELTA_CHI2):g}σ to which a profile is traced")
         return Interval(cl=float(cl), **self.judge(self.ends(limit), self.x[0], self.x[-1]))
 
     def judge(self, ends: list[float], first: float, last: float) -> dict[str, Any]:

@@ -1,6 +1,5 @@
 """A cost with its data and parameters, checked and made ready for the fitting kernels."""
 
-import ctypes
 import math
 import numbers
 import time
@@ -16,8 +15,7 @@ from numba.extending import is_jitted
 from ..checks import Floats
 from ..errors import InputError
 from ..kernels.fitting import link as links
-from ..kernels.fitting.derivatives import MATRIX, SPARE_STATES, Problem, blank_states
-from ..kernels.fitting.minimise import minimiser_address
+from ..kernels.fitting._engine import EXCEPTION, Fitter
 from ..kernels.pool import interruptibly
 from ..records import digest
 from .parameters import Parameters
@@ -78,15 +76,8 @@ class Objective:
         self.seconds = seconds or self._first_call()
         # Python's lock would undo the pool, and a cost with Numba's own threads aborts if two threads call it.
         self.threads = None if self.compiled and not cost.targetoptions.get("parallel") else 1  # type: ignore[attr-defined]
-        self._links: dict[int, Floats] = {}
-        self._stopped = False
-        self._error: BaseException | None = None
+        self.halted = np.zeros(1, dtype=bool)
         self._entry, self._kind = entry, kind
-        if self.compiled:
-            self._template = self.link_to(self.data)
-        else:
-            self._callback = links.Callback(self._call_python)
-            self._template = self._new_link(ctypes.cast(self._callback, ctypes.c_void_p).value or 0, 0)
 
     @property
     def inputs(self) -> dict[str, str]:
@@ -103,66 +94,57 @@ class Objective:
             "bounds": dict(zip(names, map(tuple, box), strict=True)),
         }
 
-    def link_to(self, data: Any) -> Floats:
-        """A link to the cost of `data`, which the caller keeps alive. A Python cost has one data set at a time."""
+    @contextmanager
+    def fitter(self, free: list[int]) -> Iterator[Fitter]:
+        """Yield an engine for one thread, and afterwards raise whatever the cost raised in it."""
+        fitter = Fitter(self.parameters.box, free, self.halted)
+        self.point_at(fitter, self.data)
+        yield fitter
+        if self.halted[0]:
+            raise fitter.error or KeyboardInterrupt
+        if fitter.raised:
+            raise self._explain(fitter) from self._error
+
+    def point_at(self, fitter: Fitter, data: Any) -> None:
+        """Give a fitter the cost of `data`, which the caller keeps alive."""
+        size = len(self.parameters.names)
         if not self.compiled:
-            self.data = data
-            return self._template
+            fitter.attach(np.empty(size), function=lambda params: self.cost(params, data))
+            return
         try:
             kind = self._kind or numba.typeof(data)
         except ValueError:
             kind = type(data).__name__
-        link = self.link_for(kind)
-        links.park(link, data)
-        return link
+        self.make_room(fitter, kind)
+        links.park(fitter.link, size, data)
 
-    def link_for(self, kind: Any) -> Floats:
-        """A link to the jitted cost, with room for data of the Numba type `kind`."""
+    def make_room(self, fitter: Fitter, kind: Any) -> None:
+        """Give a fitter the jitted cost, and a link with room for data of the Numba type `kind`."""
         try:
             room = links.words(kind)
         except TypeError:
             raise InputError(f"a jitted cost's data must be arrays, numbers or tuples of them, not {kind}") from None
         try:
-            return self._new_link(links.address_of(self._entry or links.entry_of(self.cost, kind)), room)
+            entry = links.address_of(self._entry or links.entry_of(self.cost, kind, EXCEPTION))
         except NumbaError as error:
             raise failure("cost", error, "") from error
-
-    @contextmanager
-    def problem(self, free: list[int], link: Floats | None = None) -> Iterator[Problem]:
-        """Yield one thread's arguments for the kernels, and afterwards raise whatever the cost raised in them."""
-        link = (self._template if link is None else link).copy()
-        self._links[id(link)] = link
-        link[links.STOP] = self._stopped
-        size, work = len(self.parameters.names), np.empty((MATRIX + len(free), len(free)))
-        yield link, self.parameters.box, np.array(free, dtype=np.int64), work, blank_states(SPARE_STATES, size)
-        del self._links[id(link)]
-        if self._stopped:
-            raise self._error or KeyboardInterrupt
-        if link[links.STOP]:
-            raise self._explain(link[links.PARAMS : links.PARAMS + size]) from self._error
+        fitter.attach(np.empty(len(self.parameters.names) + room), entry)
 
     def run(self, work: Callable[[], T], calls: float) -> T:
         """Do `work`, which makes about so many calls of the cost, in such a way that Ctrl-C ends it."""
         if self.compiled and calls * self.seconds < 0.02:
             return work()
         try:
-            # Off the main thread, Ctrl-C cannot land inside a ctypes callback, which would swallow it. The search
+            # Off the main thread, the work leaves that thread free to take Ctrl-C. The search
             # visits wild points on purpose, so NumPy's warnings about them are noise.
             return interruptibly(np.errstate(all="ignore")(work))
         except BaseException:
-            self._stop()
+            self.halted[0] = True
             raise
 
     def calls_per_fit(self, free: list[int]) -> int:
         """Roughly, from a warm start."""
         return 1 + (len(free) - 1) * (4 + len(free) // 4)
-
-    def _new_link(self, address: int, room: int) -> Floats:
-        link = np.zeros(links.PARAMS + len(self.parameters.names) + room)
-        addresses = link.view(np.int64)
-        addresses[links.ENTRY], addresses[links.MINIMISER] = address, minimiser_address()
-        link[links.SIZE] = len(self.parameters.names)
-        return link
 
     def _first_call(self) -> float:
         """Try the cost at the start, and return the seconds that it takes."""
@@ -184,21 +166,8 @@ class Objective:
             )
         return max(seconds - 3e-7, 5e-8)  # Less the time that a call from Python takes.
 
-    def _call_python(self, address: int, size: int) -> float:
-        try:
-            return float(self.cost(np.array((ctypes.c_double * size).from_address(address)), self.data))
-        except BaseException as error:
-            self._error = error
-            if not isinstance(error, Exception):
-                self._stop()
-            return links.RAISED
-
-    def _stop(self) -> None:
-        self._stopped = True
-        for link in list(self._links.values()):
-            link[links.STOP] = 1
-
-    def _explain(self, params: Floats) -> InputError:
+    def _explain(self, fitter: Fitter) -> InputError:
+        params, self._error = fitter.link[: len(self.parameters.names)], fitter.error
         where = self.parameters.describe(params)
         if self.compiled:
             try:  # The exception did not survive the C call, so make it happen again.

@@ -10,7 +10,6 @@ from numpy.typing import ArrayLike, NDArray
 from .. import checks
 from ..checks import Floats
 from ..errors import InputError
-from ..kernels.fitting.derivatives import CHI2, CONVERGED
 from ..records import Provenance, Record
 from .contours import Contours, scan_pair
 from .intervals import Curve, Interval, jsonable
@@ -93,9 +92,9 @@ class Profile(Record):
 
 def profile_fields(objective: Objective, scan: Scan) -> dict[str, Any]:
     """The fields of a Profile, but for its provenance."""
-    names, delta_chi2 = objective.parameters.names, np.maximum(scan.fits[:, CHI2], 0)
+    names, delta_chi2 = objective.parameters.names, np.maximum(scan.delta_chi2, 0)
     values, at_bound = best_fit(objective, scan)
-    columns = scan.fits.T[: len(names)].copy()
+    columns = scan.params.T.copy()
     if delta_chi2.max() == np.inf:
         columns[:, np.isinf(delta_chi2)] = np.nan
     columns.flags.writeable = False
@@ -108,7 +107,7 @@ def profile_fields(objective: Objective, scan: Scan) -> dict[str, Any]:
         "grid": scan.grid,
         "delta_chi2": delta_chi2,
         "nuisance": {names[i]: columns[i] for i in scan.free[:-1]},
-        "converged": scan.fits[:, CONVERGED] > 0,
+        "converged": scan.converged,
         "curve": scan.curve,
     }
 

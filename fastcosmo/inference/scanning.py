@@ -1,58 +1,56 @@
-"""Running the profile kernels for one scanned parameter."""
+"""Running the profile engine: for one scanned parameter, and for fits with none."""
 
 import math
 import warnings
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ..checks import Floats
 from ..errors import ConvergenceWarning, InputError
-from ..kernels.fitting.derivatives import CHI2, CONVERGED, blank_states, width_of
-from ..kernels.fitting.sweeps import fit_grid
-from ..kernels.fitting.trace import MAX_MINIMA, MAX_NODES, trace
+from ..kernels.fitting._engine import Minimum, Valley
 from ..kernels.pool import run_chunks
-from ..progress import progress_bar
+from ..progress import Advance, progress_bar
 from .intervals import Curve
 from .objective import Objective
 
 GRID_POINTS = 201
 _GRID_DELTA_CHI2 = 10.0
+_MOST_HINTS = 16
 
 
-class Minimum(NamedTuple):
+class FitTable(NamedTuple):
+    """Many fits. `params` has one more axis than the others, its last."""
+
     params: Floats
-    chi2: float
-    converged: bool
+    chi2: Floats
+    converged: NDArray[np.bool_]
+
+    @classmethod
+    def blank(cls, shape: tuple[int, ...], size: int) -> "FitTable":
+        return cls(np.full((*shape, size), np.nan), np.full(shape, np.inf), np.zeros(shape, dtype=bool))
+
+    def at(self, where: Any) -> "FitTable":
+        return FitTable(self.params[where], self.chi2[where], self.converged[where])
 
 
 @dataclass(frozen=True)
 class Scan:
-    """The states of the best fit and at the `nodes` of the curve, and `fits` as `fit_grid` leaves them."""
+    """A traced profile. `params`, `delta_chi2` and `converged` follow the `grid`."""
 
     free: list[int]
-    state: Floats
-    nodes: Floats
+    valley: Valley
     curve: Curve
     grid: Floats
-    fits: Floats
+    params: Floats
+    delta_chi2: Floats
+    converged: NDArray[np.bool_]
 
     @property
     def best(self) -> Minimum:
-        return Minimum(self.state[: self.params.shape[1]], float(self.state[CHI2]), bool(self.state[CONVERGED]))
-
-    @property
-    def params(self) -> Floats:
-        return self.fits[:, :-3]
-
-    @property
-    def delta_chi2(self) -> Floats:
-        return self.fits[:, CHI2]
-
-    @property
-    def converged(self) -> Floats:
-        return self.fits[:, CONVERGED]
+        return self.valley.best
 
 
 def scan_parameter(
@@ -69,25 +67,28 @@ def scan_parameter(
     Without `fit`, the grid's rows get the best fit's nuisance parameters, and their costs are left to the caller.
     """
     parameters = objective.parameters
-    free = parameters.free(name)
+    free, size = parameters.free(name), len(parameters.names)
     low, high = parameters.box[:, free[-1]].tolist()
     if high - low == math.inf:
         low, high = (math.inf, -math.inf) if grid is None or not fit else (float(grid.min()), float(grid.max()))
 
     def work() -> Scan:
-        seeds = parameters.start[None] if hints is None else np.vstack([parameters.start, hints])
+        seeds = np.empty((0, size)) if hints is None else hints
         for _ in range(4):
-            best, nodes, curve = _trace(objective, free, seeds, restarts, low, high)
+            with objective.fitter(free) as fitter:
+                valley = fitter.trace(parameters.start, seeds, restarts, low, high)
+            curve = _curve_of(valley, objective, free[-1])
             points = np.linspace(*curve.span(_GRID_DELTA_CHI2), GRID_POINTS) if grid is None else grid
-            fits = np.empty((len(points), len(parameters.names) + 3))
-            if not fit:
-                fits[:], fits[:, free[-1]] = best[: fits.shape[1]], points
-            if not (fit and _fit_grid(objective, free, best, nodes, points, fits, progress)):
-                return Scan(free, best, nodes, curve, points, fits)
+            fits = FitTable.blank(points.shape, size)
+            fits.params[:] = valley.best.params
+            fits.params[:, free[-1]] = points
+            missed = _fit_grid(objective, free, valley, points, fits, progress) if fit else []
+            scan = Scan(free, valley, curve, points, fits.params, fits.chi2 - valley.best.chi2, fits.converged)
+            if not missed:
+                return scan
             # The grid has found a dip between the nodes, so the curve must be traced through it.
-            missed = fits[fits[:, len(parameters.names)] > 0]
-            seeds = np.vstack([seeds, missed[np.argsort(missed[:, CHI2])[:MAX_MINIMA], : len(parameters.names)]])
-        return Scan(free, best, nodes, replace(curve, sound=False), points, fits)
+            seeds = np.vstack([seeds, fits.params[sorted(missed, key=fits.chi2.__getitem__)[:_MOST_HINTS]]])
+        return replace(scan, curve=replace(curve, sound=False))
 
     count = 100 + 10 * restarts + (GRID_POINTS if grid is None else len(grid))
     scan = objective.run(work, count * objective.calls_per_fit(free) + 200 * len(free))
@@ -95,54 +96,74 @@ def scan_parameter(
         fault = "has a curve too rough to trace" if scan.best.converged else "has a best fit that did not converge"
         where = parameters.describe(scan.best.params)
         message = f"the profile of {name} {fault}, near {where}; the cost must be smooth, finite and bounded below"
-        warnings.warn(message, ConvergenceWarning, stacklevel=4)
+        warnings.warn(message, ConvergenceWarning, stacklevel=5)
     return scan
 
 
-def _trace(
-    objective: Objective, free: list[int], seeds: Floats, restarts: int, low: float, high: float
-) -> tuple[Floats, Floats, Curve]:
-    parameters, scanned = objective.parameters, free[-1]
-    size = len(parameters.names)
-    states = blank_states(1 + MAX_MINIMA + MAX_NODES, size)
-    best, found, nodes = states[0], states[1 : 1 + MAX_MINIMA], states[1 + MAX_MINIMA :]
-    with objective.problem(free) as problem:
-        count = trace(problem, seeds, restarts, low, high, nodes, found, best)
-    if not count:
+def _curve_of(valley: Valley, objective: Objective, scanned: int) -> Curve:
+    parameters, best = objective.parameters, valley.best
+    if best.chi2 == math.inf:
         raise InputError(f"the cost is not finite at the start, {parameters.describe(parameters.start)}")
-    nodes = nodes[: abs(count)]
-    curve = Curve(
-        x=nodes[:, scanned].copy(),
-        delta_chi2=nodes[:, CHI2] - best[CHI2],
-        converged=nodes[:, CONVERGED] > 0,
-        best=float(best[scanned]),
-        width=width_of(best, size, scanned),
+    return Curve(
+        x=valley.x,
+        delta_chi2=valley.chi2 - best.chi2,
+        converged=valley.converged,
+        best=float(best.params[scanned]),
+        width=best.width(scanned),
         bounds=(float(parameters.box[0, scanned]), float(parameters.box[1, scanned])),
-        sound=bool(best[CONVERGED]) and count > 0,
+        sound=best.converged and valley.complete,
     )
-    return best, nodes, curve
 
 
 def _fit_grid(
-    objective: Objective, free: list[int], best: Floats, nodes: Floats, grid: Floats, fits: Floats, progress: bool
-) -> int:
-    undercuts = []
+    objective: Objective, free: list[int], valley: Valley, grid: Floats, fits: FitTable, progress: bool
+) -> list[int]:
+    """Fill `fits`, and return the points that lie below the valley's curve."""
+    missed: list[int] = []
 
     def task(start: int, stop: int) -> None:
-        with objective.problem(free) as problem:
-            undercuts.append(fit_grid(problem, nodes, best[CHI2], grid[start:stop], fits[start:stop]))
+        with objective.fitter(free) as fitter:
+            below = fitter.fit_grid(valley, grid[start:stop], *fits.at(slice(start, stop)))
+        missed.extend(start + point for point in below)
 
     seconds = objective.calls_per_fit(free) * objective.seconds
     with progress_bar(progress, "profile", len(grid), " fits") as advance:
         run_chunks(task, len(grid), seconds, advance if progress else None, objective.threads)
-    return sum(undercuts)
+    return sorted(missed)
+
+
+def find_minimum(objective: Objective, restarts: int) -> Minimum:
+    """The best fit, sought as for a profile."""
+    free = objective.parameters.free()
+
+    def work() -> Minimum:
+        with objective.fitter(free) as fitter:
+            return fitter.minimise(objective.parameters.start, restarts)
+
+    return objective.run(work, 10 * (1 + restarts) * objective.calls_per_fit(free) + 200 * len(free))
+
+
+def fit_each(
+    objective: Objective, starts: Floats, free: list[int], advance: Advance | None = None, like: Minimum | None = None
+) -> FitTable:
+    """One fit of the parameters `free` from each row of `starts`, to 1e-5. Each begins with the Hessian of `like`."""
+    fits = FitTable.blank((len(starts),), starts.shape[1])
+    fits.params[:] = starts
+
+    def task(start: int, stop: int) -> None:
+        with objective.fitter(free) as fitter:
+            fitter.fit_each(like, *fits.at(slice(start, stop)))
+
+    seconds = 4 * objective.calls_per_fit(free) * objective.seconds
+    run_chunks(task, len(starts), seconds, advance, objective.threads)
+    return fits
 
 
 def best_fit(objective: Objective, scan: Scan) -> tuple[dict[str, float], tuple[str, ...]]:
     """The best fit by name, and the free parameters that it leaves on a bound."""
     names, (lows, highs) = objective.parameters.names, objective.parameters.box.tolist()
-    values = scan.state[: 2 * len(names)].tolist()
+    values = scan.best.params.tolist()
     # A fit only creeps up to a bound at which the cost is level or undefined, but it gets well within its last step.
-    near = {i: min(values[len(names) + i] / 2, 1e-3 * (highs[i] - lows[i])) for i in scan.free}
+    near = {i: min(scan.best.step(i) / 2, 1e-3 * (highs[i] - lows[i])) for i in scan.free}
     on_bound = [i for i in scan.free if min(values[i] - lows[i], highs[i] - values[i]) <= near[i]]
-    return dict(zip(names, values, strict=False)), tuple(names[i] for i in sorted(on_bound))
+    return dict(zip(names, values, strict=True)), tuple(names[i] for i in sorted(on_bound))

@@ -1,14 +1,13 @@
-"""Calling any cost from kernels that were compiled, and cached, without it.
+"""How the engine, which was compiled without it, calls a jitted cost.
 
-A cost is reached through its entry, a C function of (address, n). At that address lie n parameters, and after them
-the native form of the data. A link is a float64 array that holds all of this: the header below, the parameters, the
-data. Each thread has its own. A new cost then needs only its entry compiled, and a ctypes callback is an entry too.
+A cost is reached through its entry, a C function of (address, n). At that address lies a link: n parameters, and after
+them the native form of the data. Each thread has its own link. A new cost then needs only its entry compiled.
+
+Numba's `types.FunctionType` would do without the link, but takes 40 µs to enter a kernel, and an engine that took it
+would be compiled anew for each type of data.
 """
 
-import ctypes
 import functools
-import math
-import sys
 from collections.abc import Callable
 from typing import Any
 
@@ -20,13 +19,6 @@ from numba import extending, types
 from ...checks import Floats
 from ..jit import inline, kernel
 
-# The addresses, as bits, of the entry and of the minimiser; nonzero to end all work; nonzero to step around
-# exceptions; what a fit may add to its tolerance; the number of parameters.
-ENTRY, MINIMISER, STOP, LENIENT, SLACK, SIZE, PARAMS = range(7)
-# What an entry returns for an exception, which cannot cross a C call.
-RAISED = -sys.float_info.max
-
-Callback = ctypes.CFUNCTYPE(ctypes.c_double, ctypes.c_ssize_t, ctypes.c_ssize_t)
 _SIGNATURE = types.float64(types.intp, types.intp)
 
 # For kernels that allocate nothing. Counting references to their arrays would cost more than a cheap model does.
@@ -35,41 +27,6 @@ bare = functools.partial(kernel, _nrt=False)
 inner = functools.partial(bare, no_cpython_wrapper=True, no_cfunc_wrapper=True)
 # Its annotations count the typing context among a function's arguments, which callers do not pass.
 intrinsic: Any = extending.intrinsic
-
-
-def _call(link: Floats) -> float:
-    """Call the link's entry. This form runs with the JIT off, and the one below otherwise."""
-    return Callback(int(link.view(np.int64)[ENTRY]))(link[PARAMS:].ctypes.data, int(link[SIZE]))
-
-
-@intrinsic
-def jump(typing_context: Any, address: Any, values: Any) -> Any:
-    """Call the function whose address has the bits of a float64, with a tuple of `values`. It returns a float64."""
-
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        passed = [builder.extract_value(arguments[1], i) for i in range(len(values))]
-        function = ir.FunctionType(ir.DoubleType(), [each.type for each in passed]).as_pointer()
-        return builder.call(builder.inttoptr(builder.bitcast(arguments[0], ir.IntType(64)), function), passed)
-
-    return types.float64(types.float64, values), generate
-
-
-@extending.overload(_call, inline="always")
-def _compiled_call(link):  # type: ignore[no-untyped-def]  # Numba wants this signature to equal the lambda's.
-    return lambda link: jump(link[ENTRY], (np.intp(link.ctypes.data) + 8 * PARAMS, np.intp(link[SIZE])))
-
-
-@inline
-def evaluate(link: Floats, x: Floats) -> float:
-    """The cost at the leading elements of `x`, or +inf where it is undefined or the work has been stopped."""
-    if link[STOP]:
-        return math.inf
-    for i in range(int(link[SIZE])):
-        link[PARAMS + i] = x[i]
-    value = _call(link)
-    if value == RAISED and not link[LENIENT]:
-        link[STOP] = RAISED  # The parameters stay in the link, for the error message.
-    return value if RAISED < value < math.inf else math.inf
 
 
 @intrinsic
@@ -109,9 +66,9 @@ def _store(typing_context: Any, address: Any, data: Any) -> Any:
 
 
 @kernel
-def park(link: Floats, data: Any) -> None:
+def park(link: Floats, size: int, data: Any) -> None:
     """Point the link at `data`, which the caller must keep alive."""
-    _store(np.intp(link.ctypes.data) + 8 * (PARAMS + np.intp(link[SIZE])), data)
+    _store(np.intp(link.ctypes.data) + 8 * size, data)
 
 
 @inline
@@ -139,8 +96,8 @@ def address_of(function: Any, signature: Any = _SIGNATURE) -> int:
 
 
 @functools.cache
-def entry_of(cost: Callable[..., float], kind: Any) -> Any:
-    """The entry of a user's jitted cost, for data of the Numba type `kind`."""
+def entry_of(cost: Callable[..., float], kind: Any, exception: float) -> Any:
+    """The entry of a user's jitted cost, for data of the Numba type `kind`. It returns `exception` if that raises."""
 
     # None of the package's options, which the cost would inherit.
     @numba.njit
@@ -149,6 +106,6 @@ def entry_of(cost: Callable[..., float], kind: Any) -> Any:
         try:
             return cost(params, data)
         except Exception:
-            return RAISED
+            return exception
 
     return entry

@@ -1,7 +1,7 @@
-"""The likelihood ratio of mock data sets, for any cost."""
+"""The loop over mocks from a user's jitted simulator."""
 
+import ctypes
 import functools
-import math
 from collections.abc import Callable
 from typing import Any
 
@@ -10,59 +10,26 @@ import numpy as np
 from numba import types
 
 from ...checks import Floats
-from .derivatives import CHI2, CONVERGED, Problem, copy
-from .link import SLACK, STOP, address_of, bare, jump, park
-from .minimise import PROBLEM_TYPE, minimise
-from .sweeps import improves
-
-
-@bare
-def likelihood_ratio(problem: Problem, truth: Floats, minima: Floats) -> float:
-    """Δχ² at the state `truth` for the data in the link, or NaN if a fit fails.
-
-    `minima` are the states at the dips of the real data's profile, the best first. With more than one, the free fit
-    starts from each of them too.
-    """
-    link, box, free, _, spare = problem
-    link[SLACK] = 1e-5  # Nothing is interpolated between mocks, so they need less precision than a curve.
-    n, m, held, best, trial = box.shape[1], len(free), spare[0], spare[1], spare[2]
-    copy(truth, held)
-    minimise(problem, held, m - 1)
-    copy(minima[0], best)  # For its Hessian, which covers the scanned parameter too.
-    copy(held[:n], best)
-    minimise(problem, best, m)
-    for j in range(len(minima) if len(minima) > 1 or not best[CONVERGED] else 0):
-        copy(minima[j], trial)
-        minimise(problem, trial, m)
-        if improves(trial, best):
-            copy(trial, best)
-    return max(held[CHI2] - best[CHI2], 0.0) if held[CONVERGED] and best[CONVERGED] else math.nan
-
-
-def ratio_address() -> float:
-    """The bits of the address of `likelihood_ratio`, for `jump`."""
-    signature = types.float64(PROBLEM_TYPE, types.float64[::1], types.float64[:, ::1])
-    return float(np.array(address_of(likelihood_ratio, signature)).view(np.float64))
+from .link import park
 
 
 @functools.cache
-def mock_loop(simulate: Callable[..., Any]) -> Callable[..., None]:
-    """A compiled loop that fills `out` with the likelihood ratios of mocks from a user's jitted `simulate`."""
+def mock_loop(simulate: Callable[..., Any], ratio_address: int) -> Callable[..., None]:
+    """A compiled loop that fills `out` with likelihood ratios, from the engine's C function at `ratio_address`."""
+    likelihood_ratio = ctypes.CFUNCTYPE(ctypes.c_double, ctypes.c_ssize_t)(ratio_address)
 
     @numba.njit(nogil=True)
-    def loop(
-        ratio: float, problem: Problem, truth: Floats, minima: Floats, rng: np.random.Generator, out: Floats
-    ) -> None:
-        link, params = problem[0], np.empty(problem[1].shape[1])
+    def loop(mocks: int, link: Floats, halted: Any, truth: Floats, rng: np.random.Generator, out: Floats) -> None:
+        params = np.empty(len(truth))
         for mock in range(len(out)):
-            if link[STOP]:
+            if halted[0]:
                 return
             for i in range(len(params)):
                 params[i] = truth[i]
             data = simulate(params, rng)
-            park(link, data)
-            out[mock] = jump(ratio, (problem, truth, minima))
-            park(link, data)  # Numba frees the mock after its last use, which must follow the fits.
+            park(link, len(params), data)
+            out[mock] = likelihood_ratio(mocks)
+            park(link, len(params), data)  # Numba frees the mock after its last use, which must follow the fits.
 
     return loop
 

@@ -1,0 +1,40 @@
+# Memory for the structures of problem.pxi. It is all taken before the work begins, and freed with its owner.
+
+from cpython.bytearray cimport PyByteArray_AS_STRING, PyByteArray_FromStringAndSize
+from libc.string cimport memcpy, memset
+
+
+@cython.final
+cdef class Memory:
+    cdef list blocks
+
+    def __cinit__(self):
+        self.blocks = []
+
+    cdef void* take(self, Py_ssize_t size) except NULL:
+        block = PyByteArray_FromStringAndSize(NULL, size + 1)
+        self.blocks.append(block)
+        return PyByteArray_AS_STRING(block)
+
+    cdef double* doubles(self, Py_ssize_t count) except NULL:
+        return <double*> self.take(count * sizeof(double))
+
+    cdef double** matrix(self, Py_ssize_t rows, Py_ssize_t columns) except NULL:
+        """Its rows follow each other in memory."""
+        matrix = <double**> self.take(rows * sizeof(double*))
+        values = self.doubles(rows * columns)
+        for row in range(rows):
+            matrix[row] = values + row * columns
+        return matrix
+
+    cdef FitList fit_list(self, Py_ssize_t capacity, int size) except *:
+        fits = <Fit*> self.take(capacity * sizeof(Fit))
+        params = self.doubles(capacity * size)
+        steps = self.doubles(capacity * size)
+        hessians = self.matrix(capacity * size, size)
+        for j in range(capacity):
+            fits[j].size = size
+            fits[j].params = params + j * size
+            fits[j].steps = steps + j * size
+            fits[j].hessian = hessians + j * size
+        return FitList(fits=fits, count=0, capacity=capacity)

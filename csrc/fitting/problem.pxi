@@ -1,0 +1,159 @@
+# What the fitting routines work on. A cost is −2 ln L, and is called χ² here for short.
+
+from libc.float cimport DBL_MAX
+from libc.math cimport INFINITY, M_PI, NAN, fabs, fmod, isfinite, isnan, sqrt
+
+# Costs that differ by less than this are the same minimum.
+cdef double SAME = 1e-6
+# What an entry returns for an exception, which cannot cross a C call.
+cdef double RAISED = -DBL_MAX
+
+# A compiled cost. Its parameters lie at the address, and its data after them; see kernels/fitting/link.py.
+ctypedef double (*Entry)(Py_ssize_t address, Py_ssize_t size) noexcept nogil
+
+
+cdef struct Cost:
+    Entry entry  # NULL for a Python cost.
+    void* python  # The Fitter that calls a Python cost.
+    double* params  # Where the cost reads its parameters.
+    unsigned char* halted  # Shared by all threads. Once it is set, every cost is infinite, so the work runs out.
+    bint lenient  # Whether to step around exceptions.
+    bint raised
+
+
+# A point, with what is known of the cost around it. The next fit nearby starts from that knowledge.
+cdef struct Fit:
+    int size  # The number of parameters, fixed ones included.
+    double* params
+    double* steps  # For finite differences. Zero if not yet known.
+    double** hessian
+    double chi2
+    bint converged
+    bint polished  # Whether it has been minimised over the scanned parameter too.
+
+
+cdef struct FitList:
+    Fit* fits
+    int count
+    int capacity
+
+
+# A step along one axis, and how much the cost rose.
+cdef struct Probe:
+    double offset
+    double rise
+
+
+# One free parameter, and what the current fit has measured along it.
+cdef struct Axis:
+    int index  # Its place in `Fit.params`.
+    double lower_bound
+    double upper_bound
+    # The bounds, drawn in to the point itself on a side where the cost is undefined.
+    double lower_wall
+    double upper_wall
+    Probe[2] probes
+    double slope
+    double last_slope
+    double curvature
+    double scale  # 1/√curvature, or 0 for a parameter that has no effect.
+    # A line search runs from the origin towards the target, and has gone as far as `move`.
+    double origin
+    double target
+    double move
+    bint moving  # False while a bound holds it.
+
+
+cdef struct Problem:
+    Cost cost
+    int size
+    # The scanned parameters come last, so that a fit of the first few `axes` holds them.
+    Axis* axes
+    int free
+    double slack  # What a fit may add to its tolerance.
+    # The Cholesky factor of the scaled Hessian of the axes that are moving, and a vector in their space.
+    Axis** movers
+    int moving
+    double** factor
+    double* vector
+    # Scratch fits, each named for its one use.
+    Fit guess
+    Fit retry
+    Fit carried
+    Fit point
+    Fit dip
+
+
+cdef inline double clip(double value, double low, double high) noexcept nogil:
+    return min(max(value, low), high)
+
+
+cdef inline double square(double value) noexcept nogil:
+    return value * value
+
+
+cdef inline double within_bounds(Axis* axis, double value) noexcept nogil:
+    return clip(value, axis.lower_bound, axis.upper_bound)
+
+
+cdef inline Axis* scanned_axis(Problem* problem) noexcept nogil:
+    return &problem.axes[problem.free - 1]
+
+
+cdef inline bint is_halted(Problem* problem) noexcept nogil:
+    return problem.cost.halted[0] or problem.cost.raised
+
+
+cdef inline double evaluate(Problem* problem, double* params) noexcept nogil:
+    """The cost, or +inf where it is undefined."""
+    cost = &problem.cost
+    if is_halted(problem):
+        return INFINITY
+    copy_values(params, cost.params, problem.size)
+    if cost.entry:
+        value = cost.entry(<Py_ssize_t> cost.params, problem.size)
+    else:
+        value = call_python(cost.python)
+    if value == RAISED and not cost.lenient:
+        cost.raised = True
+    return value if RAISED < value < INFINITY else INFINITY
+
+
+cdef inline void copy_values(const double* source, double* destination, int count) noexcept nogil:
+    for i in range(count):
+        destination[i] = source[i]
+
+
+cdef void copy_fit(Fit* source, Fit* destination) noexcept nogil:
+    size = source.size
+    memcpy(destination.params, source.params, size * sizeof(double))
+    memcpy(destination.steps, source.steps, size * sizeof(double))
+    memcpy(destination.hessian[0], source.hessian[0], size * size * sizeof(double))
+    destination.chi2 = source.chi2
+    destination.converged = source.converged
+    destination.polished = source.polished
+
+
+cdef void forget_shape(Fit* fit) noexcept nogil:
+    """Drop the steps and the Hessian, which would mislead far from where they were measured."""
+    memset(fit.steps, 0, fit.size * sizeof(double))
+    memset(fit.hessian[0], 0, fit.size * fit.size * sizeof(double))
+
+
+cdef inline bint improves(Fit* new, Fit* old) noexcept nogil:
+    return beats(new, old.chi2, old.converged)
+
+
+cdef inline bint beats(Fit* fit, double chi2, bint converged) noexcept nogil:
+    """Whether a fit is lower than another, or is as low and has converged where the other has not."""
+    margin = SAME + 1e-12 * fabs(fit.chi2)
+    if fit.chi2 < chi2 - margin:
+        return True
+    return fit.chi2 < chi2 + margin and fit.converged and not converged
+
+
+cdef double width_of(Fit* fit, int i) noexcept nogil:
+    """Roughly how far parameter i moves, with the others held, to raise the cost by 1."""
+    curvature = fit.hessian[i][i]
+    widest = 300 * fit.steps[i]
+    return min(widest, sqrt(2 / curvature)) if curvature > 0 else widest
