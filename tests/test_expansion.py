@@ -96,9 +96,9 @@ def test_the_seed_decides_the_draws_and_the_threads_do_not(mock_supernovae, mock
     for threads in 1, 3:
         set_threads(threads)
         assert fc.reconstruct(mock_supernovae, seed=3).digest == mock_expansion.digest
-    unseeded = fc.reconstruct(mock_supernovae, draws=7)
-    assert len(unseeded) == 7
-    assert fc.reconstruct(mock_supernovae, draws=7, seed=unseeded.provenance.seed).digest == unseeded.digest
+    unseeded = fc.reconstruct(mock_supernovae, draws=107)
+    assert len(unseeded) == 107
+    assert fc.reconstruct(mock_supernovae, draws=107, seed=unseeded.provenance.seed).digest == unseeded.digest
     assert "simulated" in repr(unseeded)
 
 

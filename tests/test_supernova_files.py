@@ -101,7 +101,7 @@ def test_rows_leave_the_matrix_with_the_table():
 @pytest.mark.parametrize(
     ("content", "message"),
     [
-        (listed(TOTAL[1:, 1:]), "wrong size: it is for 29 supernovae, but the 30 rows"),
+        (listed(TOTAL[1:, 1:]), "wrong size: it is for 29 rows, but the 30 rows"),
         (square(TOTAL[1:, 1:], " "), "wrong size: it has 841 numbers"),
         (listed(TOTAL) + "0.1\n", "wrong size: it has more than 900"),
         ("", "wrong size: it has 0 numbers"),
@@ -142,7 +142,7 @@ def test_pantheon_binned_and_not(data_folder, pantheon):
     systematic = pantheon.covariance - fc.Supernovae.read(table).covariance
     for matrix in systematic, pantheon.covariance:
         np.testing.assert_allclose(fc.Supernovae.read(table, matrix).covariance, pantheon.covariance, rtol=1e-12)
-    with pytest.raises(fc.InputError, match="it is for 40 supernovae, but the 1,048 rows"):
+    with pytest.raises(fc.InputError, match="it is for 40 rows, but the 1,048 rows"):
         fc.Supernovae.read(table, folder / "sys_DS17f.txt")
 
 

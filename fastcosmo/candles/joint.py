@@ -63,7 +63,7 @@ def fit_jointly(
 
     grid = Grid(max(float(quasars.z.max()), supernovae.z_max))
     alone = supernovae.likelihood(grid)
-    omega_m, unused = best_omega_m(NodeLikelihood.of(alone)), np.random.default_rng(0)
+    omega_m, unused = best_omega_m([alone]), np.random.default_rng(0)
     drawn = DistanceDraws.on_grid(quasars.z, grid, flat_shapes(grid, np.array([omega_m])))
     design = Design.pivoted(names, quasars, drawn.mean)
 

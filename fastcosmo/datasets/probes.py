@@ -3,8 +3,13 @@
 The checksums fix each file's layout, so columns are taken by position, which spares importing a parser.
 """
 
+from pathlib import Path
+
 import numpy as np
 
+from ..catalogs.reading.covariance import inverse_of_packed
+from ..probes.bao import BAO
+from ..probes.chronometers import Chronometers
 from ..probes.supernovae import HUBBLE_FLOW, Supernovae
 from .store import fetch
 
@@ -19,7 +24,7 @@ def pantheon(progress: bool = False) -> Supernovae:
     bins = np.loadtxt(fetch("pantheon/lcparam_DS17f.txt", progress), usecols=1)
     binned = np.loadtxt(fetch("pantheon/sys_DS17f.txt", progress), skiprows=1).reshape(len(bins), -1)
     weights = np.stack([np.interp(z, bins, unit) for unit in np.eye(len(bins))], axis=1)
-    return Supernovae(z, magnitude, np.diag(error**2) + weights @ binned @ weights.T, z_helio)
+    return Supernovae(z, magnitude, np.diag(error**2) + weights @ binned @ weights.T, z_helio, release="Pantheon")
 
 
 def pantheon_plus(progress: bool = False) -> Supernovae:
@@ -28,4 +33,42 @@ def pantheon_plus(progress: bool = False) -> Supernovae:
     z, z_helio, magnitude = np.loadtxt(table, usecols=(2, 6, 8), skiprows=1, unpack=True)
     matrix = np.loadtxt(fetch("pantheon_plus/Pantheon+SH0ES_STAT+SYS.cov", progress), skiprows=1).reshape(len(z), -1)
     keep = z > HUBBLE_FLOW
-    return Supernovae(z[keep], magnitude[keep], matrix[np.ix_(keep, keep)], z_helio[keep])
+    return Supernovae(z[keep], magnitude[keep], matrix[np.ix_(keep, keep)], z_helio[keep], release="Pantheon+")
+
+
+def union3(progress: bool = False) -> Supernovae:
+    """Union3 (Rubin et al., arXiv:2311.12098), as its 22 spline nodes with their whole covariance."""
+    z, z_helio, magnitude = np.loadtxt(fetch("union3/lcparam_full.txt", progress), usecols=(1, 2, 4), unpack=True)
+    matrix = np.loadtxt(fetch("union3/mag_covmat.txt", progress), skiprows=1).reshape(len(z), -1)
+    return Supernovae(z, magnitude, matrix, z_helio, release="Union3")
+
+
+def des_dovekie(progress: bool = False) -> Supernovae:
+    """The 1820 supernovae of DES-Dovekie (Popovic et al., arXiv:2511.07517), with statistical and systematic errors."""
+    lines = fetch("des_dovekie/DES-Dovekie_HD.csv", progress).read_text(encoding="utf-8").splitlines()
+    z, z_helio, modulus = np.loadtxt([each for each in lines if each.startswith("SN:")], usecols=(3, 4, 5), unpack=True)
+    packed = fetch("des_dovekie/STAT+SYS.npz", progress)
+    return Supernovae(z, modulus, inverse_of_packed(packed, len(z), "DES-Dovekie"), z_helio, release="DES-Dovekie")
+
+
+def desi_dr2() -> BAO:
+    """The 13 BAO measurements of DESI's second data release (arXiv:2503.14738 and 2503.14739)."""
+    z, quantity, value, variance, with_previous = _shipped("desi_dr2.csv")
+    beside = np.diag(with_previous[1:].astype(float), 1)
+    return BAO(z, quantity, value, np.diag(variance.astype(float)) + beside + beside.T)
+
+
+def chronometers() -> Chronometers:
+    """The 15 chronometers of Moresco et al. (2012, 2015, 2016), with the systematic errors of Moresco et al. (2020).
+
+    The values are from a second-hand copy of their table.
+    """
+    z, rate, error, *percents = _shipped("chronometers.csv").astype(float)
+    systematics = rate * np.array(percents) / 100
+    return Chronometers(z, rate, np.diag(error**2) + systematics.T @ systematics)
+
+
+def _shipped(name: str) -> np.ndarray:
+    """The columns, as text, of a table in the package."""
+    lines = Path(__file__).with_name(name).read_text(encoding="utf-8").splitlines()
+    return np.array([line.split(",") for line in lines if not line.startswith("#")][1:]).T

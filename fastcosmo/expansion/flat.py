@@ -1,20 +1,27 @@
 """Flat ΛCDM, which is the Gaussian process's mean and the default fit."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from ..checks import Floats
-from ..cosmology import Cosmology
 from ..inference.tabulated import Tabulated
-from ..probes.nodes import Grid
-from .likelihood import NodeLikelihood
+from ..probes.compressed import ProbeLikelihood
+from ..probes.nodes import Curves, Grid
+from .likelihood import JointLikelihood, NodeLikelihood
 
 # Below this, ∂ln h_mean/∂Ωm grows without bound at high redshift.
 LOWEST_OMEGA_M = 0.01
 
 
+def flat_curves(grid: Grid, omega_m: Floats) -> Curves:
+    """One curve for each Ωm."""
+    return Curves.flat(grid, 0.5 * np.log(_h_squared(omega_m[:, None], grid.redshifts())))
+
+
 def flat_shapes(grid: Grid, omega_m: Floats) -> Floats:
     """g[model, node] for each Ωm."""
-    return grid.shapes(Cosmology(H0=100.0, Omega_m0=omega_m))
+    return flat_curves(grid, omega_m).shapes
 
 
 def scan_omega_m(likelihood: NodeLikelihood, low: float = 0.0, high: float = 1.0) -> Tabulated:
@@ -22,12 +29,19 @@ def scan_omega_m(likelihood: NodeLikelihood, low: float = 0.0, high: float = 1.0
     return Tabulated.scan(lambda omega_m: likelihood.chi2(flat_shapes(likelihood.grid, omega_m)), low, high)
 
 
-def best_omega_m(likelihood: NodeLikelihood) -> float:
+def best_omega_m(data: JointLikelihood | Sequence[ProbeLikelihood]) -> float:
     """The Ωm of the mean function."""
-    return max(scan_omega_m(likelihood).minimum[0], LOWEST_OMEGA_M)
+    joint = data if isinstance(data, JointLikelihood) else JointLikelihood.of(data)
+    curve = Tabulated.scan(lambda omega_m: joint.chi2(flat_curves(joint.grid, omega_m)), 0.0, 1.0)
+    return max(curve.minimum[0], LOWEST_OMEGA_M)
 
 
 def mean_function(omega_m: float, z: Floats) -> tuple[Floats, Floats]:
-    """ln h and ∂ln h/∂Ωm."""
-    h = Cosmology(H0=100.0, Omega_m0=omega_m).H_over_H0(z)
-    return np.log(h), ((1 + z) ** 3 - 1) / (2 * h**2)
+    """ln h, and its derivatives[parameter, z] by Ωm, w0 and wa."""
+    square, t = _h_squared(omega_m, z), np.log1p(z)
+    dark = 3 * (1 - omega_m)
+    return 0.5 * np.log(square), np.array([np.expm1(3 * t), dark * t, dark * (t - z / (1 + z))]) / (2 * square)
+
+
+def _h_squared(omega_m: Floats | float, z: Floats) -> Floats:
+    return 1 + omega_m * ((1 + z) ** 3 - 1)

@@ -13,6 +13,7 @@ from ..probes.nodes import INTERVALS, NODES
 
 HYPERPRIORS = ("flat", "log-flat")
 AMPLITUDE_EDGES = np.geomspace(1e-3, 1.0, 33)
+# A stored φ is extended under the length of its cell, so these edges are part of the file format.
 LENGTH_EDGES = np.geomspace(0.05, 2.0, 21)
 # σ_f and ℓ are summed over cells about 20% wide, each standing at its geometric centre.
 AMPLITUDES = np.sqrt(AMPLITUDE_EDGES[1:] * AMPLITUDE_EDGES[:-1])

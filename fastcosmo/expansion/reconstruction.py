@@ -1,6 +1,6 @@
 """The expansion history as a Gaussian process: h(z) = h_mean(z) · exp(−[φ(z) − φ(0)])."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Protocol, runtime_checkable
@@ -11,19 +11,24 @@ from numpy.typing import ArrayLike
 from .. import checks
 from ..checks import Floats
 from ..errors import InputError
+from ..inference.goodness import judge_chi2
+from ..kernels.elementary import matmul
 from ..kernels.expansion.nodes import shapes_of
 from ..kernels.pool import run_chunks
-from ..probes.compressed import ProbeLikelihood
-from ..probes.nodes import INTERVALS, NODES, Grid, base_distance
-from ..probes.probe import Probe
+from ..probes.compressed import ProbeLikelihood, digests, share_scales
+from ..probes.nodes import INTERVALS, NODES, Curves, Grid, base_distance
+from ..probes.overlap import refuse_overlap
+from ..probes.probe import Probe, join_labels
 from ..progress import progress_bar
 from ..records import Provenance, Record, digest
 from . import prior
 from .flat import best_omega_m, mean_function
-from .likelihood import NodeLikelihood
+from .likelihood import JointLikelihood, NodeLikelihood
+from .mixture import Mixture
 from .options import ReconstructionOptions
-from .sampler import Chi2, Draws, Mixture, sample_posterior
+from .sampler import Chi2, Histories, sample_posterior
 
+FEWEST_DRAWS = 100  # They give a standard deviation to 7%.
 _PIECE = 512  # Draws whose temporary arrays stay in the cache.
 _FURTHEST = 100  # In units of ln(1 + z_max).
 
@@ -45,7 +50,7 @@ class CalibratedDistances(Protocol):
 
 @dataclass(frozen=True)
 class BayesFactor:
-    """ln of the evidence for σ_f > 0 over that for σ_f = 0, with its Monte Carlo error and the priors behind it."""
+    """ln of the evidence relative to flat ΛCDM, with its Monte Carlo error and the priors behind it."""
 
     ln_b: float
     error: float
@@ -58,11 +63,33 @@ class BayesFactor:
         return f"ln B = {self.ln_b:.2f} ± {self.error:.2f} ({self.hyperprior} priors: {ranges})"
 
 
+@dataclass(frozen=True)
+class _Goodness:
+    """How the mean curve fits one set of data."""
+
+    label: str
+    chi2: float
+    n_points: int
+    dof: float
+
+    @classmethod
+    def of(cls, label: str, chi2: Chi2, curves: Curves, n_points: int, scales: int) -> "_Goodness":
+        shapes, ln_h = curves.shapes, curves.ln_h
+        at_mean = float(chi2(Curves(curves.grid, shapes.mean(axis=0)[None], ln_h.mean(axis=0)[None]))[0])
+        # A draw's χ² exceeds the mean curve's by the number of parameters that the data fix, on average.
+        fixed = float(chi2(Curves(curves.grid, shapes[:FEWEST_DRAWS], ln_h[:FEWEST_DRAWS])).mean()) - at_mean
+        return cls(label, at_mean, n_points, n_points - scales - max(fixed, 0.0))
+
+    def __str__(self) -> str:
+        return f"{self.label}: χ² = {self.chi2:.2f}" + (f" for {self.n_points:,} points" if self.n_points else "")
+
+
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class Reconstruction(Draws, Record):
+class Reconstruction(Histories, Record):
     """Equally weighted draws of the expansion history, given data up to `z_max`. Beyond it they follow the prior.
 
-    `Omega_m0` is the mean's. `likelihood` is that of the data, kept for the Bayes factor under the other hyperprior.
+    `Omega_m0` is the mean's. `calibrators` are the likelihoods of the probes that it was given. `likelihood` is that of
+    all the data that are linear in the distances, or None if there are none or it was only approximate.
     """
 
     z_max: float
@@ -71,12 +98,25 @@ class Reconstruction(Draws, Record):
     options: ReconstructionOptions
     provenance: Provenance
     likelihood: NodeLikelihood | None = None
+    calibrators: tuple[ProbeLikelihood, ...] = ()
+    candles: bool = False
+    diagram_points: int = 0
 
     @classmethod
     def migrate(cls, version: int, fields: dict[str, Any]) -> dict[str, Any]:
-        settings = fields["provenance"].settings
-        asked = {name: settings[name] for name in ("draws", "hyperprior", "Omega_m0_spread")}
-        return fields | {"options": ReconstructionOptions(**asked)}
+        origin, likelihood = fields["provenance"], fields["likelihood"]
+        asked = {name: origin.settings[name] for name in ("draws", "hyperprior", "Omega_m0_spread")}
+        added = {
+            "options": ReconstructionOptions(**asked, w0_spread=0, wa_spread=0),
+            "w0_shift": np.zeros(len(fields["phi"])),
+            "wa_shift": np.zeros(len(fields["phi"])),
+            "candles": origin.inputs.keys() != {"supernovae"},
+        }
+        if not added["candles"]:
+            form = likelihood.grid, likelihood.fisher, likelihood.score, likelihood.constant
+            known = {"digest": origin.inputs["supernovae"], "simulated": origin.simulated}
+            added["calibrators"] = (ProbeLikelihood.from_nodes(*form, label="supernovae", n_points=0, **known),)
+        return fields | added
 
     def __len__(self) -> int:
         return len(self.phi)
@@ -87,7 +127,40 @@ class Reconstruction(Draws, Record):
 
     @cached_property
     def digest(self) -> str:
-        return digest([self.z_max, self.Omega_m0, self.extension_seed], self.phi, self.omega_shift)
+        dark_energy = [each for each in (self.w0_shift, self.wa_shift) if each.any()]
+        return digest([self.z_max, self.Omega_m0, self.extension_seed], self.phi, self.omega_shift, *dark_energy)
+
+    @property
+    def label(self) -> str:
+        """What it was made from, for messages and figures: "supernovae and BAO", say."""
+        if not self.calibrators:
+            return "candles"
+        return join_labels(self.calibrators) + (" with the candles" if self.candles else "")
+
+    @property
+    def chi2(self) -> float:
+        """χ² of the mean curve against its probes, or against its Hubble diagram."""
+        return sum((each.chi2 for each in self._goodness), 0.0)
+
+    @property
+    def valid(self) -> bool:
+        """Whether the draws converged and fit the data. If not, `notes` says why."""
+        return not self._verdicts()[0]
+
+    @property
+    def notes(self) -> list[str]:
+        """Reasons not to use the result, and then things to know before quoting it."""
+        faults, cautions = self._verdicts()
+        return faults + cautions
+
+    def scale(self, name: str) -> Floats:
+        """A probe's scale for each draw: "h_rd" in Mpc from BAO, or "H0" in km/s/Mpc from chronometers."""
+        scaled = {each.scale: each for each in share_scales(self.calibrators) if each.scale}
+        if name not in scaled:
+            fixed = " and ".join(map(repr, scaled)) or "no scale"
+            raise InputError(f"the {self.label} of this reconstruction fix {fixed}, and not {name!r}")
+        rng = np.random.default_rng([self.extension_seed, 1 + list(scaled).index(name)])
+        return scaled[name].draw_scale(self._curves(self.z_max), rng)
 
     def log_distance(self, z: ArrayLike) -> Floats:
         """log10 of D_L·H0 in km/s, shaped (draws, *z.shape). It is −inf at z = 0."""
@@ -111,39 +184,67 @@ class Reconstruction(Draws, Record):
         return (np.expm1(2 * self._ln_h_at(flat)) / np.expm1(3 * np.log1p(flat))).reshape(shape)
 
     def bayes_factor(self, hyperprior: str | None = None) -> BayesFactor:
-        """The evidence for a departure from the mean, under this reconstruction's hyperprior or the other one."""
+        """The evidence for a departure from flat ΛCDM, under this reconstruction's hyperprior or the other one."""
         hyperprior = checks.choice("hyperprior", hyperprior or self.options.hyperprior, prior.HYPERPRIORS)
         source = self
         if hyperprior != self.options.hyperprior:
-            if self.likelihood is None:
+            if self.candles and self.likelihood is None:
                 raise InputError(f"a joint fit has its own Bayes factor only; fit again with hyperprior={hyperprior!r}")
-            other = replace(self.options, hyperprior=hyperprior, draws=min(len(self), 4000), Omega_m0=self.Omega_m0)
-            source = condition((), other, checks.seed(self.provenance.seed), distances=self.likelihood)
+            draws = min(max(len(self), FEWEST_DRAWS), 4000)
+            other = replace(self.options, hyperprior=hyperprior, draws=draws, Omega_m0=self.Omega_m0)
+            scaled = [each for each in self.calibrators if each.scale]
+            source = condition(scaled, other, checks.seed(self.provenance.seed), distances=self.likelihood)
         return BayesFactor(
             source.log_bayes_factor, source.log_bayes_factor_error, hyperprior, prior.hyperprior_ranges(hyperprior)
         )
 
     def shapes(self, z_top: float) -> Floats:
         """g[draw, node], on enough of the grid's nodes to reach `z_top`."""
-        return self._curves(z_top)[1]
+        return self._curves(z_top).shapes
 
     def summary(self) -> dict[str, Any]:
         return {
+            "data": self.label,
             "draws": len(self),
             "z_max": self.z_max,
             "mean_Omega_m0": self.Omega_m0,
             "effective_size": self.effective_size,
             "converged": self.converged,
+            "chi2": self.chi2,
+            "n_points": sum(each.n_points for each in self._goodness) or None,
+            "valid": self.valid,
+            "notes": self.notes,
             "weight_efficiency": self.weight_efficiency,
             "bayes_factor": vars(self.bayes_factor()),
             "simulated": self.provenance.simulated,
         }
 
     def __repr__(self) -> str:
-        return (
-            f"Reconstruction{self.provenance.tag}: {len(self):,} draws ({self.effective_size:,.0f} effective"
-            f"{'' if self.converged else ', NOT CONVERGED'}) to z = {self.z_max:.4g}, about Ωm = {self.Omega_m0:.4f}"
+        title = (
+            f"Reconstruction{self.provenance.tag} from {self.label}: {len(self):,} draws ({self.effective_size:,.0f} "
+            f"effective{'' if self.valid else ', NOT VALID'}) to z = {self.z_max:.4g}, about Ωm = {self.Omega_m0:.4f}"
         )
+        return "\n  ".join([title, *map(str, self._goodness), *self.notes])
+
+    @cached_property
+    def _goodness(self) -> list["_Goodness"]:
+        curves = self._curves(self.z_max)
+        if self.calibrators or self.likelihood is None:
+            probes = share_scales(self.calibrators)
+            return [_Goodness.of(each.label, each.chi2, curves, each.n_points, scales=1) for each in probes]
+        diagram = JointLikelihood.of((), self.likelihood)
+        return [_Goodness.of("Hubble diagram", diagram.chi2, curves, self.diagram_points, scales=0)]
+
+    def _verdicts(self) -> tuple[list[str], list[str]]:
+        faults = [] if self.converged else ["NOT CONVERGED: the draws may not follow the posterior"]
+        if len(self) < FEWEST_DRAWS:
+            faults.append(f"{len(self)} draws are too few to give the distances an error; make at least {FEWEST_DRAWS}")
+        cautions: list[str] = []
+        for each in self._goodness:
+            own_faults, own_cautions = judge_chi2(each.label, each.chi2, each.dof)
+            faults += own_faults
+            cautions += own_cautions
+        return faults, cautions
 
     def _redshifts(self, z: ArrayLike) -> tuple[Floats, tuple[int, ...]]:
         values = checks.finite("z", z)
@@ -151,10 +252,10 @@ class Reconstruction(Draws, Record):
         return values.ravel(), (len(self), *values.shape)
 
     def _ln_h_at(self, z: Floats) -> Floats:
-        return self.grid.evaluate(self._curves(z.max(initial=0))[0], z, np.zeros(len(z)))
+        return self.grid.evaluate(self._curves(z.max(initial=0)).ln_h, z, np.zeros(len(z)))
 
-    def _curves(self, z_top: float) -> tuple[Floats, Floats]:
-        """ln h and g on the nodes. The longest made so far are kept."""
+    def _curves(self, z_top: float) -> Curves:
+        """The draws on enough nodes to reach `z_top`. The longest made so far are kept."""
         size = self.grid.size(z_top)
         if size > _FURTHEST * INTERVALS:
             raise InputError(f"z = {z_top:g} is too far beyond the data's z_max = {self.z_max:g} to extrapolate")
@@ -163,47 +264,63 @@ class Reconstruction(Draws, Record):
             phi = self.phi
             if size > NODES:
                 phi = prior.extend(phi, self.sigma_f, self.length, size, np.random.default_rng(self.extension_seed))
-            mean, template = mean_function(self.Omega_m0, self.grid.redshifts(size))
+            mean, templates = mean_function(self.Omega_m0, self.grid.redshifts(size))
+            shifts = np.column_stack([self.omega_shift, self.w0_shift, self.wa_shift])
             ln_h, shapes = np.empty((2, *phi.shape))
 
             def task(i: int, j: int) -> None:
                 for start in range(i, j, _PIECE):
                     part = slice(start, min(start + _PIECE, j))
-                    ln_h[part] = mean + self.omega_shift[part, None] * template - (phi[part] - phi[part, :1])
+                    ln_h[part] = mean + matmul(shifts[part], templates) - (phi[part] - phi[part, :1])
                     shapes[part] = shapes_of(ln_h[part], self.grid.spacing)
 
             run_chunks(task, len(phi), 1.5e-8 * size)
             kept = vars(self)["_kept"] = ln_h, shapes
-        return np.ascontiguousarray(kept[0][:, :size]), np.ascontiguousarray(kept[1][:, :size])
+        ln_h, shapes = (np.ascontiguousarray(each[:, :size]) for each in kept)
+        return Curves(self.grid, shapes, ln_h)
 
 
 def reconstruct(
-    data: Probe | CalibratedDistances,
-    *,
-    draws: int = 1000,
-    hyperprior: str = "flat",
+    *probes: Probe | CalibratedDistances,
+    draws: int = ReconstructionOptions.draws,
+    hyperprior: str = ReconstructionOptions.hyperprior,
     Omega_m0: float | None = None,
     Omega_m0_spread: float = ReconstructionOptions.Omega_m0_spread,
+    w0_spread: float = ReconstructionOptions.w0_spread,
+    wa_spread: float = ReconstructionOptions.wa_spread,
     seed: int | None = None,
     progress: bool = False,
 ) -> Reconstruction:
-    """Draw expansion histories given supernovae or a quasar Hubble diagram, with their full covariance.
+    """Draw the expansion history of a flat universe, given any of supernovae, BAO and chronometers, or a diagram.
 
-    The mean is flat ΛCDM at `Omega_m0`, by default the supernovae's best fit, and its Ωm floats with the standard
-    deviation `Omega_m0_spread` (0 fixes it). σ_f and ℓ are marginalised under a "flat" or "log-flat" `hyperprior`.
+    The mean is flat ΛCDM at `Omega_m0`, by default the probes' best fit. Its Ωm, w0 and wa float with the standard
+    deviations given as spreads (0 fixes one). σ_f and ℓ are marginalised under a "flat" or "log-flat" `hyperprior`,
+    and so is each probe's scale.
     """
-    options = ReconstructionOptions(draws, hyperprior, Omega_m0, Omega_m0_spread)
-    if isinstance(data, Probe):
-        return condition([data.likelihood()], options, checks.seed(seed), progress=progress)
-    if not isinstance(data, CalibratedDistances):
-        raise InputError(f"reconstruct takes Supernovae or a HubbleDiagram, not {type(data).__name__}")
-    if Omega_m0 is None:
-        if data.supernova_omega_m is None:
+    options = ReconstructionOptions(draws, hyperprior, Omega_m0, Omega_m0_spread, w0_spread, wa_spread)
+    given: Sequence[Any] = probes[0] if len(probes) == 1 and isinstance(probes[0], list | tuple) else probes
+    if len(given) == 1 and isinstance(given[0], CalibratedDistances):
+        return _from_diagram(given[0], options, checks.seed(seed), progress)
+    if not given or not all(isinstance(each, Probe) for each in given):
+        names = ", ".join(type(each).__name__ for each in given) or "nothing"
+        raise InputError(f"reconstruct takes Supernovae, BAO and Chronometers, or one HubbleDiagram alone, not {names}")
+    refuse_overlap(given)
+    calibrators = [each.likelihood() for each in given]
+    if all(each.n_points < 2 for each in share_scales(calibrators)):
+        raise InputError(f"one row of {join_labels(given)} fixes only its own scale; a reconstruction needs more")
+    return condition(calibrators, options, checks.seed(seed), progress=progress)
+
+
+def _from_diagram(
+    diagram: CalibratedDistances, options: ReconstructionOptions, seed: int, progress: bool
+) -> Reconstruction:
+    if options.Omega_m0 is None:
+        if diagram.supernova_omega_m is None:
             raise InputError("this diagram was calibrated on an array of draws, so give the mean's Omega_m0")
-        options = replace(options, Omega_m0=data.supernova_omega_m)
-    result = condition((), options, checks.seed(seed), distances=data.node_likelihood(), progress=progress)
-    origin = replace(result.provenance, inputs={"diagram": data.digest}, simulated=data.provenance.simulated)
-    return replace(result, provenance=origin)
+        options = replace(options, Omega_m0=diagram.supernova_omega_m)
+    result = condition((), options, seed, distances=diagram.node_likelihood(), progress=progress)
+    origin = replace(result.provenance, inputs={"diagram": diagram.digest}, simulated=diagram.provenance.simulated)
+    return replace(result, provenance=origin, diagram_points=len(diagram.z))
 
 
 def condition(
@@ -212,28 +329,38 @@ def condition(
     seed: int,
     *,
     distances: NodeLikelihood | None = None,
-    exact_chi2: Chi2 | None = None,
+    exact_chi2: Callable[[Floats], Floats] | None = None,
     progress: bool = False,
 ) -> Reconstruction:
-    """The reconstruction given probes and candles' `distances`, which may only approximate their `exact_chi2`."""
-    parts = [NodeLikelihood.of(each) for each in calibrators]
-    first, *others = [*parts, distances] if distances else parts
-    likelihood, rng = sum(others, first), np.random.default_rng(seed)
+    """The reconstruction given probes, and perhaps the `distances` of candles, whose grid it then takes.
 
-    def chi2(shapes: Floats) -> Floats:
-        return sum((each.chi2(shapes) for each in parts), exact_chi2(shapes)) if exact_chi2 else likelihood.chi2(shapes)
+    If those only approximate the candles' likelihood, `exact_chi2` gives its −2 ln L for shapes[curve, node].
+    """
+    if options.draws < FEWEST_DRAWS:
+        raise InputError(
+            f"draws = {options.draws} is too few to give the distances an error; ask for at least {FEWEST_DRAWS}"
+        )
+    joint, rng = JointLikelihood.of(calibrators, distances), np.random.default_rng(seed)
+    probes = share_scales(calibrators)
 
-    omega_m = options.Omega_m0 or best_omega_m(likelihood)
-    mixture = Mixture(likelihood, omega_m, options.Omega_m0_spread, options.hyperprior)
+    def chi2(curves: Curves) -> Floats:
+        if exact_chi2 is None:
+            return joint.chi2(curves)
+        return sum((each.chi2(curves) for each in probes), exact_chi2(curves.shapes))
+
+    omega_m = options.Omega_m0 or best_omega_m(calibrators if calibrators and distances else joint)
     with progress_bar(progress, "reconstruction", None, " moves") as advance:
-        drawn = sample_posterior(mixture, chi2, options.draws, rng, advance)
-    inputs = {each.label: each.digest for each in calibrators}
+        drawn = sample_posterior(Mixture(joint, omega_m, options), chi2, options.draws, rng, advance)
     return Reconstruction(
-        z_max=likelihood.z_max,
+        z_max=joint.grid.z_max,
         Omega_m0=omega_m,
         extension_seed=int(rng.integers(2**32)),
         options=options,
-        provenance=Provenance(inputs, options.settings, seed, any(each.simulated for each in calibrators)),
-        likelihood=None if exact_chi2 else likelihood,
+        provenance=Provenance(
+            digests(calibrators), options.settings, seed, any(each.simulated for each in calibrators)
+        ),
+        likelihood=None if exact_chi2 else joint.quadratic,
+        calibrators=tuple(calibrators),
+        candles=distances is not None,
         **vars(drawn),
     )

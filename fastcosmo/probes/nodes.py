@@ -5,15 +5,18 @@ cubics through evenly spaced nodes follow a cosmological model's to about 1e-8.
 """
 
 import math
+import sys
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from ..checks import Floats
 from ..cosmology import SPEED_OF_LIGHT, Cosmology
-from ..kernels.expansion.nodes import Indices, interpolate, locate
+from ..kernels.expansion.nodes import Indices, interpolate, locate, shapes_of
 from ..kernels.pool import run_chunks
 
+# Stored reconstructions and likelihoods hold values on these nodes, so this number is part of the file format.
 INTERVALS = 64
 # Two nodes beyond z_max keep every value within the range the same when the grid is extended.
 NODES = INTERVALS + 3
@@ -36,31 +39,49 @@ class Grid:
     def redshifts(self, size: int = NODES) -> Floats:
         return np.expm1(self.spacing * np.arange(size))
 
-    def locate(self, z: Floats) -> tuple[Indices, Floats]:
-        """Each redshift's first node, and the weights of its four."""
-        return locate(np.log1p(z), self.spacing)
+    def locate(self, z: Floats, size: int | None = None) -> tuple[Indices, Floats]:
+        """Each redshift's first node, and the weights of its four. With a `size`, they lie among that many nodes."""
+        return locate(np.log1p(z), self.spacing, size or sys.maxsize)
 
     def matrix(self, z: Floats) -> Floats:
-        """The weights[point, node] that interpolate a curve, at redshifts up to the last of the NODES."""
-        first, weights = self.locate(z)
-        matrix = np.zeros((len(z), NODES + 2))
+        """The weights[point, node] that interpolate a curve on the NODES."""
+        first, weights = self.locate(z, NODES)
+        matrix = np.zeros((len(z), NODES))
         np.put_along_axis(matrix, first[:, None] + np.arange(4), weights, axis=1)
-        return np.ascontiguousarray(matrix[:, :NODES])
+        return matrix
 
     def evaluate(self, curves: Floats, z: Floats, base: Floats) -> Floats:
         """base + each of curves[draw, node] at the redshifts, shaped (draws, len(z))."""
-        first, weights = self.locate(z)
+        first, weights = self.locate(z, curves.shape[1])
         out = np.empty((len(curves), len(z)))
         run_chunks(lambda i, j: interpolate(curves[i:j], first, weights, base, out[i:j]), len(curves), 3e-9 * len(z))
         return out
 
     def shapes(self, cosmology: Cosmology) -> Floats:
-        """g[model, node] for a one-dimensional array of models. NaN where a closed model is past its antipode."""
+        """g[model, node] for a model or an array of models. NaN where a closed model is past its antipode."""
         t = self.spacing * np.arange(1, NODES)
-        ratio = cosmology.transverse_comoving_distance(np.expm1(t)) / (cosmology.hubble_distance * t)
+        ratio = np.atleast_2d(cosmology.transverse_comoving_distance(np.expm1(t)) / (cosmology.hubble_distance * t))
         shapes = np.zeros((len(ratio), NODES))
         shapes[:, 1:] = np.log10(np.where(ratio > 0, ratio, np.nan))
         return shapes
+
+
+class Curves(NamedTuple):
+    """Expansion histories on a grid: g[curve, node] and ln h[curve, node]."""
+
+    grid: Grid
+    shapes: Floats
+    ln_h: Floats
+
+    @classmethod
+    def of(cls, grid: Grid, cosmology: Cosmology) -> "Curves":
+        """Those of a model, or of a one-dimensional array of models."""
+        return cls(grid, grid.shapes(cosmology), np.atleast_2d(np.log(cosmology.H_over_H0(grid.redshifts()))))
+
+    @classmethod
+    def flat(cls, grid: Grid, ln_h: Floats) -> "Curves":
+        """Those of a flat universe, where the distances follow from h."""
+        return cls(grid, shapes_of(ln_h, grid.spacing), ln_h)
 
 
 def base_distance(z: Floats, z_helio: Floats | None = None) -> Floats:

@@ -1,6 +1,7 @@
 """What every probe of the expansion has: redshifts, a dense covariance, and a likelihood."""
 
-from typing import Any, ClassVar
+from collections.abc import Iterable
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -8,10 +9,11 @@ from numpy.typing import ArrayLike, NDArray
 from .. import checks
 from ..catalogs.base import Catalog
 from ..checks import Floats
+from ..cosmology import Cosmology
 from ..errors import InputError
 from ..kernels.pool import interruptibly
 from .compressed import ProbeLikelihood
-from .nodes import Grid
+from .nodes import Curves, Grid
 
 # Of the geometric mean of the two variances. Pantheon+, printed to 8 places, is asymmetric by 2e-6 of it.
 _ASYMMETRY = 1e-4
@@ -20,12 +22,27 @@ _SINGULAR = 1e-13
 _BLOCK = 256
 
 
+class Terms(NamedTuple):
+    """log10 of each row at a scale of 1 is base + distance_power · g(z) + rate_power · log10 h(z)."""
+
+    base: Floats
+    distance_power: Floats
+    rate_power: Floats
+
+
 class Probe(Catalog):
-    """Measurements at redshifts `z` with a Gaussian `covariance`. Messages call them by their `label`."""
+    """Measurements at redshifts `z` with a Gaussian `covariance`. Messages call them by their `label`.
+
+    A new probe lists its COLUMNS with `z` first and the measured value second, names the `scale` that multiplies every
+    row to the `scale_power` 1 or −1, and gives its `terms`.
+    """
 
     z: Floats
     covariance: Floats
     label: ClassVar[str]
+    scale: ClassVar[str] = ""
+    scale_power: ClassVar[int] = 0
+    LIMIT = 2000  # Their likelihoods keep a dense matrix of this size.
 
     def __post_init__(self) -> None:
         given = vars(self).pop("covariance")  # The caller's array must not be frozen with the columns.
@@ -43,21 +60,53 @@ class Probe(Catalog):
         """The lower triangular L with L Lᵀ = covariance."""
         return vars(self)["_cholesky"]
 
+    @property
+    def observed(self) -> Floats:
+        """The measured values."""
+        return getattr(self, self.COLUMNS[1].name)
+
+    def terms(self) -> Terms:
+        raise NotImplementedError
+
     def likelihood(self, grid: Grid | None = None) -> ProbeLikelihood:
         """The likelihood of any curve, with this probe's scale free. The `grid` is by default that to `z_max`."""
-        raise NotImplementedError
+        whitening = np.linalg.inv(self.cholesky)
+        return ProbeLikelihood(
+            z_max=grid.z_max if grid else self.z_max,
+            z=self.z,
+            design=whitening,
+            data=whitening @ self.observed,
+            scale=self.scale,
+            scale_power=self.scale_power,
+            **self.terms()._asdict(),
+            **self._origin(),
+        )
+
+    def predict(self, cosmology: Cosmology) -> Floats:
+        """What one model expects of each row, at the scale that fits best."""
+        likelihood = self.likelihood()
+        return self.cholesky @ likelihood.model(Curves.of(likelihood.grid, cosmology))[0]
+
+    def _origin(self) -> dict[str, Any]:
+        return {"label": self.label, "digest": self.digest, "n_points": len(self), "simulated": self.simulated}
 
     def _select(self, index: NDArray[np.intp]) -> dict[str, Any]:
         if (counts := np.bincount(index.ravel())).max() > 1:
-            raise InputError(f"supernova {counts.argmax()} is selected twice, which makes the covariance singular")
+            raise InputError(f"row {counts.argmax()} is selected twice, which makes the covariance singular")
         return super()._select(index) | {"covariance": self.covariance[np.ix_(index.ravel(), index.ravel())]}
+
+
+def join_labels(items: Iterable[Any]) -> str:
+    """The labels of probes or likelihoods in a phrase, such as "supernovae, BAO and chronometers"."""
+    *others, last = dict.fromkeys(each.label for each in items)
+    return f"{', '.join(others)} and {last}" if others else last
 
 
 def _symmetric(given: ArrayLike, n: int) -> Floats:
     """A copy with the rounding asymmetry averaged out, made in blocks so that no second n × n array is needed."""
     matrix = checks.floats("covariance", given)
     if matrix.shape != (n, n):
-        raise InputError(f"covariance has shape {matrix.shape}, but {n:,} supernovae need {(n, n)}")
+        raise InputError(f"covariance has shape {matrix.shape}, but {n:,} rows need {(n, n)}")
     checks.finite("covariance", matrix)
     if not (variance := matrix.diagonal()).min() > 0:
         k = variance.argmin()
@@ -88,5 +137,5 @@ def _factor(covariance: Floats) -> Floats:
             return factor
     raise InputError(
         f"covariance is not positive definite: covariance[{row}, {row}] = {covariance[row, row]:g} "
-        "is too small for that supernova's covariances with those before it"
+        "is too small for that row's covariances with those before it"
     )

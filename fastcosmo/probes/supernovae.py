@@ -1,9 +1,10 @@
 """Standardised supernovae with a dense covariance."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Self, Unpack
 
 import numpy as np
+from numpy.typing import NDArray
 
 from .. import checks
 from ..catalogs.columns import UNCHECKED, Column
@@ -11,14 +12,16 @@ from ..catalogs.limits import MAX_SUPERNOVAE
 from ..catalogs.reading import Found, Options, read_columns
 from ..catalogs.reading.covariance import total_covariance
 from ..checks import Floats
+from ..cosmology import Cosmology
 from ..errors import InputError
-from ..kernels.pool import interruptibly
+from ..kernels.elementary import matmul
 from .compressed import ProbeLikelihood
-from .nodes import Grid, base_distance
+from .nodes import NODES, Curves, Grid, base_distance
 from .probe import Probe
 
 # Below this redshift peculiar motion rules, and Pantheon+ leaves its supernovae out of its own fits.
 HUBBLE_FLOW = 0.01
+_BLOCK = 32
 
 _ERROR = Column(
     "magnitude_err",
@@ -35,13 +38,15 @@ _STRETCH = Column("stretch", ("x1",), UNCHECKED, optional=True)
 class Supernovae(Probe):
     """Redshifts, standardised magnitudes up to any common offset, and their total covariance in mag².
 
-    `z` is the cosmological redshift. `z_helio`, the heliocentric one, is `z` if it is not given.
+    `z` is the cosmological redshift. `z_helio`, the heliocentric one, is `z` if it is not given. `release` names
+    the published set that the rows are from, since those sets share objects and must not be combined.
     """
 
     z: Floats
     magnitude: Floats
     covariance: Floats
     z_helio: Floats = None  # type: ignore[assignment]
+    release: str = field(default="", kw_only=True)
 
     COLUMNS = (
         # zHD is corrected for peculiar motion. Beside a corrected magnitude or a modulus, mB is the raw one.
@@ -77,7 +82,7 @@ class Supernovae(Probe):
 
         `covariance_holds` is "total" if the matrix includes the statistical errors, or "systematic" if the table's
         must be added. By default the files decide, or are refused if they cannot; `notes` says which was taken.
-        `min_z` keeps the supernovae above that redshift.
+        `min_z` keeps the supernovae above that redshift. A table with any at z ≤ 0.01 needs it.
         """
         found = read_columns(source, (*cls.COLUMNS, _ERROR, _STRETCH), cls.LIMIT, **options)
         if "magnitude" not in (options.get("columns") or {}):
@@ -87,14 +92,15 @@ class Supernovae(Probe):
             keep = z > checks.number("min_z", min_z)
             if not keep.any():
                 raise InputError(f"{found.origin}: no supernova is above min_z = {min_z:g}")
-            found.keep(keep)
-            found.notes.append(f"left out {np.sum(~keep):,} of {len(z):,} supernovae at z ≤ {min_z:g}")
+            if not keep.all():
+                found.keep(keep)
+                found.notes.append(f"left out {np.sum(~keep):,} of {len(z):,} supernovae at z ≤ {min_z:g}")
         elif near := np.sum(z <= HUBBLE_FLOW):
-            found.notes.append(
-                f"kept {near:,} supernovae at z ≤ {HUBBLE_FLOW}, where peculiar motion rules; "
-                f"min_z={HUBBLE_FLOW} (--supernova-min-z) leaves them out"
+            raise InputError(
+                f"{found.origin} has {near:,} of its supernovae at z ≤ {HUBBLE_FLOW}, where peculiar motion biases a "
+                f"fit; min_z={HUBBLE_FLOW} (--supernova-min-z) leaves them out, and min_z=0 keeps them"
             )
-        matrix, origin, note = total_covariance(found, covariance, covariance_holds)
+        matrix, origin, note = total_covariance(found, "magnitude", covariance, covariance_holds)
         values = found.values
         try:
             return cls(
@@ -105,17 +111,36 @@ class Supernovae(Probe):
 
     def likelihood(self, grid: Grid | None = None) -> ProbeLikelihood:
         """Magnitudes are 5 log10(D_L·H0) + M, and so linear in a curve's nodes. The offset M is projected out."""
-        from scipy.linalg import solve_triangular
-
         grid = grid or Grid(self.z_max)
-        data = self.magnitude - 5 * base_distance(self.z, self.z_helio)
-        columns = np.column_stack([5 * grid.matrix(self.z), data - data.mean(), np.ones(len(self))])
-        whitened = interruptibly(lambda: solve_triangular(self.cholesky, columns, lower=True, check_finite=False))
-        offset = whitened[:, -1:] / np.linalg.norm(whitened[:, -1])
-        whitened -= offset * (offset * whitened).sum(axis=0)
-        return ProbeLikelihood(
-            grid.z_max, whitened[:, :-2].copy(), whitened[:, -2].copy(), self.label, self.digest, self.simulated
-        )
+        kept = vars(self).get("_likelihood")
+        if kept is None or kept.grid != grid:
+            data = self.magnitude - 5 * base_distance(self.z, self.z_helio)
+            whitened = self._without_offset(np.column_stack([5 * grid.matrix(self.z), data - data.mean()]))
+            gram = matmul(whitened.T.copy(), whitened)
+            fisher, score, constant = gram[:NODES, :NODES], gram[NODES, :NODES], float(gram[NODES, NODES])
+            kept = ProbeLikelihood.from_nodes(grid, fisher, score, constant, **self._origin())
+            vars(self)["_likelihood"] = kept
+        return kept
+
+    def predict(self, cosmology: Cosmology) -> Floats:
+        curve = Curves.of(Grid(self.z_max), cosmology)
+        moduli = 5 * curve.grid.evaluate(curve.shapes, self.z, base_distance(self.z, self.z_helio))[0]
+        residuals = self.magnitude - moduli
+        return self.magnitude - self.cholesky @ self._without_offset(residuals[:, None])[:, 0]
+
+    def _without_offset(self, columns: Floats) -> Floats:
+        """Each of columns[row, k], whitened, less the common offset that fits it best."""
+        whitened = np.column_stack([columns, np.ones(len(self))])
+        # Substitution block by block spares importing scipy.linalg, which takes far longer than this does.
+        for start in range(0, len(self), _BLOCK):
+            rows = slice(start, start + _BLOCK)
+            rest = whitened[rows] - self.cholesky[rows, :start] @ whitened[:start]
+            whitened[rows] = np.linalg.inv(self.cholesky[rows, rows]) @ rest
+        offset = whitened[:, -1] / np.linalg.norm(whitened[:, -1])
+        return whitened[:, :-1] - np.outer(offset, offset @ whitened[:, :-1])
+
+    def _select(self, index: NDArray[np.intp]) -> dict[str, Any]:
+        return super()._select(index) | {"release": self.release}
 
 
 def _refuse_raw_magnitudes(found: Found) -> None:

@@ -14,10 +14,11 @@ from ..catalogs import Quasars
 from ..checks import Floats
 from ..cosmology import Cosmology
 from ..errors import InputError
-from ..expansion.flat import flat_shapes, scan_omega_m
+from ..expansion.flat import flat_curves, scan_omega_m
 from ..expansion.reconstruction import Reconstruction, condition, reconstruct
 from ..inference.chains import EFFECTIVE_SIZE
 from ..probes.compressed import ProbeLikelihood
+from ..probes.nodes import Curves
 from ..probes.supernovae import Supernovae
 from ..records import Provenance
 
@@ -30,7 +31,7 @@ class _Mocks:
     """A universe to observe again: flat ΛCDM and the relation, both at their fits to the given data."""
 
     supernovae: ProbeLikelihood
-    shape: Floats
+    shape: Curves
     distances: Floats
     relation: dict[str, float]
 
@@ -140,7 +141,7 @@ def prepare(
     true_omega_m = round(expansion.Omega_m0, 6)
     mocks = _Mocks(
         supernovae.likelihood(),
-        flat_shapes(expansion.grid, np.array([true_omega_m]))[0],
+        flat_curves(expansion.grid, np.array([true_omega_m])),
         simulate.log_distance(quasars.z, Cosmology(H0=70.0, Omega_m0=true_omega_m)),
         relation | {"pivot": fit.relation.pivot},
     )

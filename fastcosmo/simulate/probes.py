@@ -4,8 +4,15 @@ import numpy as np
 
 from .. import checks
 from ..catalogs.limits import MAX_SUPERNOVAE
+from ..checks import Floats
+from ..cosmology import SPEED_OF_LIGHT, Cosmology
+from ..datasets import probes as published
+from ..errors import InputError
+from ..probes.bao import BAO
+from ..probes.chronometers import Chronometers
+from ..probes.probe import Probe
 from ..probes.supernovae import Supernovae
-from .universe import Universe, like, log_distance
+from .universe import TRUTH, Universe, like, log_distance
 
 # A rough likeness of Pantheon, as percentiles.
 _SUPERNOVA_Z = (0.01, 0.014, 0.03, 0.13, 0.25, 0.42, 0.74, 1.3, 2.26)
@@ -22,3 +29,37 @@ def supernovae(n: int = 1048, *, cosmology: Universe | None = None, seed: int | 
     covariance[np.diag_indices(n)] += errors**2
     noise = errors * rng.standard_normal(n) + rng.standard_normal(len(systematics)) @ systematics
     return Supernovae(z, 5 * log_distance(z, cosmology) - 3.58 + noise, covariance, simulated=True)
+
+
+def bao(*, cosmology: Cosmology | None = None, r_d: float = 145.0, seed: int | None = None) -> BAO:
+    """The rows of DESI DR2 with their covariance, observed again. The sound horizon `r_d` is in Mpc."""
+    real, r_d = published.desi_dr2(), checks.number("r_d", r_d, 50, 500)
+    model, z = _one_model(cosmology), real.z
+    transverse = 10 ** log_distance(z, model) / (model.H0 * (1 + z))
+    radial = SPEED_OF_LIGHT / (model.H0 * model.H_over_H0(z))
+    volume = np.cbrt(z * transverse**2 * radial)
+    distances = np.select([real.quantity == "DM", real.quantity == "DH"], [transverse, radial], volume)
+    return BAO(z, real.quantity, _observed(distances / r_d, real, seed), real.covariance, simulated=True)
+
+
+def chronometers(*, cosmology: Cosmology | None = None, seed: int | None = None) -> Chronometers:
+    """The 15 published chronometers with their covariance, observed again."""
+    real, model = published.chronometers(), _one_model(cosmology)
+    rates = _observed(model.H0 * model.H_over_H0(real.z), real, seed)
+    return Chronometers(real.z, rates, real.covariance, simulated=True)
+
+
+def _one_model(cosmology: Cosmology | None) -> Cosmology:
+    model = Cosmology(H0=70.0, Omega_m0=TRUTH["Omega_m0"]) if cosmology is None else cosmology
+    if not hasattr(model, "H_over_H0") or np.ndim(model.H_over_H0(1.0)):
+        raise InputError("a simulation of H(z) takes one Cosmology, not an array of them or another kind of model")
+    return model
+
+
+def _observed(truth: Floats, real: Probe, seed: int | None) -> Floats:
+    """Noisy values. The rare mock with one below zero, which no catalogue holds, is drawn again."""
+    rng = np.random.default_rng(checks.seed(seed))
+    while True:
+        values = truth + real.cholesky @ rng.standard_normal(len(truth))
+        if values.min() > 0:
+            return values

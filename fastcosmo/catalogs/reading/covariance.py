@@ -1,4 +1,4 @@
-"""Supernova covariances: reading the matrix, and deciding whether it already holds the statistical errors."""
+"""A probe's covariance: reading the matrix, and deciding whether it already holds the statistical errors."""
 
 import math
 import os
@@ -24,25 +24,32 @@ _HOLDS = ("total", "systematic")
 _REMEDY = 'say which with covariance_holds="total" or "systematic" (--covariance-holds)'
 _SAMPLE = 400  # Rows enough to judge a matrix by.
 _FAR_SMALLER = 0.2  # Pantheon's binned systematics have 0.035 of the statistical variance in a typical mode.
+_SAME_ORDER = 0.9  # In the right order Pantheon+ has 0.989 and DES 0.998, and in another order about 0.
 _COMMENT = re.compile(r"#.*")
 
 
-def total_covariance(found: Found, source: Any, holds: str | None) -> tuple[Floats, str, str]:
-    """The covariance of the rows that are kept, where it came from, and a note on what was assumed."""
+def total_covariance(found: Found, name: str, source: Any, holds: str | None) -> tuple[Floats, str, str]:
+    """The covariance of the kept rows of the column `name`, where it came from, and a note on what was assumed."""
     if holds is not None:
         checks.choice("covariance_holds", holds, _HOLDS)
-    errors, header = found.values.get("magnitude_err"), found.headers.get("magnitude_err", "")
+    errors, header = found.values.get(f"{name}_err"), found.headers.get(f"{name}_err", "")
+    naming = f'columns={{"{name}_err": HEADER}} (--column)'
     if errors is not None and not errors.any():
         errors = None
     if source is None and holds is not None:
         raise InputError(f"covariance_holds = {holds!r} was given without a covariance")
     if errors is None and (source is None or holds == "systematic"):
         raise InputError(
-            f"{found.origin} has no errors for {found.headers['magnitude']}: "
-            'name their column with columns={"magnitude_err": HEADER} (--column), or give a covariance that holds them'
+            f"{found.origin} has no errors for {found.headers[name]}: "
+            f"name their column with {naming}, or give a covariance that holds them"
         )
     if source is None:
         assert errors is not None
+        if key(header).endswith("diag"):
+            raise InputError(
+                f"{found.origin}, column {header}: a _DIAG error is for plots only, and its release forbids fits with "
+                "it; give the matrix with covariance=PATH (--covariance), which for Pantheon+ ends in STAT+SYS.cov"
+            )
         return (
             np.diag(errors**2),
             found.origin,
@@ -52,33 +59,65 @@ def total_covariance(found: Found, source: Any, holds: str | None) -> tuple[Floa
     matrix, origin, inverted = _matrix(source, len(found.rows), found.origin)
     if not found.rows.all():
         matrix = matrix[np.ix_(found.rows, found.rows)]
+    _refuse_inverse(matrix, origin, name, found.values[name])
     if holds is not None:
         reason = "as you said"
     elif inverted:
         holds, reason = "total", "the file holds its inverse"
     elif errors is None:
         if not header:
-            _refuse_systematic(matrix, origin, found.origin)
+            _refuse_systematic(matrix, origin, found.origin, naming)
         holds, reason = "total", "the table has no errors to add"
     elif key(header).endswith("diag"):
         holds, reason = "total", "a _DIAG column is for plots only"
     else:
+        if (np.sort(matrix.diagonal()) > 0.95 * np.sort(errors) ** 2).all():  # In some order, it holds the errors.
+            _refuse_other_order(matrix, errors, origin, header, found.origin)
         holds, reason = _judge(matrix, errors, origin, header)
     if holds == "total":
+        if errors is not None:
+            _refuse_other_order(matrix, errors, origin, header, found.origin)
         return matrix, origin, f"the covariance is taken as total, with the statistical errors in it ({reason})"
     assert errors is not None
     matrix[np.diag_indices_from(matrix)] += errors**2
     return matrix, origin, f"the covariance is taken as systematic only, and {header}² is added to it ({reason})"
 
 
-def _refuse_systematic(matrix: Floats, origin: str, table: str) -> None:
+def _refuse_inverse(matrix: Floats, origin: str, name: str, values: Floats) -> None:
+    """Errors above 2 mag, or of other values above a half or below 0.05%, are beyond any real measurement."""
+    errors = np.sqrt(np.abs(matrix.diagonal()))
+    if name == "magnitude":
+        wrong, unit = np.median(errors) > 2, "mag²"
+    else:
+        wrong, unit = not 5e-4 < np.median(errors / values) < 0.5, f"the units of {name}²"
+    if wrong:
+        raise InputError(
+            f"{origin} has variances of about {np.median(errors) ** 2:.3g}: it is an inverse, or is not in {unit}"
+        )
+
+
+def _refuse_other_order(matrix: Floats, errors: Floats, origin: str, header: str, table: str) -> None:
+    """A total covariance's diagonal holds the table's errors, or at least rises and falls with them."""
+    rows = (errors > 0) & (matrix.diagonal() > 0)
+    own, total = np.log(errors[rows]), 0.5 * np.log(matrix.diagonal()[rows])
+    if not (own > total + 0.05).any() or min(np.ptp(own), np.ptp(total)) < 1e-6:
+        return
+    if (correlation := np.corrcoef(own, total)[0, 1]) < _SAME_ORDER:
+        raise InputError(
+            f"the errors {header} in {table} do not follow the diagonal of {origin} (their logarithms correlate at "
+            f"{correlation:.2f}), so the rows are in another order or from another sample; give the table that was "
+            "published with this matrix, unsorted"
+        )
+
+
+def _refuse_systematic(matrix: Floats, origin: str, table: str, naming: str) -> None:
     """Statistical errors are independent, so a matrix of only a few broad modes lacks them, or may."""
     every = math.ceil(len(matrix) / _SAMPLE)
     part = matrix[::every, ::every]
     if np.median(np.linalg.eigvalsh(part)) < _FAR_SMALLER * np.median(part.diagonal()):
         raise InputError(
             f"{origin} looks like systematic errors alone, and {table} has no column of errors to add; name it with "
-            'columns={"magnitude_err": HEADER} (--column), or say covariance_holds="total" (--covariance-holds)'
+            f'{naming}, or say covariance_holds="total" (--covariance-holds)'
         )
 
 
@@ -117,7 +156,7 @@ def _matrix(source: Any, n: int, table: str) -> tuple[Floats, str, bool]:
             magic = file.read(4)
         origin, inverted = str(path), magic == b"PK\3\4"
         if inverted:
-            given = _inverse_of_packed(path, n, table)
+            given = inverse_of_packed(path, n, table)
         elif magic == b"\x93NUM":
             with parsing(path, "a NumPy array"):
                 given = np.load(path, mmap_mode="r")
@@ -131,8 +170,6 @@ def _matrix(source: Any, n: int, table: str) -> tuple[Floats, str, bool]:
     if not (finite := np.isfinite(matrix)).all():
         i, j = np.unravel_index(finite.argmin(), matrix.shape)
         raise InputError(f"{origin}, row {i + 1}, column {j + 1}: {matrix[i, j]} is not finite")
-    if (variance := np.median(matrix.diagonal())) > 4:
-        raise InputError(f"{origin} has variances of about {variance:.3g}: it is an inverse, or is not in mag²")
     return (matrix if matrix.flags.owndata else matrix.copy()), origin, inverted
 
 
@@ -166,7 +203,7 @@ def _text_matrix(text: Text, n: int, table: str) -> Floats:
             first = numbers.parse(cells[:1], marks)[0][0]
             size = int(first) if first.is_integer() and (first > 1 or first == n) else 0
             if size not in (0, n):
-                raise _wrong_size(text.path, f"is for {size:,} supernovae", n, table)
+                raise _wrong_size(text.path, f"is for {size:,} rows", n, table)
             cells = cells[bool(size) :]
         if filled + len(cells) > n * n:
             raise _wrong_size(text.path, f"has more than {n * n:,} numbers", n, table)
@@ -181,7 +218,7 @@ def _text_matrix(text: Text, n: int, table: str) -> Floats:
     return matrix
 
 
-def _inverse_of_packed(path: Path, n: int, table: str) -> Floats:
+def inverse_of_packed(path: Path, n: int, table: str) -> Floats:
     """The covariance from DES-Dovekie's .npz, whose `cov` is the upper triangle of the inverse, row by row."""
     size = n * (n + 1) // 2
     with parsing(path, "DES-Dovekie's packed inverse covariance"), zipfile.ZipFile(path) as archive:

@@ -1,70 +1,73 @@
 """The posterior of a Gaussian process under a linear model: one Gaussian for each cell of hyperparameters.
 
-A cell is numbered length · len(amplitudes) + amplitude. In it the curve is Σ_r scale_r ξ_r modes[length, r], with
-ξ ~ N(0, 1) a priori. Mode 0 has the scale `spread`, and the others have the cell's amplitude.
+A cell is numbered length · amplitudes + amplitude. In it the curve is Σ_r scales[r, amplitude] ξ_r modes[length, r],
+with ξ ~ N(0, 1) a priori. The amplitude is the last axis of every array, so that one vectorised Cholesky factorisation
+serves all the cells of a length.
 """
 
 import numpy as np
 
 from ...checks import Floats
-from ..elementary import combine, dot, factorise, solve_lower, solve_upper
+from ..elementary import combine
 from ..jit import kernel
 from .nodes import Indices
 
 
 @kernel
-def solve_cells(
-    modes: Floats, ranks: Indices, amplitudes: Floats, spread: float, fisher: Floats, score: Floats
-) -> tuple[Floats, Floats, Floats, Floats]:
-    """For ln L = score·y − ½ yᵀ fisher y: each cell's factor L of the precision of ξ, Lᵀ⟨ξ⟩, ln |L| and ln evidence."""
-    cells, most = len(ranks) * len(amplitudes), modes.shape[1]
-    factors, centres = np.empty((cells, most, most)), np.zeros((cells, most))
-    log_determinants, log_evidences = np.empty(cells), np.empty(cells)
-    precision, pull, work = np.empty((most, most)), np.empty(most), np.empty(len(score))
-    for length in range(len(ranks)):
-        rank = ranks[length]
-        for r in range(rank):
-            combine(modes[length, r], fisher, work)
-            pull[r] = dot(modes[length, r], score)
-            for s in range(r + 1):
-                precision[r, s] = dot(work, modes[length, s])
-        for a in range(len(amplitudes)):
-            cell = length * len(amplitudes) + a
-            for r in range(rank):
-                scale = amplitudes[a] if r else spread
-                centres[cell, r] = scale * pull[r]
-                for s in range(r + 1):
-                    factors[cell, r, s] = scale * precision[r, s] * (amplitudes[a] if s else spread)
-                factors[cell, r, r] += 1.0
-            log_determinants[cell] = factorise(factors[cell], rank)
-            solve_lower(factors[cell], centres[cell], rank)
-            log_evidences[cell] = 0.5 * dot(centres[cell], centres[cell]) - log_determinants[cell]
-    return factors, centres, log_determinants, log_evidences
+def solve_cells(precision: Floats, pull: Floats, scales: Floats, factor: Floats, centre: Floats) -> None:
+    """For ln L = pull·c − ½ cᵀ precision c with c = scales ξ, fill in L[r, s, amplitude] and Lᵀ⟨ξ⟩[r, amplitude].
+
+    L Lᵀ is the posterior precision of ξ. The diagonal of `factor` holds 1 / L_rr.
+    """
+    amplitudes = scales.shape[1]
+    rest = np.empty(amplitudes)
+    for r in range(len(pull)):
+        for s in range(r + 1):
+            for a in range(amplitudes):
+                rest[a] = scales[r, a] * precision[r, s] * scales[s, a]
+            for k in range(s):
+                for a in range(amplitudes):
+                    rest[a] -= factor[r, k, a] * factor[s, k, a]
+            if s < r:
+                for a in range(amplitudes):
+                    factor[r, s, a] = rest[a] * factor[s, s, a]
+        for a in range(amplitudes):
+            factor[r, r, a] = 1 / np.sqrt(1 + rest[a])
+            rest[a] = scales[r, a] * pull[r]
+        for k in range(r):
+            for a in range(amplitudes):
+                rest[a] -= factor[r, k, a] * centre[k, a]
+        for a in range(amplitudes):
+            centre[r, a] = rest[a] * factor[r, r, a]
 
 
 @kernel
 def realise(
     modes: Floats,
     ranks: Indices,
-    amplitudes: Floats,
-    spread: float,
+    scales: Floats,
     factors: Floats,
     centres: Floats,
     cells: Indices,
     noise: Floats,
-) -> tuple[Floats, Floats, Floats]:
-    """Turn unit normal noise into draws from the given cells: scale·ξ, the curve, and ½ (|noise|² − |ξ|²)."""
-    coefficients, curves = np.zeros(noise.shape), np.empty((len(cells), modes.shape[2]))
-    log_ratios = np.zeros(len(cells))
+    coefficients: Floats,
+    curves: Floats,
+    log_ratios: Floats,
+) -> None:
+    """Turn unit normal noise into draws from the given cells: scales·ξ, the curve, and ½ (|noise|² − |ξ|²)."""
+    amplitudes = scales.shape[1]
     for p in range(len(cells)):
-        cell, xi = cells[p], coefficients[p]
-        length = cell // len(amplitudes)
-        rank = ranks[length]
+        length = cells[p] // amplitudes
+        a = cells[p] - length * amplitudes
+        rank, xi = ranks[length], coefficients[p]
         for r in range(rank):
-            xi[r] = centres[cell, r] + noise[p, r]
-        solve_upper(factors[cell], xi, rank)
-        for r in range(rank):
-            log_ratios[p] += 0.5 * (noise[p, r] ** 2 - xi[r] ** 2)
-            xi[r] *= amplitudes[cell % len(amplitudes)] if r else spread
+            xi[r] = centres[length, r, a] + noise[p, r]
+        log_ratio = 0.0
+        for r in range(rank - 1, -1, -1):
+            solved = xi[r] * factors[length, r, r, a]
+            for k in range(r):
+                xi[k] -= factors[length, r, k, a] * solved
+            log_ratio += 0.5 * (noise[p, r] * noise[p, r] - solved * solved)
+            xi[r] = solved * scales[r, a]
+        log_ratios[p] = log_ratio
         combine(xi[:rank], modes[length], curves[p])
-    return coefficients, curves, log_ratios

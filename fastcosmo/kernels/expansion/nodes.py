@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...checks import Floats
-from ..elementary import combine, dot, exp, log
+from ..elementary import exp, log
 from ..jit import inline, kernel
 
 Indices = NDArray[np.int64]
@@ -22,12 +22,12 @@ def cubic_weights(x: float) -> tuple[float, float, float, float]:
 
 
 @kernel
-def locate(t: Floats, spacing: float) -> tuple[Indices, Floats]:
-    """For each t ≥ 0, the first of its four nodes and their weights."""
+def locate(t: Floats, spacing: float, size: int) -> tuple[Indices, Floats]:
+    """For each t ≥ 0, the first of its four nodes among `size`, and their weights."""
     first, weights = np.empty(len(t), np.int64), np.empty((len(t), 4))
     for i in range(len(t)):
         x = t[i] / spacing
-        first[i] = max(int(x) - 1, 0)
+        first[i] = min(max(int(x) - 1, 0), size - 4)
         weights[i, 0], weights[i, 1], weights[i, 2], weights[i, 3] = cubic_weights(x - first[i])
     return first, weights
 
@@ -83,13 +83,3 @@ def shape_jacobian(ln_h: Floats, spacing: float) -> Floats:
         for j in range(n):
             jacobian[k, j] *= -_LOG10_E / whole[j]
     return jacobian
-
-
-@kernel
-def chi2_of(shapes: Floats, fisher: Floats, score: Floats, constant: float) -> Floats:
-    """constant − 2 score·g + gᵀ fisher g, for each row g."""
-    chi2, work = np.empty(len(shapes)), np.empty(len(score))
-    for m in range(len(shapes)):
-        combine(shapes[m], fisher, work)
-        chi2[m] = constant + dot(shapes[m], work) - 2 * dot(shapes[m], score)
-    return chi2

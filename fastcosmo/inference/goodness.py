@@ -1,0 +1,37 @@
+"""Whether a χ² is believable."""
+
+import math
+
+import numpy as np
+
+# Tail probabilities. Errors that are too large only widen an interval, so a low χ² is never a fault.
+_IMPOSSIBLY_HIGH = 1e-6
+_HIGH = 1e-3
+_LOW = 1e-4
+
+
+def chi2_tail(chi2: float, dof: float) -> float:
+    """The probability of a higher χ², for the nearest whole number of degrees of freedom."""
+    if chi2 <= 0:
+        return 1.0
+    # With y = χ²/2, two more degrees of freedom add e^−y y^a / Γ(a + 1), where a is half of those before.
+    y, (count, odd) = chi2 / 2, divmod(max(round(dof), 1), 2)
+    powers = odd / 2 + np.arange(count)
+    log_gammas = math.lgamma(odd / 2 + 1) + np.cumsum(np.log(np.where(powers < 1, 1, powers)))
+    return min(odd * math.erfc(math.sqrt(y)) + float(np.exp(powers * math.log(y) - y - log_gammas).sum()), 1.0)
+
+
+def judge_chi2(label: str, chi2: float, dof: float) -> tuple[tuple[str, ...], tuple[str, ...]]:
+    """The faults and the cautions that this χ² gives a fit of the data called `label`."""
+    if dof < 1:
+        return (), ()
+    tail = chi2_tail(chi2, dof)
+    stated = f"χ² of the {label} is {chi2:,.1f} for {dof:,.0f} degrees of freedom"
+    causes = "the model does not fit, there are outliers, or the errors are too small"
+    if tail < _IMPOSSIBLY_HIGH:
+        return (f"{stated}, far too high (p < {_IMPOSSIBLY_HIGH:g}): {causes}",), ()
+    if tail < _HIGH:
+        return (), (f"{stated}, which is high (p = {tail:.1g}): perhaps {causes}",)
+    if 1 - tail < _LOW:
+        return (), (f"{stated}, which is low (p < {_LOW:g}): the errors may be too large",)
+    return (), ()

@@ -1,0 +1,97 @@
+"""Baryon acoustic oscillations: distances in units of the sound horizon r_d."""
+
+import re
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Self, Unpack
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .. import checks
+from ..catalogs.columns import TEXT, Column
+from ..catalogs.reading import Options, read_columns
+from ..catalogs.reading.covariance import total_covariance
+from ..catalogs.reading.names import key
+from ..checks import Floats
+from ..cosmology import SPEED_OF_LIGHT
+from ..errors import InputError
+from ..records import digest
+from .probe import Probe, Terms
+
+# The powers of D_M, D_H and z in each quantity.
+POWERS = {"DM": (1, 0, 0), "DH": (0, 1, 0), "DV": (2 / 3, 1 / 3, 1 / 3)}
+_SPELLING = re.compile(r"(d[mhv])(?:(?:over)?r(?:s|d|drag))?")
+# A row further than this factor from the usual r_d H0 = 10,000 km/s, in a typical universe, is another quantity.
+_PLAUSIBLE = 5.0
+
+_QUANTITY = Column("quantity", ("quantity observable", "type kind measurement"), TEXT)
+_ERROR = Column("value_err", ("err error sigma",), closed=True, error_of="value", optional=True)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class BAO(Probe):
+    """Each row's `value` is its `quantity` over r_d: "DM", "DH" or "DV". Their scale is h_rd = H0 r_d / 100, in Mpc."""
+
+    z: Floats
+    quantity: NDArray[np.str_]
+    value: Floats
+    covariance: Floats
+
+    COLUMNS = (
+        Column("z", ("zeff", "z redshift"), high=99, sentinel=9.9),
+        Column("value", ("value valueatz val mean",)),
+    )
+    label = "BAO"
+    scale = "h_rd"
+    scale_power = -1
+
+    def __post_init__(self) -> None:
+        given = np.atleast_1d(np.asarray(self.quantity, dtype=object))
+        vars(self)["quantity"] = np.array([_standard(row, each) for row, each in enumerate(given)], dtype=np.str_)
+        super().__post_init__()
+        if self.quantity.shape != self.z.shape:
+            raise InputError(f"quantity has {len(self.quantity):,} rows but z has {len(self):,}")
+        base, distance_power, rate_power = self.terms()
+        typical = base + (rate_power - distance_power / 6) * np.log10(0.7 + 0.3 * (1 + self.z) ** 3) / 2 - 2
+        plausible = np.abs(np.log10(self.value) - typical) < np.log10(_PLAUSIBLE)
+        checks.require(plausible, "value", self.value, "is not a distance over r_d: is it in Mpc, or the inverse?")
+
+    @classmethod
+    def read(cls, source: Any, covariance: Any = None, **options: Unpack[Options]) -> Self:
+        """Read a table of z, value and quantity, as DESI and Cobaya publish it, and its total covariance.
+
+        Without a covariance, the table needs a column of errors, which are then independent.
+        """
+        found = read_columns(source, (*cls.COLUMNS, _ERROR, _QUANTITY), cls.LIMIT, **options)
+        holds = None if covariance is None else "total"
+        matrix, origin, note = total_covariance(found, "value", covariance, holds)
+        notes = [*found.notes, note] if covariance is None else found.notes
+        values = found.values
+        try:
+            return cls(values["z"], values["quantity"], values["value"], matrix, notes=tuple(notes))
+        except InputError as error:
+            raise InputError(f"{origin if 'covariance' in str(error) else found.origin}: {error}") from None
+
+    @cached_property
+    def digest(self) -> str:
+        return digest(self.z, self.value, self.covariance, self.terms().rate_power)
+
+    def terms(self) -> Terms:
+        """In units of c/H0, D_M = ln(1+z) 10^g and D_H = 1/h."""
+        transverse, radial, redshift = np.array([POWERS[each] for each in self.quantity], dtype=np.float64).T.copy()
+        base = np.log10(SPEED_OF_LIGHT / 100 * np.log1p(self.z) ** transverse * self.z**redshift)
+        return Terms(base, transverse, -radial)
+
+    def _select(self, index: NDArray[np.intp]) -> dict[str, Any]:
+        return super()._select(index) | {"quantity": self.quantity[index]}
+
+
+def _standard(row: int, quantity: object) -> str:
+    """Its name in POWERS, for DM_over_rs, D_M/r_d and the like."""
+    if found := _SPELLING.fullmatch(key(str(quantity))):
+        return found[1].upper()
+    raise InputError(
+        f"quantity[{row}] = {str(quantity)!r} is not DM, DH or DV over r_d; convert it and its covariance, "
+        "by D_M = (1+z) D_A or D_H = c/H, or leave it out"
+    )

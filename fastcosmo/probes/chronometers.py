@@ -1,0 +1,59 @@
+"""Cosmic chronometers: H(z) from the ages of passive galaxies."""
+
+from dataclasses import dataclass
+from typing import Any, Self, Unpack
+
+import numpy as np
+
+from .. import checks
+from ..catalogs.columns import Column
+from ..catalogs.reading import Options, read_columns
+from ..catalogs.reading.covariance import total_covariance
+from ..checks import Floats
+from ..errors import InputError
+from .probe import Probe, Terms
+
+_UNIT = "km/s/Mpc"
+# No typical H in km/s/Mpc is this low: such a column is h(z), or in other units.
+_LOWEST = 15.0
+_ERROR = Column("H_err", ("err error sigma",), _UNIT, closed=True, error_of="H", optional=True)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Chronometers(Probe):
+    """The expansion rate `H` in km/s/Mpc at each redshift, and its total covariance. Their scale is H0."""
+
+    z: Floats
+    H: Floats
+    covariance: Floats
+
+    COLUMNS = (
+        Column("z", ("z redshift zeff",), high=99, sentinel=9.9),
+        Column("H", ("h hz hubble hubbleparameter hubblerate hobs",), _UNIT, sentinel=999),
+    )
+    label = "chronometers"
+    scale = "H0"
+    scale_power = 1
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.H.max() < _LOWEST:
+            checks.require(self.H >= _LOWEST, "H", self.H, f"is too small to be in {_UNIT}, and so is every other")
+
+    @classmethod
+    def read(
+        cls, source: Any, covariance: Any = None, *, covariance_holds: str | None = None, **options: Unpack[Options]
+    ) -> Self:
+        """Read a table of z, H and its error. Without a covariance, the errors are independent.
+
+        `covariance_holds` is as for `Supernovae.read`.
+        """
+        found = read_columns(source, (*cls.COLUMNS, _ERROR), cls.LIMIT, **options)
+        matrix, origin, note = total_covariance(found, "H", covariance, covariance_holds)
+        try:
+            return cls(found.values["z"], found.values["H"], matrix, notes=(*found.notes, note))
+        except InputError as error:
+            raise InputError(f"{origin}: {error}") from None
+
+    def terms(self) -> Terms:
+        return Terms(base=np.zeros(len(self)), distance_power=np.zeros(len(self)), rate_power=np.ones(len(self)))
