@@ -22,7 +22,7 @@ bench: $(VENV)/.extra-bench
 $(BIN)/pip:
 	$(PYTHON) -m venv $(VENV)
 
-SOURCES := pyproject.toml setup.py $(wildcard csrc/*.pyx)
+SOURCES := pyproject.toml setup.py $(wildcard csrc/*.pyx csrc/*/*.pyx csrc/*/*.pxi)
 
 $(VENV)/.package: $(SOURCES) | $(BIN)/pip
 	$(BIN)/pip install --quiet --no-compile -e .

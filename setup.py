@@ -1,4 +1,4 @@
-"""Builds the Cython extension. Everything else is in pyproject.toml."""
+"""Builds the Cython extensions. Everything else is in pyproject.toml."""
 
 import sys
 from pathlib import Path
@@ -19,4 +19,11 @@ gibbs = Extension(
     extra_compile_args=[] if windows else ["-O3", "-fno-math-errno", "-fno-trapping-math"],
 )
 
-setup(ext_modules=[gibbs])
+engine = Extension(
+    "fastcosmo.kernels.fitting._engine",
+    ["csrc/fitting/_engine.pyx"],
+    depends=sorted(map(str, Path("csrc/fitting").glob("*.pxi"))),
+    extra_compile_args=[] if windows else ["-O2", "-fno-math-errno"],
+)
+
+setup(ext_modules=[gibbs, engine])

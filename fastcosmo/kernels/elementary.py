@@ -1,32 +1,17 @@
 """Small building blocks that vectorise, and give the same bits on any number of threads."""
 
 import math
-from typing import Any
 
 import numpy as np
-from numba import types
-from numba.extending import intrinsic
 
 from ..checks import Floats
+from .internals import reinterpret
 from .jit import inline, kernel
 
 _LN2 = math.log(2)
 _EXP_SERIES = tuple(1 / math.factorial(n) for n in range(12))
 _LOG_SERIES = tuple(2 / (2 * n + 1) for n in range(10))
 _ROOT_HALF_BITS = 0x3FE6A09E667F3BCD
-
-
-def _bit_cast(typing_context: Any, value: Any) -> Any:
-    """The int64 that has a float64's bits, or the reverse."""
-    result = types.int64 if value == types.float64 else types.float64
-
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return builder.bitcast(arguments[0], context.get_value_type(result))
-
-    return result(value), generate
-
-
-_reinterpret: Any = intrinsic(_bit_cast)
 
 
 @inline
@@ -38,15 +23,15 @@ def exp(x: float) -> float:
     c = _EXP_SERIES
     high = c[6] + r * (c[7] + r * (c[8] + r * (c[9] + r * (c[10] + r * c[11]))))
     series = c[0] + r * (c[1] + r * (c[2] + r * (c[3] + r * (c[4] + r * (c[5] + r * high)))))
-    return series * _reinterpret((np.int64(np.int32(power)) + 1023) << 52)
+    return series * reinterpret((np.int64(np.int32(power)) + 1023) << 52)
 
 
 @inline
 def log(x: float) -> float:
     """ln x for a positive, normal x, to a few units in the last place."""
-    bits = _reinterpret(x)
+    bits = reinterpret(x)
     power = (bits - _ROOT_HALF_BITS) >> 52
-    mantissa = _reinterpret(bits - (power << 52))
+    mantissa = reinterpret(bits - (power << 52))
     s = (mantissa - 1) / (mantissa + 1)
     r = s * s
     c = _LOG_SERIES

@@ -1,0 +1,299 @@
+"""All that leans on Numba's private parts. tests/test_internals.py says which of them a new Numba has changed.
+
+Left to itself, Numba wraps, optimises and turns into machine code every function that it meets, and then does so again
+inside each caller. Here a function is only translated, to a *part*. A call from Python makes a *program*: the parts
+that it needs and one wrapper, which are optimised and turned into machine code once, and cached as one file.
+"""
+
+import functools
+import gc
+import hashlib
+import pickle
+import sys
+import threading
+import warnings
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import numba
+import numpy as np
+from llvmlite import binding, ir
+from numba import extending, types
+from numba.core import codegen, compiler, serialize, sigutils
+from numba.core.compiler_lock import global_compiler_lock
+from numba.core.errors import NumbaError as NumbaError
+from numba.core.registry import CPUDispatcher
+from numba.core.runtime import rtsys
+
+from .cache import read, write
+
+# Its annotations count the typing context among a function's arguments, which callers do not pass.
+intrinsic: Any = extending.intrinsic
+
+_thread = threading.local()
+
+
+class _PartLibrary(codegen.JITCodeLibrary):
+    """LLVM code that will only ever be linked into programs."""
+
+    def _optimize_final_module(self) -> None:
+        pass
+
+    def _finalize_final_module(self) -> None:
+        self._finalized = True
+
+
+class _ProgramLibrary(codegen.JITCodeLibrary):
+    main = ""
+
+    def _optimize_final_module(self) -> None:
+        # Private copies of the parts are dropped once they are inlined, and cannot be swapped for another program's.
+        for function in self._final_module.functions:
+            if function.name.startswith("_ZN") and function.linkage == binding.Linkage.linkonce_odr:
+                function.linkage = "external" if function.name == self.main else "internal"
+        super()._optimize_final_module()
+
+
+class _PartPipeline(compiler.Compiler):
+    def __init__(self, typing_context: Any, context: Any, library: Any, *others: Any) -> None:
+        super().__init__(typing_context, context, _PartLibrary(context.codegen(), "part"), *others)
+        self.state.flags.no_compile = True
+
+
+class _Part(CPUDispatcher):
+    """A kernel as other kernels see it."""
+
+    def __init__(self, function: Callable[..., Any], options: dict[str, Any]) -> None:
+        # As an option this would be inherited, and each of Numba's helpers would be compiled with it and without.
+        self._always_inline = options.get("forceinline", False)
+        options = options | {"forceinline": False, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+        super().__init__(function, {}, options, _PartPipeline)
+
+    def get_call_template(self, args: Any, kws: Any) -> Any:
+        # Else every constant that is passed would get a part of its own.
+        return super().get_call_template(tuple(map(_any_number, args)), {k: _any_number(v) for k, v in kws.items()})
+
+    def add_overload(self, result: Any) -> None:
+        if self._always_inline:
+            result.library.get_function(result.fndesc.llvm_func_name).add_function_attribute("alwaysinline")
+        key = object()  # Numba knows a callee by its entry point, which a part lacks.
+        self.targetctx.insert_user_function(key, result.fndesc, [result.library])
+        self.overloads[tuple(result.signature.args)] = result._replace(entry_point=key)
+
+
+class Kernel(CPUDispatcher):
+    """A function that Python, other kernels and users' Numba code can all call."""
+
+    def __init__(self, function: Callable[..., Any], options: dict[str, Any]) -> None:
+        super().__init__(function, {}, options | {"nopython": True})
+        self._cache: Any = _Cache(function)
+        self._compiler.compile = self._make_program
+        self._callable_with: set[tuple[Any, ...]] = set()
+
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        try:
+            return super().__call__(*args, **kwargs)
+        except SystemError as error:
+            # A signal that is handled while Numba builds a returned tuple of arrays comes out wrapped in SystemErrors.
+            # Left so, Ctrl-C would pass for a failure of the computation, which a run of repeats records and survives.
+            cause: BaseException = error
+            while isinstance(cause, SystemError) and cause.__cause__:
+                cause = cause.__cause__
+            raise cause from None
+
+    def __reduce__(self) -> Any:
+        """By name, so that a worker process finds the cached kernel."""
+        return self.__name__ if vars(sys.modules[self.__module__]).get(self.__name__) is self else super().__reduce__()
+
+    @functools.cached_property
+    def _part(self) -> _Part:
+        return _Part(self.py_func, self.targetoptions)
+
+    @property
+    def _numba_type_(self) -> Any:
+        return types.Dispatcher(self._part if getattr(_thread, "compiling", False) else self)
+
+    def _make_program(self, args: tuple[Any, ...], return_type: Any) -> Any:
+        with _compiling():
+            self._part.compile(args if return_type is None else return_type(*args))
+            part = self._part.overloads[tuple(args)]
+            context, described = part.target_context, (part.fndesc, part.environment, part.call_helper)
+            library = _ProgramLibrary(context.codegen(), self.__name__)
+            library.main = part.fndesc.llvm_func_name
+            library.enable_object_caching()
+            library.add_linking_library(part.library)
+            library.add_linking_library(rtsys.library)
+            context.create_cpython_wrapper(library, *described, release_gil=self.targetoptions["nogil"])
+            if return_type is not None or tuple(args) == ENTRY.args:  # Only these are called by address.
+                context.create_cfunc_wrapper(library, *described)
+            entry_point = context.get_executable(library, part.fndesc, part.environment)
+        self.targetctx.insert_user_function(entry_point, part.fndesc, [library])
+        return part._replace(library=library, entry_point=entry_point, type_annotation="", metadata={})
+
+    def _compile_for_args(self, *args: Any) -> Any:
+        """One program serves read-only and writable arrays. With bounds checks on, a write to the former is refused."""
+        given = tuple(map(self.typeof_pyval, args))
+        plain = tuple(map(_writable, given))
+        if plain == given or numba.config.BOUNDSCHECK:
+            return super()._compile_for_args(*args)
+        with global_compiler_lock:
+            entry_point = self.compile(plain)
+            self._accept(given, entry_point)
+        return entry_point
+
+    def add_overload(self, result: Any) -> None:
+        self.overloads[tuple(result.signature.args)] = result
+        self._accept(tuple(result.signature.args), result.entry_point)
+
+    def _accept(self, args: tuple[Any, ...], entry_point: Any) -> None:
+        if args not in self._callable_with:  # A second entry would make the call ambiguous.
+            self._callable_with.add(args)
+            self._insert([kind._code for kind in args], entry_point, False)
+
+
+class _Cache:
+    """What a dispatcher asks of its cache, on the files of cache.py."""
+
+    cache_path = None
+
+    def __init__(self, function: Any) -> None:
+        self._function = function
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        content = read(self._file_name(signature, context))
+        if content is None:
+            return None
+        # Numba would load all that it needs to compile, SciPy's BLAS included, which takes as long as importing it.
+        rtsys.initialize(context)
+        result = compiler.CompileResult._rebuild(context, *pickle.loads(content))
+        # Two classes of tuple can share a name.
+        return result if result.signature.args == tuple(sigutils.normalize_signature(signature)[0]) else None
+
+    def save_overload(self, signature: Any, result: Any) -> None:
+        if result.library.has_dynamic_globals:
+            warnings.warn(f"{self._function.__name__} holds an address, so it cannot be cached", stacklevel=1)
+        else:
+            write(self._file_name(signature, result.target_context), serialize.dumps(result._reduce()))
+
+    def flush(self) -> None:
+        pass
+
+    def _file_name(self, signature: Any, context: Any) -> str:
+        function, config = self._function, numba.config
+        source = function.__module__, function.__qualname__, function.__code__.co_firstlineno, str(signature)
+        tools = sys.implementation.cache_tag, numba.__version__, np.__version__, config.BOUNDSCHECK, int(config.OPT)
+        key = hashlib.sha256(repr((source, tools, context.codegen().magic_tuple())).encode()).hexdigest()
+        return f"{function.__module__.rpartition('.')[2]}.{function.__name__.strip('<>')}-{key[:24]}.nbc"
+
+
+@contextmanager
+def _compiling() -> Iterator[None]:
+    """Let kernels see each other as parts, and spare the collector a walk over the compiler's many small objects."""
+    nested, collecting = getattr(_thread, "compiling", False), gc.isenabled()
+    _thread.compiling = True
+    gc.disable()
+    try:
+        yield
+    finally:
+        _thread.compiling = nested
+        if collecting:
+            gc.enable()
+
+
+def _any_number(kind: Any) -> Any:
+    return kind.literal_type if isinstance(kind, types.IntegerLiteral | types.BooleanLiteral) else kind
+
+
+def _writable(kind: Any) -> Any:
+    if isinstance(kind, types.Array):
+        return kind.copy(readonly=False)
+    if isinstance(kind, types.BaseTuple):
+        members: Any = kind
+        return types.BaseTuple.from_types([_writable(each) for each in members], getattr(kind, "instance_class", None))
+    return kind
+
+
+def captured(function: Any) -> bytes:
+    """The values that a nested function takes from its maker, which become constants of its code."""
+    values = [cell.cell_contents for cell in function.__closure__ or ()]
+    return serialize.dumps([each.__qualname__ if isinstance(each, Kernel) else each for each in values])
+
+
+# A cost, as the fitting engine calls it: (the address of its parameters and data, the number of parameters).
+ENTRY = types.float64(types.intp, types.intp)
+
+
+@functools.cache
+def address_of(function: Any, signature: Any = ENTRY) -> int:
+    """The address at which C can call a jitted function."""
+    return types.CompileResultWAP(function.get_compile_result(signature)).__wrapper_address__()
+
+
+def reinterpret(value: Any) -> Any:
+    """The int64 that has a float64's bits, or the reverse. This form runs with the JIT off."""
+    return np.float64(value).view(np.int64) if isinstance(value, float) else np.int64(value).view(np.float64)
+
+
+@extending.type_callable(reinterpret)
+def _type_reinterpret(typing_context: Any) -> Any:
+    return lambda value: {types.float64: types.int64, types.int64: types.float64}.get(value)
+
+
+@extending.lower_builtin(reinterpret, types.Number)
+def _lower_reinterpret(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    return builder.bitcast(arguments[0], context.get_value_type(signature.return_type))
+
+
+@intrinsic
+def doubles(typing_context: Any, address: Any) -> Any:
+    """An address as a pointer to float64, for `numba.carray`."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.inttoptr(arguments[0], ir.DoubleType().as_pointer())
+
+    return types.CPointer(types.float64)(types.intp), generate
+
+
+@intrinsic
+def load(typing_context: Any, address: Any, kind: Any) -> Any:
+    """The value of the Numba type `kind` that `store` put at an address."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.load(builder.inttoptr(arguments[0], context.get_value_type(signature.return_type).as_pointer()))
+
+    return kind.instance_type(types.intp, kind), generate
+
+
+@intrinsic
+def store(typing_context: Any, address: Any, data: Any) -> Any:
+    """Put the native form of `data` at an address. Its arrays are borrowed, so the caller must keep them alive."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        def borrowed(kind: Any, value: Any) -> Any:
+            # An array with no owner has no reference count for threads to fight over.
+            if isinstance(kind, types.Array):
+                array = context.make_array(kind)(context, builder, value)
+                array.meminfo, array.parent = array.meminfo.type(None), array.parent.type(None)
+                return array._getvalue()
+            for i, member in enumerate(getattr(kind, "types", ())):
+                value = builder.insert_value(value, borrowed(member, builder.extract_value(value, i)), i)
+            return value
+
+        value = borrowed(data, arguments[1])
+        builder.store(value, builder.inttoptr(arguments[0], value.type.as_pointer()))
+        return context.get_dummy_value()
+
+    return types.none(types.intp, data), generate
+
+
+def words(kind: Any) -> int:
+    """An upper limit on the 8-byte words that `store` takes for a Numba type. TypeError if it cannot store that."""
+    if isinstance(kind, types.Array):
+        return 5 + 2 * kind.ndim
+    if isinstance(kind, types.BaseTuple):
+        members: Any = kind
+        return sum(map(words, members))
+    if isinstance(kind, types.Number | types.Boolean | types.NoneType):
+        return 2
+    raise TypeError(kind)
