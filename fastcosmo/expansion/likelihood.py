@@ -11,7 +11,6 @@ import numpy as np
 from ..checks import Floats
 from ..kernels.candles.sums import accumulate
 from ..kernels.elementary import matmul
-from ..kernels.expansion.nodes import shape_jacobian
 from ..probes.compressed import ProbeLikelihood, share_scales
 from ..probes.nodes import NODES, Curves, Grid, base_distance
 from ..records import Record
@@ -45,7 +44,9 @@ class NodeLikelihood(Record):
 
     def chi2(self, shapes: Floats) -> Floats:
         """χ² of each of shapes[curve, node]."""
-        return self.constant + np.einsum("mj,mj->m", shapes, matmul(shapes, self.fisher.copy()) - 2 * self.score)
+        pulled = matmul(shapes, self.fisher.copy())
+        pulled -= 2 * self.score
+        return self.constant + np.einsum("mj,mj->m", shapes, pulled)
 
     def __add__(self, other: "NodeLikelihood") -> "NodeLikelihood":
         """The likelihood of two independent samples on one grid."""
@@ -85,7 +86,7 @@ class JointLikelihood:
     def linearised(self, ln_h: Floats) -> NodeLikelihood:
         """χ² as a quadratic form in the change of ln h, if the data were linear in it about this flat universe."""
         curve = Curves.flat(self.grid, ln_h[None])
-        jacobian = shape_jacobian(ln_h, self.grid.spacing)
+        jacobian = self.grid.jacobian(ln_h)
         by_rate = jacobian.T.copy()
         parts = []
         if self.quadratic:

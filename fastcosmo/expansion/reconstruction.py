@@ -13,7 +13,6 @@ from ..checks import Floats
 from ..errors import InputError
 from ..inference.goodness import judge_chi2
 from ..kernels.elementary import matmul
-from ..kernels.expansion.nodes import shapes_of
 from ..kernels.pool import run_chunks
 from ..probes.compressed import ProbeLikelihood, digests, share_scales
 from ..probes.nodes import INTERVALS, NODES, Curves, Grid, base_distance
@@ -272,7 +271,7 @@ class Reconstruction(Histories, Record):
                 for start in range(i, j, _PIECE):
                     part = slice(start, min(start + _PIECE, j))
                     ln_h[part] = mean + matmul(shifts[part], templates) - (phi[part] - phi[part, :1])
-                    shapes[part] = shapes_of(ln_h[part], self.grid.spacing)
+                    shapes[part] = self.grid.integrate(ln_h[part])
 
             run_chunks(task, len(phi), 1.5e-8 * size)
             kept = vars(self)["_kept"] = ln_h, shapes

@@ -1,13 +1,14 @@
 """Draws from the exact posterior of the Gaussian process, with its hyperparameters marginalised.
 
 Linearising the data in ln h makes the posterior a mixture of Gaussians, one for each cell of (σ_f, ℓ). Particles
-drawn from that mixture are carried to the exact posterior by sequential Monte Carlo. For supernovae the mixture is all
-but exact and one stage does it; where plain importance weights would collapse, it takes more.
+drawn from that mixture are carried to the exact posterior by sequential Monte Carlo. For the published probes the
+mixture is all but exact and one resampling does it; where plain importance weights would collapse, it takes stages.
 """
 
 import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -25,6 +26,8 @@ from .mixture import Mixture
 Chi2 = Callable[[Curves], Floats]
 
 _FEWEST_PARTICLES = 1000
+_SPARE = 1.1
+_ALL_BUT_EXACT = 0.98  # Weights of this efficiency scatter by 14%.
 _STAGE_EFFICIENCY = 0.7
 _MEMORY = 0.15  # Particles move until their correlation with where they started is below this.
 _MAX_SWEEPS = 400
@@ -85,12 +88,74 @@ class Histories:
 
 
 def sample_posterior(mixture: Mixture, chi2: Chi2, draws: int, rng: np.random.Generator, advance: Advance) -> Histories:
-    """Carry particles from the mixture to the posterior whose exact χ² is `chi2`."""
-    count = max(draws, _FEWEST_PARTICLES)
-    noise = rng.standard_normal((count, mixture.most))
-    particles = Particles.at(mixture, mixture.draw_cells(count, rng), noise, chi2)
+    """Draw from the posterior whose exact χ² is `chi2`."""
+    count = round(_SPARE * max(draws, _FEWEST_PARTICLES))
+    cells = mixture.draw_cells(count, rng)
+    # Most cells have few modes, and a particle needs noise for the others only if it is to move.
+    used = np.arange(mixture.most) < mixture.ranks[cells // len(prior.AMPLITUDES), None]
+    noise = np.zeros(used.shape)
+    noise[used] = rng.standard_normal(np.count_nonzero(used))
+    particles = Particles.at(mixture, cells, noise, chi2)
     plain_efficiency = efficiency(particles.log_weights)
-    remaining, stride, excess, log_evidence, log_variance, converged = 1.0, 1.0, 0.0, 0.0, 0.0, True
+    if plain_efficiency > _ALL_BUT_EXACT:
+        run = _reweight(particles, draws, rng)
+    else:
+        noise[~used] = rng.standard_normal(np.count_nonzero(~used))
+        run = _temper(particles, mixture, chi2, draws, rng, advance)
+    if not run.converged:
+        message = f"the reconstruction has not converged: its draws were still correlated after {_MAX_SWEEPS} moves"
+        warnings.warn(message, ConvergenceWarning, stacklevel=4)
+
+    lengths, amplitudes = divmod(run.cells, len(prior.AMPLITUDES))
+    phi = np.empty((draws, NODES))
+    for length in np.unique(lengths):
+        chosen = lengths == length
+        own = run.coefficients[chosen, len(mixture.templates) : mixture.ranks[length]]
+        phi[chosen] = matmul(own, prior.modes()[0][length])
+    omega_shift, w0_shift, wa_shift = run.coefficients[:, : len(mixture.templates)].T.copy()
+    return Histories(
+        phi=phi,
+        omega_shift=omega_shift,
+        w0_shift=w0_shift,
+        wa_shift=wa_shift,
+        sigma_f=prior.AMPLITUDES[amplitudes],
+        length=prior.LENGTHS[lengths],
+        effective_size=run.effective_size,
+        converged=run.converged,
+        weight_efficiency=plain_efficiency,
+        log_bayes_factor=float(run.log_evidence - _null_log_evidence(mixture, chi2)),
+        log_bayes_factor_error=run.log_evidence_variance**0.5,
+    )
+
+
+class _Run(NamedTuple):
+    """The particles that are kept, and what was learnt on the way."""
+
+    cells: Indices
+    coefficients: Floats
+    effective_size: float
+    log_evidence: float
+    log_evidence_variance: float
+    converged: bool
+
+
+def _reweight(particles: Particles, draws: int, rng: np.random.Generator) -> _Run:
+    """Resample once. With weights this even, and particles to spare, hardly any is taken twice."""
+    log_weights = particles.log_weights
+    index = rng.permutation(resample(log_weights, draws, rng))
+    size = min(draws / _copies(index), len(log_weights) * efficiency(log_weights))
+    variance = (1 / efficiency(log_weights) - 1) / len(log_weights)
+    return _Run(particles.cells[index], particles.coefficients[index], size, log_mean_exp(log_weights), variance, True)
+
+
+def _temper(
+    particles: Particles, mixture: Mixture, chi2: Chi2, draws: int, rng: np.random.Generator, advance: Advance
+) -> _Run:
+    """Bring in the weights by stages, resampling and moving the particles at each."""
+    count = len(particles.cells)
+    remaining = stride = 1.0
+    excess = log_evidence = log_variance = 0.0
+    converged = True
     while remaining:
         step = remaining
         while efficiency(step * particles.log_weights) < _STAGE_EFFICIENCY:
@@ -103,32 +168,16 @@ def sample_posterior(mixture: Mixture, chi2: Chi2, draws: int, rng: np.random.Ge
         particles = particles.take(index)
         stride, memory = _decorrelate(particles, mixture, chi2, 1 - remaining, stride, rng, advance)
         # Copies of one particle count as one, for as far as they remember it.
-        excess = (excess + float(np.mean(np.bincount(index)[index])) - 1) * memory**2
+        excess = (excess + _copies(index) - 1) * memory**2
         converged &= memory < _MEMORY
-    if not converged:
-        message = f"the reconstruction has not converged: its draws were still correlated after {_MAX_SWEEPS} moves"
-        warnings.warn(message, ConvergenceWarning, stacklevel=4)
+    kept = rng.permutation(count)[:draws]
+    size = draws / (1 + excess * draws / count)
+    return _Run(particles.cells[kept], particles.coefficients[kept], size, log_evidence, log_variance, converged)
 
-    kept = particles.take(rng.permutation(count)[:draws])
-    lengths, amplitudes = divmod(kept.cells, len(prior.AMPLITUDES))
-    phi = np.empty((draws, NODES))
-    for length in np.unique(lengths):
-        chosen = lengths == length
-        own = kept.coefficients[chosen, len(mixture.templates) : mixture.ranks[length]]
-        phi[chosen] = matmul(own, prior.modes()[0][length])
-    return Histories(
-        phi,
-        kept.coefficients[:, 0].copy(),
-        kept.coefficients[:, 1].copy(),
-        kept.coefficients[:, 2].copy(),
-        prior.AMPLITUDES[amplitudes],
-        prior.LENGTHS[lengths],
-        draws / (1 + excess * draws / count),
-        converged,
-        plain_efficiency,
-        float(log_evidence - _null_log_evidence(mixture, chi2)),
-        log_variance**0.5,
-    )
+
+def _copies(index: Indices) -> float:
+    """How many times a chosen particle was chosen, on average."""
+    return float(np.mean(np.bincount(index)[index]))
 
 
 def _null_log_evidence(mixture: Mixture, chi2: Chi2) -> float:

@@ -5,7 +5,6 @@ cubics through evenly spaced nodes follow a cosmological model's to about 1e-8.
 """
 
 import math
-import sys
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -13,7 +12,7 @@ import numpy as np
 
 from ..checks import Floats
 from ..cosmology import SPEED_OF_LIGHT, Cosmology
-from ..kernels.expansion.nodes import Indices, interpolate, locate, shapes_of
+from ..kernels.expansion.nodes import Indices, interpolate, lagrange_weights, running_means
 from ..kernels.pool import run_chunks
 
 # Stored reconstructions and likelihoods hold values on these nodes, so this number is part of the file format.
@@ -41,7 +40,11 @@ class Grid:
 
     def locate(self, z: Floats, size: int | None = None) -> tuple[Indices, Floats]:
         """Each redshift's first node, and the weights of its four. With a `size`, they lie among that many nodes."""
-        return locate(np.log1p(z), self.spacing, size or sys.maxsize)
+        x = np.log1p(z) / self.spacing
+        first = np.maximum(x.astype(np.int64) - 1, 0)
+        if size is not None:
+            first = np.minimum(first, size - 4)
+        return first, np.stack(lagrange_weights(x - first), axis=1)
 
     def matrix(self, z: Floats) -> Floats:
         """The weights[point, node] that interpolate a curve on the NODES."""
@@ -56,6 +59,20 @@ class Grid:
         out = np.empty((len(curves), len(z)))
         run_chunks(lambda i, j: interpolate(curves[i:j], first, weights, base, out[i:j]), len(curves), 3e-9 * len(z))
         return out
+
+    def integrate(self, ln_h: Floats) -> Floats:
+        """g = log10(∫dz/h / t) in a flat universe, for each of ln_h[curve, node]."""
+        integrand = self.spacing * np.arange(ln_h.shape[1]) - ln_h
+        means = np.empty(ln_h.shape)
+        running_means(np.exp(integrand, out=integrand), means)
+        # The cubic through a very rough integrand can dip below zero.
+        return np.log10(np.maximum(means, 1e-300, out=means), out=means)
+
+    def jacobian(self, ln_h: Floats) -> Floats:
+        """The derivatives of `integrate` for one curve: [k, j] is ∂g_j / ∂ln h_k."""
+        shares = np.empty((NODES, NODES))
+        running_means(np.diag(np.exp(self.spacing * np.arange(NODES) - ln_h)), shares)
+        return shares / (-math.log(10) * shares.sum(axis=0))
 
     def shapes(self, cosmology: Cosmology) -> Floats:
         """g[model, node] for a model or an array of models. NaN where a closed model is past its antipode."""
@@ -81,7 +98,7 @@ class Curves(NamedTuple):
     @classmethod
     def flat(cls, grid: Grid, ln_h: Floats) -> "Curves":
         """Those of a flat universe, where the distances follow from h."""
-        return cls(grid, shapes_of(ln_h, grid.spacing), ln_h)
+        return cls(grid, grid.integrate(ln_h), ln_h)
 
 
 def base_distance(z: Floats, z_helio: Floats | None = None) -> Floats:

@@ -32,6 +32,7 @@ _ERROR = Column(
     optional=True,
 )
 _STRETCH = Column("stretch", ("x1",), UNCHECKED, optional=True)
+_EXPORTED = Column("exported", ("covplus1",), UNCHECKED, optional=True)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -84,7 +85,12 @@ class Supernovae(Probe):
         must be added. By default the files decide, or are refused if they cannot; `notes` says which was taken.
         `min_z` keeps the supernovae above that redshift. A table with any at z ≤ 0.01 needs it.
         """
-        found = read_columns(source, (*cls.COLUMNS, _ERROR, _STRETCH), cls.LIMIT, **options)
+        found = read_columns(source, (*cls.COLUMNS, _ERROR, _STRETCH, _EXPORTED), cls.LIMIT, **options)
+        if "exported" in found.values:
+            raise InputError(
+                f"{found.origin} is an exported Hubble diagram, whose offset is not free and whose errors are shared, "
+                "so as supernovae it gives a wrong cosmology; pass the diagram itself to fit_cosmology"
+            )
         if "magnitude" not in (options.get("columns") or {}):
             _refuse_raw_magnitudes(found)
         z = found.values["z"]

@@ -1,35 +1,23 @@
 """Curves held by their values on evenly spaced nodes, and read by local cubic interpolation."""
 
-import math
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ...checks import Floats
-from ..elementary import exp, log
 from ..jit import inline, kernel
 
 Indices = NDArray[np.int64]
 
-_LOG10_E = 1 / math.log(10)
 
-
-@inline
-def cubic_weights(x: float) -> tuple[float, float, float, float]:
-    """The weights of the values at 0, 1, 2 and 3 in the cubic through them, at x."""
+def lagrange_weights(x: Any) -> tuple[Any, Any, Any, Any]:
+    """The weights of the values at 0, 1, 2 and 3 in the cubic through them, at a number or an array x."""
     a, b, c = x - 1, x - 2, x - 3
     return -a * b * c * (1 / 6), x * b * c * 0.5, -x * a * c * 0.5, x * a * b * (1 / 6)
 
 
-@kernel
-def locate(t: Floats, spacing: float, size: int) -> tuple[Indices, Floats]:
-    """For each t ≥ 0, the first of its four nodes among `size`, and their weights."""
-    first, weights = np.empty(len(t), np.int64), np.empty((len(t), 4))
-    for i in range(len(t)):
-        x = t[i] / spacing
-        first[i] = min(max(int(x) - 1, 0), size - 4)
-        weights[i, 0], weights[i, 1], weights[i, 2], weights[i, 3] = cubic_weights(x - first[i])
-    return first, weights
+cubic_weights = inline(lagrange_weights)
 
 
 @kernel
@@ -56,30 +44,6 @@ def running_mean(f: Floats, out: Floats) -> None:
 
 
 @kernel
-def shapes_of(ln_h: Floats, spacing: float) -> Floats:
-    """g = log10(∫dz/h / t) on the nodes t = ln(1+z), for each row of ln h."""
-    shapes, integrand = np.empty_like(ln_h), np.empty(ln_h.shape[1])
-    for m in range(len(ln_h)):
-        for j in range(len(integrand)):
-            integrand[j] = exp(j * spacing - ln_h[m, j])
-        running_mean(integrand, shapes[m])
-        for j in range(len(integrand)):
-            shapes[m, j] = log(max(shapes[m, j], 1e-300)) * _LOG10_E
-    return shapes
-
-
-@kernel
-def shape_jacobian(ln_h: Floats, spacing: float) -> Floats:
-    """The derivatives of `shapes_of` for one curve: [k, j] is ∂g_j / ∂ln h_k."""
-    n = len(ln_h)
-    jacobian, pulse, whole = np.empty((n, n)), np.zeros(n), np.zeros(n)
-    for k in range(n):
-        pulse[k] = np.exp(k * spacing - ln_h[k])
-        running_mean(pulse, jacobian[k])
-        pulse[k] = 0.0
-        for j in range(n):
-            whole[j] += jacobian[k, j]
-    for k in range(n):
-        for j in range(n):
-            jacobian[k, j] *= -_LOG10_E / whole[j]
-    return jacobian
+def running_means(rows: Floats, out: Floats) -> None:
+    for m in range(len(rows)):
+        running_mean(rows[m], out[m])
