@@ -18,7 +18,7 @@ from ..checks import Floats
 from ..errors import InputError
 from ..kernels.elementary import matmul
 from ..progress import Advance
-from .posterior import moments
+from .posterior import Samples
 from .weights import efficiency, log_mean_exp, resample
 
 LogDensity = Callable[[Floats], Floats]
@@ -131,7 +131,7 @@ class Sampled:
 
     def fields(self) -> dict[str, Any]:
         """The fields of a Posterior, but for its names and provenance."""
-        return moments(self.samples) | {"effective_size": self.effective_size, "converged": self.converged}
+        return vars(Samples.of(self.samples, self.effective_size, self.converged))
 
 
 class _Batch(NamedTuple):

@@ -1,0 +1,227 @@
+"""What a cosmological fit is given: sorted by kind, checked for overlaps, and turned into likelihoods."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, Protocol
+
+import numpy as np
+
+from ..candles.diagram import HubbleDiagram
+from ..catalogs import Candles, Masers
+from ..checks import Floats
+from ..errors import InputError
+from ..expansion.likelihood import NodeLikelihood
+from ..masers.hosts import hosts_of
+from ..probes.compressed import ProbeLikelihood
+from ..probes.nodes import Grid
+from ..probes.overlap import refuse_overlap
+from ..probes.probe import Probe
+from ..records import Provenance
+from .models import CosmologicalModel
+
+Fittable = Probe | Masers | Candles | HubbleDiagram
+
+
+class CandleTerm(Protocol):
+    """What a fit asks of candles. A shape is g on the nodes of their own `grid`."""
+
+    @property
+    def grid(self) -> Grid: ...
+    @property
+    def label(self) -> str: ...
+    @property
+    def digest(self) -> str: ...
+    @property
+    def simulated(self) -> bool: ...
+    @property
+    def names(self) -> tuple[str, ...]: ...
+    def __len__(self) -> int: ...
+    def near(self, shape: Floats) -> NodeLikelihood: ...
+    def log_evidence(self, shapes: Floats) -> Floats: ...
+    def best(self, shape: Floats) -> tuple[dict[str, float], float]: ...
+    def sample(self, shapes: Floats, rng: np.random.Generator) -> Floats: ...
+    def cautions(self, shape: Floats) -> Sequence[str]: ...
+    def distances(self, shape: Floats) -> tuple[Floats, Floats, Floats]: ...
+
+
+class CalibratedDistances:
+    """A diagram that does not know its calibrators: its points and their covariance, with no relation to refit."""
+
+    label = "diagram"
+    names = ()
+
+    def __init__(self, diagram: HubbleDiagram) -> None:
+        self.diagram, self.likelihood = diagram, diagram.node_likelihood()
+        self.grid, self.digest, self.simulated = self.likelihood.grid, diagram.digest, diagram.provenance.simulated
+
+    def __len__(self) -> int:
+        return len(self.diagram)
+
+    def near(self, shape: Floats) -> NodeLikelihood:
+        return self.likelihood
+
+    def log_evidence(self, shapes: Floats) -> Floats:
+        return -0.5 * self.likelihood.chi2(shapes)
+
+    def best(self, shape: Floats) -> tuple[dict[str, float], float]:
+        return {}, float(self.likelihood.chi2(shape[None])[0])
+
+    def sample(self, shapes: Floats, rng: np.random.Generator) -> Floats:
+        return np.empty((len(shapes), 0))
+
+    def cautions(self, shape: Floats) -> Sequence[str]:
+        return ()
+
+    def distances(self, shape: Floats) -> tuple[Floats, Floats, Floats]:
+        return self.diagram.z, self.diagram.log_distance, self.diagram.log_distance_err
+
+
+@dataclass(frozen=True)
+class Data:
+    """Independent likelihoods. `catalogs` has the probes that are known row by row, by their digests.
+
+    `note` says what the result depends on that the caller did not name, and `settings` are for a provenance.
+    """
+
+    probes: tuple[ProbeLikelihood, ...] = ()
+    masers: tuple[Masers, ...] = ()
+    candles: tuple[CandleTerm, ...] = ()
+    catalogs: dict[str, Probe] = field(default_factory=dict)
+    note: str = ""
+    settings: dict[str, Any] = field(default_factory=dict)
+
+    @cached_property
+    def labels(self) -> list[str]:
+        """One for each of the probes, masers and candles, in that order. A second of a kind is "BAO 2"."""
+        kinds = [each.label for each in self.probes] + ["masers"] * len(self.masers)
+        kinds += [each.label for each in self.candles]
+        places = [kinds[: k + 1].count(kind) for k, kind in enumerate(kinds)]
+        return [kind if place == 1 else f"{kind} {place}" for kind, place in zip(kinds, places, strict=True)]
+
+    @property
+    def label(self) -> str:
+        return listed(self.labels)
+
+    @property
+    def counts(self) -> list[int]:
+        """The points of each, or 0 for calibrators that were stored without that count."""
+        return [each.n_points for each in self.probes] + [len(each) for each in (*self.masers, *self.candles)]
+
+    @property
+    def z_max(self) -> float:
+        tops = [each.z_max for each in self.probes] + [each.grid.z_max for each in self.candles]
+        return max(tops + [float(hosts_of(each).z.max()) for each in self.masers])
+
+    @property
+    def relation_names(self) -> list[tuple[str, ...]]:
+        """Each candle's parameters. With several candles, they end in its label, as in gamma_bursts."""
+        if len(self.candles) < 2:
+            return [tuple(each.names) for each in self.candles]
+        endings = [label.replace(" ", "_") for label in self.labels[-len(self.candles) :]]
+        return [tuple(f"{name}_{end}" for name in each.names) for each, end in zip(self.candles, endings, strict=True)]
+
+    def provenance(self, settings: dict[str, Any], seed: int | None = None) -> Provenance:
+        parts: tuple[Any, ...] = (*self.probes, *self.masers, *self.candles)
+        inputs = {label: each.digest for label, each in zip(self.labels, parts, strict=True)}
+        scatter = {"sigma_pec": [each.sigma_pec for each in self.masers]} if self.masers else {}
+        return Provenance(inputs, settings | self.settings | scatter, seed, any(each.simulated for each in parts))
+
+
+def listed(labels: Sequence[str]) -> str:
+    """As in "supernovae, BAO and quasars"."""
+    return " and ".join(filter(None, [", ".join(labels[:-1]), labels[-1]]))
+
+
+def gather(
+    caller: str, given: Sequence[Any], model: CosmologicalModel, trend: bool | None, form: dict[str, Any]
+) -> Data:
+    """The likelihoods of what a user gave. `form` holds the options of `calibrate` that describe a relation."""
+    if len(given) == 1 and isinstance(given[0], list | tuple):
+        given = given[0]
+    if not given or not all(isinstance(each, Fittable) for each in given):
+        kinds = ", ".join(type(each).__name__ for each in given) or "nothing"
+        raise InputError(
+            f"{caller} takes Supernovae, BAO, Chronometers, Masers, and Candles or their HubbleDiagram, "
+            f"and was given {kinds}"
+        )
+    probes = [each for each in given if isinstance(each, Probe)]
+    masers = [each for each in given if isinstance(each, Masers)]
+    candles = [each for each in given if isinstance(each, Candles | HubbleDiagram)]
+    diagrams = [each for each in candles if isinstance(each, HubbleDiagram)]
+    if form and len(diagrams) == len(candles):
+        reason = "a diagram keeps its calibration's form" if diagrams else "there are no candles"
+        raise InputError(f"{caller} has no use for {', '.join(form)}=, which would describe a relation: {reason}")
+    refuse_overlap(probes)
+    _refuse_shared("masers", [np.column_stack([each.distance, each.distance_err_plus]) for each in masers])
+    catalogs = [each.quasars if isinstance(each, HubbleDiagram) else each for each in candles]
+    _refuse_shared("candles", [np.column_stack([each.z, each.y]) for each in catalogs])
+
+    likelihoods, note = tuple(each.likelihood() for each in probes), ""
+    if len(diagrams) == len(given):
+        if not all(getattr(each, "calibrators", ()) for each in diagrams):
+            return _without_calibrators(diagrams, model)
+        likelihoods = _calibrators(diagrams)
+        note = (
+            f"fitted together with the {listed([each.label for each in likelihoods])} that calibrated the diagram, "
+            "and so not independent of them"
+        )
+    elif diagrams:
+        note = "the diagram's relation is refitted with the cosmology, so its calibrators are not used"
+    terms = [_marginal(each, trend, form) for each in candles]
+    settings = {"trend": trend, "form": {name: _plain(value) for name, value in form.items()}} if candles else {}
+    return Data(likelihoods, tuple(masers), tuple(terms), {each.digest: each for each in probes}, note, settings)
+
+
+def _marginal(candles: Candles | HubbleDiagram, trend: bool | None, form: dict[str, Any]) -> CandleTerm:
+    from ..candles.marginal import marginal
+
+    if isinstance(candles, HubbleDiagram):
+        return marginal(candles, trend=trend)
+    return marginal(candles, trend=True if trend is None else trend, **form)
+
+
+def _plain(value: Any) -> Any:
+    """An option in a form that a result can store and JSON can show."""
+    return np.asarray(value).tolist()
+
+
+def _calibrators(diagrams: list[HubbleDiagram]) -> tuple[ProbeLikelihood, ...]:
+    first = {each.digest for each in diagrams[0].calibrators}
+    if any({each.digest for each in diagram.calibrators} != first for diagram in diagrams):
+        raise InputError("these diagrams were calibrated on different data; give beside them the probes to be fitted")
+    return tuple(diagrams[0].calibrators)
+
+
+def _without_calibrators(diagrams: list[HubbleDiagram], model: CosmologicalModel) -> Data:
+    if len(diagrams) > 1 or len(model.names) > 1:
+        raise InputError(
+            "a diagram made from an array of draws, or stored by an earlier version, does not know its calibrators, "
+            "so by itself it gives only flat ΛCDM; pass them beside it, as in fit_cosmology(supernovae, diagram, ...)"
+        )
+    note = "not independent of the distances that calibrated the diagram, which give most of its precision"
+    return Data(candles=(CalibratedDistances(diagrams[0]),), note=note)
+
+
+def _refuse_shared(kind: str, catalogs: list[Floats]) -> None:
+    """Refuse two catalogues of rows[object, 2] that have objects in common, even if one has been rounded."""
+    for k, rows in enumerate(catalogs):
+        for others in catalogs[:k]:
+            if count := _count_shared(rows, others):
+                raise InputError(f"the same {kind} are given twice: two catalogues share {count:,} objects")
+
+
+def _count_shared(rows: Floats, others: Floats) -> int:
+    from scipy.spatial import KDTree
+
+    tree = KDTree(others)
+
+    def within(distance: float) -> int:
+        return int(np.isfinite(tree.query(rows, p=np.inf, distance_upper_bound=distance)[0]).sum())
+
+    if exact := within(1e-7):
+        return exact
+    # In large catalogues some rows are this close by chance: about a quarter of those that are twice as far.
+    rounded = within(5.1e-4)
+    chance = min(within(1.02e-3) - rounded, len(rows)) / 3
+    return rounded if rounded > chance + 5 * chance**0.5 + min(2, len(rows) - 1, len(others) - 1) else 0

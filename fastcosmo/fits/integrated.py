@@ -1,0 +1,87 @@
+"""Flat ΛCDM on supernovae and candles, whose one parameter is integrated on a grid. It compiles nothing of its own."""
+
+import numpy as np
+
+from ..checks import Floats
+from ..expansion.flat import flat_shapes
+from ..expansion.likelihood import NodeLikelihood
+from ..inference.posterior import Samples
+from ..inference.tabulated import Tabulated
+from .combined import Combined
+from .result import Solution
+from .search import Best, settle
+
+
+def integrate(combined: Combined, size: int, rng: np.random.Generator) -> Solution:
+    """The posterior of Ωm, and `size` samples of it and of the candles' relations."""
+    curves, scan = combined.curves, _Scan(combined)
+    best = settle(curves, scan, combined.start)
+    table = scan.table
+    if curves.candles:
+        supernovae = curves.without_candles()
+
+        def marginal_chi2(omega_m: Floats) -> Floats:
+            shapes = flat_shapes(curves.grid, omega_m)
+            return scan.total(supernovae, omega_m, shapes) - 2 * curves.log_evidence(shapes)
+
+        table = Tabulated.scan(marginal_chi2, *scan.bounds)
+    levels = (rng.permutation(size) + 0.5) / size  # Stratified, so the quantiles have no noise.
+    omega_m = np.interp(levels, table.cumulative(), table.grid)
+    relations = curves.sample(flat_shapes(curves.grid, omega_m), rng) if curves.candles else []
+    samples = Samples.of(np.column_stack([omega_m, *relations]), float(size))
+    samples.mean[0], samples.covariance[0, 0] = table.moments()
+    return Solution(
+        best=best,
+        values={"Omega_m0": float(best.point[0])},
+        samples=samples,
+        log_integral=table.log_integral,
+        log_integral_error=0.0,
+        profile_interval=scan.interval(best),
+    )
+
+
+class _Scan:
+    """A Search, which keeps the `table` of its last minimisation."""
+
+    table: Tabulated
+
+    def __init__(self, combined: Combined) -> None:
+        self.curves, self.bounds = combined.curves, combined.model.range("Omega_m0")
+        self.prior = combined.model.priors.get("Omega_m0", (0.0, np.inf))
+
+    def total(self, quadratic: NodeLikelihood | None, omega_m: Floats, shapes: Floats | None = None) -> Floats:
+        mean, sd = self.prior
+        chi2 = ((omega_m - mean) / sd) ** 2
+        if quadratic is not None:
+            chi2 += quadratic.chi2(flat_shapes(self.curves.grid, omega_m) if shapes is None else shapes)
+        return chi2
+
+    def shape(self, point: Floats) -> Floats:
+        return flat_shapes(self.curves.grid, point)[0]
+
+    def chi2(self, quadratic: NodeLikelihood | None, point: Floats) -> float:
+        return float(self.total(quadratic, point)[0])
+
+    def minimise(self, quadratic: NodeLikelihood | None) -> tuple[Floats, float, bool]:
+        self.table = Tabulated.scan(lambda omega_m: self.total(quadratic, omega_m), *self.bounds)
+        omega_m, chi2 = self.table.minimum
+        return np.array([omega_m]), chi2, True
+
+    def interval(self, best: Best) -> tuple[float, float]:
+        """Where χ² has risen by 1, or the bounds if it has not."""
+        lower, upper = self.table.interval(1.0)
+        return (self._refined(best, lower), self._refined(best, upper)) if self.curves.candles else (lower, upper)
+
+    def _refined(self, best: Best, end: float) -> float:
+        """From the candles' own χ², which their quadratic follows less well the wider the interval is."""
+        for _ in range(8):
+            point = np.array([end])
+            rise = (
+                self.chi2(self.curves.without_candles(), point) + self.curves.least_chi2(self.shape(point)) - best.chi2
+            )
+            if rise <= 0 or (rise < 1 and end in self.bounds):
+                break
+            end = float(np.clip(best.point[0] + (end - best.point[0]) / rise**0.5, *self.bounds))
+            if abs(rise - 1) < 0.02:
+                break
+        return end

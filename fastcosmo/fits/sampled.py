@@ -1,0 +1,140 @@
+"""The posterior of any model, by adaptive importance sampling or by emcee."""
+
+from collections.abc import Callable
+from functools import partial
+
+import numpy as np
+
+from ..checks import Floats
+from ..errors import InputError
+from ..inference.adaptive import Sampled, adapt, sample
+from ..inference.chains import run_emcee
+from ..inference.posterior import Samples
+from ..inference.scanning import scan_parameter
+from ..kernels.fits.chi2 import Tables
+from ..progress import progress_bar
+from .combined import Combined
+from .result import Sampling, Solution
+from .search import Best, ManyStarts
+
+# A minimum this far above the best one holds too little of the posterior to matter, however wide it is.
+_RIVAL_CHI2 = 25.0
+_MOST_RIVALS = 3
+_CHECKED_SAMPLES = 32
+
+
+def draw(combined: Combined, sampling: Sampling, seed: int) -> Solution:
+    """Samples of the model's parameters, of the scales that the data fix, and of the candles' relations."""
+    rng, search = np.random.default_rng(seed), ManyStarts(combined, combined.start)
+    best = search.best()
+    _refuse_stray_scales(combined, best)
+    tables = combined.tables(best.quadratic)
+    modes = np.array([best.point, *search.points[1:][search.minima[1:] < best.chi2 + _RIVAL_CHI2][:_MOST_RIVALS]])
+    covariances = np.array([_covariance(combined, tables, mode) for mode in modes])
+    log_integral = error = None
+    if sampling.method == "emcee":
+        chain = run_emcee(
+            partial(_log_density, combined, combined.tables(combined.curves.without_candles()), exact=True),
+            best.point,
+            covariances[0] / 4,
+            seed=seed,
+            effective_size=sampling.effective_size,
+            max_steps=sampling.max_steps,
+            progress=sampling.progress,
+        )
+        points, size, converged = chain.samples, chain.effective_size, chain.converged
+    else:
+        found, offset = _weigh(combined, tables, modes, covariances, sampling, rng)
+        points, size, converged = found.samples, found.effective_size, found.converged
+        log_integral, error = found.log_evidence + offset, found.log_evidence_error
+
+    names = combined.model.names + combined.scales
+    at = combined.evaluate(tables, points, curves=bool(combined.curves.candles))
+    if at.chi2.min() < best.chi2 - 0.01:  # The sampler has found a minimum that the search missed.
+        best = min(best, ManyStarts(combined, _held(combined, points[at.chi2.argmin()])).best(), key=lambda b: b.chi2)
+    samples = np.column_stack([at.columns(names), *combined.curves.sample(at.shapes, rng)])
+    values = combined.evaluate(tables, best.point[None]).columns(names)[0]
+    return Solution(
+        best=best,
+        values=dict(zip(names, values.tolist(), strict=True)),
+        samples=Samples.of(samples, size, converged),
+        log_integral=log_integral,
+        log_integral_error=error,
+        profile_interval=_interval(combined, best) if len(combined.model.names) == 1 else None,
+    )
+
+
+def _weigh(
+    combined: Combined, tables: Tables, modes: Floats, covariances: Floats, sampling: Sampling, rng: np.random.Generator
+) -> tuple[Sampled, float]:
+    """Importance samples, and what to add to their ln evidence."""
+    quick: Callable[[Floats], Floats] = partial(_log_density, combined, tables)
+    with progress_bar(sampling.progress, "sampling", None, " models") as advance:
+        found = sample(quick, adapt(quick, modes, covariances, rng)[0], rng, sampling.effective_size, advance)
+        if not combined.curves.candles:
+            return found, 0.0
+        # The candles' quadratic shifts no mean by more than the sd of its error in ln L, in units of that mean's own sd.
+        # So it can stand for them where that is below the noise of the samples.
+        exact = partial(_log_density, combined, combined.tables(combined.curves.without_candles()), exact=True)
+        extremes = [*found.samples.argmin(axis=0), *found.samples.argmax(axis=0)]
+        points = found.samples[[*range(_CHECKED_SAMPLES), *extremes]]
+        errors = exact(points) - quick(points)
+        typical = errors[:_CHECKED_SAMPLES]
+        if typical.std() < sampling.effective_size**-0.5 and np.ptp(errors) < 0.5:
+            return found, float(typical.mean())
+        return sample(exact, found.proposal, rng, sampling.effective_size, advance), 0.0
+
+
+def _log_density(combined: Combined, tables: Tables, points: Floats, exact: bool = False) -> Floats:
+    """−χ²/2 within the bounds, as a density in the parameters. If `exact`, the tables leave the candles out."""
+    low, high = combined.ranges
+    inside = np.where(combined.is_loose, points > 0, (low <= points) & (points <= high)).all(axis=1)
+    points, with_candles = points[inside], exact and bool(combined.curves.candles)
+    at = combined.evaluate(tables, points, curves=with_candles)
+    values = -0.5 * at.chi2
+    for k in np.flatnonzero(combined.is_loose):  # The prior is flat in the scale, and not in its ratio to the best.
+        scale = at.columns([combined.names[k]])[:, 0]
+        allowed = (low[k] <= scale) & (scale <= high[k]) & (values > -np.inf)
+        values = np.where(allowed, values + np.log(np.where(allowed, scale / points[:, k], 1)), -np.inf)
+    if with_candles and (possible := values > -np.inf).any():
+        values[possible] += combined.curves.log_evidence(at.shapes[possible])
+    log_density = np.full(len(inside), -np.inf)
+    log_density[inside] = values
+    return log_density
+
+
+def _covariance(combined: Combined, tables: Tables, mode: Floats) -> Floats:
+    """A Gaussian guess about a minimum, no wider than the bounds."""
+    widths, size = np.where(combined.is_loose, 1.0, np.diff(combined.ranges, axis=0)[0]), len(mode)
+    steps = np.diag(1e-4 * widths)
+    offsets = [first * steps[:, None] + second * steps for first, second in ((1, 1), (1, -1), (-1, 1), (-1, -1))]
+    chi2 = combined.evaluate(tables, mode + np.reshape(offsets, (-1, size))).chi2.reshape(4, size, size)
+    if not np.isfinite(chi2).all():
+        return np.diag((0.01 * widths) ** 2)
+    # Of χ²/2, in units of the widths. On a bound, its slope confines the posterior too.
+    hessian = (chi2[0] - chi2[1] - chi2[2] + chi2[3]) / 8e-8
+    slopes = (chi2[0] - chi2[3]).diagonal() / 8e-4
+    curvatures, axes = np.linalg.eigh(hessian + np.diag(slopes**2 / 2))
+    return (axes / (np.maximum(curvatures, 0) + 12)) @ axes.T * np.outer(widths, widths)
+
+
+def _held(combined: Combined, point: Floats) -> Floats:
+    return np.where(combined.is_loose, 1.0, point)
+
+
+def _refuse_stray_scales(combined: Combined, best: Best) -> None:
+    values = combined.evaluate(combined.tables(None), best.point[None]).columns(combined.loose)[0]
+    for name, value in zip(combined.loose, values, strict=True):
+        low, high = combined.model.range(name)
+        if not low <= value <= high:
+            raise InputError(
+                f"the {combined.data.label} give {name} = {value:.4g}, outside its prior [{low:g}, {high:g}]; "
+                "check their units, or give bounds"
+            )
+
+
+def _interval(combined: Combined, best: Best) -> tuple[float, float]:
+    """The ends of Ωm at Δχ² = 1."""
+    objective = combined.objective(combined.tables(best.quadratic), best.point)
+    interval = scan_parameter(objective, "Omega_m0", best.point[:1], 0, fit=False).curve.interval(0.682689492)
+    return interval.lower, interval.upper

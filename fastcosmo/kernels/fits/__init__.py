@@ -1,0 +1,1 @@
+"""The likelihood of a cosmological model, for any mix of data."""
