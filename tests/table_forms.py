@@ -7,6 +7,7 @@ import io
 import numpy as np
 import openpyxl
 import pandas as pd
+import pyarrow
 from astropy.table import Table
 
 
@@ -92,6 +93,12 @@ def pandas_csv(table, path):
     return path
 
 
+def arrow(table, _, units=None):
+    table, units = pyarrow.table(table), units or {}
+    fields = [field.with_metadata({"unit": units.get(field.name, "")}) for field in table.schema]
+    return table.cast(pyarrow.schema(fields))
+
+
 def gzipped(table, path):
     packed = path.with_name(path.name + ".gz")
     packed.write_bytes(gzip.compress(text()(table, path).read_bytes()))
@@ -138,6 +145,7 @@ FORMS = {
     "pandas": lambda table, _: pd.DataFrame(table),
     "pandas-indexed": lambda table, _: pd.DataFrame(table).set_index(next(iter(table))),
     "pandas-strings": lambda table, _: pd.DataFrame(table).astype(str),
+    "arrow": arrow,
     "astropy": lambda table, _: Table(table),
     "records": lambda table, _: Table(table).as_array(),
     "dict": lambda table, _: table,

@@ -99,6 +99,33 @@ def test_bad_input_names_the_value(kind, change, message):
         kind(**columns | change)
 
 
+UNLIKELY = [
+    (0, {"log_fuv": [30.1, 30.2, 30.3]}, r"log_fuv\[1\] = 30.2 is a linear flux or a luminosity"),
+    (0, {"log_fx": [-13, -12, -14]}, r"log_fx\[0\] = -13 is not a quasar's flux density"),
+    (0, {"log_fx": [-31, 0, -31]}, r"log_fx\[1\] = 0 is not the logarithm"),
+    (0, {"log_fx": [-31, -31, -60]}, r"log_fx\[2\] = -60 marks a missing value"),
+    (0, {"log_fx_err": [0.1, 9.99, 0.1]}, r"log_fx_err\[1\] = 9.99 marks a missing value"),
+    (0, {"log_fx_err": [1e-32, 2e-32, 3e-32]}, r"log_fx_err\[1\] = 2e-32 is linear"),
+    (0, {"z": [0.5, 9.99, 1]}, r"z\[1\] = 9.99 marks a missing value"),
+    (1, {"magnitude": [19, -9, 25]}, r"magnitude\[1\] = -9 marks a missing value"),
+    (2, {"distance": [50, 9999, 7]}, r"distance\[1\] = 9999 marks a missing value"),
+    (2, {"velocity_err": [1, 99, 0]}, r"velocity_err\[1\] = 99 marks a missing value"),
+]
+
+
+@pytest.mark.parametrize(("kind", "change", "message"), UNLIKELY)
+def test_arrays_get_the_checks_of_files(kind, change, message, tmp_path):
+    kind, columns = KINDS[kind]
+    with pytest.raises(fc.InputError, match=f"{message}.*screen=False"):
+        kind(**columns | change)
+
+    kept = kind(**columns | change, screen=False)
+    kept.save(tmp_path / "kept")
+    stored = {name: value for name, value in kept.__getstate__().items() if name not in ("screen", "extra")}
+    copies = kept[:], fc.load(tmp_path / "kept"), pickle.loads(pickle.dumps(kept)), kind(**kind.migrate(1, stored))
+    assert {copy.digest for copy in copies} == {kept.digest}
+
+
 def test_quantities_are_converted():
     masers = fc.Masers(**MASERS | {"distance": [50e3, 100e3, 7e3] * units.kpc})
     assert masers.distance == pytest.approx(MASERS["distance"], rel=1e-15)

@@ -24,6 +24,12 @@ class Handler(BaseHTTPRequestHandler):
         if self.path == "/absent":
             self.send_error(404)
             return
+        if self.path == "/flaky":
+            failures = self.server.requests.count("/flaky")
+            if failures == 1:
+                self.send_error(503)
+                return
+            self.path = "/cut" if failures == 2 else "/good"
         self.send_response(200)
         self.send_header("Content-Length", str(len(CONTENT)))
         self.end_headers()
@@ -39,6 +45,7 @@ def serve(monkeypatch, tmp_path):
     monkeypatch.setenv("FASTCOSMO_DATA", str(tmp_path / "data"))
     monkeypatch.setenv("no_proxy", "127.0.0.1")
     monkeypatch.setattr(store, "SOURCES", {})
+    monkeypatch.setattr("time.sleep", lambda seconds: None)  # Between retries.
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server, socket.socket() as dead:
         dead.bind(("127.0.0.1", 0))  # Ours, and not listening.
         server.requests = []
@@ -60,6 +67,13 @@ def test_downloads_once_and_silently(serve, capfd, monkeypatch):
     requests = serve("good")
     assert list(fc.datasets.lusso2020().z) == list(fc.datasets.lusso2020().z) == [3.235] * 3
     assert (requests, logged, capfd.readouterr()) == (["/good"], [], ("", ""))
+
+
+def test_a_failed_download_is_tried_again(serve, capfd):
+    requests = serve("flaky")
+    assert store.fetch(NAME).read_bytes() == CONTENT
+    assert (requests, capfd.readouterr()) == (["/flaky"] * 3, ("", ""))
+    assert not pooch.get_logger().disabled
 
 
 @pytest.mark.parametrize("first", ["dead", "absent", "other", "cut"])

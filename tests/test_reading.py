@@ -2,6 +2,8 @@
 
 import numpy as np
 import openpyxl
+import pandas as pd
+import pyarrow.parquet
 import pytest
 import table_forms
 from astropy import units as u
@@ -88,7 +90,7 @@ def test_units_and_notation_in_text(text, tmp_path):
     assert np.ravel(found) == pytest.approx([51.5, 4.5, 4.5, 3319.9, 0.8], rel=1e-14)
 
 
-@pytest.mark.parametrize("form", ["vizier", "cds", "fits", "ecsv", "votable", "parquet"])
+@pytest.mark.parametrize("form", ["vizier", "cds", "fits", "ecsv", "votable", "parquet", "arrow"])
 def test_declared_units_are_honoured(form, tmp_path):
     table = {"name": ["A"], "D": [51500.0], "E_D": [4500.0], "e_D": [4.0], "v": [3319900.0], "e_v": [0.8]}
     if form == "fits":  # Its names ignore case.
@@ -98,6 +100,58 @@ def test_declared_units_are_honoured(form, tmp_path):
     found = [masers.distance, masers.distance_err_plus, masers.distance_err_minus, masers.velocity, masers.velocity_err]
     assert np.ravel(found) == pytest.approx([51.5, 4.5, 4.0, 3319.9, 0.8], rel=1e-14)
     assert "converted D from kpc to Mpc" in masers.notes
+
+
+def test_tables_in_memory_keep_their_units(tmp_path):
+    class Measured(np.ndarray):
+        units = "kpc"  # As pint and unyt name it.
+
+    table = {"D": [51500.0], "D_err": [4500.0], "v": [3319.9], "v_err": [0.8]}
+    frame = pd.DataFrame(table)
+    frame.attrs["units"] = {"D": "kpc"}
+    sources = [
+        pyarrow.parquet.read_table(FORMS["parquet"](table, tmp_path / "t", {"D": "kpc"})),
+        table_forms.arrow(table, None, {"D": "kpc"}).to_batches()[0],
+        fits.getdata(FORMS["fits"](table, tmp_path / "t.fits", {"D": "kpc"})),
+        frame,
+        table | {"D": np.array(table["D"]).view(Measured)},
+    ]
+    for source in sources:
+        masers = fc.Masers.read(source)
+        assert (masers.distance[0], masers.distance_err_plus[0]) == (51.5, 4.5), type(source)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])
+def test_a_name_after_the_first_megabyte_is_not_garbled(encoding, tmp_path):
+    text = "name,D,e_D,v,e_v\n" + f"{'A' * 150},50,4,3300,1\n" * 7000 + "Müller–Å,50,4,3300,1\n"
+    (tmp_path / "t.csv").write_bytes(text.encode(encoding))
+    masers = fc.Masers.read(tmp_path / "t.csv")
+    assert masers.name[-1] == "Müller–Å"
+    assert ("read as windows-1252" in repr(masers)) == (encoding == "cp1252")
+
+
+def test_a_character_across_the_first_megabyte(tmp_path):
+    header = "name,D,e_D,v,e_v\n" + ("#" * 1023 + "\n") * 1023
+    text = header + "#" * (2**20 - len(header) - 2) + "\nü,50,4,3300,1\n"
+    assert fc.Masers.read(written(tmp_path, text)).name[0] == "ü"
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])
+def test_no_character_of_a_column_of_bytes_is_replaced(encoding):
+    names = np.array(["Müller".encode(encoding), b""])
+    table = {"name": names, "D": [50, 60], "e_D": [4, 4], "v": [3300, 3400], "e_v": [1, 1]}
+    assert list(fc.Masers.read(table).name) == ["Müller", "row 2"]
+
+
+@pytest.mark.parametrize(
+    ("marker", "value"),
+    [("?=0", 0.0), ("?=1", 1.0), ("?=1.00+", 1.0), ("?=.5-=", 0.5), ("*?=0", 0.0), ("*[0/3]?=2.", 2.0)],
+)
+def test_a_cds_null_marker_is_a_number(marker, value, tmp_path):
+    table = {name: column * 3 for name, column in quasar().items()} | {"e_logFX": [0.1, value, 0.3]}
+    path, readme = table_forms.cds(table, tmp_path / "t.dat"), tmp_path / "ReadMe"
+    readme.write_text(readme.read_text().replace("e_logFX Its", f"e_logFX {marker} Its"))
+    assert list(fc.Quasars.read(path, drop_bad_rows=True).log_fx_err) == [0.1, 0.3]
 
 
 def quasar(log_fuv=-27.0):

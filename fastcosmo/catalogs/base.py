@@ -1,5 +1,6 @@
 """What all catalogues share: validated, frozen columns that can be indexed together."""
 
+from collections.abc import Iterator
 from dataclasses import KW_ONLY, dataclass
 from functools import cached_property
 from typing import Any, ClassVar, Self, Unpack
@@ -11,7 +12,7 @@ from .. import checks
 from ..checks import Floats
 from ..errors import InputError
 from ..records import Record, digest
-from . import units
+from . import screening, units
 from .columns import Column
 from .limits import MAX_ROWS
 from .reading import Options, read_columns
@@ -22,11 +23,16 @@ Rows = ArrayLike | slice
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Catalog(Record):
-    """Columns of equal length. `notes` say what reading assumed, converted or dropped."""
+    """Columns of equal length. `notes` say what reading assumed, converted or dropped.
+
+    Like a file, arrays are screened for placeholders such as −999 and for values of another quantity. `screen=False`
+    takes them as they are. Simulated data is not screened, nor is a selection from a catalogue.
+    """
 
     _: KW_ONLY
     simulated: bool = False
     notes: tuple[str, ...] = ()
+    screen: bool = True
 
     COLUMNS: ClassVar[tuple[Column, ...]]
     LABELS: ClassVar[tuple[Column, ...]] = ()
@@ -39,8 +45,18 @@ class Catalog(Record):
             if len(values) != len(self):
                 raise InputError(f"{column.name} has {len(values):,} rows but {first} has {len(self):,}")
         vars(self).update(self._other_fields())
-        vars(self).update(simulated=bool(self.simulated), notes=tuple(self.notes))
+        vars(self).update(simulated=bool(self.simulated), notes=tuple(self.notes), screen=bool(self.screen))
+        if self.screen and not self.simulated:
+            self._screen()
         super().__post_init__()
+
+    @classmethod
+    def migrate(cls, version: int, fields: dict[str, Any]) -> dict[str, Any]:
+        """Format 1 did not screen arrays, and what it stored must still open."""
+        return {"screen": False} | fields
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__({"screen": False} | state)
 
     @classmethod
     def read(cls, source: Any, **options: Unpack[Options]) -> Self:
@@ -53,7 +69,8 @@ class Catalog(Record):
 
     def __getitem__(self, rows: Rows) -> Self:
         """The rows that a mask, an array of indices or a slice selects."""
-        return type(self)(**self._select(self._indices(rows)), simulated=self.simulated, notes=self.notes)
+        selected = self._select(self._indices(rows))
+        return type(self)(**selected, simulated=self.simulated, notes=self.notes, screen=False)
 
     __iter__: ClassVar[None] = None  # Or Python would iterate by indexing until it met an InputError.
 
@@ -72,6 +89,13 @@ class Catalog(Record):
     def _other_fields(self) -> dict[str, Any]:
         """Validated copies of the fields that are not in COLUMNS, which have been checked by now."""
         return {}
+
+    def _measurements(self) -> Iterator[tuple[Column, Floats]]:
+        return ((column, getattr(self, column.name)) for column in self.COLUMNS)
+
+    def _screen(self) -> None:
+        for column, values in self._measurements():
+            screening.screen(column, values)
 
     def _select(self, index: NDArray[np.intp]) -> dict[str, Any]:
         return {column.name: getattr(self, column.name)[index] for column in self.COLUMNS}
@@ -93,18 +117,24 @@ def checked(column: Column, given: Any, limit: int) -> Floats:
     name = column.name
     if length(given) > limit:
         raise InputError(f"{name} has {len(given):,} rows, above the limit of {limit:,}")
-    values = checks.floats(name, given).copy()
+    values = in_own_unit(column, given).copy()
     if values.ndim != 1:
         raise InputError(f"{name} has shape {values.shape}; it must be one-dimensional")
     if not len(values):
         raise InputError(f"{name} is empty; a catalogue needs at least one row")
-    if (unit := getattr(given, "unit", None)) is not None:
-        try:
-            scale, offset = units.conversion(str(unit), column)
-        except InputError as error:
-            raise InputError(f"{name}: {error}") from None
-        values = values * scale + offset
     if not column.low < values.min() <= values.max() < column.high:
         for wrong, fault in column.faults(values):
             checks.require(~wrong, name, values, fault)
     return values
+
+
+def in_own_unit(column: Column, given: Any) -> Floats:
+    """An array of any shape, converted from the unit that it carries."""
+    values = checks.floats(column.name, given)
+    if not (unit := units.carried(given)):
+        return values
+    try:
+        scale, offset = units.conversion(unit, column)
+    except InputError as error:
+        raise InputError(f"{column.name}: {error}") from None
+    return values * scale + offset

@@ -1,7 +1,7 @@
 """Any candle: a response and its covariates, each a logarithm that scales with some power of the distance."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import KW_ONLY, dataclass, field, replace
 from functools import cached_property
 from typing import Any, ClassVar, NamedTuple, Self
@@ -13,14 +13,16 @@ from .. import checks
 from ..checks import Floats
 from ..errors import InputError
 from ..records import digest
-from .base import Catalog, checked
-from .columns import UNCHECKED_UNIT, Column
+from . import screening
+from .base import Catalog, checked, in_own_unit
+from .columns import ANY_UNIT, Column
 from .extra import checked_extra
 
 _MEGAPARSEC = 3.0856775814913673e24  # cm
 SPHERE = math.log10(4 * math.pi * _MEGAPARSEC**2)
 """log10 of the area in cm² of a sphere whose radius is 1 Mpc."""
 REDSHIFT = Column("z", ("z redshift zspec specz zsp zem",), high=99, sentinel=9.9)
+_LARGEST_LOGARITHM = 99
 _ROUNDING = 1e-9  # Lets through errors that are meant to be perfectly correlated.
 
 
@@ -75,12 +77,12 @@ class Candles(Catalog):
 
     COLUMNS: ClassVar[tuple[Column, ...]] = (
         REDSHIFT,
-        Column("y", ("y logy",), UNCHECKED_UNIT, low=-math.inf),
-        Column("y_err", unit=UNCHECKED_UNIT, closed=True, error_of="y"),
+        Column("y", ("y logy",), ANY_UNIT, low=-math.inf),
+        Column("y_err", unit=ANY_UNIT, closed=True, error_of="y", sentinel=9),
     )
     X_COLUMNS: ClassVar[tuple[Column, Column]] = (
-        Column("x", ("x logx",), UNCHECKED_UNIT, low=-math.inf),
-        Column("x_err", unit=UNCHECKED_UNIT, closed=True, error_of="x"),
+        Column("x", ("x logx",), ANY_UNIT, low=-math.inf),
+        Column("x_err", unit=ANY_UNIT, closed=True, error_of="x"),
     )
 
     noun: ClassVar[str] = "candles"
@@ -128,18 +130,20 @@ class Candles(Catalog):
 
     def _relation_fields(self) -> dict[str, Any]:
         """The covariates and the powers, validated."""
-        x = checks.floats("x", self.x)
+        x_column, error_column = self.X_COLUMNS
+        x = in_own_unit(x_column, self.x)
         if x.ndim not in (1, 2) or len(x) != len(self) or not x.size:
             raise InputError(f"x has shape {x.shape}, but {len(self):,} rows need ({len(self)},) or ({len(self)}, K)")
         if x.shape[1:] == (1,):
             x = x[:, 0]
-        x_err = _shaped_like(x, "x_err", self.x_err)
+        if self.luminosity_form and x[0].size != len(self.luminosity_form.x):
+            raise InputError(f"x has {x[0].size} covariates, which {self.noun} do not; use Candles itself")
+        x_err = _shaped_like(x, "x_err", in_own_unit(error_column, self.x_err))
         xy_cov = checks.finite("xy_cov", self.xy_cov)
         if xy_cov.shape == (len(self),) and x.ndim == 2:
             xy_cov = np.broadcast_to(xy_cov[:, None], x.shape)
         xy_cov = _shaped_like(x, "xy_cov", xy_cov)
 
-        x_column, error_column = self.X_COLUMNS
         x = self._checked_covariates(x_column, x)
         x_err = self._checked_covariates(error_column, x_err)
         _check_error_matrices(self.y_err, x_err, xy_cov)
@@ -147,22 +151,40 @@ class Candles(Catalog):
         y_power = checks.number("y_power", self.y_power)
         x_power = _powers(self.x_power, x)
         if not y_power and not np.any(x_power):
-            raise InputError(
-                "y_power and x_power are all 0, so nothing depends on the distance; a flux has power 2"
-            )
+            raise InputError("y_power and x_power are all 0, so nothing depends on the distance; a flux has power 2")
         return {"x": x, "x_err": x_err, "xy_cov": xy_cov, "y_power": y_power, "x_power": x_power}
 
     def _checked_covariates(self, column: Column, values: Floats) -> Floats:
         if values.ndim == 1:
             return checked(column, values, self.LIMIT)
-        named = (replace(column, name=f"{column.name}[:, {k}]") for k in range(values.shape[1]))
-        return np.stack([checked(*each, self.LIMIT) for each in zip(named, values.T, strict=True)], axis=1)
+        each = enumerate(values.T)
+        return np.stack([checked(_numbered(column, k), part, self.LIMIT) for k, part in each], axis=1)
+
+    def _measurements(self) -> Iterator[tuple[Column, Floats]]:
+        yield from super()._measurements()
+        for column, values in zip(self.X_COLUMNS, (self.x, self.x_err), strict=True):
+            if values.ndim == 1:
+                yield column, values
+            else:
+                yield from ((_numbered(column, k), part) for k, part in enumerate(values.T))
+
+    def _screen(self) -> None:
+        super()._screen()
+        response = "y", self.y, self.y_power
+        for name, values, power in response, *((each.name, each.values, each.power) for each in self.covariates):
+            is_tiny = values.min() > 0 and values.max() < screening.SMALLEST_DEX
+            if power and (is_tiny or np.abs(values).min() > _LARGEST_LOGARITHM):
+                raise screening.refusal(name, values, 0, "is linear, where a logarithm belongs; give its log10")
 
     def _select(self, index: NDArray[np.intp]) -> dict[str, Any]:
         stored = self.__getstate__()
         arrays = {name: values[index] for name, values in stored.items() if isinstance(values, np.ndarray)}
         powers = {name: value for name, value in stored.items() if name in ("y_power", "x_power")}
         return arrays | powers | {"extra": {name: values[index] for name, values in self.extra.items()}}
+
+
+def _numbered(column: Column, k: int) -> Column:
+    return replace(column, name=f"{column.name}[:, {k}]")
 
 
 def _by_covariate(values: Floats) -> list[Floats]:

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,12 +12,21 @@ from ..checks import Floats
 
 Mask = NDArray[np.bool_]
 
-# Besides real units, a column may have one of these.
+# Besides a real unit, or log10(...) of one, a column may have one of these.
 TEXT = "text"
-UNCHECKED = "unchecked"
-UNCHECKED_UNIT = "any"
-LOG_FLUX = "log10(erg/s/cm2/Hz)"
-DEX = "dex"
+UNCHECKED = "unchecked"  # Its cells need not even be numbers.
+ANY_UNIT = "any"
+
+
+class Expected(NamedTuple):
+    """Where real values lie, in the column's unit.
+
+    A column whose median is outside `typical` is another quantity, and a value outside `possible` is a placeholder.
+    """
+
+    meaning: str
+    typical: tuple[float, float]
+    possible: tuple[float, float] = (-math.inf, math.inf)
 
 
 @dataclass(frozen=True)
@@ -26,6 +36,7 @@ class Column:
     `spellings` are groups of headers, written as `reading.names.key` reduces them. The first group that a table has
     is used, and two of one group are ambiguous. A column that is the `error_of` another is first spelled after that
     one, and may be its error on one `side`. From `sentinel` upwards, a number made of nines marks a missing value.
+    Columns with the same `choice` are forms of one quantity, of which a table needs one.
     """
 
     name: str
@@ -38,6 +49,13 @@ class Column:
     side: str = ""
     optional: bool = False
     sentinel: float = 99.0
+    expected: Expected | None = None
+    choice: str = ""
+
+    @property
+    def is_logarithm(self) -> bool:
+        """Whether the values are base-10 logarithms or, for the error of one, dex."""
+        return self.unit.startswith("log10(")
 
     def faults(self, values: Floats) -> Iterator[tuple[Mask, str]]:
         """For each way in which a value can be wrong, the values that are, and what to say of them."""

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from ..errors import InputError
+from .decoding import decoded_cells
 
 
 def checked_extra(given: Any, rows: int) -> dict[str, np.ndarray]:
@@ -29,10 +30,15 @@ def checked_extra(given: Any, rows: int) -> dict[str, np.ndarray]:
 
 
 def unmasked(column: Any) -> tuple[np.ndarray, np.ndarray]:
-    """A column of any library as an array, and which of its cells are missing."""
+    """A column of any library as an array, with bytes decoded, and which of its cells are missing."""
     values = np.asarray(column, dtype=object if isinstance(column, list | tuple) else None)
     mask = column.isna() if hasattr(column, "isna") else getattr(column, "mask", False)
-    return values, np.broadcast_to(np.asarray(mask, dtype=bool), values.shape)
+    missing = np.broadcast_to(np.asarray(mask, dtype=bool), values.shape)
+    cells = values if values.ndim == 1 and values.dtype.kind in "SO" else ()
+    if encoded := [at for at, each in enumerate(cells) if isinstance(each, bytes)]:
+        values = values.astype(object)
+        values[encoded] = decoded_cells(values[encoded])
+    return values, missing
 
 
 def _plain(column: Any) -> np.ndarray:
@@ -46,5 +52,4 @@ def _plain(column: Any) -> np.ndarray:
     if values.dtype.kind in "fiub":
         numbers = np.where(missing, np.nan, values) if missing.any() else values
         return numbers.astype(np.float64 if numbers.dtype.kind == "f" else numbers.dtype.newbyteorder("="))
-    text = np.char.decode(values, "utf-8") if values.dtype.kind == "S" else values.astype(np.str_)
-    return np.where(missing, "", text)
+    return np.where(missing, "", values.astype(np.str_))

@@ -1,6 +1,6 @@
 """Quasars with ultraviolet and X-ray fluxes."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -11,8 +11,13 @@ from numpy.typing import ArrayLike
 from ..checks import Floats
 from ..errors import InputError
 from ..records import digest
+from .base import Catalog
 from .candles import REDSHIFT, SPHERE, Candles, Intrinsic, LuminosityForm
-from .columns import DEX, LOG_FLUX, Column
+from .columns import Column, Expected
+
+_LOG_FLUX = "log10(erg/s/cm2/Hz)"
+# Quasars lie between −34 and −24 in both bands. A luminosity or νFν is far from there.
+_FLUX = Expected("a quasar's flux density", typical=(-38, -20), possible=(-45, -15))
 
 
 def _logarithms(fluxes: str) -> tuple[str, str]:
@@ -52,17 +57,20 @@ class Quasars(Candles):
 
     COLUMNS = (
         REDSHIFT,
-        Column("log_fuv", _logarithms("fuv fluxuv uvflux f2500 f2500a flux2500"), LOG_FLUX, low=-99, high=99),
-        Column("log_fuv_err", unit=DEX, high=99, closed=True, error_of="log_fuv", sentinel=9),
-        Column("log_fx", _logarithms("fx fluxx xflux xrayflux f2kev flux2kev"), LOG_FLUX, low=-99, high=99),
-        Column("log_fx_err", unit=DEX, high=99, closed=True, error_of="log_fx", sentinel=9),
+        Column(
+            "log_fuv",
+            _logarithms("fuv fluxuv uvflux f2500 f2500a flux2500"),
+            _LOG_FLUX,
+            low=-99,
+            high=99,
+            expected=_FLUX,
+        ),
+        Column("log_fuv_err", unit=_LOG_FLUX, high=99, closed=True, error_of="log_fuv", sentinel=9),
+        Column(
+            "log_fx", _logarithms("fx fluxx xflux xrayflux f2kev flux2kev"), _LOG_FLUX, low=-99, high=99, expected=_FLUX
+        ),
+        Column("log_fx_err", unit=_LOG_FLUX, high=99, closed=True, error_of="log_fx", sentinel=9),
     )
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        for name, values in ("log_fuv", self.log_fuv), ("log_fx", self.log_fx):
-            if values[0] > 0 and 0 <= values.min() <= values.max() < 1e-6:
-                raise InputError(f"{name}[0] = {values[0]:g} is a linear flux; give its log10")
 
     @cached_property
     def digest(self) -> str:
@@ -72,7 +80,13 @@ class Quasars(Candles):
     def _measured(self, y: ArrayLike, xs: Sequence[ArrayLike]) -> dict[str, Any]:
         return {"log_fx": y, "log_fuv": xs[0]}
 
+    def _measurements(self) -> Iterator[tuple[Column, Floats]]:
+        return Catalog._measurements(self)
+
     def _relation_fields(self) -> dict[str, Any]:
+        for name, values in ("log_fuv", self.log_fuv), ("log_fx", self.log_fx):
+            if values[0] > 0 and 0 <= values.min() <= values.max() < 1e-6:
+                raise InputError(f"{name}[0] = {values[0]:g} is a linear flux; give its log10")
         return {
             "y": self.log_fx,
             "y_err": self.log_fx_err,

@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from typing import Any
 
 from ..errors import InputError
-from .columns import DEX, LOG_FLUX, UNCHECKED_UNIT, Column
+from .columns import ANY_UNIT, Column
 
 _LOGARITHM = re.compile(r"\[(.*)\]|(?:log10|log|lg|dex) ?[(\[](.*)[)\]]|(?:log10|log|lg|dex)(?: (.*))?", re.IGNORECASE)
 _NO_UNIT = re.compile(r"[-–—\s]*|1|none|unitless|dimensionless", re.IGNORECASE)
@@ -23,6 +23,13 @@ def quietly() -> Iterator[None]:
     with _filters, warnings.catch_warnings():
         warnings.simplefilter("ignore")
         yield
+
+
+def carried(column: Any) -> str:
+    """The unit that an array carries: astropy names it `unit`, and pint, unyt and xarray `units`."""
+    found = (getattr(column, "unit", None), getattr(column, "units", None))
+    of_dtype = getattr(getattr(column, "dtype", None), "units", None)  # pint's columns in pandas.
+    return next((str(each) for each in (*found, of_dtype) if each is not None), "")
 
 
 def is_blank(unit: str) -> bool:
@@ -44,15 +51,16 @@ def suits(text: str, column: Column) -> bool:
 
 def conversion(unit: str, column: Column) -> tuple[float, float]:
     """The scale and offset that take values in `unit` to the column's own. No unit means that they are in it."""
-    if is_blank(unit) or column.unit in (unit, UNCHECKED_UNIT):
+    if is_blank(unit) or column.unit in (unit, ANY_UNIT):
         return 1.0, 0.0
     inner = _unwrapped(unit)
-    if column.unit in (LOG_FLUX, DEX):
+    if column.is_logarithm:
         if is_blank(inner):
             return 1.0, 0.0
+        target = _unwrapped(column.unit)
         # Catalogues leave out the Hz⁻¹: CDS gives the Lusso et al. flux densities in [mW/m2].
-        if factor := _factor(inner, "erg / (s cm2 Hz)") or _factor(inner, "erg / (s cm2)"):
-            return 1.0, round(math.log10(factor), 12) if column.unit == LOG_FLUX else 0.0
+        if factor := _factor(inner, target) or _factor(inner, target.removesuffix("/Hz")):
+            return 1.0, 0.0 if column.error_of else round(math.log10(factor), 12)
     elif not is_logarithmic(unit) and (factor := _factor(inner, column.unit)):
         return factor, 0.0
     raise InputError(f"the unit {unit!r} cannot be converted to {column.unit or 'a pure number'}")
@@ -75,5 +83,5 @@ def _parse(text: str) -> Any:
 
 
 def _factor(text: str, target: str) -> float | None:
-    unit = _parse(text)
-    return float(f"{unit.to(target):.15g}") if unit is not None and unit.is_equivalent(target) else None
+    unit, wanted = _parse(text), _parse(target) if target else ""
+    return float(f"{unit.to(wanted):.15g}") if unit is not None and unit.is_equivalent(wanted) else None

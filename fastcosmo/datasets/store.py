@@ -2,13 +2,21 @@
 
 import hashlib
 import os
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 from ..errors import InputError
 
-_TIMEOUT = 15  # Seconds without an answer, after which the next address is tried.
+if TYPE_CHECKING:
+    from logging import Logger
+
+_TIMEOUT = 15  # Seconds without an answer, after which an attempt has failed.
+_RETRIES = 2  # At each address, after 1 s and then 2 s.
+_downloading = threading.Lock()
 
 _CDS = "https://cdsarc.cds.unistra.fr/ftp/J/A+A/642/A150/"
 _GITHUB = "https://raw.githubusercontent.com/"
@@ -113,19 +121,36 @@ def fetch(name: str, progress: bool = False) -> Path:
     return path
 
 
+@contextmanager
+def _silenced(logger: "Logger") -> Iterator[None]:
+    """pooch logs every download. The lock keeps threads from restoring each other's setting."""
+    with _downloading:
+        before, logger.disabled = logger.disabled, True
+        try:
+            yield
+        finally:
+            logger.disabled = before
+
+
 def _download(source: Source, path: Path, progress: bool) -> None:
     import pooch
     import requests
 
-    # pooch.retrieve would log each download, and could be silenced only for the whole process.
-    from pooch.core import stream_download
-
     reasons = []
     for url in source.urls:
+        files = pooch.Pooch(
+            path.parent,
+            base_url="",
+            registry={path.name: f"sha256:{source.sha256}"},
+            urls={path.name: url},
+            retry_if_failed=_RETRIES,
+            allow_updates=False,
+        )
         downloader = pooch.HTTPDownloader(progressbar=progress, chunk_size=1 << 16, timeout=_TIMEOUT)
         try:
             path.parent.mkdir(parents=True, exist_ok=True)
-            stream_download(url, path, f"sha256:{source.sha256}", downloader)
+            with _silenced(pooch.get_logger()):
+                files.fetch(path.name, downloader=downloader)
             path.chmod(path.parent.stat().st_mode & 0o666)  # A temporary file is private, but a folder may be shared.
             return
         except requests.HTTPError as error:
@@ -137,7 +162,7 @@ def _download(source: Source, path: Path, progress: bool) -> None:
         except ValueError:
             reasons.append("the file there has the wrong checksum")
         except OSError as error:
-            reasons.append(f"cannot write there: {error.strerror}")
+            reasons.append(f"cannot write there: {error.strerror or 'permission denied'}")
             break
     raise InputError(
         f"{path.name} is not in the data folder and could not be downloaded ({'; '.join(dict.fromkeys(reasons))}): "

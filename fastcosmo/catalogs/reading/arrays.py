@@ -7,25 +7,55 @@ import numpy as np
 
 from ...errors import InputError
 from ..extra import unmasked
+from ..units import carried
 from . import numbers
-from .table import Cells, Table, check_rows, length
+from .table import Cells, Table, check_rows, length, parsing
 
 
 def memory_table(source: Any, limit: int, origin: str = "the table") -> Table:
-    """A table that is in memory."""
+    """A table that is in memory. A unit is on its column, or in the table's own description."""
     if hasattr(source, "reset_index") and hasattr(source, "columns"):
         frame = source.reset_index(allow_duplicates=True) if any(source.index.names) else source
         headers, columns = list(frame.columns), [frame.iloc[:, at] for at in range(frame.shape[1])]
+        by_name = source.attrs.get("units")
+        described = [by_name.get(name) if isinstance(by_name, Mapping) else None for name in headers]
+    elif hasattr(source, "__arrow_c_stream__") and not hasattr(source, "colnames"):
+        return _arrow_table(source, limit, origin)
     else:
-        names = getattr(source, "column_names", None) or getattr(getattr(source, "dtype", None), "names", None)
+        names = getattr(getattr(source, "dtype", None), "names", None)
         if not names and not isinstance(source, Mapping):
             raise InputError(f"cannot read a {type(source).__name__}; give a path, or a pandas or astropy table")
         headers = list(names or source)
         columns = [source[name] for name in headers]
+        # The data of a FITS extension is a record array whose `columns` have the units.
+        described = getattr(getattr(source, "columns", None), "units", None) or [None] * len(headers)
     for column in columns:
         check_rows(origin, length(column), limit)
-    units = [str(getattr(column, "unit", None) or "") for column in columns]
+    units = [carried(column) or str(unit or "") for column, unit in zip(columns, described, strict=True)]
     return array_table(origin, [str(header).strip() for header in headers], units, columns.__getitem__)
+
+
+def _arrow_table(source: Any, limit: int, origin: str) -> Table:
+    import pyarrow
+
+    with parsing(origin, "an Arrow table"):
+        table = pyarrow.table(source)
+        units = arrow_units(table.schema)
+    check_rows(origin, table.num_rows, limit)
+    return array_table(origin, table.column_names, units, lambda at: table.column(at).to_pandas())
+
+
+def arrow_units(schema: Any) -> list[str]:
+    """The units in an Arrow schema: on each field, or where astropy describes the whole table."""
+    described = {}
+    if header := (schema.metadata or {}).get(b"table_meta_yaml"):
+        from astropy.table.meta import get_header_from_yaml
+
+        fields = get_header_from_yaml(header.decode().splitlines())["datatype"]
+        described = {field["name"]: field.get("unit", "") for field in fields}
+    notes = (field.metadata or {} for field in schema)
+    own = (note.get(b"unit", note.get(b"units", b"")).decode() for note in notes)
+    return [described.get(name) or unit for name, unit in zip(schema.names, own, strict=True)]
 
 
 def array_table(origin: str, headers: Sequence[str], units: Sequence[str], column: Callable[[int], Any]) -> Table:
@@ -60,7 +90,5 @@ def array_table(origin: str, headers: Sequence[str], units: Sequence[str], colum
 
 def as_text(value: object) -> str:
     """A cell as text. A float of three decimals gains a fourth, so that its point cannot be taken for thousands."""
-    if isinstance(value, bytes):
-        value = value.decode(errors="replace")
     text = "" if value is None else str(value).strip()
     return text + "0" if isinstance(value, float) and text[-4:-3] == "." else text

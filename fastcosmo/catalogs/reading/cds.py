@@ -1,5 +1,6 @@
 """Fixed-width tables in the CDS format, described by a ReadMe or, as journals publish them, by themselves."""
 
+import math
 import re
 from collections.abc import Collection, Iterator
 from fnmatch import fnmatch
@@ -13,6 +14,9 @@ from .table import Cells, Table, parsing
 from .text import Text
 
 _DESCRIPTION = re.compile(r"^Byte-by-byte Description of file:(.*)$", re.IGNORECASE | re.MULTILINE)
+# astropy misses a marker that follows the * of a note, or limits with a space in them.
+_NULL = re.compile(r"\*?\s*(?:[\[\]][^?]*[\[\]])?\s*\*?\?(?:=(\S*))?")
+_ORDER = re.compile(r"(?<=[\d.])[-+]=?$")  # After a marker, it says that the column is sorted.
 _RULE = re.compile(r"-{7,}\s*|={7,}\s*")
 
 
@@ -46,7 +50,7 @@ def cds_table(text: Text, readme: Text, limit: int) -> Table:
         skip = max((at + 1 for at, line in enumerate(islice(text.lines(), 5000)) if _RULE.fullmatch(line)), default=0)
 
     def load(numeric: Collection[int], labels: Collection[int]) -> Cells:
-        rows = _rows(text, skip, columns, numeric)
+        rows = _rows(text, skip, columns, numeric, labels)
         return read_rows(str(text.path), rows, len(columns), len(columns), limit, numeric, labels)
 
     return Table(str(text.path), header.names, [str(column.unit or "") for column in columns], load, skip)
@@ -58,13 +62,16 @@ def _sections(readme: Text, path: Path) -> list[re.Match[str]]:
     return [each for each in sections if any(fnmatch(name, file) for file in each[1].replace(",", " ").split())]
 
 
-def _rows(text: Text, skip: int, columns: list[Any], numeric: Collection[int]) -> Iterator[Row]:
+def _rows(
+    text: Text, skip: int, columns: list[Any], numeric: Collection[int], labels: Collection[int]
+) -> Iterator[Row]:
     longest = max(column.end for column in columns)
-    needed = [column for column in columns if not hasattr(column, "null") and column.raw_type[0] != "A"]
+    markers = [_null_marker(column) for column in columns]
+    needed = [each for each, marker in zip(columns, markers, strict=True) if marker is None and each.raw_type[0] != "A"]
     shortest = max((column.start + 1 for column in needed), default=1)
     edges = {edge for at in numeric for edge in (columns[at].start - 1, columns[at].end) if edge >= 0}
     gaps = sorted(edge for edge in edges if not any(column.start <= edge < column.end for column in columns))
-    nulls = [(at, columns[at].null) for at in numeric if getattr(columns[at], "null", "")]
+    nulls = [(at, markers[at], _value(markers[at])) for at in (*numeric, *labels) if markers[at]]
     row = 0
     for number, line in enumerate(islice(text.lines(), skip, None), skip + 1):
         if not (line := line.rstrip()) or line[0] == "#":
@@ -77,7 +84,23 @@ def _rows(text: Text, skip: int, columns: list[Any], numeric: Collection[int]) -
         if stray := [gap for gap in gaps if line[gap : gap + 1].strip()]:
             raise InputError(f"{where}: the row is shifted: byte {stray[0] + 1} is between columns, but is not blank")
         cells = [line[column.start : column.end] for column in columns]
-        for at, null in nulls:
-            if cells[at].strip() == null:
+        for at, marker, value in nulls:
+            if cells[at].strip() == marker or _value(cells[at]) == value:
                 cells[at] = ""
         yield number, cells
+
+
+def _null_marker(column: Any) -> str | None:
+    """What the description says stands for a missing value: empty for a blank, and None if none may be missing."""
+    marker = getattr(column, "null", None)
+    if marker is None and (found := _NULL.match(column.description)):
+        marker = found[1] or ""
+    return marker and _ORDER.sub("", marker)
+
+
+def _value(cell: str) -> float:
+    """A marker is compared as a number, since ?=0 is printed as 0.00. NaN equals nothing."""
+    try:
+        return float(cell.lower().replace("d", "e"))
+    except ValueError:
+        return math.nan

@@ -1,8 +1,9 @@
 """From a table to checked columns in the package's units."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
+from itertools import chain
 from typing import Any, TypedDict
 
 import numpy as np
@@ -10,17 +11,12 @@ import numpy as np
 from ...checks import Floats
 from ...errors import InputError
 from ...files import PathLike
-from ..columns import DEX, LOG_FLUX, TEXT, UNCHECKED, Column, Mask
-from ..units import conversion, is_blank, is_logarithmic
+from .. import screening
+from ..columns import TEXT, UNCHECKED, Column, Mask
+from ..units import conversion, is_blank
 from .formats import open_table
 from .names import Wanted
 
-_NINES = np.array([float(f"{'9' * whole}.{'9' * part}") for whole in range(1, 10) for part in range(5)])
-# Quasars lie between −34 and −24 in both bands. A typical value outside the first range is another quantity,
-# such as a luminosity or νFν, and a single value outside the second is a placeholder.
-_TYPICAL_LOG_FLUX = (-38.0, -20.0)
-_POSSIBLE_LOG_FLUX = (-45.0, -15.0)
-_SMALLEST_DEX = 1e-4
 _LONGEST_LABEL = 200
 
 
@@ -79,7 +75,7 @@ def read_columns(
         raise InputError(f"{table.origin} has no rows of data")
 
     headers = {name: " ".join(table.headers[at].split()) for name, (at, _) in places.items()}
-    found = Found(table.origin, {}, headers, np.ones(count, dtype=bool), cells.notes)
+    found = Found(table.origin, {}, headers, np.ones(count, dtype=bool), table.notes + cells.notes)
     declared: dict[str, str] = {}
     faults = []
     for column in numeric:
@@ -100,7 +96,7 @@ def read_columns(
             found.notes.append(note)
         if at in cells.unread:
             faults.append((*cells.unread[at], name))
-        for wrong, fault in _faults(raw, values, column):
+        for wrong, fault in chain(screening.placeholders(raw, values, column), column.faults(values)):
             if wrong.any():
                 row = int(wrong.argmax())
                 faults.append((row, f"{raw[row]:.10g} {fault}".replace("nan", "NaN", 1), name))
@@ -128,7 +124,7 @@ def read_columns(
 
 def _declared(column: Column, in_file: str, in_header: str) -> str:
     unit = " ".join((in_header if is_blank(in_file) else in_file).split())
-    if column.unit not in (LOG_FLUX, DEX) and unit.startswith("[") and unit.endswith("]"):
+    if not column.is_logarithm and unit.startswith("[") and unit.endswith("]"):
         return unit[1:-1]  # Brackets that a person typed. CDS's, for a logarithm, arrive as dex(...).
     return unit
 
@@ -140,28 +136,8 @@ def _converted(raw: Floats, unit: str, column: Column) -> Floats:
         scale, offset = conversion(unit, column)
     except InputError as error:
         raise InputError(f"{error}; if that is not what it is in, {remedy}") from None
-    real = raw[np.isfinite(raw) & (raw != 0) & ~np.isin(np.abs(raw), _NINES)]
-    if len(real) and column.unit in (LOG_FLUX, DEX):
-        typical = float(np.quantile(real, 0.5, method="lower"))
-        example = f"{typical:g} in row {np.argmax(raw == typical) + 1}"
-        if 0 < typical < _SMALLEST_DEX or (column.unit == LOG_FLUX and typical > 0 and not is_logarithmic(unit)):
-            kind = "a linear flux or a luminosity" if typical > 1 else "linear"
-            raise InputError(
-                f"{example} is {kind}, where a logarithm belongs; give log10 of the flux, with errors in dex"
-            )
-        if column.unit == LOG_FLUX and not _TYPICAL_LOG_FLUX[0] < typical + offset < _TYPICAL_LOG_FLUX[1]:
-            raise InputError(f"{example} is not a quasar's flux density in {unit or LOG_FLUX}; {remedy}")
     with np.errstate(over="ignore"):
-        return raw if (scale, offset) == (1, 0) else raw * scale + offset
-
-
-def _faults(raw: Floats, values: Floats, column: Column) -> Iterator[tuple[Mask, str]]:
-    placeholder = np.isin(np.abs(raw), _NINES[column.sentinel <= _NINES])
-    if column.unit == LOG_FLUX:
-        yield placeholder, "marks a missing value"
-        yield values > _POSSIBLE_LOG_FLUX[1], "is not the logarithm of a quasar's flux: it is linear, or a placeholder"
-        placeholder = values < _POSSIBLE_LOG_FLUX[0]
-    elif column.low < 0 and 2 * np.sum(values > 10) > len(values):
-        placeholder |= values <= 1  # A magnitude of 0, −1 or −9 among apparent ones.
-    yield placeholder & np.isfinite(values), "marks a missing value"
-    yield from column.faults(values)
+        values = raw if (scale, offset) == (1, 0) else raw * scale + offset
+    if wrong := screening.mismatch(raw, values, column, unit):
+        raise InputError(f"{raw[wrong.row]:g} in row {wrong.row + 1} {wrong.fault}" + f"; {remedy}" * wrong.unit)
+    return values

@@ -5,15 +5,15 @@ import re
 import zipfile
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack
+from dataclasses import replace
 from functools import partial
-from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
 from ...errors import InputError
 from ..limits import MAX_ROWS, MAX_WORKBOOK_BYTES
 from . import cds
-from .arrays import array_table, as_text, memory_table
+from .arrays import array_table, arrow_units, as_text, memory_table
 from .grid import Row, find_table
 from .names import Wanted
 from .table import Table, check_rows, parsing
@@ -48,7 +48,7 @@ def open_table(source: Any, wanted: Wanted, limit: int, sheet: str | None, readm
         choices = {"1": partial(_parquet, path, limit, stack)}
     elif magic.startswith(b"\xd0\xcf\x11\xe0"):
         raise InputError(f"{path} is an old or encrypted Excel workbook; save it as .xlsx or .csv")
-    elif (text := Text(path)).start.lstrip().startswith("<") and "<VOTABLE" in text.start:
+    elif (text := Text(path, MAX_ROWS)).start.lstrip().startswith("<") and "<VOTABLE" in text.start:
         choices = _votable(path, limit)
     elif text.start.startswith("# %ECSV"):
         choices = {"1": partial(_ecsv, text, limit)}
@@ -88,17 +88,16 @@ def _text(text: Text, wanted: Wanted, limit: int, readme: Any) -> Table:
         table = find_table(str(text.path), text.splittings(), wanted, limit)
         if not wanted.is_complete(table.headers) and (beside := cds.readme_beside(text.path)):
             table = cds.cds_table(text, beside, limit)
-    text.check_length(limit, table.above)
+    table.notes += text.notes
     return table
 
 
 def _ecsv(text: Text, limit: int) -> Table:
     from astropy.io import ascii
 
-    text.check_length(limit, 1 + sum(1 for _ in takewhile(lambda line: line[:1] in ("#", ""), text.lines())))
     with parsing(text.path, "ECSV"):
         table = ascii.read(list(text.lines()), format="ecsv", guess=False)
-    return memory_table(table, limit, str(text.path))
+    return replace(memory_table(table, limit, str(text.path)), notes=text.notes)
 
 
 def _fits(path: Path, limit: int, stack: ExitStack) -> Choices:
@@ -148,18 +147,13 @@ def _parquet(path: Path, limit: int, stack: ExitStack) -> Table:
         file = stack.enter_context(parquet.ParquetFile(path))
         check_rows(path, file.metadata.num_rows, limit)
         schema = file.schema_arrow
-        units = {field.name: (field.metadata or {}).get(b"unit", b"").decode() for field in schema}
-        if described := (schema.metadata or {}).get(b"table_meta_yaml"):
-            from astropy.table.meta import get_header_from_yaml
-
-            fields = get_header_from_yaml(described.decode().splitlines())["datatype"]
-            units |= {field["name"]: field.get("unit", "") for field in fields}
+        units = arrow_units(schema)
 
     def column(at: int) -> Any:
         with parsing(path, "Parquet"):
             return file.read([schema.names[at]]).column(0).to_pandas()
 
-    return array_table(str(path), schema.names, [units[name] for name in schema.names], column)
+    return array_table(str(path), schema.names, units, column)
 
 
 def _workbook(path: Path, wanted: Wanted, limit: int, stack: ExitStack) -> Choices:

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from functools import lru_cache
 
 from ...errors import InputError
-from ..columns import DEX, Column
+from ..columns import Column
 
 _BEFORE = ("e", "d", "err", "error", "sig", "sigma", "unc")
 _AFTER = ("err", "error", "errdiag", "sig", "sigma", "unc", "uncertainty", "sd", "std")
@@ -128,7 +128,7 @@ class Wanted:
         else:
             own = present[:1]
         # Nor is e_FX, in linear units, the error of logFX.
-        stems = own + [group for group in (groups[:1] if column.unit == DEX else groups) if group not in present]
+        stems = own + [group for group in (groups[:1] if column.is_logarithm else groups) if group not in present]
         return [spellings for group in stems for spellings in _error_spellings(group, column.side)] + plain
 
 

@@ -38,6 +38,7 @@ class Table:
     units: list[str]
     load: Callable[[Collection[int], Collection[int]], Cells]
     above: int = 0
+    notes: list[str] = field(default_factory=list)
 
 
 def length(column: Any) -> int:

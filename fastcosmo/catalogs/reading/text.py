@@ -7,19 +7,19 @@ import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
-from io import TextIOWrapper
-from itertools import islice
 from pathlib import Path
 from typing import Any
 
 from ...errors import InputError
+from ..decoding import decoded
 from ..limits import MAX_BYTES, MAX_LINE
 from .grid import Row, Rows
 from .table import check_rows
 
 _BLOCK = 1 << 20
+_MANY_BYTES = 4 * MAX_LINE  # More than any line that is allowed.
 _GAP = re.compile(r"\s{2,}|\t")
-_CONTENT = re.compile(r"\n(?=[ \t,;]*[^\s,;#])")
+_CONTENT = re.compile(rb"[\r\n](?=[ \t,;\0]*[^\s,;#\0])")  # The start of a line that is not empty or a comment.
 
 
 @contextmanager
@@ -33,43 +33,32 @@ def open_bytes(path: Path) -> Iterator[Any]:
 
 
 class Text:
-    """A text file that can be read again and again, in pieces."""
+    """A text file, decoded. `start` is enough of it to tell its format by, and `notes` name an unusual encoding."""
 
-    def __init__(self, path: Path) -> None:
-        from bs4.dammit import UnicodeDammit
-
-        self.path = path
+    def __init__(self, path: Path, max_rows: int | None = None) -> None:
+        _check_size(path, max_rows)
         with open_bytes(path) as file:
-            start = UnicodeDammit(file.read(_BLOCK), user_encodings=["utf-8", "windows-1252", "latin-1"])
-        self.encoding, self.start = start.original_encoding, start.unicode_markup or ""
-        if "\0" in self.start:
+            text, encoding = decoded(file.read())
+        if "\0" in text[:_BLOCK]:
             raise InputError(f"{path} is not text in UTF-8, Windows-1252 or UTF-16 with a mark, nor a known format")
+        self.path = path
+        self.notes = [] if encoding.startswith("utf") else [f"the text is not UTF-8, and was read as {encoding}"]
+        self._text = text.replace("\r\n", "\n").replace("\r", "\n").rstrip("\x1a")
+        self.start = self._text[:_BLOCK]
 
     def blocks(self) -> Iterator[str]:
         """Runs of whole lines, each ended by a line feed whatever the file has."""
-        with open_bytes(self.path) as raw, TextIOWrapper(raw, self.encoding, errors="replace") as file:
-            size = 0
-            while block := file.read(_BLOCK // 16):
-                rest = file.readline(MAX_LINE)
-                if len(rest) == MAX_LINE:
-                    raise InputError(f"{self.path} has a line longer than the limit of {MAX_LINE:,} characters")
-                block = (block if size else block.removeprefix("\ufeff")) + rest
-                size += len(block)
-                check_bytes(self.path, size)
-                yield block if block.endswith("\n") else block.rstrip("\x1a") + "\n"
+        text, start = self._text, 0
+        while start < len(text):
+            end = text.find("\n", start + _BLOCK // 16) + 1 or len(text)
+            if end - start > MAX_LINE + _BLOCK // 16:
+                raise _line_too_long(self.path)
+            yield text[start:end] if text[end - 1] == "\n" else text[start:end] + "\n"
+            start = end
 
     def lines(self) -> Iterator[str]:
         for block in self.blocks():
             yield from block[:-1].split("\n")
-
-    def check_length(self, limit: int, above: int) -> None:
-        """Refuse a file of too many rows below its first `above` lines, without parsing them."""
-        if self.path.suffix.lower() != ".gz" and self.path.stat().st_size <= limit:
-            return
-        rows = -len(_CONTENT.findall("\n" + "\n".join(islice(self.lines(), above))))
-        for block in self.blocks():
-            rows += len(_CONTENT.findall("\n" + block))
-            check_rows(self.path, rows, limit)
 
     def splittings(self) -> list[Rows]:
         """The rows under each separator that the file may have, the most definite first."""
@@ -97,6 +86,28 @@ class Text:
                     yield first, cells
         except csv.Error as error:
             raise InputError(f"{self.path}, line {last + 1}: {error}") from None
+
+
+def _check_size(path: Path, max_rows: int | None) -> None:
+    """Refuse a file that is past a limit, before it is held in memory."""
+    if path.suffix.lower() != ".gz" and path.stat().st_size <= _MANY_BYTES:
+        return
+    size = rows = 0
+    last = b""
+    with open_bytes(path) as file:
+        while block := file.read(_MANY_BYTES):
+            size += len(block)
+            check_bytes(path, size)
+            if len(block) == _MANY_BYTES and b"\n" not in block and b"\r" not in block:
+                raise _line_too_long(path)
+            if max_rows:
+                rows += len(_CONTENT.findall(last + block))
+                last = block[-1:]
+                check_rows(path, rows, max_rows)
+
+
+def _line_too_long(path: Path) -> InputError:
+    return InputError(f"{path} has a line longer than the limit of {MAX_LINE:,} characters")
 
 
 def check_bytes(path: Path, size: int, limit: int = MAX_BYTES) -> None:
