@@ -12,6 +12,8 @@ from astropy.table import QTable, Table
 from table_forms import FORMS
 
 import fastcosmo as fc
+from fastcosmo.catalogs.columns import TEXT, Column
+from fastcosmo.catalogs.reading import read_columns
 
 SPELLINGS = {
     fc.Quasars: {
@@ -192,6 +194,15 @@ def test_a_table_with_no_header(tmp_path):
     path = written(tmp_path, "# no names\nA 1 -27 0.02 -31 0.1\nB 2 -28 0.03 -32 0.2\n")
     columns = {name: f"col{at + 2}" for at, name in enumerate(SPELLINGS[fc.Quasars])}
     assert list(fc.Quasars.read(path, columns=columns).log_fx) == [-31, -32]
+
+
+@pytest.mark.parametrize("header", ["", "# [z] [value at z] [quantity]\n", "# Made in 2025 by a script\n"])
+def test_a_known_layout_with_a_column_of_text(header, tmp_path):
+    wanted = Column("z", ("z",)), Column("value", ("value valueatz",)), Column("quantity", ("quantity",), TEXT)
+    path = written(tmp_path, header + "0.295 7.94 DV_over_rs\n0.51 13.6 DM_over_rs\n")
+    found = read_columns(path, wanted, 10, layouts=[("z", "value", "quantity")])
+    assert (list(found.values["value"]), found.values["quantity"][1]) == ([7.94, 13.6], "DM_over_rs")
+    assert any("no header" in note for note in found.notes) == ("[z]" not in header)
 
 
 def test_a_readme_kept_elsewhere(tmp_path):

@@ -169,7 +169,7 @@ CAPPED = """
 import resource, sys
 import astropy.io.fits, astropy.io.votable, astropy.table, bs4, pyarrow.parquet
 import fastcosmo as fc
-fc.Quasars
+fc.Quasars, fc.Supernovae
 used = int(open("/proc/self/statm").read().split()[0]) * resource.getpagesize()
 resource.setrlimit(resource.RLIMIT_AS, (used + 150 * 2**20,) * 2)
 resource.setrlimit(resource.RLIMIT_CPU, (int(sum(resource.getrusage(resource.RUSAGE_SELF)[:2])) + 15,) * 2)
@@ -205,6 +205,6 @@ def test_oversized_input_is_refused_under_a_cap_on_memory_and_time(tmp_path):
     paths = sorted(tmp_path.iterdir())
     done = subprocess.run([sys.executable, "-c", CAPPED, *paths], capture_output=True, text=True, timeout=300)
     (tmp_path / "sparse.csv").unlink()
-    assert (done.returncode, done.stderr) == (0, "")
+    assert (done.returncode, done.stderr) == (0, ""), done.stderr
     for path, line in zip(paths, done.stdout.splitlines(), strict=True):
         assert path.name in line and ("wrong size" if path.suffix == ".cov" else "limit of") in line

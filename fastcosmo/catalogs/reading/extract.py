@@ -55,6 +55,7 @@ def read_columns(
     wanted_columns: Sequence[Column],
     limit: int,
     *,
+    layouts: Sequence[Sequence[str]] = (),
     columns: Mapping[str, str] | None = None,
     units: Mapping[str, Any] | None = None,
     drop_bad_rows: bool = False,
@@ -62,7 +63,7 @@ def read_columns(
     readme: PathLike | None = None,
 ) -> Found:
     """Read the wanted columns from a file or a table, or refuse with the row, the column and the cause."""
-    wanted = Wanted(wanted_columns, columns)
+    wanted = Wanted(wanted_columns, columns, layouts)
     given = wanted.by_column("units", units)
     with ExitStack() as stack:
         table = open_table(source, wanted, limit, sheet, readme, stack)

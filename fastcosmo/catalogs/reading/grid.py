@@ -70,7 +70,9 @@ def find_table(origin: str, splittings: Iterable[Rows], wanted: Wanted, limit: i
             return read_rows(origin, _fitted(rows, len(names)), len(names), len(names), limit, numeric, text)
         return read_rows(origin, rows, len(names), width, limit, numeric, text)
 
-    return Table(origin, names, declared, load, start)
+    assumed = header.names is wanted.layouts.get(len(names))
+    notes = [f"there is no header, so the columns are taken as {', '.join(names)}"] if assumed else []
+    return Table(origin, names, declared, load, start, notes)
 
 
 def read_rows(
@@ -167,7 +169,7 @@ def _candidates(rows: Rows, wanted: Wanted, placed: bool, errors: list[InputErro
         index, first = data[0] - 1, head[data[0]][1]
         names = _uncommented(head[index][1]) if index >= 0 else []
         if len(names) != len(first):
-            names = [f"col{at + 1}" for at in range(len(first))]
+            names = wanted.layouts.get(len(first)) or [f"col{at + 1}" for at in range(len(first))]
         nameless = candidate(index, names, 0)
         nameless.rank = (False, 0, nameless.rank[2], sum(map(numbers.is_number, first)))
         yield nameless

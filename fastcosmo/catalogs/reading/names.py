@@ -45,11 +45,17 @@ def _error_spellings(stems: str, side: str) -> tuple[frozenset[str], ...]:
 
 
 class Wanted:
-    """The columns to look for, some of them perhaps `named` by the user."""
+    """The columns to look for, some of them perhaps `named` by the user.
 
-    def __init__(self, columns: Sequence[Column], named: Mapping[str, str] | None) -> None:
+    `layouts` are the headers, in order, that a table with none is known to have. Its width chooses among them.
+    """
+
+    def __init__(
+        self, columns: Sequence[Column], named: Mapping[str, str] | None, layouts: Sequence[Sequence[str]] = ()
+    ) -> None:
         self.columns = columns
         self.named = self.by_column("columns", named)
+        self.layouts = {} if self.named else {len(layout): list(layout) for layout in layouts}
 
     def by_column(self, option: str, given: Mapping[str, object] | None) -> dict[str, str]:
         """An option that is keyed by column, checked. A key such as distance_err stands for both sides."""

@@ -116,10 +116,11 @@ def check_bytes(path: Path, size: int, limit: int = MAX_BYTES) -> None:
 
 
 def _spaced(line: str) -> str:
-    """A line whose cells are parted by any white space. A unit in brackets stays with the name before it."""
+    """A line whose cells are parted by any white space. What is in brackets stays whole, and with a name before it."""
     line = _unmarked(line).replace("\t", " ").replace("\xa0", " ")
     if "(" in line or "[" in line:
         line = re.sub(r"(?<=[^\W\d]) ([(\[][^\"]*?[)\]])(?= |$)", lambda unit: unit[1].replace(" ", "\xa0"), line)
+        line = re.sub(r"(?<![^ #])\[[^][\"]*\](?= |$)", lambda phrase: phrase[0].replace(" ", "\xa0"), line)
     return line
 
 
