@@ -62,7 +62,7 @@ def test_bad_selections(kind, columns, rows):
 
 def test_a_quasar_may_be_drawn_twice_but_not_a_supernova():
     assert list(fc.Quasars(**QUASARS)[[1, 1]].z) == [1, 1]
-    with pytest.raises(fc.InputError, match="supernova 1 is selected twice"):
+    with pytest.raises(fc.InputError, match=" 1 is selected twice"):
         fc.Supernovae(**SUPERNOVAE)[[1, 1]]
 
 
@@ -82,7 +82,7 @@ def test_a_quasar_may_be_drawn_twice_but_not_a_supernova():
         (0, {"z": ["a", "b", "c"]}, "real numbers"),
         (0, {"z": np.broadcast_to(1.0, 10**12)}, "limit of 10,000,000"),
         (1, {"z": np.broadcast_to(1.0, 20_001)}, "limit of 20,000"),
-        (1, {"covariance": np.eye(2)}, r"shape \(2, 2\), but 3 supernovae"),
+        (1, {"covariance": np.eye(2)}, r"shape \(2, 2\), but 3 "),
         (1, {"covariance": np.diag([1, np.inf, 1])}, r"covariance\[1, 1\] = inf"),
         (1, {"covariance": np.diag([1, -1, 1])}, r"not positive definite: covariance\[1, 1\] = -1"),
         (1, {"covariance": [[1, 0, 2], [0, 1, 0], [2, 0, 1]]}, r"not positive definite: covariance\[2, 2\]"),

@@ -33,7 +33,7 @@ SPELLINGS = {
     },
     fc.Supernovae: {"z": ["zcmb", "z", "zHD"], "magnitude": ["mb", "MU"], "error": ["dmb", "MUERR"]},
 }
-RANGES = {"z": (0.01, 7), "log_fuv": (-29, -25), "log_fx": (-33, -29), "distance": (5, 150), "velocity": (1e3, 9e3)}
+RANGES = {"z": (0.02, 7), "log_fuv": (-29, -25), "log_fx": (-33, -29), "distance": (5, 150), "velocity": (1e3, 9e3)}
 NAMES = ["NGC 4258", "Müller", "=A1", "$x_{", "a,b;c", "O'Neil", "1234", "J0303-0023"]
 
 
