@@ -111,9 +111,11 @@ class Combined:
             shapes=np.empty((count, NODES if curves else 0)),
             whitened=np.empty((count, len(tables.scaled.design) if curves else 0)),
         )
-        run_chunks(
-            lambda i, j: kernels.evaluate(points[i:j], tables, *(each[i:j] for each in out)), count, _SECONDS / 2
-        )
+
+        def task(start: int, stop: int) -> None:
+            kernels.evaluate(points[start:stop], tables, *(each[start:stop] for each in out))
+
+        run_chunks(task, count, _SECONDS)
         return out
 
     def expected(self, point: Floats, shape: Floats) -> list[Floats]:

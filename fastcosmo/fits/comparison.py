@@ -23,7 +23,7 @@ from .search import Best, ManyStarts
 
 MOCKS = 10_000
 
-_PILOT, _BLOCK = 300, 5000
+_PILOT, _BLOCK = 64, 2000
 _LIMIT_CL = 0.95
 # Fits agree to about this, so a Δχ² that is closer than it to the data's is a tie.
 _TIE = 1e-4
@@ -114,19 +114,9 @@ class ModelComparison(Record):
 
     def summary(self) -> dict[str, Any]:
         """The significance and how far to trust it, as plain values for JSON."""
-        names = [
-            "null",
-            "model",
-            "dof",
-            "null_best",
-            "best",
-            "null_chi2",
-            "chi2_min",
-            "delta_chi2",
-            "mocks",
-            "exceeding",
-        ]
-        names += ["p_value", "p_value_error", "is_limit", "sigma", "sigma_error", "wilks_p_value", "wilks_sigma"]
+        names = ["null", "model", "dof", "null_best", "best", "null_chi2", "chi2_min", "delta_chi2"]
+        names += ["mocks", "exceeding", "p_value", "p_value_error", "is_limit", "sigma", "sigma_error"]
+        names += ["wilks_p_value", "wilks_sigma"]
         origin = {"data": list(self.provenance.inputs), "simulated": self.provenance.simulated}
         return {name: getattr(self, name) for name in [*names, "valid", "notes"]} | origin
 
@@ -169,9 +159,9 @@ def compare_models(
     given = gather("compare_models", data, full, trend, form)
     combined = Combined(given, full)
 
-    start = np.array(
-        [STANDARD[name] if name in extra else value for name, value in zip(combined.names, combined.start, strict=True)]
-    )
+    start = combined.start.copy()
+    for name in extra:
+        start[combined.names.index(name)] = STANDARD[name]
     truth = ManyStarts(combined, start, extra).best()
     best = ManyStarts(combined, truth.point).best()
     gains, failures = _mock_gains(combined, truth, extra, mocks, np.random.default_rng(seed), progress)
@@ -222,9 +212,10 @@ def _mock_gains(
     combined: Combined, truth: Best, extra: tuple[str, ...], mocks: int, rng: np.random.Generator, progress: bool
 ) -> tuple[Floats, int]:
     """Each mock's Δχ², and the number whose fits did not converge."""
-    simple, full = MockFitter(combined, truth.point, extra), MockFitter(combined, truth.point, ())
+    pilot = mock_tables(combined, truth, _PILOT, rng)
+    simple, full = MockFitter(combined, truth.point, extra, pilot), MockFitter(combined, truth.point, (), pilot)
     gains, failures = np.empty(mocks), 0
-    edges = [0, *range(_PILOT, mocks - 1, _BLOCK), mocks]
+    edges = [*range(0, mocks - 1, _BLOCK), mocks]  # No block has only one mock, which would be taken for real data.
     with progress_bar(progress, "mocks", mocks, " mocks") as advance:
         for start, stop in pairwise(edges):
             tables = mock_tables(combined, truth, stop - start, rng)

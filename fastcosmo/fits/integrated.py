@@ -76,9 +76,8 @@ class _Scan:
         """From the candles' own χ², which their quadratic follows less well the wider the interval is."""
         for _ in range(8):
             point = np.array([end])
-            rise = (
-                self.chi2(self.curves.without_candles(), point) + self.curves.least_chi2(self.shape(point)) - best.chi2
-            )
+            chi2 = self.chi2(self.curves.without_candles(), point) + self.curves.least_chi2(self.shape(point))
+            rise = chi2 - best.chi2
             if rise <= 0 or (rise < 1 and end in self.bounds):
                 break
             end = float(np.clip(best.point[0] + (end - best.point[0]) / rise**0.5, *self.bounds))

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
+from statistics import NormalDist
 from typing import Any
 
 from .. import checks
@@ -82,10 +83,10 @@ class CosmologicalModel:
             low, high = self.range(name)
             if name in self.priors:
                 mean, sd = self.priors[name]
-                low, high = (
-                    sd * math.sqrt(math.pi / 2) * math.erf((end - mean) / (sd * 2**0.5)) for end in (low, high)
-                )
-            total += math.log(high - low)
+                prior = NormalDist(mean, sd)
+                total += math.log(sd * math.sqrt(math.tau) * (prior.cdf(high) - prior.cdf(low)))
+            else:
+                total += math.log(high - low)
         return total
 
 

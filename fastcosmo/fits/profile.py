@@ -17,7 +17,7 @@ from .data import Fittable, gather
 from .models import SCALES, CosmologicalModel, Pairs
 from .search import Best, ManyStarts
 
-# The candles' quadratic may stand for them if it has Δχ² right to this share, which is half of it in an interval's width.
+# The candles' quadratic may stand for them if it has Δχ² right to this share, and so an interval's width to 1%.
 _TOLERANCE = 0.02
 
 

@@ -73,7 +73,7 @@ def _weigh(
         found = sample(quick, adapt(quick, modes, covariances, rng)[0], rng, sampling.effective_size, advance)
         if not combined.curves.candles:
             return found, 0.0
-        # The candles' quadratic shifts no mean by more than the sd of its error in ln L, in units of that mean's own sd.
+        # The candles' quadratic shifts no mean by more sigmas than the sd of its own error in ln L.
         # So it can stand for them where that is below the noise of the samples.
         exact = partial(_log_density, combined, combined.tables(combined.curves.without_candles()), exact=True)
         extremes = [*found.samples.argmin(axis=0), *found.samples.argmax(axis=0)]

@@ -3,6 +3,7 @@
 Whatever was measured has a leading axis of data sets, so that one set of Tables can hold many mocks.
 """
 
+import functools
 import math
 from typing import NamedTuple
 
@@ -20,6 +21,9 @@ from ..masers.curve import Hosts, hosts_chi2
 VALUES = ("Omega_m0", "Omega_k0", "w0", "wa", "h_rd", "H0", "r_d", "data_set")
 OMEGA_M, OMEGA_K, W0, WA, H_RD, H0, R_D, DATA_SET = range(len(VALUES))
 _ABSENT = (0.0, 0.0, -1.0, 0.0, 1.0, 1.0, 1.0, 0.0)
+
+# Counting references to so many arrays would take longer than the arithmetic does.
+_bare = functools.partial(kernel, _nrt=False)
 
 _LN10 = math.log(10)
 # Of sinh(√x) / √x, which is sin(√−x) / √−x in a closed universe. They hold to 1e-12 for x up to 50.
@@ -122,7 +126,7 @@ def _workspace(tables: Tables) -> _Work:
     )
 
 
-@inline
+@_bare
 def _trace(layout: Layout, work: _Work) -> bool:
     """Fill in g and log10 h. False if the model never reaches the last node, or is past its antipode there."""
     values, shape, log_rate, integrand = work.values, work.shape, work.log_rate, work.scratch
@@ -149,7 +153,7 @@ def _trace(layout: Layout, work: _Work) -> bool:
     return impossible == 0
 
 
-@inline
+@_bare
 def _read(curve: Floats, first: Indices, weights: Floats, point: int) -> float:
     value = 0.0
     for k in range(4):
@@ -157,7 +161,7 @@ def _read(curve: Floats, first: Indices, weights: Floats, point: int) -> float:
     return value
 
 
-@inline
+@_bare
 def _scaled_chi2(scaled: Scaled, relative: Indices, work: _Work, data_set: int) -> float:
     """It also turns relative scales into their values, and leaves the model's rows in `whitened`."""
     values, measures, whitened = work.values, work.measures, work.whitened
@@ -185,7 +189,7 @@ def _scaled_chi2(scaled: Scaled, relative: Indices, work: _Work, data_set: int) 
     return chi2
 
 
-@inline
+@_bare
 def _maser_chi2(galaxies: Galaxies, work: _Work, data_set: int) -> float:
     for i in range(len(galaxies.z)):
         shape = _read(work.shape, galaxies.first, galaxies.weights, i)
@@ -195,7 +199,7 @@ def _maser_chi2(galaxies: Galaxies, work: _Work, data_set: int) -> float:
     return hosts_chi2(hosts, work.transverse, work.rate, work.values[OMEGA_K], work.values[H0])[0]
 
 
-@kernel
+@_bare
 def _chi2(params: Floats, tables: Tables, work: _Work) -> float:
     layout, quadratic, priors, values = tables.layout, tables.quadratic, tables.priors, work.values
     for k in range(len(values)):
