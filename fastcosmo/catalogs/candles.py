@@ -4,7 +4,8 @@ import math
 from collections.abc import Iterator, Sequence
 from dataclasses import KW_ONLY, dataclass, field, replace
 from functools import cached_property
-from typing import Any, ClassVar, NamedTuple, Self
+from itertools import chain
+from typing import Any, ClassVar, NamedTuple, Self, Unpack, cast
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -15,13 +16,16 @@ from ..errors import InputError
 from ..records import digest
 from . import screening
 from .base import Catalog, checked, in_own_unit
-from .columns import ANY_UNIT, Column
-from .extra import checked_extra
+from .columns import Column
+from .extra import as_numbers, checked_extra, named
+from .layouts import COVARIATES, REDSHIFT, RESPONSE, general_fields
+from .reading import Found, Options, read_columns
 
 _MEGAPARSEC = 3.0856775814913673e24  # cm
 SPHERE = math.log10(4 * math.pi * _MEGAPARSEC**2)
 """log10 of the area in cm² of a sphere whose radius is 1 Mpc."""
-REDSHIFT = Column("z", ("z redshift zspec specz zsp zem",), high=99, sentinel=9.9)
+KINDS: dict[str, type["Candles"]] = {}
+"""The kinds of candle whose tables are recognised, by name. A subclass that sets `kind` joins them."""
 _LARGEST_LOGARITHM = 99
 _ROUNDING = 1e-9  # Lets through errors that are meant to be perfectly correlated.
 
@@ -62,6 +66,9 @@ class Candles(Catalog):
     `y` and `x` are base-10 logarithms: a flux has the power 2, and what needs no distance has 0. `x` and `x_err` have
     shape (N,), or (N, K) for K covariates, and `x_power` is one number or K. `xy_cov` is the covariance of the errors
     of y and of each x. One number may stand for a column of errors or covariances. `extra` holds any other columns.
+
+    A kind of candle is a subclass. It sets the class variables, of which TABLE has the columns of its users' tables,
+    and turns those into y and x in `_from_table`.
     """
 
     z: Floats
@@ -75,26 +82,72 @@ class Candles(Catalog):
     xy_cov: Floats = 0.0  # type: ignore[assignment]
     extra: dict[str, np.ndarray] = field(default_factory=dict)
 
-    COLUMNS: ClassVar[tuple[Column, ...]] = (
-        REDSHIFT,
-        Column("y", ("y logy",), ANY_UNIT, low=-math.inf),
-        Column("y_err", unit=ANY_UNIT, closed=True, error_of="y", sentinel=9),
-    )
-    X_COLUMNS: ClassVar[tuple[Column, Column]] = (
-        Column("x", ("x logx",), ANY_UNIT, low=-math.inf),
-        Column("x_err", unit=ANY_UNIT, closed=True, error_of="x"),
-    )
+    COLUMNS: ClassVar[tuple[Column, ...]] = (REDSHIFT, *RESPONSE)
+    X_COLUMNS: ClassVar[tuple[Column, Column]] = COVARIATES[0][:2]
+    TABLE: ClassVar[tuple[Column, ...]] = (*COLUMNS, *chain.from_iterable(COVARIATES))
 
+    kind: ClassVar[str] = "candles"
     noun: ClassVar[str] = "candles"
     y_label: ClassVar[str] = "$y$"
     luminosity_form: ClassVar[LuminosityForm | None] = None
     X_NAME: ClassVar[str] = "x"
     X_LABEL: ClassVar[str] = "$x$"
 
+    def __init_subclass__(cls) -> None:
+        super().__init_subclass__()
+        if "kind" in vars(cls):
+            KINDS.pop("candles", None)
+            KINDS.update({cls.kind: cls, "candles": Candles})  # The general kind stays last.
+
     def __post_init__(self) -> None:
         if np.isscalar(vars(self).get("y_err")):
             vars(self)["y_err"] = np.full(np.shape(self.z), self.y_err)
         super().__post_init__()
+
+    @classmethod
+    def read(
+        cls,
+        source: Any,
+        kind: str | None = None,
+        *,
+        y_power: float | None = None,
+        x_power: float | Sequence[float] | None = None,
+        extra: bool = True,
+        **options: Unpack[Options],
+    ) -> Self:
+        """Read a file, or a pandas, astropy or Arrow table. `reading.Options` lists the other options.
+
+        `kind` is "quasars", "bursts", "hii", or "candles" for a table of y and x, to which the two powers apply.
+        By default the headers decide. The table's other columns are kept in `extra`, unless that is False.
+        """
+        powers = {name: value for name, value in (("y_power", y_power), ("x_power", x_power)) if value is not None}
+        kinds = KINDS if cls is Candles else {cls.kind: cls}
+        if kind is not None:
+            kinds = {kind: kinds[checks.choice("kind", kind, kinds)]}
+        if powers and "candles" not in kinds:
+            raise InputError(f'{next(iter(powers))} is for kind="candles"; those of {next(iter(kinds))} are known')
+        if powers:
+            kinds = {"candles": kinds["candles"]}
+        tables = {name: each.TABLE for name, each in kinds.items()}
+        wanted = tables if len(tables) > 1 else next(iter(tables.values()))
+        found = read_columns(source, wanted, cls.LIMIT, extra=extra, **options)
+        chosen = kinds[found.kind or next(iter(kinds))]
+        fields: dict[str, Any] = chosen._from_table(found) | powers
+        if chosen.kind == "candles":
+            defaults = {"y_power": "2, as for a flux", "x_power": "0, as for what needs no distance"}
+            found.notes += [f"{name} is taken as {text}" for name, text in defaults.items() if name not in powers]
+        try:
+            return cast(Self, chosen(**fields, extra=found.extra, notes=tuple(found.notes)))
+        except InputError as error:
+            raise InputError(f"{found.origin}: {str(error).removesuffix(screening.WAY_OUT)}") from None
+
+    def column(self, name: str) -> np.ndarray:
+        """A column of `extra`, by its name in any letter case."""
+        return named(self.extra, name)
+
+    def numbers(self, name: str) -> Floats:
+        """A column of `extra` to compute with. Text, a missing value or a placeholder is refused."""
+        return as_numbers(name, self.column(name))
 
     @cached_property
     def covariates(self) -> tuple[Covariate, ...]:
@@ -120,6 +173,11 @@ class Candles(Catalog):
     def digest(self) -> str:
         """SHA-256 of the measurements and their powers, in hexadecimal. It leaves out `extra`."""
         return digest(self.z, self.y, self.y_err, self.x, self.x_err, self.xy_cov, self.y_power, self.x_power)
+
+    @classmethod
+    def _from_table(cls, found: Found) -> dict[str, Any]:
+        """The constructor's arguments, from the columns of TABLE."""
+        return general_fields(found)
 
     def _measured(self, y: ArrayLike, xs: Sequence[ArrayLike]) -> dict[str, Any]:
         """The constructor's arguments that hold the response and the covariates."""

@@ -5,8 +5,11 @@ from typing import Any
 
 import numpy as np
 
+from .. import checks
+from ..checks import Floats
 from ..errors import InputError
 from .decoding import decoded_cells
+from .screening import nines
 
 
 def checked_extra(given: Any, rows: int) -> dict[str, np.ndarray]:
@@ -20,13 +23,39 @@ def checked_extra(given: Any, rows: int) -> dict[str, np.ndarray]:
         if not isinstance(name, str):
             raise InputError(f"extra has the key {name!r}; a column's name must be text")
         try:
-            values = columns[name] = _plain(column)
+            values = columns[name] = plain(column)
         except (TypeError, ValueError) as error:
             raise InputError(f"extra[{name!r}] must hold numbers or text: {error}") from None
         if values.shape != (rows,):
             raise InputError(f"extra[{name!r}] has shape {values.shape} but z has {rows:,} rows")
         values.flags.writeable = False
     return columns
+
+
+def named(extra: Mapping[str, np.ndarray], name: object) -> np.ndarray:
+    """The column of this name, or the only one that differs from it just in letter case or punctuation."""
+    if isinstance(name, str) and name in extra:
+        return extra[name]
+    fits = [each for each in extra if isinstance(name, str) and _letters(each) == _letters(name)]
+    if len(fits) != 1:
+        columns = ", ".join(map(repr, fits or extra)) or "none"
+        raise InputError(f"{name!r} is not the name of one column of extra, which has {columns}")
+    return extra[fits[0]]
+
+
+def as_numbers(name: str, column: np.ndarray) -> Floats:
+    """A column to compute with. Refuses text, a missing value, and nines such as −999 beyond all the other values."""
+    label = f"extra[{name!r}]"
+    values = checks.finite(label, column)
+    suspect = nines(values, 99)
+    if suspect.any() and not suspect.all():
+        among = (values[~suspect].min() <= values) & (values <= values[~suspect].max())
+        checks.require(among, label, values, "marks a missing value; leave out its row")
+    return values
+
+
+def _letters(name: str) -> str:
+    return "".join(filter(str.isalnum, name.casefold()))
 
 
 def unmasked(column: Any) -> tuple[np.ndarray, np.ndarray]:
@@ -41,12 +70,15 @@ def unmasked(column: Any) -> tuple[np.ndarray, np.ndarray]:
     return values, missing
 
 
-def _plain(column: Any) -> np.ndarray:
+def plain(column: Any) -> np.ndarray:
     """An array that can be saved without pickling."""
     values, missing = unmasked(column)
     if values.dtype == object and values.ndim == 1:
         missing = missing | [each is None or (isinstance(each, float) and np.isnan(each)) for each in values]
-        present = np.array(values[~missing].tolist())
+        cells = values[~missing].tolist()
+        if any(isinstance(each, np.ndarray | list | tuple | dict) for each in cells):
+            raise ValueError("a cell holds several values")
+        present = np.array(cells)
         values = np.zeros(len(values), present.dtype)
         values[~missing] = present
     if values.dtype.kind in "fiub":

@@ -12,8 +12,10 @@ from ..checks import Floats
 from ..errors import InputError
 from ..records import digest
 from .base import Catalog
-from .candles import REDSHIFT, SPHERE, Candles, Intrinsic, LuminosityForm
+from .candles import SPHERE, Candles, Intrinsic, LuminosityForm
 from .columns import Column, Expected
+from .layouts import REDSHIFT, logarithm_spellings
+from .reading import Found
 
 _LOG_FLUX = "log10(erg/s/cm2/Hz)"
 # Quasars lie between −34 and −24 in both bands. A luminosity or νFν is far from there.
@@ -22,7 +24,7 @@ _FLUX = Expected("a quasar's flux density", typical=(-38, -20), possible=(-45, -
 
 def _logarithms(fluxes: str) -> tuple[str, str]:
     """A header without "log" is the second choice: its values then show whether they are logarithms."""
-    return " ".join(log + flux for log in ("log", "log10", "lg") for flux in fluxes.split()), fluxes
+    return logarithm_spellings(fluxes), fluxes
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -46,7 +48,7 @@ class Quasars(Candles):
     y_power: float = field(init=False, default=2.0)
     x_power: float = field(init=False, default=2.0)
 
-    noun = "quasars"
+    kind = noun = "quasars"
     y_label = r"$\log F_\mathrm{X}$"
     X_NAME = "log_fuv"
     X_LABEL = r"$\log F_\mathrm{UV}$"
@@ -71,11 +73,16 @@ class Quasars(Candles):
         ),
         Column("log_fx_err", unit=_LOG_FLUX, high=99, closed=True, error_of="log_fx", sentinel=9),
     )
+    TABLE = COLUMNS
 
     @cached_property
     def digest(self) -> str:
         """SHA-256 of the five measured columns, in hexadecimal. It leaves out `extra`."""
         return digest(self.z, self.log_fuv, self.log_fuv_err, self.log_fx, self.log_fx_err)
+
+    @classmethod
+    def _from_table(cls, found: Found) -> dict[str, Any]:
+        return found.values
 
     def _measured(self, y: ArrayLike, xs: Sequence[ArrayLike]) -> dict[str, Any]:
         return {"log_fx": y, "log_fuv": xs[0]}

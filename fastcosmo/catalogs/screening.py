@@ -15,7 +15,7 @@ from .units import is_logarithmic
 
 _NINES = np.array([float(f"{'9' * whole}.{'9' * part}") for whole in range(1, 10) for part in range(5)])
 SMALLEST_DEX = 1e-4  # A logarithm, or its error, that is typically above 0 and below this is a linear flux.
-_WAY_OUT = "if the values are right, pass screen=False"
+WAY_OUT = "; if the values are right, pass screen=False"
 
 
 class Mismatch(NamedTuple):
@@ -79,4 +79,4 @@ def screen(column: Column, values: Floats) -> None:
 
 
 def refusal(name: str, values: Floats, row: int, fault: str) -> InputError:
-    return InputError(f"{name}[{row}] = {values[row]:.10g} {fault}; {_WAY_OUT}")
+    return InputError(f"{name}[{row}] = {values[row]:.10g} {fault}{WAY_OUT}")

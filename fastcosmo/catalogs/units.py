@@ -13,7 +13,7 @@ from .columns import ANY_UNIT, Column
 
 _LOGARITHM = re.compile(r"\[(.*)\]|(?:log10|log|lg|dex) ?[(\[](.*)[)\]]|(?:log10|log|lg|dex)(?: (.*))?", re.IGNORECASE)
 _NO_UNIT = re.compile(r"[-–—\s]*|1|none|unitless|dimensionless", re.IGNORECASE)
-_INFORMAL = {"mpc": "Mpc", "kms": "km/s", "km/sec": "km/s", "mag(ab)": "mag", "mags": "mag"}
+_INFORMAL = {"mpc": "Mpc", "kms": "km/s", "km/sec": "km/s", "mag(ab)": "mag", "mags": "mag", "kev": "keV"}
 _filters = threading.RLock()
 
 

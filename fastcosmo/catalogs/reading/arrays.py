@@ -61,14 +61,18 @@ def arrow_units(schema: Any) -> list[str]:
 def array_table(origin: str, headers: Sequence[str], units: Sequence[str], column: Callable[[int], Any]) -> Table:
     """A table that gives the `column` at a position on demand."""
 
+    def masked(at: int) -> Any:
+        if (mask := f"{headers[at]}.mask") not in headers:  # How astropy writes a masked column to Parquet.
+            return column(at)
+        values, missing = unmasked(column(at))
+        return np.ma.array(values, mask=missing | np.asarray(column(headers.index(mask)), dtype=bool))
+
     def load(numeric: Collection[int], text: Collection[int]) -> Cells:
         cells, strings = Cells(), {}
         for at in (*numeric, *text):
-            values, missing = unmasked(column(at))
+            values, missing = unmasked(masked(at))
             if values.ndim != 1 or len(values) != len(next(iter(cells.values.values()), values)):
                 raise InputError(f"{origin}, column {headers[at]}: its shape is {values.shape}, not one value a row")
-            if (mask := f"{headers[at]}.mask") in headers:  # How astropy writes a masked column to Parquet.
-                missing = missing | np.asarray(column(headers.index(mask)), dtype=bool)
             if at in numeric and values.dtype.kind in "fiu":
                 cells.values[at] = np.where(missing, np.nan, values.astype(np.float64))
                 if missing.any():
@@ -85,7 +89,7 @@ def array_table(origin: str, headers: Sequence[str], units: Sequence[str], colum
                 cells.unread[at] = fault
         return cells
 
-    return Table(origin, list(headers), list(units), load)
+    return Table(origin, list(headers), list(units), load, column=masked)
 
 
 def as_text(value: object) -> str:

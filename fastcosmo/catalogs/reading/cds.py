@@ -71,7 +71,7 @@ def _rows(
     shortest = max((column.start + 1 for column in needed), default=1)
     edges = {edge for at in numeric for edge in (columns[at].start - 1, columns[at].end) if edge >= 0}
     gaps = sorted(edge for edge in edges if not any(column.start <= edge < column.end for column in columns))
-    nulls = [(at, markers[at], _value(markers[at])) for at in (*numeric, *labels) if markers[at]]
+    nulls = [(at, marker, _value(marker)) for at in (*numeric, *labels) if (marker := markers[at])]
     row = 0
     for number, line in enumerate(islice(text.lines(), skip, None), skip + 1):
         if not (line := line.rstrip()) or line[0] == "#":

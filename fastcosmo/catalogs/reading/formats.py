@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack
 from dataclasses import replace
 from functools import partial
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -86,6 +87,7 @@ def _text(text: Text, wanted: Wanted, limit: int, readme: Any) -> Table:
         table = cds.cds_table(text, text, limit)
     else:
         table = find_table(str(text.path), text.splittings(), wanted, limit)
+        table.preamble = "\n".join(islice(text.lines(), table.above))
         if not wanted.is_complete(table.headers) and (beside := cds.readme_beside(text.path)):
             table = cds.cds_table(text, beside, limit)
     table.notes += text.notes

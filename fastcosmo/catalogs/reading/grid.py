@@ -10,7 +10,6 @@ import numpy as np
 
 from ...errors import InputError
 from .. import units
-from ..columns import TEXT
 from . import numbers
 from .names import Wanted, key
 from .table import Cells, Table, check_rows
@@ -72,7 +71,8 @@ def find_table(origin: str, splittings: Iterable[Rows], wanted: Wanted, limit: i
 
     assumed = header.names is wanted.layouts.get(len(names))
     notes = [f"there is no header, so the columns are taken as {', '.join(names)}"] if assumed else []
-    return Table(origin, names, declared, load, start, notes)
+    preamble = "\n".join(" ".join(cells) for _, cells in header.above) if placed else ""
+    return Table(origin, names, declared, load, start, notes, preamble)
 
 
 def read_rows(
@@ -124,6 +124,7 @@ def read_rows(
                 f"{origin}, line {line}: the row {label!r} sums up the others; remove it, or start it with #"
             )
     if done:
+        result.marks = marks
         result.values = {at: np.concatenate(parts.pop(at)) for at in list(parts)}
         result.lines = np.concatenate(lines)
     if commented:
@@ -177,8 +178,7 @@ def _candidates(rows: Rows, wanted: Wanted, placed: bool, errors: list[InputErro
 
 def _units_row(header: _Header, wanted: Wanted) -> tuple[list[str], int]:
     """The units in a row under the header, if there is one, and the last line before the data."""
-    found = wanted.find(header.names)
-    used = {at: column for column in wanted.columns if column.unit != TEXT for at in found.get(column.name, ())}
+    used = wanted.numeric(header.names)
     declared, start = [""] * len(header.names), header.line
     for index, (line, cells) in enumerate(header.below[:3]):
         plain = [_bare(cell) for cell in _uncommented(cells)]

@@ -2,11 +2,11 @@
 
 import re
 import unicodedata
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from functools import lru_cache
 
 from ...errors import InputError
-from ..columns import Column
+from ..columns import TEXT, Column
 
 _BEFORE = ("e", "d", "err", "error", "sig", "sigma", "unc")
 _AFTER = ("err", "error", "errdiag", "sig", "sigma", "unc", "uncertainty", "sd", "std")
@@ -14,14 +14,18 @@ _SIDES = {
     "plus": ("plus", "p", "pos", "hi", "high", "up", "upper"),
     "minus": ("minus", "m", "neg", "lo", "low", "down", "lower"),
 }
-_WITH_UNIT = re.compile(r"(.+?) ?\((.*)\)|(.+?) ?\[(.*)\]|(.+?)(?:_| | / |/)([kmg]pc|kms|km[_/]s)", re.IGNORECASE)
+_WITH_UNIT = re.compile(
+    r"(.+?) ?\(((?:[^()]|\([^()]*\))*)\)|(.+?) ?\[(.*)\]|(.+?)(?:_| | / |/)([kmg]pc|kms|km[_/]s|[km]ev)", re.IGNORECASE
+)
 _POSITION = re.compile(r"col([1-9]\d{0,5})")
 _LONGEST = 200
 
 
 def key(header: str) -> str:
     """A header without its letter case and punctuation, so that log_F_UV and logFUV are one."""
-    text = unicodedata.normalize("NFKC", header[:_LONGEST]).casefold().strip().replace("σ", "sigma")
+    text = (
+        unicodedata.normalize("NFKC", header[:_LONGEST]).casefold().strip().replace("σ", "sigma").replace("β", "beta")
+    )
     text = re.sub(r"^[-−]|[-−]$", "minus", re.sub(r"^\+|\+$", "plus", text))
     return re.sub(r"[\W_]", "", text)
 
@@ -32,6 +36,10 @@ def split_unit(header: str) -> tuple[str, str]:
         name, unit = (part.strip() for part in found.groups() if part is not None)
         return name, unit.replace("_", "/")
     return header, ""
+
+
+def listed(headers: Sequence[str]) -> str:
+    return ", ".join(repr(each[:30]) for each in headers[:20]) + ", ..." * (len(headers) > 20)
 
 
 @lru_cache(maxsize=256)
@@ -93,11 +101,35 @@ class Wanted:
                     if fits := {at: fits[at] for at in sorted(fits.keys() - taken)}:
                         found[column.name] = fits
                         break
-        return {name: fits for name, fits in found.items() if fits}
+        found = {name: fits for name, fits in found.items() if fits}
+        unused = self.passed_over(found)
+        return {name: fits for name, fits in found.items() if name not in unused}
+
+    def passed_over(self, found: Collection[str]) -> set[str]:
+        """The columns, with their errors, whose quantity is taken in another form.
+
+        That form is the one that the user named, or else the first that the table has, with its errors if any has.
+        """
+        unused: set[str] = set()
+        for choice in {column.choice for column in self.columns if column.choice}:
+            forms = [self._with_errors(column.name) for column in self.columns if column.choice == choice]
+            forms.remove(max(forms, key=lambda form: self._merit(form, found)))
+            unused.update(*forms)
+        return unused
+
+    def numeric(self, headers: Sequence[str]) -> dict[int, Column]:
+        """The columns of numbers that the headers may hold, by position."""
+        found = self.find(headers)
+        return {at: column for column in self.columns if column.unit != TEXT for at in found.get(column.name, ())}
+
+    def quantities(self, headers: Sequence[str]) -> set[str]:
+        """The columns that are found and are not errors."""
+        return self.find(headers).keys() & {column.name for column in self.columns if not column.error_of}
 
     def is_complete(self, headers: Sequence[str]) -> bool:
         found = self.find(headers)
-        return all(column.optional or column.name in found for column in self.columns)
+        settled = found.keys() | self.passed_over(found)
+        return all(column.optional or column.name in settled for column in self.columns)
 
     def resolve(self, headers: Sequence[str], origin: str) -> dict[str, tuple[int, str]]:
         """The position of each column that is there, and the unit in its header. Refuses a missing or ambiguous one."""
@@ -105,17 +137,31 @@ class Wanted:
         for name, header in self.named.items():
             if name not in found and (place := _POSITION.fullmatch(header)) and int(place[1]) <= len(headers):
                 found[name] = {int(place[1]) - 1: ""}
-        for column in self.columns:
+        unused = self.passed_over(found)
+        if clash := sorted(unused & self.named.keys()):
+            raise InputError(f"columns names two forms of one quantity; leave out {clash[0]!r} or the other")
+        for column in (each for each in self.columns if each.name not in unused):
             name, fits = column.name, found.get(column.name, {})
-            remedy = f'name it with columns={{"{name}": HEADER}} (--column {name}=HEADER)'
+            remedy = f'name it with columns={{"{name}": HEADER}} (--column {name}=HEADER){self.other_forms(column)}'
             if len(fits) > 1:
                 choices = " or ".join(f"{headers[at]!r} (col{at + 1})" for at in list(fits)[:4])
                 raise InputError(f"{origin}: the column for {name} is ambiguous, {choices}; {remedy}")
             if not fits and (name in self.named or not column.optional):
-                listed = ", ".join(repr(each[:30]) for each in headers[:20]) + ", ..." * (len(headers) > 20)
                 missing = f"{self.named[name]!r} for {name}" if name in self.named else f"for {name}"
-                raise InputError(f"{origin}: there is no column {missing} among {listed}; {remedy}")
+                raise InputError(f"{origin}: there is no column {missing} among {listed(headers)}; {remedy}")
         return {name: next(iter(fits.items())) for name, fits in found.items()}
+
+    def other_forms(self, column: Column) -> str:
+        """The end of a remedy, for a column whose quantity has other forms."""
+        others = [each.name for each in self.columns if column.choice and each.choice == column.choice]
+        others = [name for name in others if name != column.name]
+        return f", or name its column as {' or '.join(others)} if it is that" if others else ""
+
+    def _with_errors(self, name: str) -> list[str]:
+        return [name, *(column.name for column in self.columns if column.error_of == name)]
+
+    def _merit(self, form: Sequence[str], found: Collection[str]) -> tuple[bool, bool, bool]:
+        return any(name in self.named for name in form), all(name in found for name in form), form[0] in found
 
     def _is_spelling(self, whole: str) -> bool:
         """Whether a header such as "z (helio)" is a name through to its end, and not a name with a unit."""

@@ -17,12 +17,13 @@ class Cells:
     """Some of a table's columns, keyed by position.
 
     A cell that holds no number is NaN, and `unread` has the row and the reason for the first such cell of a column.
-    `lines` are the rows' line numbers in the file, where it has lines.
+    `lines` are the rows' line numbers in the file, where it has lines. `marks` are its decimal marks.
     """
 
     values: dict[int, np.ndarray] = field(default_factory=dict)
     unread: dict[int, tuple[int, str]] = field(default_factory=dict)
     lines: NDArray[np.int64] | None = None
+    marks: set[str] = field(default_factory=set)
     notes: list[str] = field(default_factory=list)
 
 
@@ -30,7 +31,8 @@ class Cells:
 class Table:
     """A table whose headers are known. `load(numeric, text)` reads the columns at those positions.
 
-    In a text file, the data come after `above` lines.
+    In a text file, the data come after `above` lines. The `preamble` is what a person wrote above the data.
+    A table whose columns have types gives the `column` at a position as it is.
     """
 
     origin: str
@@ -39,6 +41,8 @@ class Table:
     load: Callable[[Collection[int], Collection[int]], Cells]
     above: int = 0
     notes: list[str] = field(default_factory=list)
+    preamble: str = ""
+    column: Callable[[int], Any] | None = None
 
 
 def length(column: Any) -> int:
