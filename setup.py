@@ -8,15 +8,20 @@ from setuptools import Extension, setup
 
 windows = sys.platform == "win32"
 
+# These let square roots and comparisons vectorise. None changes a result or ties the wheel to one CPU.
+VECTORISE = [] if windows else ["-O3", "-fno-math-errno", "-fno-trapping-math"]
+WITH_NUMPY = {
+    "include_dirs": [numpy.get_include()],
+    "define_macros": [("NPY_NO_DEPRECATED_API", "NPY_2_0_API_VERSION")],
+}
+
 gibbs = Extension(
     "fastcosmo.inference._gibbs",
     ["csrc/_gibbs.pyx"],
-    include_dirs=[numpy.get_include()],
     library_dirs=[str(Path(numpy.__file__).parent / "random" / "lib")],
     libraries=["npyrandom"] if windows else ["npyrandom", "m"],
-    define_macros=[("NPY_NO_DEPRECATED_API", "NPY_2_0_API_VERSION")],
-    # These let square roots and comparisons vectorise. None changes a result or ties the wheel to one CPU.
-    extra_compile_args=[] if windows else ["-O3", "-fno-math-errno", "-fno-trapping-math"],
+    extra_compile_args=VECTORISE,
+    **WITH_NUMPY,
 )
 
 engine = Extension(
@@ -26,4 +31,12 @@ engine = Extension(
     extra_compile_args=[] if windows else ["-O2", "-fno-math-errno"],
 )
 
-setup(ext_modules=[gibbs, engine])
+distances = Extension(
+    "fastcosmo.kernels.distances.models",
+    ["csrc/distances/models.pyx"],
+    depends=sorted(map(str, Path("csrc/distances").glob("*.pxi"))),
+    extra_compile_args=VECTORISE,
+    **WITH_NUMPY,
+)
+
+setup(ext_modules=[gibbs, engine, distances])

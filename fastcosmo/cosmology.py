@@ -13,8 +13,8 @@ from . import checks
 from .checks import Floats
 from .errors import InputError
 from .kernels.distances import models as kernels
+from .kernels.distances.models import MAX_REDSHIFT
 from .kernels.distances.models import SPEED_OF_LIGHT as SPEED_OF_LIGHT
-from .kernels.distances.panels import MAX_REDSHIFT
 from .kernels.pool import run_chunks
 from .records import Record
 
@@ -88,19 +88,19 @@ class Cosmology(Record):
 
     def comoving_distance(self, z: ArrayLike, z2: ArrayLike | None = None) -> Floats:
         """The comoving distance along the line of sight."""
-        return self._distance(kernels.COMOVING, z, z2)
+        return self._distance("comoving", z, z2)
 
     def transverse_comoving_distance(self, z: ArrayLike, z2: ArrayLike | None = None) -> Floats:
         """The comoving size of an object per radian. It is negative past the antipode of a closed model."""
-        return self._distance(kernels.TRANSVERSE, z, z2)
+        return self._distance("transverse", z, z2)
 
     def angular_diameter_distance(self, z: ArrayLike, z2: ArrayLike | None = None) -> Floats:
         """The proper size of an object per radian."""
-        return self._distance(kernels.ANGULAR, z, z2)
+        return self._distance("angular", z, z2)
 
-    def luminosity_distance(self, z: ArrayLike) -> Floats:
-        """The distance for which the inverse-square law gives the bolometric flux."""
-        return self._distance(kernels.LUMINOSITY, z, None)
+    def luminosity_distance(self, z: ArrayLike, z2: ArrayLike | None = None) -> Floats:
+        """The distance for which the inverse-square law gives the bolometric flux: with `z2`, as it was seen at `z`."""
+        return self._distance("luminosity", z, z2)
 
     def distmod(self, z: ArrayLike) -> Floats:
         """The distance modulus 5 log10(|D_L| / 10 pc) in magnitudes, which is −inf at z = 0."""
@@ -123,7 +123,7 @@ class Cosmology(Record):
         checks.require(distance >= 0, "distance", distance, "is negative")
         farthest = float(distance.max(initial=0))
         fault = f"has no redshift up to {MAX_REDSHIFT:g} as far away as {{:.10g}} Mpc"
-        return self._fill(kernels.redshifts, (_flat(distance), farthest), distance.shape, 2e-7, fault, farthest)
+        return self._fill(kernels.redshifts, (distance.ravel(), farthest), distance.shape, 2e-7, fault, farthest)
 
     def reaches(self, z_max: ArrayLike) -> Any:
         """Whether each model ever had the redshift `z_max` (the highest, of several): a bool, or an array of them.
@@ -135,14 +135,14 @@ class Cosmology(Record):
         run_chunks(lambda start, stop: kernels.which_reach(self._table, highest, out, start, stop), len(out), 5e-7)
         return out.reshape(self.shape) if self.shape else bool(out[0])
 
-    def _distance(self, kind: int, z: ArrayLike, z2: ArrayLike | None) -> Floats:
+    def _distance(self, kind: str, z: ArrayLike, z2: ArrayLike | None) -> Floats:
         far, shape, z_max = _redshifts("z", z)
-        near = _FROM_HERE
+        near = None
         if z2 is not None:
             second, second_shape, second_max = _redshifts("z2", z2)
             pair = far.reshape(shape), second.reshape(second_shape)
             shape, z_max = _common_shape(shape, second_shape, "z2"), max(z_max, second_max)
-            near, far = (_flat(np.broadcast_to(each, shape)) for each in pair)
+            near, far = (np.broadcast_to(each, shape).ravel() for each in pair)
         return self._fill(kernels.distances, (near, far, z_max, kind), shape, 3e-9, _NO_BIG_BANG, z_max)
 
     def _fill(
@@ -201,7 +201,7 @@ def _common_shape(first: tuple[int, ...], second: tuple[int, ...], name: str) ->
 def _redshifts(name: str, values: ArrayLike) -> tuple[Floats, tuple[int, ...], float]:
     """The checked redshifts in one dimension, their shape, and the highest."""
     z = values if type(values) is np.ndarray and values.dtype == np.float64 else checks.floats(name, values)
-    flat = _flat(z)
+    flat = z.ravel()
     highest = kernels.highest(flat)
     if not 0 < highest <= MAX_REDSHIFT:
         checks.finite(name, z)
@@ -209,13 +209,3 @@ def _redshifts(name: str, values: ArrayLike) -> tuple[Floats, tuple[int, ...], f
         checks.require(z <= MAX_REDSHIFT, name, z, f"is above the limit of {MAX_REDSHIFT:g}")
         highest = float(z.max(initial=0))  # A −0.0 among them hid it.
     return flat, z.shape, highest
-
-
-def _flat(array: Floats) -> Floats:
-    """A contiguous read-only view or copy, so that each kernel compiles for one type of array."""
-    flat = array.ravel()
-    flat.setflags(write=False)
-    return flat
-
-
-_FROM_HERE = _flat(np.empty(0))

@@ -155,6 +155,15 @@ def test_two_redshifts_broadcast():
     assert np.all(cosmo.comoving_distance(far, far) == 0)
 
 
+def test_the_luminosity_distance_between_two_redshifts_is_what_an_observer_at_the_first_measures():
+    cosmo, near, far = fc.Cosmology(70, 0.3, -0.2, 1e-4), 1.5, np.array([1.5, 2, 9])
+    # The same universe at that time, with the parameters that its astronomers would quote.
+    densities = np.array([0.3, -0.2, 1e-4]) * (1 + near) ** np.array([3, 2, 4]) / cosmo.H_over_H0(near) ** 2
+    then = fc.Cosmology(cosmo.H(near), *densities)
+    assert_allclose(cosmo.luminosity_distance(near, far), then.luminosity_distance((1 + far) / (1 + near) - 1), 1e-11)
+    assert_array_equal(cosmo.luminosity_distance(0, far), cosmo.luminosity_distance(far))
+
+
 @pytest.mark.parametrize("model", EDGES.values(), ids=EDGES)
 def test_inverse(model):
     cosmo = fc.Cosmology(70, *model)
