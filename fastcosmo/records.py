@@ -20,11 +20,15 @@ from numpy.typing import ArrayLike
 
 from .errors import InputError
 from .files import PathLike, atomic_write
+from .tables.summaries import summary_html
 from .version import __version__
 
 FORMAT = "fastcosmo-result"
 FORMAT_VERSION = 2
 _MANIFEST = "manifest.json"
+# Suffixes that promise what `save` does not write. Any other will do, since a name such as "run_z2.5" has one too.
+_TABLE_SUFFIXES = ".csv .tsv .ecsv .txt .dat .tab .fits .fit .vot .xml .parquet .feather .xls .xlsx .tex .md .html"
+_OTHER_SUFFIXES = ".json .yaml .yml .toml .npy .npz .h5 .hdf5 .nc .mat .pkl .pickle .gz .bz2 .xz .png .pdf .svg .jpg"
 
 
 def digest(*arrays: ArrayLike) -> str:
@@ -66,9 +70,18 @@ class Record:
     def __setstate__(self, state: dict[str, Any]) -> None:
         type(self).__init__(self, **state)
 
+    def _repr_html_(self) -> str | None:
+        return summary_html(self)
+
     def save(self, path: PathLike) -> None:
         """Write this to `path`, for `fastcosmo.load`. It replaces an earlier result there, and no other file."""
         path = Path(path)
+        if path.suffix.lower() in f"{_TABLE_SUFFIXES} {_OTHER_SUFFIXES}".split():
+            ways = [f"`{name}`" for name in ("export", "to_pandas", "to_latex") if hasattr(self, name)]
+            raise InputError(
+                f"`save` writes fastcosmo's own format, not {path.suffix}; name the file {path.stem}.fcz"
+                + (f", or for a table use {' or '.join(ways)}" if ways else "")
+            )
         if path.exists() and (path.is_dir() or path.stat().st_size):
             try:
                 with zipfile.ZipFile(path) as archive:

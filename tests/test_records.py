@@ -129,9 +129,9 @@ def test_a_newer_format_is_refused_and_not_replaced(results, tmp_path, monkeypat
 
 
 def test_saving_loses_nothing(results, tmp_path, monkeypatch):
-    (tmp_path / "thesis.tex").write_text("mine")
+    (tmp_path / "thesis.draft").write_text("mine")
     with pytest.raises(fc.InputError, match="choose another name"):
-        results["masers"].save(tmp_path / "thesis.tex")
+        results["masers"].save(tmp_path / "thesis.draft")
     results["profile"].save(tmp_path / "result")
     results["masers"].save(tmp_path / "result")
 
@@ -141,5 +141,15 @@ def test_saving_loses_nothing(results, tmp_path, monkeypatch):
     monkeypatch.setattr(np.lib.format, "write_array", fill_the_disk)
     with pytest.raises(fc.InputError, match="No space left"):
         results["profile"].save(tmp_path / "result")
-    assert len(fc.load(tmp_path / "result")) == 6 and (tmp_path / "thesis.tex").read_text() == "mine"
-    assert sorted(each.name for each in tmp_path.iterdir()) == ["result", "thesis.tex"]
+    assert len(fc.load(tmp_path / "result")) == 6 and (tmp_path / "thesis.draft").read_text() == "mine"
+    assert sorted(each.name for each in tmp_path.iterdir()) == ["result", "thesis.draft"]
+
+
+@pytest.mark.parametrize("name", ["table.csv", "TABLE.FITS", "numbers.json", "chain.npz", "table.csv.gz"])
+def test_another_formats_suffix_is_refused(name, tmp_path):
+    masers = fc.datasets.megamasers()
+    with pytest.raises(fc.InputError, match=r"own format, not \.\w+; name the file .*\.fcz"):
+        masers.save(tmp_path / name)
+    assert not list(tmp_path.iterdir())
+    masers.save(tmp_path / "z_below_2.5")
+    assert len(fc.load(tmp_path / "z_below_2.5")) == 6
