@@ -92,13 +92,13 @@ def log_posterior(terms, names):
     return function
 
 
-def chain(terms, start, steps, walkers=64, seed=1):
+def chain(log_density, start, steps, walkers=64, seed=1):
     """emcee's chain[step, walker, parameter], from a small ball about the dict `start`."""
     import emcee
 
     rng = np.random.RandomState(seed)
     ball = np.array(list(start.values())) + 0.01 * rng.standard_normal((walkers, len(start)))
     moves = [(emcee.moves.DEMove(), 0.8), (emcee.moves.StretchMove(), 0.2)]
-    sampler = emcee.EnsembleSampler(walkers, len(start), log_posterior(terms, list(start)), moves=moves, vectorize=True)
+    sampler = emcee.EnsembleSampler(walkers, len(start), log_density, moves=moves, vectorize=True)
     sampler.run_mcmc(emcee.State(ball, random_state=rng.get_state()), steps)
     return sampler.get_chain()

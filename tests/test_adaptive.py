@@ -10,7 +10,7 @@ from fastcosmo.inference.adaptive import Proposal, adapt, sample
 
 def run(log_density, centre, covariance, seed, size=4000):
     rng = np.random.default_rng(seed)
-    return sample(log_density, adapt(log_density, centre, covariance, rng)[0], rng, size)
+    return sample(log_density, adapt(log_density, centre, covariance, rng, size)[0], rng, size)
 
 
 def banana(points):

@@ -70,7 +70,8 @@ def _weigh(
     """Importance samples, and what to add to their ln evidence."""
     quick: Callable[[Floats], Floats] = partial(_log_density, combined, tables)
     with progress_bar(sampling.progress, "sampling", None, " models") as advance:
-        found = sample(quick, adapt(quick, modes, covariances, rng)[0], rng, sampling.effective_size, advance)
+        proposal, _ = adapt(quick, modes, covariances, rng, sampling.effective_size)
+        found = sample(quick, proposal, rng, sampling.effective_size, advance)
         if not combined.curves.candles:
             return found, 0.0
         # The candles' quadratic shifts no mean by more sigmas than the sd of its own error in ln L.

@@ -18,6 +18,7 @@ from ..checks import Floats
 from ..errors import InputError
 from ..kernels.elementary import matmul
 from ..progress import Advance
+from .chains import EFFECTIVE_SIZE
 from .posterior import Samples
 from .weights import efficiency, log_mean_exp, resample
 
@@ -27,9 +28,9 @@ LogDensity = Callable[[Floats], Floats]
 _GUARD_SHARE, _GUARD_WIDTH, _GUARD_DEGREES = 0.06, 2.5, 3.0
 _FLATTENED_SHARE = 0.25
 _SCOUT_DEGREES = 2.5
-_GOOD_EFFICIENCY = 0.5
-# Where the density is this many times the proposal, it is missed. So much of it may be, to leave 3σ quantiles sound.
-_SHORTFALL, _MISSED_MASS = 8.0, 1e-3
+_GOOD_EFFICIENCY = 0.6
+# Where the density is this many times the proposal, it is missed.
+_SHORTFALL = 8.0
 # Weights whose variance is infinite, or not yet resolved, leave much of Σw² with the heaviest one.
 _HEAVIEST_SHARE = 0.1
 _MOST_COMPONENTS = 32
@@ -153,18 +154,23 @@ class _Batch(NamedTuple):
 
 
 def adapt(
-    log_density: LogDensity, centre: Floats, covariance: Floats, rng: np.random.Generator
+    log_density: LogDensity,
+    centre: Floats,
+    covariance: Floats,
+    rng: np.random.Generator,
+    effective_size: int = EFFECTIVE_SIZE,
 ) -> tuple[Proposal, float]:
     """A proposal for the density, and its efficiency: the effective samples that one draw is worth.
 
     `centre` and `covariance` are a guess, such as the mode and its inverse Hessian. Give several, stacked, if there
-    may be several modes. A guess that is good already costs one batch of 300 (d + 1) points.
+    may be several modes. A guess that is good already costs one batch of 300 (d + 1) points. The larger the
+    `effective_size` to come, the more care is taken.
     """
     proposal = Proposal.about(centre, covariance)
     for _ in range(_ROUNDS):
         batch = _explore(log_density, proposal, rng)
         if np.count_nonzero(np.isfinite(batch.log_target)) > proposal.centres.shape[1]:
-            return _improve(log_density, proposal, batch, rng)
+            return _improve(log_density, proposal, batch, rng, effective_size)
         covariance = np.divide(covariance, 9)
         proposal = Proposal.about(centre, covariance)
     raise InputError(f"the posterior is zero all around the starting point {centre}; check the priors")
@@ -194,7 +200,7 @@ def sample(
         if resolved or attempt == _ATTEMPTS - 1:
             break
         proposal = _refit(proposal, batch, batch.log_weights, rng)
-        proposal = _improve(log_density, proposal, _explore(log_density, proposal, rng), rng)[0]
+        proposal = _improve(log_density, proposal, _explore(log_density, proposal, rng), rng, effective_size)[0]
     error = math.sqrt(max(1 / efficiency(batch.log_weights) - 1, 0) / len(batch.points))
     return Sampled(rng.permutation(chosen), size, log_mean_exp(batch.log_weights), error, resolved, proposal)
 
@@ -222,17 +228,19 @@ def _is_resolved(log_weights: Floats) -> bool:
 
 
 def _improve(
-    log_density: LogDensity, proposal: Proposal, batch: _Batch, rng: np.random.Generator
+    log_density: LogDensity, proposal: Proposal, batch: _Batch, rng: np.random.Generator, effective_size: int
 ) -> tuple[Proposal, float]:
-    """Refit until a scout's batch shows nothing missed, and the efficiency is good or has stopped rising."""
-    best = 0.0
+    """Refit until a scout's batch shows nothing missed, and more efficiency is not to be had, or not worth it."""
+    # What may be missed is a fifth of the samples' own noise in a probability, and never much.
+    best, allowance = 0.0, min(max(0.1 / math.sqrt(effective_size), 3e-4), 1e-3)
     for _ in range(_ROUNDS):
         log_integral = log_mean_exp(batch.log_weights)
         masses = np.exp(batch.log_weights - log_integral) / len(batch.points)
         log_shortfalls = batch.log_target - log_integral - proposal.log_density(batch.points)
         found = 1 / float(np.sum(masses * np.exp(np.minimum(log_shortfalls, 500))))
-        covered = masses[log_shortfalls > math.log(_SHORTFALL)].sum() < _MISSED_MASS
-        if covered and (found > _GOOD_EFFICIENCY or found < 1.05 * best):
+        covered = masses[log_shortfalls > math.log(_SHORTFALL)].sum() < allowance
+        worth_a_round = effective_size * (1 / found - 1 / _GOOD_EFFICIENCY) > 2 * len(batch.points)
+        if covered and (not worth_a_round or found < 1.05 * best):
             break
         best = max(best, found)
         proposal = _refit(proposal, batch, log_shortfalls, rng)

@@ -1,0 +1,176 @@
+"""Fits of w0–wa to DESI and Pantheon+, against emcee, Cobaya and iminuit."""
+
+import time
+
+import numpy as np
+import numpy_cosmology as plain
+import pytest
+
+import fastcosmo as fc
+from fastcosmo.datasets import store
+from fastcosmo.fits.combined import Combined
+from fastcosmo.fits.data import Data
+from fastcosmo.fits.models import CosmologicalModel
+from fastcosmo.inference.chains import autocorrelation_time
+
+SIZE = MOCKS = 10_000
+START = {"Omega_m0": 0.3, "w0": -0.9, "wa": -0.2, "h_rd": 100.0}
+WALKERS = 64
+
+
+@pytest.fixture(scope="module")
+def samples():
+    if any(store.status(name) != "present" for name in store.SOURCES if name.startswith("pantheon_plus/")):
+        pytest.skip("needs Pantheon+: run `fastcosmo data`")
+    return fc.datasets.desi_dr2(), fc.datasets.pantheon_plus()
+
+
+def afresh(samples):
+    """The same data from their arrays, so that the covariance's factor and its compression are paid for."""
+    bao, sne = samples
+    return bao, fc.Supernovae(sne.z, sne.magnitude, sne.covariance, z_helio=sne.z_helio)
+
+
+def seconds(call):
+    began = time.perf_counter()
+    call()
+    return time.perf_counter() - began
+
+
+@pytest.fixture(scope="module")
+def log_posterior(samples):
+    """The package's ln p in the peers' parameters. It is the same function as theirs, and cheap enough for a long chain."""
+    model = CosmologicalModel("w0wacdm", bounds={"h_rd": plain.BOUNDS["h_rd"]})
+    combined = Combined(Data(tuple(each.likelihood() for each in samples)), model)
+    tables, (low, high) = combined.tables(combined.curves.without_candles()), combined.ranges
+
+    def function(points):
+        inside = ((low <= points) & (points <= high)).all(axis=1)
+        return np.where(inside, -0.5 * combined.evaluate(tables, points).chi2, -np.inf)
+
+    return function
+
+
+def test_posterior(bench, samples, log_posterior):
+    def ours():
+        return fc.fit_cosmology(*afresh(samples), model="w0wacdm", effective_size=SIZE, seed=1)
+
+    fit, terms = ours(), [plain.term(each) for each in samples]
+    peer = plain.log_posterior(terms, list(START))
+    np.testing.assert_allclose(peer(fit.samples[:200]), log_posterior(fit.samples[:200]), atol=0.005)
+
+    # The peer's steps are timed, and their number is that which a chain on the same density needs.
+    chain = plain.chain(log_posterior, START, 16_000, WALKERS)[1000:]
+    tau = autocorrelation_time(chain)
+    steps = tau * SIZE / WALKERS
+    quantiles = np.quantile(chain.reshape(-1, len(START)), [0.025, 0.16, 0.5, 0.84, 0.975], axis=0)
+    error = abs(np.mean(fit.samples[:, None] < quantiles, axis=0).T - [0.025, 0.16, 0.5, 0.84, 0.975]).max()
+    assert fit.converged and fit.effective_size >= SIZE and error < 0.03
+
+    set_up = bench.time(lambda: [plain.term(each) for each in samples])
+    step = bench.time(lambda: plain.chain(peer, START, 100, WALKERS)) / 100
+    note = f"100 of emcee's {steps:,.0f} steps are timed (τ = {tau:.0f}, no burn-in); the error is in a probability"
+    work = "w0–wa on DESI and Pantheon+, 10,000 effective samples"
+    peers = {"NumPy and emcee": set_up + steps * step}
+    bench.compare(work, ours, peers, target=500, error=error, budget=1.5, note=note)
+
+
+@pytest.mark.slow
+def test_cobaya(bench, samples, log_posterior):
+    cobaya, camb = bench.peer("cobaya"), bench.peer("camb")
+    if not (cobaya and camb):
+        return
+    fit = fc.fit_cosmology(*samples, model="w0wacdm", seed=1)
+
+    def run(steps, **components):
+        """Cobaya's chain, given the posterior's covariance. Returns its rows, and the seconds of a step."""
+        priors = {name: {"prior": list(plain.BOUNDS[name]), "ref": value} for name, value in START.items()}
+        options = {"covmat": fit.covariance, "covmat_params": list(START), "max_samples": steps, "seed": 1}
+        options |= {"Rminus1_stop": 0, "learn_proposal": False, "measure_speeds": False, "max_tries": np.inf}
+        info = components | {"params": priors | components.get("params", {}), "sampler": {"mcmc": options}}
+        sampler = cobaya.sampler.get_sampler(info["sampler"], cobaya.get_model(info | {"debug": 50}))
+        elapsed = seconds(sampler.run)
+        rows = sampler.products()["sample"].data
+        return rows, elapsed / rows["weight"].sum()
+
+    def quick(Omega_m0, w0, wa, h_rd):
+        return log_posterior(np.array([[Omega_m0, w0, wa, h_rd]]))[0]
+
+    rows, _ = run(8000, likelihood={"quick": quick})
+    tau = autocorrelation_time(np.repeat(rows[list(START)].to_numpy(), rows["weight"].astype(int), axis=0)[:, None])
+    bao, sne = map(plain.term, samples)
+
+    def on_camb(h_rd, _self=None):
+        transverse = _self.provider.get_angular_diameter_distance(bao.z) * (1 + bao.z)
+        radial = plain.C / _self.provider.get_Hubble(bao.z)
+        lengths = {"DM": transverse, "DH": radial, "DV": np.cbrt(bao.z * transverse**2 * radial)}
+        ratios = np.select([bao.quantity == name for name in lengths], list(lengths.values())) * 0.7 / h_rd
+        distances = _self.provider.get_angular_diameter_distance(samples[1].z) * (1 + samples[1].z) * (1 + sne.z_helio)
+        pairs = (bao, bao.observed - ratios), (sne, sne.observed - 5 * np.log10(distances) - 5.6)
+        return -0.5 * sum(residuals @ each.inverse @ residuals for each, residuals in pairs)
+
+    needs = {"angular_diameter_distance": {"z": np.append(bao.z, samples[1].z)}, "Hubble": {"z": bao.z}}
+    matter = {"H0": 70, "ombh2": 0.0224, "mnu": 0, "omch2": lambda Omega_m0: max(0.49 * Omega_m0 - 0.0224, 1e-3)}
+    rows, step = run(
+        150,
+        likelihood={"on_camb": {"external": on_camb, "requires": needs}},
+        theory={"camb": {"extra_args": {"dark_energy_model": "ppf", "num_massive_neutrinos": 0}}},
+        params=matter | {"w": lambda w0: w0, "Omega_m0": {"prior": [0, 1], "ref": 0.3}},
+    )
+    rows = rows[rows["Omega_m0"] > 0.05]
+    # CAMB has radiation, which these fits leave out.
+    error = abs(rows["chi2"] + 2 * log_posterior(rows[list(START)].to_numpy())).max()
+    assert error < 1
+    bench.compare(
+        "w0–wa on DESI and Pantheon+, 10,000 effective samples",
+        lambda: fc.fit_cosmology(*afresh(samples), model="w0wacdm", effective_size=SIZE, seed=1),
+        {"Cobaya on CAMB's background": step * tau * SIZE},
+        peer_errors={"Cobaya on CAMB's background": error},
+        budget=1.5,
+        note=f"from {1e3 * step:.1f} ms a step and τ = {tau:.0f}, with the true covariance given; the error is in χ²",
+    )
+
+
+def test_comparison(bench, samples):
+    def ours():
+        return fc.compare_models(*afresh(samples), model="w0wacdm", mocks=MOCKS, seed=1)
+
+    test, peers, error, count = ours(), {}, None, 12
+    if iminuit := bench.peer("iminuit"):
+        terms, rng = [plain.term(each) for each in samples], np.random.default_rng(1)
+        truth = test.null_best | {"w0": -1.0, "wa": 0.0}
+        mocks = [
+            [each.predict(truth) + sample.cholesky @ rng.standard_normal(len(sample)) for each, sample in pair]
+            for pair in [list(zip(terms, samples, strict=True))] * count
+        ]
+
+        def gain(values):
+            for each, observed in zip(terms, values, strict=True):
+                each.observed = observed
+            minuit = iminuit.Minuit(
+                lambda *point: plain.chi2(terms, dict(zip(truth, point, strict=True))), *truth.values(), name=list(truth)
+            )
+            minuit.strategy, minuit.limits = 0, [plain.BOUNDS[name] for name in truth]
+            minuit.errors = [{"Omega_m0": 0.01, "h_rd": 0.7, "w0": 0.05, "wa": 0.3}[name] for name in truth]
+            minuit.fixed["w0", "wa"] = True
+            null = minuit.migrad().fval
+            minuit.fixed["w0", "wa"] = False
+            return null - minuit.migrad().fval
+
+        theirs = []
+        peers["a loop of iminuit fits"] = seconds(lambda: theirs.extend(map(gain, mocks))) * MOCKS / count
+        bao, sne = samples
+        found = [
+            fc.compare_models(
+                fc.BAO(bao.z, bao.quantity, ratios, bao.covariance, simulated=True),
+                fc.Supernovae(sne.z, magnitudes, sne.covariance, z_helio=sne.z_helio, simulated=True),
+                mocks=10,
+            ).delta_chi2
+            for ratios, magnitudes in mocks
+        ]
+        # From its one start, iminuit can miss the minimum near Ωm = 0, and so gain less.
+        error = float(np.median(abs(np.subtract(found, theirs))))
+        assert error < 0.005 and np.subtract(found, theirs).min() > -0.005
+    assert test.valid
+    note = f"{count} of iminuit's mocks are timed, from one start each and with strategy 0; the error is in Δχ²"
+    bench.compare("compare_models on DESI and Pantheon+, 10,000 mocks", ours, peers, target=500, error=error, note=note)
