@@ -13,7 +13,9 @@ from .candles.joint import fit_jointly as fit_jointly
 from .candles.luminosity import luminosities as luminosities
 from .candles.luminosity import luminosity_relation as luminosity_relation
 from .candles.residuals import residual_tests as residual_tests
+from .catalogs import Bursts as Bursts
 from .catalogs import Candles as Candles
+from .catalogs import HIIGalaxies as HIIGalaxies
 from .catalogs import Masers as Masers
 from .catalogs import Quasars as Quasars
 from .cosmology import Cosmology as Cosmology

@@ -19,7 +19,7 @@ def bowl(params, data):
 def make():
     masers, few = fc.datasets.megamasers(), {"effective_size": 20, "seed": 1}
     supernovae, quasars = fc.simulate.supernovae(20, seed=1), fc.simulate.quasars(40, seed=1)
-    expansion = fc.reconstruct(supernovae, draws=8, seed=1)
+    expansion = fc.reconstruct(supernovae, draws=100, seed=1)
     calibration = fc.calibrate(quasars, expansion, evolve=["beta"], **few)
     diagram = calibration.hubble_diagram(quasars)
     axes = np.linspace(-3, 3, 9), np.linspace(-4, 4, 9)

@@ -7,12 +7,9 @@ from scipy import special
 
 import fastcosmo as fc
 from fastcosmo.candles import quadrature
+from fastcosmo.candles.design import Design
 from fastcosmo.candles.draws import pair
-from fastcosmo.candles.importance import log_likelihoods
-from fastcosmo.candles.relation import Design
-from fastcosmo.kernels.candles.relation import Parameters
-
-PARAMETERS = Parameters._fields
+from fastcosmo.candles.form import Form
 
 
 def assert_same_posterior(fit, mean, covariance, tolerance):
@@ -37,7 +34,7 @@ def test_quadrature_matches_a_fine_fixed_grid(n, delta, uv_scale, drift, mock_ex
     design = dataclasses.replace(design, log_fuv_err=np.minimum(design.log_fuv_err * uv_scale, 0.3))
     quasars = fc.simulate.observe(design, fc.simulate.log_distance(design.z), rng, delta=delta)
     draws = mock_expansion.log_distance(quasars.z)[:3] + rng.normal(0, 0.02 * delta, (3, n))
-    fit = fc.calibrate(quasars, draws, evolve=["beta"] * drift, effective_size=200_000, seed=1)
+    fit = fc.calibrate(quasars, draws, evolve=["beta"] * drift, errors="propagated", effective_size=200_000, seed=1)
     reach = 9 if n > 20 else 25
     gammas = fit["gamma"].mean + reach * fit["gamma"].std * np.linspace(-1, 1, 20 * reach + 1)
     deltas = (fit["delta"].mean + 1.5 * reach * fit["delta"].std) * (np.arange(400) + 0.5) / 400
@@ -58,10 +55,10 @@ def test_draws_that_lie_far_apart_are_pooled_equally(monkeypatch):
     grids = np.linspace(0.4, 0.85, 250), np.linspace(0.02, 0.12, 120)
     mean, covariance, _, log_z = naive.pooled_on_a_grid(quasars, draws, *grids)
     _, paired = pair(quasars, draws, False)
-    design = Design.pivoted(PARAMETERS[:3], quasars, paired.mean)
+    design = Design.of(Form(errors="propagated"), quasars, paired.mean)
     for most in 20_000, 500:  # On one grid, and on several.
         monkeypatch.setattr(quadrature, "_MAX_NODES", most)
-        assert_same_posterior(fc.calibrate(quasars, draws, seed=1), mean, covariance, 1e-3)
+        assert_same_posterior(fc.calibrate(quasars, draws, errors="propagated", seed=1), mean, covariance, 1e-3)
         found = quadrature.integrate(design, paired, 0, np.random.default_rng(0)).log_evidences
         np.testing.assert_allclose(found - found[0], log_z - log_z[0], atol=1e-3)
 
@@ -87,24 +84,10 @@ def test_emcee_agrees_with_the_default(form, mock_expansion):
         assert np.allclose(quick.quantiles(name), slow.quantiles(name), rtol=0, atol=0.07 * width)
 
 
-def test_the_general_relation_matches_scipys_densities(mock_quasars, mock_expansion):
-    (quasars, paired), rng = pair(mock_quasars[:200], mock_expansion, True), np.random.default_rng(1)
-    draws = mock_expansion.log_distance(quasars.z)
-    for names in PARAMETERS, PARAMETERS[:-1], PARAMETERS[:3]:
-        design = Design.pivoted(names, quasars, paired.mean)
-        relation = design.relation
-        theta = rng.normal([0.6, -10, 0.25, 0, 0, 0, 8], [0.02, 0.1, 0.03, 0.3, 0.1, 0.05, 1], (20, 7))[:, : len(names)]
-        chosen = rng.integers(1000, size=20)
-        expected = naive.general_log_likelihood(quasars, draws[chosen], relation.pivot, *theta.T[..., None])
-        np.testing.assert_allclose(
-            log_likelihoods(design, paired, theta @ relation.shear(1).T, chosen), expected, rtol=1e-10
-        )
-
-
 def test_importance_sampling_matches_brute_force_on_a_small_sample():
     quasars, rng = fc.simulate.quasars(30, seed=2, curvature=0.1), np.random.default_rng(2)
     distances = fc.simulate.log_distance(quasars.z)
-    fit = fc.calibrate(quasars, distances[None], quadratic=True, seed=1)
+    fit = fc.calibrate(quasars, distances[None], quadratic=True, errors="propagated", seed=1)
     theta = fit.mean + rng.uniform(-6, 6, (200_000, 4)) @ np.linalg.cholesky(fit.covariance).T
     theta = theta[theta[:, 2] > 0]
     gamma, beta, delta, curvature = theta.T[..., None]
@@ -124,7 +107,7 @@ def test_the_seed_decides_the_samples_and_the_threads_do_not(form, mock_quasars,
 
 
 def test_a_reconstruction_and_its_array_give_the_same_calibration(mock_calibration, mock_expansion, mock_quasars):
-    inside = mock_calibration.quasars
+    inside = mock_calibration.candles
     assert mock_calibration.n_excluded == np.sum(mock_quasars.z > 2.26) == len(mock_quasars) - len(inside)
     again = fc.calibrate(inside[::-1], mock_expansion.log_distance(inside.z[::-1]), seed=9)
     assert_same_posterior(again, mock_calibration.mean, mock_calibration.covariance, 1e-6)
@@ -137,7 +120,7 @@ def test_bad_input_is_named(mock_quasars, mock_expansion):
         (mock_quasars[np.zeros(30, int)], {"extrapolate": True}, "must vary"),
         (dataclasses.replace(mock_quasars, z=np.ones(2421)), {"evolve": ["beta"]}, "redshifts must vary"),
         (mock_quasars, {"method": "nested"}, "'nested' is not one of"),
-        (mock_quasars, {"evolve": ["delta"]}, "'delta' is not one of"),
+        (mock_quasars, {"evolve": ["nu"]}, "'nu' is not one of"),
         (mock_quasars, {"evolve": True}, "not a list"),
         (mock_quasars, {"scatter": "cauchy"}, "cauchy"),
         (mock_quasars.z, {}, "not ndarray"),

@@ -58,4 +58,5 @@ def test_kernels_import_each_other_only_as_the_cache_key_expects():
             if isinstance(node, ast.ImportFrom) and node.level:
                 module = path.parents[node.level - 1].joinpath(*(node.module or "").split("."))
                 if module.is_relative_to(tree):
-                    assert module.with_suffix(".py").is_file() and node.col_offset == 0, (path, node.lineno)
+                    found = any(module.with_suffix(suffix).is_file() for suffix in (".py", ".pyi"))
+                    assert found and node.col_offset == 0, (path, node.lineno)

@@ -40,7 +40,8 @@ def test_any_errors_sizes_and_draws(seed, mock_supernovae):
     if seed % 2:  # Errors from exactly zero to ten dex.
         errors = 10 ** rng.uniform(-5, 1, (2, n)) * (rng.random((2, n)) > 0.1)
         quasars = dataclasses.replace(quasars, log_fx_err=errors[0], log_fuv_err=errors[1])
-    expansion = fc.reconstruct(mock_supernovae, draws=m, seed=seed)
+    expansion = fc.reconstruct(mock_supernovae, draws=max(m, 100), seed=seed)
+    m = len(expansion)
     smooth, weights = expansion.log_distance(quasars.z), rng.random(m) * (np.arange(m) != 1)
     rough = smooth + rng.choice([0.003, 0.3]) * rng.normal(size=(m, n))
     assert_exact(fc.QuasarLikelihood(quasars, expansion, extrapolate=True), quasars, smooth, rng)
@@ -101,7 +102,10 @@ def test_bad_input_is_named(like, mock_quasars, mock_expansion, mock_supernovae)
         (lambda: fc.QuasarLikelihood(few, draws, [0, 0, 0]), "zero"),
         (lambda: fc.QuasarLikelihood(few, draws, [1, 1]), "3 draws"),
         (lambda: fc.QuasarLikelihood(few, mock_supernovae), "reconstructed first"),
-        (lambda: fc.QuasarLikelihood(mock_quasars[mock_quasars.z > 3], mock_expansion), "no quasar is within"),
+        (
+            lambda: fc.QuasarLikelihood(mock_quasars[mock_quasars.z > 3], mock_expansion),
+            "none of the quasars is within",
+        ),
     ]:
         with pytest.raises(fc.InputError, match=message):
             call()

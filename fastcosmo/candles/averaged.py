@@ -1,4 +1,4 @@
-"""The likelihood of the quasar relation, averaged over draws of the distances."""
+"""The paper's likelihood of the quasar relation, averaged over draws of the distances."""
 
 import itertools
 
@@ -12,8 +12,10 @@ from ..errors import InputError
 from ..kernels.candles.averaged import Exact, Fast, coefficients, exact_one, fast_many
 from ..kernels.elementary import matmul, spanning_rows
 from ..kernels.pool import run_chunks
+from .design import Design
 from .draws import DistanceDraws, Distances, pair
-from .relation import PLAIN, Design
+from .form import Form
+from .relation import Relation
 from .tables import FirstFit, Tables, make_box, tabulate_sums
 
 # The fast path's box: at least this far from the best fit, which is 15σ and more for the published sample.
@@ -43,17 +45,19 @@ class QuasarLikelihood:
         log_weights: ArrayLike | None = None,
         extrapolate: bool = False,
     ) -> None:
+        if not isinstance(quasars, Quasars):
+            raise InputError(f"quasars must be a Quasars catalogue, not {type(quasars).__name__}")
         used, draws = pair(quasars, expansion, extrapolate)
         self.n_quasars, self.n_excluded = len(used), len(quasars) - len(used)
         self.draws = draws.count
-        self.tables = build_tables(
-            Design.pivoted(PLAIN, used, draws.mean), draws, _log_weights(weights, log_weights, draws.count)
-        )
+        relation = Relation.of(Form(errors="propagated"), used, draws.mean)
+        design = Design(relation, relation.measure(used), draws.mean, used.noun)
+        self.tables = _build_tables(design, draws, _log_weights(weights, log_weights, draws.count))
 
     def __call__(self, theta: ArrayLike) -> float | Floats:
         """ln L at (γ, β, δ), or at each row of a (W, 3) batch. It is −inf for δ ≤ 0."""
         vectors = _vectors(theta)
-        values = evaluate(self.tables, vectors.reshape(-1, 3))
+        values = _evaluate(self.tables, vectors.reshape(-1, 3))
         return values if vectors.ndim == 2 else float(values[0])
 
     def exact(self, theta: ArrayLike) -> float | Floats:
@@ -73,7 +77,7 @@ class QuasarLikelihood:
         return f"QuasarLikelihood: {self.n_quasars:,} quasars ({self.n_excluded:,} left out), {self.draws:,} draws"
 
 
-def evaluate(tables: tuple[Exact, Fast], theta: Floats) -> Floats:
+def _evaluate(tables: tuple[Exact, Fast], theta: Floats) -> Floats:
     """ln L for each row of a contiguous (W, 3) array."""
     (exact, fast), out = tables, np.empty(len(theta))
 
@@ -97,22 +101,25 @@ def _fill_exactly(exact: Exact, theta: Floats, out: Floats) -> None:
         for row in rows[i:j]:
             out[row] = exact_one(exact, *theta[row])
 
-    run_chunks(task, len(rows), 4e-8 * len(exact.a) + 3e-10 * exact.blocks.size)
+    run_chunks(task, len(rows), 4e-8 * len(exact.y_variance) + 3e-10 * exact.blocks.size)
 
 
-def build_tables(design: Design, draws: DistanceDraws, log_weights: Floats) -> tuple[Exact, Fast]:
+def _build_tables(design: Design, draws: DistanceDraws, log_weights: Floats) -> tuple[Exact, Fast]:
     """Everything that the kernels need, given ln w_m."""
+    data = design.variables
     try:
         fit = FirstFit.of(design)
         columns, (gamma, beta), delta = fit.columns, fit.coefficients, max(fit.delta2**0.5, fit.delta_error)
     except InputError:  # Too few quasars to fit still have a likelihood. Any centre serves.
-        u, v, _ = design.variables
+        u, v = data.covariates[0], data.response
         gamma, beta, delta = 0.6, v.mean(), 0.2
         columns = np.array([v - gamma * u - beta, u, np.ones(len(u))])
     padded = np.full(len(draws.blocks) * draws.blocks.shape[2], -np.inf)
     padded[: draws.count] = log_weights - np.log(draws.count)
     origin = np.array([gamma, beta, design.relation.pivot])
-    exact = Exact(*design.variances, columns, draws.first, draws.stencil, draws.blocks, padded, origin)
+    exact = Exact(
+        data.y_variance, data.x_covariance[0, 0], columns, draws.first, draws.stencil, draws.blocks, padded, origin
+    )
 
     budget, reach = min(_BUDGET, 1e-10 * len(draws.mean)), 1.0
     while True:  # Only errors that span very many decades need a smaller box.

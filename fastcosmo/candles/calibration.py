@@ -1,62 +1,77 @@
-"""Calibration of the quasar relation on distances from supernovae."""
+"""Calibration of a candle's relation on distances from a reconstruction."""
 
 import math
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from .. import checks
-from ..catalogs import Quasars
+from ..catalogs import Candles
 from ..checks import Floats
 from ..errors import InputError
 from ..expansion.flat import flat_shapes
 from ..expansion.reconstruction import Reconstruction
 from ..inference.chains import EFFECTIVE_SIZE, MAX_STEPS
-from ..inference.posterior import Posterior
-from ..kernels.candles.relation import Parameters
+from ..inference.posterior import QUANTILES, Estimate, Posterior
+from ..kernels.expansion.nodes import Indices
 from ..probes.nodes import Grid, base_distance
-from ..progress import progress_bar
 from ..records import Provenance
-from .chain import sample_pooled
-from .diagram import HubbleDiagram, shared_rows
-from .draws import DistanceDraws, Distances, check_quasars, origin, pair
-from .importance import importance_sample, maximise
-from .quadrature import Pooled, integrate
-from .relation import NU_RANGE, PLAIN, Design, Linearised, Relation, parameter_names
-
-# With flat priors, the variance of δ is finite only from about this many quasars more than there are parameters.
-_SPARE = 7
+from .anchor import Anchor
+from .design import Design, Linearised
+from .diagram import FEWEST_DRAWS, HubbleDiagram, counts
+from .draws import DistanceDraws, Distances, origin, pair
+from .findings import term_notes, trend_note
+from .form import LIMITS, Form, check_candles, check_form, parse_form
+from .matching import shared_rows
+from .peaks import best_fit
+from .pooling import Sampling, pool
+from .relation import PLAIN, Relation
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class Calibration(Posterior):
-    """The pooled posterior of the relation, with the `quasars` that fixed it and their `mean_distance`.
+    """The pooled posterior of the relation, with the `candles` that fixed it and their `mean_distance`.
 
-    `noise_covariance` and `distance_covariance` are the shares of the quasars' scatter and of the draws in the error of
-    the pivoted parameters of the mean, and `peak_offset` leads from their posterior mean to their best fit at the mean
-    distances. `expansion` is None if the draws were given as an array.
+    `expansion` is None if the draws were given as an array. They are not kept, so `anchors` then holds what a diagram
+    needs of them. `left_out` keeps the excluded candles if each has its own flux limit. `joint` marks `fit_jointly`.
     """
 
     relation: Relation
-    quasars: Quasars
-    n_excluded: int
+    candles: Candles
     mean_distance: Floats
-    noise_covariance: Floats
-    distance_covariance: Floats
-    peak_offset: Floats
     expansion: Reconstruction | None
+    n_excluded: int = 0
+    anchors: tuple[Anchor, ...] = ()
+    left_out: Candles | None = None
+    joint: bool = False
+
+    @classmethod
+    def migrate(cls, version: int, fields: dict[str, Any]) -> dict[str, Any]:
+        relation = fields["relation"]
+        errors = {name: fields.pop(name) for name in ("peak_offset", "noise_covariance", "distance_covariance")}
+        anchor = Anchor(relation=relation, pivoted=relation.shear(1) @ fields["mean"], draws=None, **errors)
+        joint = fields["provenance"].settings.get("joint", False)
+        return {"candles": fields.pop("quasars"), "anchors": (anchor,), "joint": joint} | fields
 
     @property
-    def n_quasars(self) -> int:
-        return len(self.quasars)
+    def n_candles(self) -> int:
+        return len(self.candles)
+
+    n_quasars = n_candles
 
     @property
     def pivoted(self) -> Floats:
         """The mean, with β + γ u₀ in the place of β."""
         return self.relation.shear(1) @ self.mean
+
+    @property
+    def notes(self) -> list[str]:
+        return [*super().notes, *self._findings]
 
     def significance(self, name: str) -> float:
         """How many standard deviations a parameter's mean is from zero."""
@@ -66,111 +81,208 @@ class Calibration(Posterior):
     @cached_property
     def delta_chi2(self) -> float:
         """How much the extra parameters lower −2 ln L below the plain relation's, at the mean distances."""
-        own, plain = (Design.pivoted(names, self.quasars, self.mean_distance) for names in (self.names, PLAIN))
-        return max(0.0, 2 * (maximise(own)[1] - maximise(plain)[1]))
+        plain = Design.of(Form(errors=self.relation.form.errors), self.candles, self.mean_distance)
+        return max(0.0, best_fit(plain)[1] - best_fit(self.design())[1])
 
-    def linearise(self, quasars: Quasars | None = None) -> Linearised:
-        """The relation at its mean and at the mean distances, for these quasars or else the calibrating ones."""
-        if quasars is None:
-            return Design(self.relation, self.quasars, self.mean_distance).linearise(self.pivoted)
-        return Design(self.relation, quasars, self.distances_of(quasars)).linearise(self.pivoted)
-
-    def residuals(self, quasars: Quasars | None = None) -> Floats:
-        """The normalised residuals r / s of log F_X, for these quasars or else the calibrating ones."""
-        linear = self.linearise(quasars)
-        return linear.residual / linear.scale
-
-    def distances_of(self, quasars: Quasars) -> Floats:
-        """The mean over the draws of log10(D_L·H0), extrapolated where need be."""
-        check_quasars(quasars)
-        if self.expansion is not None:
-            return self.expansion.mean_log_distance(quasars.z)
-        # An array of draws says nothing of other redshifts. Follow its offset from a standard model there.
-        z = np.concatenate([self.quasars.z, quasars.z])
-        grid = Grid(z.max())
-        own, other = np.split(
-            grid.evaluate(flat_shapes(grid, np.array([0.3])), z, base_distance(z))[0], [self.n_quasars]
+    def intercept(self, H0: float = 70.0) -> Estimate:
+        """β in the field's usual luminosity form, for H0 in km/s/Mpc. With no such form, distances are in Mpc."""
+        log_h0, usual = math.log10(checks.number("H0", H0, low=1)), self.candles.luminosity_form
+        powers = (self.relation.y_power, *self.relation.x_powers)
+        constants = [each.constant - each.origin for each in (usual.y, *usual.x)] if usual else [0.0] * len(powers)
+        y_shift, *x_shifts = (constant - power * log_h0 for constant, power in zip(constants, powers, strict=True))
+        mix = np.zeros(len(self.names))
+        mix[self.relation.places(("beta", *self.relation.slopes))] = [1.0, *(-shift for shift in x_shifts)]
+        lower, median, upper = np.quantile((self.samples * mix).sum(axis=1) + y_shift, QUANTILES).tolist()
+        return Estimate(
+            float(mix @ self.mean + y_shift), float(mix @ self.covariance @ mix) ** 0.5, median, lower, upper
         )
-        order, rows = np.argsort(self.quasars.z), shared_rows(quasars, self.quasars)
-        guessed = other + np.interp(quasars.z, self.quasars.z[order], (self.mean_distance - own)[order])
-        return np.where(rows >= 0, self.mean_distance[rows], guessed)
 
-    def origin_with(self, quasars: Quasars | None) -> Provenance:
-        """The provenance of a result that applies this calibration to these quasars, or else to its own."""
-        if quasars is None:
+    def design(self, candles: Candles | None = None) -> Design:
+        """The relation at the mean distances, over these candles or else the calibrating ones."""
+        return self._design(self.relation, self.candles if candles is None else candles)[0]
+
+    def linearise(self, candles: Candles | None = None) -> Linearised:
+        """The relation at its fit and at the mean distances, for these candles or else the calibrating ones."""
+        limited = self.relation.form.flux_limit is not None
+        return self.design(candles).linearise(self.anchor(trend=False).pivoted if limited else self.pivoted)
+
+    def residuals(self, candles: Candles | None = None) -> Floats:
+        """The normalised residuals r / s of y, for these candles or else the calibrating ones."""
+        return self.linearise(candles).pull
+
+    def origin_with(self, candles: Candles | None) -> Provenance:
+        """The provenance of a result that applies this calibration to these candles, or else to its own."""
+        if candles is None:
             return self.provenance
-        check_quasars(quasars)
-        inputs = self.provenance.inputs | {"calibrators": self.provenance.inputs["quasars"], "quasars": quasars.digest}
-        return replace(self.provenance, inputs=inputs, simulated=self.provenance.simulated or quasars.simulated)
+        check_candles(candles)
+        inputs = self.provenance.inputs | {"calibrators": self.candles.digest, candles.noun: candles.digest}
+        return replace(self.provenance, inputs=inputs, simulated=self.provenance.simulated or candles.simulated)
 
     def with_drift(self) -> "Calibration":
-        """The same calibration with β free to drift, which is the test for a trend in redshift."""
-        names = tuple(name for name in Parameters._fields if name in (*self.names, "beta_z"))
-        _, draws = pair(self.quasars, self.expansion, extrapolate=True)
-        design = Design.pivoted(names, self.quasars, draws.mean)
-        return calibrate_design(design, draws, Sampling(self.provenance.seed), self.provenance, self.expansion)
+        """The same calibration on its reconstruction, with β free to drift. That measures a trend in redshift."""
+        form = self.relation.form.having("drift")
+        settings = self.provenance.settings | vars(form)
+        provenance, sampling = replace(self.provenance, settings=settings), Sampling(self.provenance.seed or 0)
+        fit = calibrate_on(self.candles, form, self._draws, sampling, provenance, self.expansion)
+        return replace(fit, n_excluded=self.n_excluded, left_out=self.left_out)
 
-    def hubble_diagram(self, quasars: Quasars) -> HubbleDiagram:
-        """The distance of every given quasar, with the full covariance that the calibration gives them."""
-        if self.provenance.settings.get("joint"):
-            raise InputError("a joint fit's distances already hold the quasars; use its `expansion`, or `calibrate`")
-        distances = self.distances_of(quasars)
-        linear = Design(self.relation, quasars, distances).linearise(self.pivoted)
+    def anchor(self, trend: bool) -> Anchor:
+        """The relation's fit and errors, with a term for a trend in redshift if one is asked for and it has none."""
+        form = self.relation.form.for_cosmology(trend)
+        if form not in self._anchors:
+            design, own = Design.of(form, self.candles, self.mean_distance), form == self.relation.form
+            self._anchors[form] = Anchor.of(design, self._draws, self.pivoted if own else None)
+        return self._anchors[form]
+
+    def hubble_diagram(self, candles: Candles, *, trend: bool = True) -> HubbleDiagram:
+        """The distance of every given candle, with the full covariance that the calibration gives them.
+
+        A trend of the residuals in redshift would pass for cosmology. So unless the calibration has its own term for
+        one, or `trend` is false, the relation is fitted again with β free to drift.
+        """
+        if self.joint:
+            raise InputError("a joint fit's distances already hold the candles; use its `expansion`, or `calibrate`")
+        anchor, provenance = self.anchor(trend), self.origin_with(candles)
+        design, candles, rows = self._design(anchor.relation, candles)
+        linear = design.linearise(anchor.pivoted)
         if np.abs(linear.lever).min() < 1e-3 or np.ptp(np.sign(linear.lever)):
-            raise InputError("the relation's slope reaches 1 among these quasars, and there fluxes give no distance")
+            raise InputError(f"among these {candles.noun} the relation's slope cancels the distance, so they give none")
         # The covariance says that the calibrators have no scatter left along the terms of the relation, which is true
         # at the best fit. The posterior mean is a small part of σ away, but with a drift the error left is far smaller.
-        residual = linear.residual - (self.peak_offset[:, None] * linear.terms).sum(axis=0)
+        residual = linear.residual - (anchor.peak_offset[:, None] * linear.terms).sum(axis=0)
+        expansion = self.expansion
         return HubbleDiagram(
-            quasars=quasars,
-            relation=self.relation,
-            log_distance=distances - residual / linear.lever,
+            candles=candles,
+            relation=anchor.relation,
+            form=self.relation.form,
+            trend=bool(trend),
+            log_distance=design.distances - residual / linear.lever,
             log_distance_err=linear.error / np.abs(linear.lever),
             jacobian=linear.terms / linear.lever,
-            calibrated=shared_rows(quasars, self.quasars) >= 0,
-            noise_covariance=self.noise_covariance,
-            distance_covariance=self.distance_covariance,
-            supernova_omega_m=None if self.expansion is None else self.expansion.Omega_m0,
-            provenance=self.origin_with(quasars),
+            calibrated=rows >= 0,
+            noise_covariance=anchor.noise_covariance,
+            distance_covariance=anchor.distance_covariance,
+            draws=anchor.draws,
+            calibrators=() if expansion is None else expansion.calibrators,
+            supernova_omega_m=None if expansion is None else expansion.Omega_m0,
+            provenance=provenance,
         )
 
     def summary(self) -> dict[str, Any]:
-        counts = {"n_quasars": self.n_quasars, "n_excluded": self.n_excluded, "pivot": self.relation.pivot}
-        if self.names == PLAIN:
-            return super().summary() | counts
-        significances = {name: self.significance(name) for name in self.names[3:] if name != "nu"}
-        return super().summary() | counts | {"significance": significances, "delta_chi2": self.delta_chi2}
+        numbers = counts(self.candles) | {"n_excluded": self.n_excluded, "pivot": self.relation.pivot}
+        numbers["intercept_at_H0_70"] = vars(self.intercept())
+        if self.names != PLAIN:
+            numbers |= {"significance": self._significances, "delta_chi2": self.delta_chi2}
+        return super().summary() | numbers
 
     def _remarks(self) -> list[str]:
-        left_out = f"; {self.n_excluded:,} beyond the supernovae's range left out" if self.n_excluded else ""
-        correlation = self.covariance[0, 1] / math.sqrt(self.covariance[0, 0] * self.covariance[1, 1])
-        remarks = [f"{self.n_quasars:,} quasars{left_out}", f"gamma and beta correlate at {correlation:.4f}"]
+        noun, usual = self.candles.noun, self.candles.luminosity_form
+        beyond = f"; {self.n_excluded:,} beyond the calibrators' redshifts left out" if self.n_excluded else ""
+        gamma, beta = self.relation.places(("gamma", "beta"))
+        correlation = self.covariance[gamma, beta] / (self["gamma"].std * self["beta"].std)
+        remarks = [f"{self.n_candles:,} {noun}{beyond}", f"gamma and beta correlate at {correlation:.4f}"]
+        if usual:
+            y, x = (f"{each.name} − {each.origin:g}" if each.origin else each.name for each in (usual.y, usual.x[0]))
+            remarks.append(f"for H0 = 70, the intercept of {y} on {x} is {self.intercept()}")
+        if self.relation.groups:
+            remarks.append(f"the offsets are from {self.relation.form.groups} = {self.relation.groups[0]}")
         if self.names != PLAIN:
-            tests = [f"{name} is {self.significance(name):.1f}σ from 0" for name in self.names[3:] if name != "nu"]
+            tests = [f"{name} is {sigmas:.1f}σ from 0" for name, sigmas in self._significances.items()]
             remarks.append("; ".join([*tests, f"Δχ² = {self.delta_chi2:.1f} against the plain relation"]))
         return remarks
 
+    @property
+    def _significances(self) -> dict[str, float]:
+        """Of the extra parameters for which zero is no bound."""
+        names = [name for name in (*self.relation.linear, "delta_z") if name in self and name not in PLAIN]
+        return {name: self.significance(name) for name in names}
 
-@dataclass(frozen=True)
-class Sampling:
-    """How a posterior is to be sampled."""
+    @cached_property
+    def _findings(self) -> list[str]:
+        form = self.relation.form
+        if form.trend_terms:
+            return term_notes(form, self.candles, self.mean_distance)
+        try:
+            return list(trend_note(self.anchor(trend=True), self.candles.noun, marginalised=False))
+        except InputError:  # Too few objects or redshifts to show a trend.
+            return []
 
-    seed: int
-    method: str = "quadrature"
-    effective_size: int = EFFECTIVE_SIZE
-    max_steps: int = MAX_STEPS
-    progress: bool = False
+    @cached_property
+    def _anchors(self) -> dict[Form, Anchor]:
+        return {anchor.relation.form: anchor for anchor in self.anchors}
+
+    @property
+    def _draws(self) -> DistanceDraws:
+        if self.expansion is None:
+            raise InputError(
+                "this calibration was made on an array of draws and has no fit with a trend in redshift; "
+                "calibrate again with evolve=['beta'], or pass trend=False"
+            )
+        return pair(self.candles, self.expansion, extrapolate=True)[1]
+
+    def _design(self, relation: Relation, candles: Candles) -> tuple[Design, Candles, Indices]:
+        """The design over any candles, those candles with their flux limits, and each one's row among the calibrators.
+
+        A calibrating object keeps the very numbers that calibrated, and only others get a latent form of their own.
+        """
+        check_candles(candles)
+        observed = relation.measure(self.candles)
+        own = Design.over(relation, observed, self.mean_distance, candles.noun)
+        if candles is self.candles:
+            return own, candles, np.arange(len(candles))
+        if len(candles.covariates) != len(relation.slopes):
+            raise InputError(f"these {candles.noun} have other covariates than the calibrated ones")
+        rows = shared_rows(candles, self.candles)
+        candles = self._with_limits(candles, rows)
+        check_form(relation.form, candles)
+        others, count = np.flatnonzero(rows < 0), len(own)
+        distances = np.concatenate([self.mean_distance, self._distances_at(candles.z[others])])
+        union = Design.over(relation, observed.joined(relation.measure(candles).take(others)), distances, candles.noun)
+        measurements = own.measurements.joined(union.measurements.take(count + np.arange(len(others))))
+        places = np.where(rows < 0, count + np.cumsum(rows < 0) - 1, rows)
+        return Design(relation, measurements.take(places), distances[places], candles.noun), candles, rows
+
+    def _distances_at(self, z: Floats) -> Floats:
+        """The mean over the draws of log10(D_L·H0), extrapolated where need be."""
+        if not len(z):
+            return z
+        if self.expansion is not None:
+            return self.expansion.mean_log_distance(z)
+        # An array of draws says nothing of other redshifts. Follow its offset from a standard model there.
+        both = np.concatenate([self.candles.z, z])
+        grid, order = Grid(both.max()), np.argsort(self.candles.z)
+        standard = grid.evaluate(flat_shapes(grid, np.array([0.3])), both, base_distance(both))[0]
+        offsets = self.mean_distance - standard[: self.n_candles]
+        return standard[self.n_candles :] + np.interp(z, self.candles.z[order], offsets[order])
+
+    def _with_limits(self, candles: Candles, rows: Indices) -> Candles:
+        """The candles with the flux limits that `calibrate` was given for each of them."""
+        if self.relation.form.limit_column != LIMITS or LIMITS in candles.extra:
+            return candles
+        limits = np.where(rows >= 0, self.candles.extra[LIMITS][rows], np.nan)
+        if self.left_out is not None:
+            beyond = shared_rows(candles, self.left_out)
+            limits = np.where(beyond >= 0, self.left_out.extra[LIMITS][beyond], limits)
+        if np.isnan(limits).any():
+            raise InputError(f"row {np.isnan(limits).argmax()} has no known flux limit; give them in extra[{LIMITS!r}]")
+        return replace(candles, extra=candles.extra | {LIMITS: limits})
 
 
 def calibrate(
-    quasars: Quasars,
+    candles: Candles,
     expansion: Distances,
     *,
-    method: str = "quadrature",
+    errors: str = "latent",
     evolve: Sequence[str] = (),
     quadratic: bool = False,
     scatter: str = "gaussian",
+    covariates: Sequence[str] = (),
+    groups: str | None = None,
+    flux_limit: ArrayLike | str | None = None,
+    limit_width: float | None = None,
+    covariate_scatter: bool = False,
     extrapolate: bool = False,
+    method: str = "quadrature",
     effective_size: int = EFFECTIVE_SIZE,
     max_steps: int = MAX_STEPS,
     seed: int | None = None,
@@ -178,75 +290,75 @@ def calibrate(
 ) -> Calibration:
     """The posterior of γ, β and δ under flat priors, pooled over the draws: each draw's own, mixed equally.
 
-    `expansion` is a reconstruction, or an array (draws, len(quasars)) of log10(D_L·H0) in km/s. Quasars beyond a
+    `expansion` is a reconstruction, or an array (draws, len(candles)) of log10(D_L·H0) in km/s. Candles beyond a
     reconstruction's range are left out unless `extrapolate` is set. `method` is "quadrature" or "emcee".
+    errors="propagated" only adds γ²σ_x² to the variance, which leaves the slope flattened by errors in x.
 
-    `evolve` lets "beta", "gamma" or both drift with log10(1+z), adding `beta_z` and `gamma_z`. `quadratic` adds
-    `curvature`, and scatter="student" adds `nu`. `fastcosmo.candles.relation` has the equations.
+    `evolve` lets "beta", "gamma" or "delta" change with redshift, adding `beta_z`, `gamma_z` or `delta_z`. `quadratic`
+    adds `curvature`, and scatter="student" adds `nu`. `covariates` names columns of `candles.extra` that each get a
+    slope `gamma_NAME`, and `groups` one whose values each get an `offset_VALUE`.
+
+    `flux_limit` is a limit on y: a number, one for each object, a column's name, or "fit", which adds `limit`.
+    `limit_width` is fitted unless it is given, and 0 makes a hard cut. `covariate_scatter` adds `delta_x`, a scatter
+    in x beyond its errors. `fastcosmo.candles.relation` has the equations.
     """
-    names = parameter_names(evolve, quadratic, scatter)
-    method = checks.choice("method", method, ("quadrature", "emcee"))
-    size, steps = checks.effective_size(effective_size), checks.count("max_steps", max_steps, low=10)
-    sampling = Sampling(checks.seed(seed), method, size, steps, progress)
-    used, draws = pair(quasars, expansion, extrapolate)
-    settings = {"method": method, "parameters": names, "extrapolate": bool(extrapolate), "effective_size": size}
-    provenance = origin(quasars, expansion, settings | {"max_steps": steps}, sampling.seed)
+    candles, form = parse_form(
+        candles,
+        errors=errors,
+        evolve=evolve,
+        quadratic=quadratic,
+        scatter=scatter,
+        covariates=covariates,
+        groups=groups,
+        flux_limit=flux_limit,
+        limit_width=limit_width,
+        covariate_scatter=covariate_scatter,
+    )
+    sampling = Sampling.checked(seed, method, effective_size, max_steps, progress)
+    used, draws = pair(candles, expansion, extrapolate)
+    settings = vars(form) | {name: getattr(sampling, name) for name in ("method", "effective_size", "max_steps")}
+    provenance = origin(candles, form, expansion, settings | {"extrapolate": bool(extrapolate)}, sampling.seed)
     reconstruction = expansion if isinstance(expansion, Reconstruction) else None
-    design = Design.pivoted(names, used, draws.mean)
-    return calibrate_design(design, draws, sampling, provenance, reconstruction, len(quasars) - len(used))
+    fit = calibrate_on(used, form, draws, sampling, provenance, reconstruction)
+    if len(used) == len(candles):
+        return fit
+    left_out = candles[candles.z > used.z.max()] if form.limit_column == LIMITS else None
+    return replace(fit, n_excluded=len(candles) - len(used), left_out=left_out)
 
 
-def pool(design: Design, draws: DistanceDraws, size: int, rng: np.random.Generator, progress: bool = False) -> Pooled:
-    """The pooled posterior of the pivoted vector, with at least `size` effective samples."""
-    if len(design.quasars) < (needed := len(design.relation.names) + _SPARE):
-        raise InputError(f"{len(design.quasars)} quasars are too few to calibrate on; at least {needed} are needed")
-    if design.relation.has_quadrature:
-        return integrate(design, draws, math.ceil(size / draws.count), rng)
-    with progress_bar(progress, "calibration", None, " rounds") as advance:
-        return importance_sample(design, draws, max(size, 1), rng, advance)
-
-
-def calibrate_design(
-    design: Design,
+def calibrate_on(
+    candles: Candles,
+    form: Form,
     draws: DistanceDraws,
     sampling: Sampling,
     provenance: Provenance,
     expansion: Reconstruction | None,
-    n_excluded: int = 0,
 ) -> Calibration:
     """`calibrate`, after its validation."""
-    relation, names = design.relation, design.relation.names
-    pooled = pool(design, draws, sampling.effective_size, np.random.default_rng(sampling.seed), sampling.progress)
-    if sampling.method == "emcee":
-        fields = sample_pooled(design, draws, pooled, **{k: v for k, v in vars(sampling).items() if k != "method"})
-    else:
-        # Neighbouring samples come from different draws, so any run of them is a fair sample too.
-        samples = pooled.samples.transpose(1, 0, 2).reshape(-1, len(names))
-        mean, covariance = pooled.public(relation)
-        samples[:, 1] -= relation.pivot * samples[:, 0]
-        fields = {
-            "samples": samples,
-            "mean": mean,
-            "covariance": covariance,
-            "effective_size": float(pooled.effective_size),
-            "converged": pooled.converged,
-        }
-
-    linear = design.linearise(relation.shear(1) @ fields["mean"])
-    information, sums = draws.responses(linear.information, linear.terms, linear.lever)
-    noise_covariance = np.linalg.inv(information).astype(float)
-    moves = np.einsum("jk,km->jm", noise_covariance, sums[:-1])
+    design = Design.of(form, candles, draws.mean)
+    relation, found = design.relation, pool(design, draws, sampling)
+    faults, cautions, anchors = [], [], []
+    if not all(population.is_measured for population in design.populations):
+        faults.append("a covariate varies no more than its errors explain, so the data do not measure its slope")
+    if expansion is not None and not expansion.valid:
+        faults.append(f"the reconstruction is not valid: {expansion.notes[0]}")
+    if 1 < draws.count < FEWEST_DRAWS:
+        cautions.append(f"{draws.count} draws give only a rough share of the error to the distances")
+    if expansion is None:
+        anchors.append(Anchor.of(design, draws, relation.shear(1) @ found.mean))
+        if not form.trend_terms:
+            with suppress(InputError):  # Too few objects or redshifts, which only a diagram has to say.
+                anchors.append(Anchor.of(Design.of(form.having("drift"), candles, draws.mean), draws))
     return Calibration(
-        names=names,
+        **vars(found),
+        names=relation.names,
         provenance=provenance,
-        bounds={"delta": (0.0, None), "nu": NU_RANGE} if "nu" in names else {"delta": (0.0, None)},
+        bounds=dict(relation.bounds),
+        faults=tuple(faults),
+        cautions=tuple(cautions),
         relation=relation,
-        quasars=design.quasars,
-        n_excluded=n_excluded,
+        candles=candles,
         mean_distance=draws.mean,
-        noise_covariance=noise_covariance,
-        distance_covariance=np.einsum("jm,km->jk", moves, moves) / max(draws.count - 1, 1),
-        peak_offset=noise_covariance @ (linear.terms * linear.score).sum(axis=1),
         expansion=expansion,
-        **fields,
+        anchors=tuple(anchors),
     )

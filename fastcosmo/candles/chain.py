@@ -1,48 +1,37 @@
-"""The pooled posterior by emcee: the density Σ_m L_m / Z_m, with Z_m from the quadrature."""
+"""The pooled posterior by emcee, as a cross-check: the density Σ_m L_m / Z_m."""
 
 from typing import Any
 
 import numpy as np
 
 from ..checks import Floats
-from ..inference.chains import run_chain
-from .averaged import build_tables, evaluate
+from ..inference.chains import run_emcee
+from ..inference.posterior import Samples
+from .density import Density
+from .design import Design
 from .draws import DistanceDraws
-from .importance import log_likelihoods
-from .quadrature import Pooled
-from .relation import NU_RANGE, PLAIN, Design
+from .peaks import modes, peaks_by_draw
 
 
-def sample_pooled(design: Design, draws: DistanceDraws, pooled: Pooled, **options: Any) -> dict[str, Any]:
-    """The fields of a Posterior of the public vector. `options` are `run_chain`'s."""
-    relation = design.relation
-    (centre, covariance), to_pivoted, size = pooled.public(relation), relation.shear(1), len(relation.names)
-    if relation.names == PLAIN:
-        tables = build_tables(design, draws, -pooled.log_evidences)
-        return run_chain(lambda theta: evaluate(tables, np.ascontiguousarray(theta)), centre, covariance, **options)
+def sample_pooled(design: Design, draws: DistanceDraws, log_evidences: Floats, **options: Any) -> Samples:
+    """Samples of the pivoted vector. `options` are `run_emcee`'s.
 
-    # The other forms have no tables, and a sum over all draws would cost M times more. So the draw becomes one more
-    # coordinate, whose marginal is that sum. Ordering the draws by their intercept makes the density smooth in it.
-    order = np.argsort(pooled.samples[..., 1].mean(axis=1))
+    A sum over all draws would cost M times more, so the draw is one more coordinate, whose marginal is that sum. The
+    other coordinates are counted from that draw's mode, which leaves the density nearly flat along it.
+    """
+    density, mode = Density(design, draws), modes(design)[0]
+    centres, size = peaks_by_draw(design, draws, mode)[0], len(mode.free)
+
+    def place(points: Floats) -> tuple[Floats, np.ndarray]:
+        chosen = np.clip(points[:, -1] * draws.count, 0, draws.count - 1).astype(np.int64)
+        return points[:, :-1] + centres[chosen], chosen
 
     def log_probability(points: Floats) -> Floats:
-        allowed = (points[:, -1] >= 0) & (points[:, -1] < 1)
-        if "nu" in relation.names:
-            allowed &= (points[:, -2] > NU_RANGE[0]) & (points[:, -2] <= NU_RANGE[1])
-        inside, values = points[allowed], np.full(len(points), -np.inf)
-        chosen = order[(inside[:, -1] * draws.count).astype(np.int64)]
-        values[allowed] = (
-            log_likelihoods(design, draws, inside[:, :-1] @ to_pivoted.T, chosen) - pooled.log_evidences[chosen]
-        )
-        if "nu" in relation.names:
-            values[allowed] -= np.log(inside[:, -2])
-        return values
+        free, chosen = place(points)
+        values = density(free[:, None], chosen)[:, 0] - log_evidences[chosen]
+        return np.where((points[:, -1] >= 0) & (points[:, -1] < 1), values, -np.inf)
 
-    widened = np.diag(np.full(size + 1, 1 / 12))
-    widened[:size, :size] = covariance
-    chain = run_chain(log_probability, np.append(centre, 0.5), widened, **options)
-    return chain | {
-        "samples": chain["samples"][:, :size].copy(),
-        "mean": chain["mean"][:size].copy(),
-        "covariance": chain["covariance"][:size, :size].copy(),
-    }
+    covariance = np.eye(size + 1) / 12
+    covariance[:size, :size] = mode.factor @ mode.factor.T
+    chain = run_emcee(log_probability, np.append(np.zeros(size), 0.5), covariance, **options)
+    return Samples.of(density.coordinates.pivoted(place(chain.samples)[0]), chain.effective_size, chain.converged)

@@ -1,4 +1,4 @@
-"""A test for residuals that are correlated in redshift, by a Gaussian process over all the quasars in O(N)."""
+"""A test for residuals that are correlated in redshift, by a Gaussian process over all the candles in O(N)."""
 
 import itertools
 from dataclasses import dataclass
@@ -6,16 +6,18 @@ from typing import Any
 
 import numpy as np
 
-from ..catalogs import Quasars
+from ..catalogs import Candles
 from ..checks import Floats
 from ..expansion.prior import MaternNoise
 from ..inference.weights import log_mean_exp
 from ..progress import progress_bar
 from ..records import Provenance, Record
+from .anchor import count_of_mean
 from .calibration import Calibration
 
-AMPLITUDES = np.geomspace(0.003, 0.3, 17)  # dex in F_X
+AMPLITUDES = np.geomspace(0.003, 0.3, 17)  # dex in y
 LENGTHS = np.geomspace(0.03, 3.0, 11)  # in ln(1+z)
+_BAND_POINTS = 100
 _COMPONENTS = 8  # Of the draws' distances. The rest hold far less variance than the smallest amplitude.
 
 
@@ -24,7 +26,8 @@ class ResidualCorrelation(Record):
     """ln B for a Matérn-3/2 process in ln(1+z) on top of the scatter, under log-flat priors over the given ranges.
 
     `amplitude` (dex) and `length` are the most likely. At those, `residuals` are what the refitted relation leaves of
-    log F_X, in order of `z`, and `trend` is the process's share of them.
+    y, in order of `z`, and `trend` is the process's share of them. It has the error `trend_err`, which is None in a
+    result of format 1.
     """
 
     log_bayes_factor: float
@@ -36,6 +39,9 @@ class ResidualCorrelation(Record):
     errors: Floats
     trend: Floats
     provenance: Provenance
+    trend_err: Floats | None = None
+    noun: str = "quasars"
+    y_label: str = r"$\log F_\mathrm{X}$"
 
     def summary(self) -> dict[str, Any]:
         numbers = {name: getattr(self, name) for name in ("log_bayes_factor", "amplitude", "length", "ranges")}
@@ -45,31 +51,32 @@ class ResidualCorrelation(Record):
         ranges = ", ".join(f"{name} {low:g} to {high:g}" for name, (low, high) in self.ranges.items())
         return (
             f"Residuals correlated in redshift{self.provenance.tag}: ln B = {self.log_bayes_factor:.1f} "
-            f"from {len(self.z):,} quasars (log-flat priors: {ranges})\n"
+            f"from {len(self.z):,} {self.noun} (log-flat priors: {ranges})\n"
             f"  most likely: {self.amplitude:.3f} dex over {self.length:.2f} in ln(1+z)"
         )
 
 
 def residual_correlation(
-    calibration: Calibration, quasars: Quasars | None = None, *, progress: bool = False
+    calibration: Calibration, candles: Candles | None = None, *, progress: bool = False
 ) -> ResidualCorrelation:
-    """Weigh a smooth trend with redshift in the residuals of these quasars, or else of the calibrating ones.
+    """Weigh a smooth trend with redshift in the residuals of these candles, or else of the calibrating ones.
 
     The mean of the relation is marginalised again, and so is the reconstruction's error, which is itself correlated
     in redshift and would otherwise be found. An array of draws is taken at its mean.
     """
-    provenance = calibration.origin_with(quasars)
-    quasars = calibration.quasars if quasars is None else quasars
-    quasars = quasars[np.argsort(quasars.z, kind="stable")]
-    linear, t = calibration.linearise(quasars), np.log1p(quasars.z)
+    provenance = calibration.origin_with(candles)
+    candles = calibration.candles if candles is None else candles
+    candles = candles[np.argsort(candles.z, kind="stable")]
+    linear, t = calibration.linearise(candles), np.log1p(candles.z)
     wobbles = np.empty((0, len(t)))
     if (expansion := calibration.expansion) is not None:
-        shapes = expansion.shapes(quasars.z[-1])
+        shapes = expansion.shapes(candles.z[-1])
         _, sizes, directions = np.linalg.svd((shapes - shapes.mean(axis=0)) / len(shapes) ** 0.5, full_matrices=False)
         components = (sizes[:, None] * directions)[:_COMPONENTS]
-        wobbles = expansion.grid.evaluate(components, quasars.z, np.zeros(len(t))) * linear.lever
-    columns = np.column_stack([linear.residual, *linear.terms, *wobbles])
-    prior_precision = np.diag([0.0] * len(linear.terms) + [1.0] * len(wobbles))
+        wobbles = expansion.grid.evaluate(components, candles.z, np.zeros(len(t))) * linear.lever
+    terms = linear.terms[: count_of_mean(linear)]
+    columns = np.column_stack([linear.residual, *terms, *wobbles])
+    prior_precision = np.diag([0.0] * len(terms) + [1.0] * len(wobbles))
     variances = linear.error**2
 
     def fit(solved: Floats, log_determinant: float) -> tuple[float, Floats]:
@@ -86,7 +93,8 @@ def residual_correlation(
             evidences.append(fit(noise.solve(columns), noise.log_determinant)[0])
             advance(1)
     amplitude, length = cells[int(np.argmax(evidences))]
-    solved = MaternNoise(t, variances, amplitude, length).solve(columns)
+    noise = MaternNoise(t, variances, amplitude, length)
+    solved = noise.solve(columns)
     mix = fit(solved, 0.0)[1]
     null = fit(columns / variances[:, None], np.log(variances).sum())[0]
     residuals = columns @ mix
@@ -96,9 +104,25 @@ def residual_correlation(
         amplitude=amplitude,
         length=length,
         ranges={"amplitude": tuple(AMPLITUDES[[0, -1]].tolist()), "length": tuple(LENGTHS[[0, -1]].tolist())},
-        z=quasars.z,
+        z=candles.z,
         residuals=residuals,
         errors=linear.error,
         trend=residuals - variances * (solved @ mix),
+        trend_err=_trend_error(noise, t, variances, amplitude, length),
+        noun=candles.noun,
+        y_label=candles.y_label,
         provenance=provenance,
     )
+
+
+def _trend_error(noise: MaternNoise, t: Floats, variances: Floats, amplitude: float, length: float) -> Floats:
+    """The process's error about its own weighted mean, at a few points and interpolated between them."""
+    points, weights = np.linspace(t[0], t[-1], _BAND_POINTS), 1 / variances / np.sum(1 / variances)
+    gaps = np.sqrt(3) * np.abs(t[:, None] - points) / length
+    with_points = amplitude**2 * (1 + gaps) * np.exp(-gaps)
+    point_with_mean = weights @ with_points
+    with_mean = np.interp(t, points, point_with_mean)
+    with_contrast = with_points - with_mean[:, None]
+    prior = amplitude**2 - 2 * point_with_mean + weights @ with_mean
+    variance = prior - (with_contrast * noise.solve(with_contrast)).sum(axis=0)
+    return np.interp(t, points, np.sqrt(np.maximum(variance, 0)))

@@ -1,39 +1,57 @@
-"""The Hubble diagram of calibrated quasars, with its full covariance."""
+"""The Hubble diagram of calibrated candles, with its full covariance."""
 
+import math
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ..catalogs import Quasars
+from .. import checks
+from ..catalogs import Candles
 from ..catalogs.base import Rows
 from ..checks import Floats
 from ..errors import InputError
-from ..expansion.likelihood import NodeLikelihood, low_rank_likelihood
-from ..kernels.expansion.nodes import Indices
+from ..expansion.likelihood import NodeLikelihood
+from ..files import PathLike
+from ..probes.compressed import ProbeLikelihood
+from ..probes.nodes import Grid, base_distance
 from ..records import Provenance, Record, digest
+from .form import Form
+from .nodal import node_sums
 from .relation import Relation
 
+if TYPE_CHECKING:
+    import pandas
+
+# The inverse of a covariance from M draws is too large by about 4/M.
+FEWEST_DRAWS = 50
 _DENSE_LIMIT = 20_000
+# The draws may fix one mix of the terms a million times better than the candles do. Beyond this, rounding would decide.
+_FLOOR = 1e-8
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class HubbleDiagram(Record):
-    """log10(D_L·H0) in km/s for each quasar. Index it by a mask, as a catalogue.
+    """log10(D_L·H0) in km/s for each candle. Index it by a mask, as a catalogue.
 
     `log_distance_err` is each point's own scatter. The calibration's error is common to all points, and is correlated
     with the scatter of those that were `calibrated` on, so that the covariance is
 
         D + A (V + V_e) Aᵀ − A V A_cᵀ − A_c V Aᵀ
 
-    D is diagonal, A is `jacobian` transposed, A_c is A with zeros for the other quasars, V is `noise_covariance` and
-    V_e is `distance_covariance`.
+    D is diagonal, A is `jacobian` transposed, A_c is A with zeros for the other candles, V is `noise_covariance` and
+    V_e is `distance_covariance`, from this many `draws`.
+
+    `form` is the calibration's, and `relation` is that of the points, which may have gained a term for the `trend`.
+    `calibrators` are the likelihoods of the data behind the draws, if they are known.
     """
 
-    quasars: Quasars
+    candles: Candles
     relation: Relation
+    form: Form
+    trend: bool
     log_distance: Floats
     log_distance_err: Floats
     jacobian: Floats
@@ -42,23 +60,29 @@ class HubbleDiagram(Record):
     distance_covariance: Floats
     supernova_omega_m: float | None
     provenance: Provenance
+    draws: int | None = None
+    calibrators: tuple[ProbeLikelihood, ...] = ()
+
+    @classmethod
+    def migrate(cls, version: int, fields: dict[str, Any]) -> dict[str, Any]:
+        return {"candles": fields.pop("quasars"), "form": fields["relation"].form, "trend": True} | fields
 
     @property
     def z(self) -> Floats:
-        return self.quasars.z
+        return self.candles.z
 
     def __len__(self) -> int:
-        return len(self.quasars)
+        return len(self.candles)
 
     def __getitem__(self, rows: Rows) -> "HubbleDiagram":
-        quasars = self.quasars[rows]
+        candles = self.candles[rows]
         index = np.atleast_1d(np.arange(len(self))[rows])  # type: ignore[index]
         if np.bincount(index).max() > 1:
             raise InputError("a point is selected twice, which makes the diagram's covariance singular")
         names = ("log_distance", "log_distance_err", "jacobian", "calibrated")
         columns: dict[str, Any] = {name: getattr(self, name)[..., index] for name in names}
-        origin = replace(self.provenance, inputs=self.provenance.inputs | {"quasars": quasars.digest})
-        return replace(self, quasars=quasars, provenance=origin, **columns)
+        origin = replace(self.provenance, inputs=self.provenance.inputs | {self.label: candles.digest})
+        return replace(self, candles=candles, provenance=origin, **columns)
 
     __iter__ = None
 
@@ -67,7 +91,7 @@ class HubbleDiagram(Record):
         return digest(self.z, self.log_distance, self.log_distance_err, *self.low_rank())
 
     def low_rank(self) -> tuple[Floats, Floats]:
-        """U[k, quasar] and S such that the covariance is D + Uᵀ S U."""
+        """U[k, candle] and S such that the covariance is D + Uᵀ S U."""
         noise = self.noise_covariance
         core = np.block([[noise + self.distance_covariance, -noise], [-noise, np.zeros_like(noise)]])
         return np.vstack([self.jacobian, self.jacobian * self.calibrated]), core
@@ -76,51 +100,65 @@ class HubbleDiagram(Record):
     def covariance(self) -> Floats:
         """The dense N × N covariance, for use elsewhere. Fits here never form it."""
         if len(self) > _DENSE_LIMIT:
-            raise InputError(f"{len(self):,} quasars are too many for a dense covariance; use low_rank()")
+            raise InputError(f"{len(self):,} {self.label} are too many for a dense covariance; use low_rank()")
         columns, core = self.low_rank()
         return np.diag(self.log_distance_err**2) + columns.T @ core @ columns
 
+    @property
+    def label(self) -> str:
+        return self.candles.noun
+
+    def distance_modulus(self, H0: float = 70.0) -> tuple[Floats, Floats]:
+        """Each candle's modulus for H0 in km/s/Mpc, and its own error, which leaves out the common one."""
+        log_h0 = math.log10(checks.number("H0", H0, low=1))
+        return 5 * (self.log_distance - log_h0) + 25, 5 * self.log_distance_err
+
+    def to_pandas(self, H0: float = 70.0) -> "pandas.DataFrame":
+        """One row a candle, with its modulus for this H0."""
+        from . import export
+
+        return export.to_pandas(self, H0)
+
+    def export(self, path: PathLike, H0: float = 70.0) -> None:
+        """Write the moduli for this H0, with their covariance and provenance, as CSV, ECSV or FITS."""
+        from . import export
+
+        export.write(self, path, H0)
+
     def node_likelihood(self) -> NodeLikelihood:
-        """The diagram's χ² for any distance curve."""
-        columns, core = self.low_rank()
-        whitened = columns / self.log_distance_err
-        # The covariance, in units of D, has these eigenvalues and otherwise 1.
-        if np.linalg.eigvals(np.eye(len(core)) + core @ np.einsum("jn,kn->jk", whitened, whitened)).real.min() < 1e-10:
+        """The diagram's χ² for any distance curve, in O(N) by Woodbury's identity."""
+        if self.draws is not None and self.draws < FEWEST_DRAWS:
             raise InputError(
-                "the diagram's covariance is singular: the calibration's draws of the distances do not vary enough "
-                "to give it an error; calibrate on more draws"
+                f"{self.draws} draw{'s' * (self.draws > 1)} of the distances cannot give this diagram its error; "
+                f"calibrate on at least {FEWEST_DRAWS}, or give fit_cosmology the calibrating data beside it"
             )
-        return low_rank_likelihood(float(self.z.max()), self.z, self.log_distance, self.log_distance_err, columns, core)
+        columns, core = self.low_rank()
+        terms = len(self.jacobian)
+        core[:terms, :terms] += _FLOOR * self.noise_covariance
+        grid, data = Grid(float(self.z.max())), self.log_distance - base_distance(self.z)
+        sums = node_sums(grid, self.z, self.log_distance_err**-2.0, np.vstack([data, columns]))
+        mixed, with_data, inner = sums.mixed[1:], sums.columns[0, 1:], sums.columns[1:, 1:]
+        correction = np.linalg.solve(np.eye(len(core)) + core @ inner, core)
+        return NodeLikelihood(
+            z_max=grid.z_max,
+            fisher=sums.nodes - mixed.T @ correction @ mixed,
+            score=sums.mixed[0] - with_data @ correction @ mixed,
+            constant=float(sums.columns[0, 0] - with_data @ correction @ with_data),
+        )
 
     def summary(self) -> dict[str, Any]:
-        counts = {"n_quasars": len(self), "n_calibrated": int(self.calibrated.sum())}
-        return counts | {"z_max": float(self.z.max()), "simulated": self.provenance.simulated}
+        numbers = {"n_calibrated": int(self.calibrated.sum()), "z_max": float(self.z.max())}
+        trend = {"trend_terms": self.relation.form.trend_terms, "simulated": self.provenance.simulated}
+        return counts(self.candles) | numbers | trend
 
     def __repr__(self) -> str:
+        trend = "a trend in redshift is marginalised" if self.relation.form.trend_terms else "no trend is allowed for"
         return (
-            f"HubbleDiagram{self.provenance.tag}: {len(self):,} quasars to z = {self.z.max():.4g}, "
-            f"{self.calibrated.sum():,} of which made the calibration"
+            f"HubbleDiagram{self.provenance.tag}: {len(self):,} {self.label} to z = {self.z.max():.4g}, "
+            f"{self.calibrated.sum():,} of which made the calibration; {trend}"
         )
 
 
-def shared_rows(quasars: Quasars, others: Quasars) -> Indices:
-    """For each quasar, the row of `others` with the same numbers, or −1. No row of `others` is used twice."""
-    keys, other_keys = _keys(quasars), _keys(others)
-    order, other_order = np.argsort(keys, kind="stable"), np.argsort(other_keys, kind="stable")
-    keys, other_keys = keys[order], other_keys[other_order]
-    copy_number = np.arange(len(keys)) - np.searchsorted(keys, keys)
-    places = np.searchsorted(other_keys, keys) + copy_number
-    found = places < np.searchsorted(other_keys, keys, side="right")
-    rows = np.full(len(keys), -1)
-    rows[order[found]] = other_order[places[found]]
-    return rows
-
-
-def _keys(quasars: Quasars) -> NDArray[np.uint64]:
-    """A 64-bit hash of each row. Single precision lets it survive a trip through a text file, or a change of units."""
-    keys = np.zeros(len(quasars), np.uint64)
-    for column in quasars.z, quasars.log_fuv, quasars.log_fx, quasars.log_fuv_err, quasars.log_fx_err:
-        keys = (keys ^ (keys >> np.uint64(29)) ^ column.astype(np.float32).view(np.uint32)) * np.uint64(
-            0x9E3779B97F4A7C15
-        )
-    return keys
+def counts(candles: Candles) -> dict[str, Any]:
+    """The number of objects for a summary. Quasars have it under their own name too."""
+    return {"n_candles": len(candles)} | ({"n_quasars": len(candles)} if candles.noun == "quasars" else {})

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .. import checks
-from ..catalogs import Quasars
+from ..catalogs import Candles
 from ..catalogs.limits import MAX_DRAWS
 from ..checks import Floats
 from ..errors import InputError
@@ -16,15 +16,19 @@ from ..kernels.candles.sums import BLOCK, accumulate, contract, in_blocks
 from ..kernels.expansion.nodes import Indices, interpolate
 from ..kernels.pool import run_chunks
 from ..probes.nodes import Grid, base_distance
+from ..probes.probe import Probe
 from ..records import Provenance, digest
+from .form import Form, check_candles
 
 Distances = Reconstruction | ArrayLike
-CHUNK = 1 << 15  # Quasars taken at a time, which bounds the memory and the wait after Ctrl-C.
+CHUNK = 1 << 15  # Candles taken at a time, which bounds the memory and the wait after Ctrl-C.
+# In dex. Models with Ωm from 0 to 1 stay within 0.7 out to z = 10, and the nearest other unit, Mpc, is 1.8 away.
+_FURTHEST = 1.2
 
 
 @dataclass(frozen=True, eq=False)
 class DistanceDraws:
-    """Quasar i's distance in draw m is mean[i] + Σ_k stencil[i, k] · E[first[i] + k, m], with E held in `blocks`."""
+    """Candle i's distance in draw m is mean[i] + Σ_k stencil[i, k] · E[first[i] + k, m], with E held in `blocks`."""
 
     mean: Floats
     first: Indices
@@ -39,7 +43,7 @@ class DistanceDraws:
 
     @classmethod
     def from_array(cls, log_distance: Floats) -> "DistanceDraws":
-        """From log_distance[draw, quasar]. Each quasar is its own node."""
+        """From log_distance[draw, candle]. Each candle is its own node."""
         stencil = np.zeros((log_distance.shape[1], 4))
         stencil[:, 0] = 1
         curves = np.pad(log_distance, ((0, 0), (0, 3)))
@@ -84,40 +88,47 @@ class DistanceDraws:
         return np.where(np.tri(len(columns), dtype=bool), gram[..., 0], gram[..., 0].T), by_draw
 
 
-def check_quasars(quasars: object) -> None:
-    if not isinstance(quasars, Quasars):
-        raise InputError(f"quasars must be a Quasars catalogue, not {type(quasars).__name__}")
-
-
-def pair(quasars: Quasars, distances: Distances, extrapolate: bool) -> tuple[Quasars, DistanceDraws]:
-    """Validate the two, and leave out the quasars beyond a reconstruction's range unless asked to extrapolate."""
-    check_quasars(quasars)
+def pair(candles: Candles, distances: Distances, extrapolate: bool) -> tuple[Candles, DistanceDraws]:
+    """Validate the two, and leave out the candles beyond a reconstruction's range unless asked to extrapolate."""
+    check_candles(candles)
     if isinstance(distances, Reconstruction):
-        inside = quasars.z <= distances.z_max
+        inside = candles.z <= distances.z_max
         if not extrapolate and not inside.all():
             if not inside.any():
                 raise InputError(
-                    f"no quasar is within the reconstruction's range, z ≤ {distances.z_max:g}; "
+                    f"none of the {candles.noun} is within the reconstruction's range, z ≤ {distances.z_max:g}; "
                     "extrapolate=True goes beyond it"
                 )
-            quasars = quasars[inside]
-        return quasars, DistanceDraws.on_grid(quasars.z, distances.grid, distances.shapes(quasars.z.max()))
-    if hasattr(distances, "magnitude"):
-        raise InputError("supernovae must be reconstructed first: pass fastcosmo.reconstruct(supernovae)")
-    array = checks.finite("log_distance", distances)
-    if array.ndim != 2 or array.shape[1] != len(quasars) or not len(array):
-        raise InputError(f"the draws have shape {array.shape}; {len(quasars)} quasars need (draws, {len(quasars)})")
+            candles = candles[inside]
+        return candles, DistanceDraws.on_grid(candles.z, distances.grid, distances.shapes(candles.z.max()))
+    if isinstance(distances, Probe):
+        raise InputError(f"the {distances.label} must be reconstructed first: pass fastcosmo.reconstruct of them")
+    array, count = checks.finite("log_distance", distances), len(candles)
+    if array.ndim != 2 or array.shape[1] != count or not len(array):
+        raise InputError(f"the draws have shape {array.shape}; {count} {candles.noun} need (draws, {count})")
     checks.count("draws", len(array), high=MAX_DRAWS)
-    if np.abs(array).max() > 99:
-        checks.require(np.abs(array) <= 99, "log_distance", array, "is not a log10 of D_L·H0 in km/s")
-    return quasars, DistanceDraws.from_array(array)
+    for draw in array.min(axis=0), array.max(axis=0):
+        _check_scale(draw, candles.z)
+    checks.require(np.abs(array) <= 99, "log_distance", array, "is not a log10 of D_L·H0 in km/s")
+    return candles, DistanceDraws.from_array(array)
 
 
-def origin(quasars: Quasars, distances: Distances, settings: dict, seed: int | None) -> Provenance:
-    """The provenance of a result that was made from these two."""
+def _check_scale(draw: Floats, z: Floats) -> None:
+    """Refuse a draw in another unit. Its typical value decides, since single objects may lie anywhere."""
+    offsets = draw - base_distance(z)
+    row = int(np.argsort(offsets)[len(z) // 2])
+    if abs(offsets[row]) > _FURTHEST:
+        raise InputError(
+            f"log_distance[:, {row}] holds {draw[row]:.4g} at z = {z[row]:.4g}, which is not a log10 of D_L·H0 in km/s "
+            f"(about {draw[row] - offsets[row]:.1f} there); add log10 H0 to log10(D_L/Mpc), or to (modulus − 25)/5"
+        )
+
+
+def origin(candles: Candles, form: Form, distances: Distances, settings: dict, seed: int | None) -> Provenance:
+    """The provenance of a result that was made from these."""
     if isinstance(distances, Reconstruction):
         inputs = distances.provenance.inputs | {"expansion": distances.digest}
-        simulated = quasars.simulated or distances.provenance.simulated
+        simulated = candles.simulated or distances.provenance.simulated
     else:
-        inputs, simulated = {"expansion": digest(distances)}, quasars.simulated
-    return Provenance(inputs | {"quasars": quasars.digest}, settings, seed, simulated)
+        inputs, simulated = {"expansion": digest(distances)}, candles.simulated
+    return Provenance(inputs | form.inputs(candles), settings, seed, simulated)

@@ -2,16 +2,16 @@
 
 import math
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
 from ..checks import Floats
-from ..errors import InputError
+from ..inference.posterior import Samples
 from ..kernels.candles import quadrature as kernels
-from ..kernels.candles.sums import BLOCK
 from ..kernels.pool import run_chunks
+from .design import Design
 from .draws import DistanceDraws
-from .relation import Design, Relation
 from .tables import FirstFit, Tables, make_box, tabulate_sums
 
 _REACH = 6.5  # Standard deviations on each side, to begin with.
@@ -25,24 +25,11 @@ _WEIGHT_BUDGET = 1e-4  # In ln p.
 _MAX_NODES = 20_000
 
 
-@dataclass(frozen=True)
-class Pooled:
-    """The equal mixture of the draws' posteriors of the pivoted vector, and each draw's ln Z_m.
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Pooled(Samples):
+    """The equal mixture of the draws' posteriors of the pivoted vector, and each draw's ln Z_m."""
 
-    `samples` is shaped (draws, samples a draw, parameters).
-    """
-
-    mean: Floats
-    covariance: Floats
-    samples: Floats
     log_evidences: Floats
-    effective_size: float
-    converged: bool = True
-
-    def public(self, relation: Relation) -> tuple[Floats, Floats]:
-        """The mean and covariance with β itself."""
-        to_public = relation.shear(-1)
-        return to_public @ self.mean, to_public @ self.covariance @ to_public.T
 
 
 @dataclass(frozen=True)
@@ -78,7 +65,7 @@ class _Axis:
         return np.array([values, self.step * np.hypot(values - self.centre, self.scale)])
 
     def improved(self, below: float, above: float, odd_against_even: float, spacing: float) -> "_Axis":
-        """This axis if it passes the checks of `kernels.integrate_block`, else a wider or finer one."""
+        """This axis if it passes the checks of `kernels.integrate_blocks`, else a wider or finer one."""
         more = max(2, len(self) // 4)
         low, high = self.low - more * (below > _EDGE_MASS), self.high + more * (above > _EDGE_MASS)
         axis = replace(self, low=low, high=high).clipped()
@@ -90,10 +77,15 @@ class _Axis:
         return axis
 
 
-def integrate(design: Design, draws: DistanceDraws, each: int, rng: np.random.Generator) -> Pooled:
-    """Pool the draws' posteriors, and take `each` independent samples from every one."""
+def integrate(design: Design, draws: DistanceDraws, each: int, rng: np.random.Generator) -> Pooled | None:
+    """Pool the draws' posteriors, and take `each` independent samples from every one, a round of the draws at a time.
+
+    None if the form has no quadrature, or if its errors span so many decades that no table holds their weights.
+    """
+    if not design.has_quadrature:
+        return None
     fit = FirstFit.of(design)
-    covariance, moves, delta_moves = fit.shifts(draws)
+    covariance, moves, delta_moves = fit.shifts(draws, design.relation.lever(fit.coefficients[0]))
     gamma, gamma_error = float(fit.coefficients[0]), float(covariance[0, 0]) ** 0.5
     delta, delta_error, count = fit.delta2**0.5, fit.delta_error, len(draws.mean)
     gamma_scale, delta_scale = gamma_error * count**0.5, max(delta / 2, delta_error)
@@ -118,64 +110,80 @@ def integrate(design: Design, draws: DistanceDraws, each: int, rng: np.random.Ge
         tables = tabulate_sums(design, draws, fit.columns, box, _WEIGHT_BUDGET)
         if tables is None or len(axes[0]) * len(axes[1]) > 10 * _MAX_NODES:
             break
-        verdict, pooled = _on_grid(draws, fit, tables, axes, gammas, deltas, each, rng)
+        origin = np.array([gamma, delta, *fit.coefficients[1:]])
+        lattice = kernels.Lattice(gammas, deltas, design.relation.lever(gammas[0]), origin)
+        verdict, pooled = _on_grid(draws, tables, axes, lattice, each, rng)
         better = axes[0].improved(*verdict[0]), axes[1].improved(*verdict[1])
         if better == axes:
             return pooled
         axes = better
-    raise InputError(f"these {count} quasars leave the posterior of γ and δ too wide to integrate; use more quasars")
+    return None
 
 
 def _on_grid(
     draws: DistanceDraws,
-    fit: FirstFit,
     tables: Tables,
     axes: tuple[_Axis, _Axis],
-    gammas: Floats,
-    deltas: Floats,
+    lattice: kernels.Lattice,
     each: int,
     rng: np.random.Generator,
 ) -> tuple[list[list[float]], Pooled]:
-    blocks, width, terms = len(draws.blocks), draws.blocks.shape[2], len(fit.coefficients) - 1
-    origin = np.array([fit.coefficients[0], fit.delta2**0.5, *fit.coefficients[1:]])
-    shared = kernels.tabulate(gammas, deltas, origin[0], tables.chosen, tables.counts, tables.gram)
-    log_evidences, verdicts = np.empty((blocks, width)), np.zeros((blocks, 2, 4))
-    moments, samples = np.zeros((blocks, terms + 3, terms + 3)), np.empty((draws.count, each, terms + 2))
-    samples[..., 2:] = rng.standard_normal((draws.count, each, terms))
+    """Each axis's worst verdict, and the posterior. The kernel's order of parameters is (γ, δ, β...)."""
+    (blocks, _, width), origin = draws.blocks.shape, lattice.origin
+    size, nodes, terms = len(origin), len(axes[0]) * len(axes[1]), len(origin) - 2
+    shared = kernels.Shared(
+        weights=np.empty((nodes, len(tables.counts))),
+        log_p=np.empty(nodes),
+        inverses=np.zeros((nodes, terms, terms)),
+        pulls=np.empty((nodes, terms)),
+    )
+    kernels.tabulate(lattice, tables.chosen, tables.counts, tables.gram, shared)
+    out = kernels.Integrals(
+        log_evidences=np.empty((blocks, width)),
+        verdicts=np.zeros((blocks, 2, 4)),
+        moments=np.zeros((blocks, size + 1, size + 1)),
+        samples=np.empty((draws.count, each, size)),
+    )
+    out.samples[..., 2:] = rng.standard_normal((draws.count, each, terms))
     keys = rng.integers(2**64, size=draws.count if each else 0, dtype=np.uint64)
+    task = partial(kernels.integrate_blocks, lattice, shared, tables.table, keys, out)
+    run_chunks(task, blocks, width * (1e-8 * nodes + 3e-7 * each))
 
-    def task(start: int, stop: int) -> None:
-        for b in range(start, stop):
-            part = slice(b * BLOCK, (b + 1) * BLOCK)
-            outputs = log_evidences[b], verdicts[b], moments[b], samples[part]
-            kernels.integrate_block(gammas, deltas, origin, *shared, tables.table[b], keys[part], *outputs)
-
-    run_chunks(task, blocks, width * (1e-8 * len(shared[0]) + 3e-7 * each))
-    total = moments.sum(axis=0) / draws.count
+    total = out.moments.sum(axis=0) / draws.count
     shift = total[1:, 0]
     covariance = total[1:, 1:] + np.tril(total[1:, 1:], -1).T - np.outer(shift, shift)
-    samples[..., 0], samples[..., 1] = axes[0].at(samples[..., 0]), axes[1].at(samples[..., 1])
-    samples[..., 2:] += origin[2:]
-    order = [0, 2, 1, *range(3, terms + 2)]  # From (γ, δ, β...) to (γ, β, δ...).
-    log_z = log_evidences.ravel()[: draws.count] - 0.5 * tables.constant
+    gamma_nodes, delta_nodes, *offsets = out.samples.T.reshape(size, -1)
+    beta, *others = (offset + centre for offset, centre in zip(offsets, origin[2:], strict=True))
+    order = [0, 2, 1, *range(3, size)]
+    log_evidences = out.log_evidences.ravel()[: draws.count] + 0.5 * (terms * math.log(math.tau) - tables.constant)
     pooled = Pooled(
-        (origin + shift)[order], covariance[order][:, order], samples[..., order], log_z, samples[..., 0].size
+        samples=np.array([axes[0].at(gamma_nodes), beta, axes[1].at(delta_nodes), *others]).T,
+        mean=(origin + shift)[order],
+        covariance=covariance[np.ix_(order, order)],
+        log_evidences=log_evidences,
+        effective_size=draws.count * each,
+        converged=True,
     )
-    return verdicts.max(axis=0).tolist(), pooled
+    return out.verdicts.max(axis=0).tolist(), pooled
 
 
 def _in_two_parts(
     design: Design, draws: DistanceDraws, each: int, rng: np.random.Generator, upper: np.ndarray
-) -> Pooled:
+) -> Pooled | None:
     """Draws whose posteriors lie far apart get grids of their own."""
     groups = np.flatnonzero(~upper), np.flatnonzero(upper)
-    parts = [draws.some(group) for group in groups]
-    one, other = (integrate(replace(design, distances=part.mean), part, each, rng) for part in parts)
+    one, other = (integrate(design.at(part.mean), part, each, rng) for part in map(draws.some, groups))
+    if one is None or other is None:
+        return None
     share, gap, back = len(groups[1]) / draws.count, other.mean - one.mean, np.argsort(np.concatenate(groups))
+    rounds = [
+        part.samples.reshape(each, len(group), len(gap)) for part, group in zip((one, other), groups, strict=True)
+    ]
     return Pooled(
-        one.mean + share * gap,
-        (1 - share) * one.covariance + share * other.covariance + share * (1 - share) * np.outer(gap, gap),
-        np.concatenate([one.samples, other.samples])[back],
-        np.concatenate([one.log_evidences, other.log_evidences])[back],
-        one.effective_size + other.effective_size,
+        samples=np.concatenate(rounds, axis=1)[:, back].reshape(-1, len(gap)),
+        mean=one.mean + share * gap,
+        covariance=(1 - share) * one.covariance + share * other.covariance + share * (1 - share) * np.outer(gap, gap),
+        log_evidences=np.concatenate([one.log_evidences, other.log_evidences])[back],
+        effective_size=one.effective_size + other.effective_size,
+        converged=True,
     )

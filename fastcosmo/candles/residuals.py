@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ..catalogs import Quasars
+from ..catalogs import Candles
 from ..errors import InputError
 from ..records import Provenance, Record
 from .calibration import Calibration
@@ -49,15 +49,15 @@ class ResidualTests(Record):
         )
 
 
-def residual_tests(calibration: Calibration, quasars: Quasars | None = None) -> ResidualTests:
-    """Test the residuals of these quasars, or else of the calibrating ones.
+def residual_tests(calibration: Calibration, candles: Candles | None = None) -> ResidualTests:
+    """Test the residuals of these candles, or else of the calibrating ones.
 
     Under Student's t scatter they are first mapped to the Gaussian values of equal probability.
     """
     from scipy import stats
 
-    provenance = calibration.origin_with(quasars)
-    pulls = calibration.residuals(quasars)
+    provenance = calibration.origin_with(candles)
+    pulls = calibration.residuals(candles)
     if len(pulls) < FEWEST:
         raise InputError(f"{len(pulls)} residuals are too few to test; at least {FEWEST} are needed")
     if "nu" in calibration:

@@ -1,4 +1,4 @@
-"""A first fit of the relation, and tables of sums that stand for the quasars over a box in (γ², δ²)."""
+"""A first fit of the relation, and tables of sums that stand for the candles over a box in (γ², δ²)."""
 
 from dataclasses import dataclass
 
@@ -6,11 +6,11 @@ import numpy as np
 
 from ..checks import Floats
 from ..errors import InputError
-from ..kernels.candles.relation import regress
+from ..kernels.candles.regression import regress
 from ..kernels.candles.representatives import choose, expand
 from ..kernels.candles.sums import accumulate
+from .design import Design
 from .draws import CHUNK, DistanceDraws
-from .relation import Design, lever
 
 
 @dataclass(frozen=True)
@@ -25,33 +25,39 @@ class FirstFit:
 
     @classmethod
     def of(cls, design: Design) -> "FirstFit":
-        relation, (u, v, zeta) = design.relation, design.variables
-        columns = np.array([v, *relation.terms(u, zeta)])
-        coefficients, delta2, delta2_error, weights = regress(columns, *design.variances)
+        relation, data = design.relation, design.variables
+        columns = np.array([data.response, *design.terms(data.covariates[0]).values()])
+        coefficients, weights = np.empty(len(relation.linear)), np.empty(len(design))
+        delta2, delta2_error = regress(columns, data.y_variance, data.x_covariance[0, 0], coefficients, weights)
         if np.isnan(delta2):
-            needed = "UV luminosities" + (" and redshifts" if len(columns) > 3 else "")
-            raise InputError(f"these {len(u)} quasars cannot fix {', '.join(relation.names)}: their {needed} must vary")
+            needed = "covariates" + (" and redshifts" if relation.form.evolve else "")
+            raise InputError(
+                f"these {len(design)} {design.noun} cannot fix {', '.join(relation.names)}: their {needed} must vary"
+                + ("; trend=False leaves out beta_z" if relation.form.evolve == ("beta",) else "")
+            )
         if delta2 <= 1e-12 and weights.max() > 1e11:
-            raise InputError("the quasars lie exactly on the relation and some have no errors, so δ has no posterior")
+            raise InputError(
+                f"the {design.noun} lie exactly on the relation and some have no errors, so δ has no posterior"
+            )
         return cls(columns, coefficients, delta2, delta2_error, weights)
 
     @property
     def delta_error(self) -> float:
         return (self.delta2 + self.delta2_error) ** 0.5 - self.delta2**0.5
 
-    def shifts(self, draws: DistanceDraws) -> tuple[Floats, Floats, Floats]:
+    def shifts(self, draws: DistanceDraws, lever: float) -> tuple[Floats, Floats, Floats]:
         """The coefficients' covariance, and to lowest order how each draw moves them, [term, draw], and δ, [draw]."""
         gram, sums = draws.responses(self.weights, self.columns)
-        k, covariance = lever(self.coefficients[0]), np.linalg.inv(gram[1:, 1:]).astype(float)
-        moves = k * covariance @ sums[1:-1]
-        chi2_changes = 2 * k * sums[0] + k * k * sums[-1] - k * (moves * sums[1:-1]).sum(axis=0)
+        covariance = np.linalg.inv(gram[1:, 1:]).astype(float)
+        moves = lever * covariance @ sums[1:-1]
+        chi2_changes = lever * (2 * sums[0] + lever * sums[-1] - (moves * sums[1:-1]).sum(axis=0))
         deltas = np.sqrt(np.maximum(self.delta2 + chi2_changes / self.weights.sum(), 0))
         return covariance, moves, deltas - self.delta2**0.5
 
 
 @dataclass(frozen=True)
 class Tables:
-    """For each representative quasar r in `chosen`: gram[c, d, r] and table[block, c, r, draw] of `kernels.sums`."""
+    """For each representative candle r in `chosen`: gram[c, d, r] and table[block, c, r, draw] of `kernels.sums`."""
 
     box: Floats
     chosen: Floats
@@ -70,15 +76,15 @@ def make_box(gammas: tuple[float, float], deltas: tuple[float, float]) -> Floats
 
 def tabulate_sums(design: Design, draws: DistanceDraws, columns: Floats, box: Floats, budget: float) -> Tables | None:
     """Tables whose weights add about `budget` to ln L at most, or None if the box is too wide for that."""
-    a, b = design.variances
-    chosen, pivots, factors, reached = choose(a, b, box, budget)
+    y_variance, x_variance = design.variables.y_variance, design.variables.x_covariance[0, 0]
+    chosen, pivots, factors, reached = choose(y_variance, x_variance, box, budget)
     if not reached:
         return None
     counts, constant = np.zeros(len(factors)), 0.0
     gram, linear, band = draws.empty_sums(len(columns), len(counts))
-    for start in range(0, len(a), CHUNK):
+    for start in range(0, len(design), CHUNK):
         part = slice(start, start + CHUNK)
-        weights, share = expand(a[part], b[part], box, chosen, pivots, factors, counts)
+        weights, share = expand(y_variance[part], x_variance[part], box, chosen, pivots, factors, counts)
         accumulate(weights, columns, draws.first, draws.stencil, start, gram, linear, band)
         constant += share
     return Tables(box, chosen, counts, constant, gram, draws.table(linear, band))

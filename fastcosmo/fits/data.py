@@ -154,7 +154,7 @@ def gather(
         raise InputError(f"{caller} has no use for {', '.join(form)}=, which would describe a relation: {reason}")
     refuse_overlap(probes)
     _refuse_shared("masers", [np.column_stack([each.distance, each.distance_err_plus]) for each in masers])
-    catalogs = [each.quasars if isinstance(each, HubbleDiagram) else each for each in candles]
+    catalogs = [each.candles if isinstance(each, HubbleDiagram) else each for each in candles]
     _refuse_shared("candles", [np.column_stack([each.z, each.y]) for each in catalogs])
 
     likelihoods, note = tuple(each.likelihood() for each in probes), ""

@@ -17,7 +17,7 @@ def residuals(calibration: Calibration) -> Figure:
 
     figure = new_figure(8.5, 4.2)
     left, right = figure.subplots(1, 2, sharey=True, width_ratios=(2.2, 1))
-    z, pulls = calibration.quasars.z, calibration.residuals()
+    z, pulls = calibration.candles.z, calibration.residuals()
     reach = max(4.5, np.ceil(np.abs(pulls).max()) + 0.5)
     cloud(left, z, pulls, name=f"{len(z):,} quasars")
     binned(left, z, pulls, np.ones(len(z)), redshift_edges(z))

@@ -8,8 +8,7 @@ from matplotlib.figure import Figure
 
 from ..candles.calibration import Calibration
 from ..candles.diagram import HubbleDiagram
-from ..candles.luminosity import log_area, luminosities
-from ..candles.relation import Design
+from ..candles.luminosity import luminosities, relation_line
 from ..catalogs import Quasars
 from ..cosmology import Cosmology
 from ..expansion.reconstruction import Reconstruction
@@ -87,12 +86,8 @@ def luminosity_relation(calibration: Calibration, quasars: Quasars, cosmology: C
     upper, lower = figure.subplots(2, sharex=True, height_ratios=(2.3, 1))
     uv, x = luminosities(quasars, cosmology)
     distances = np.log10(cosmology.luminosity_distance(quasars.z) * cosmology.H0)
-    relation, pivoted = calibration.relation, calibration.pivoted
-    linear = Design(relation, quasars, distances).linearise(pivoted)
-    # From log F + 2 log10(D_L·H0) to log L.
-    offset, line = float(log_area(np.array(1 / cosmology.H0))), np.linspace(uv.min() - 0.1, uv.max() + 0.1)
-    zeta = np.full_like(line, np.log10(1 + np.median(quasars.z)))
-    curve = pivoted[relation.in_mean] @ relation.terms(line - offset - relation.pivot, zeta) + offset
+    design = calibration.design(quasars).at(distances)
+    linear, (line, curve) = design.linearise(calibration.pivoted), relation_line(calibration, quasars, cosmology)
     delta = calibration["delta"].mean
 
     cloud(upper, uv, x, quasars.log_fx_err, f"{len(quasars):,} quasars")

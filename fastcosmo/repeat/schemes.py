@@ -7,9 +7,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from .. import checks, simulate
-from ..candles.calibration import Sampling, calibrate, calibrate_design
+from ..candles.calibration import calibrate, calibrate_on
 from ..candles.draws import origin, pair
-from ..candles.relation import Design, parameter_names
+from ..candles.form import parse_form
+from ..candles.pooling import Sampling
+from ..candles.relation import Relation
 from ..catalogs import Quasars
 from ..checks import Floats
 from ..cosmology import Cosmology
@@ -73,7 +75,9 @@ class Job:
         used, draws = pair(quasars, expansion, settings["extrapolate"])
         # Only the ranks need samples.
         sampling = Sampling(int(rng.integers(2**63)), effective_size=EFFECTIVE_SIZE if self.truth else 0)
-        fit = calibrate_design(Design.pivoted(names, used, draws.mean), draws, sampling, self.provenance, expansion)
+        fit = calibrate_on(
+            used, parse_form(used, evolve=settings["evolve"])[1], draws, sampling, self.provenance, expansion
+        )
         mean, covariance = fit.mean, fit.covariance
         estimates = [(value, covariance[i, i] ** 0.5) for i, value in enumerate(mean)]
         ranks = [np.mean(fit.column(name) < self.truth[name]) for name in names] if self.truth else []
@@ -116,17 +120,19 @@ def prepare(
         raise InputError(f"repeats take Supernovae or a Reconstruction, not {type(supernovae).__name__}")
     if scheme == "mocks" and not isinstance(supernovae, Supernovae):
         raise InputError("mocks redraw the supernovae, so give the Supernovae and not their reconstruction")
-    names = parameter_names(evolve)
+    form = parse_form(quasars, evolve=evolve)[1]
+    names = Relation.of(form, quasars, quasars.z).names
     expansion = reconstruct(supernovae, draws=draws, seed=seed) if isinstance(supernovae, Supernovae) else supernovae
     pair(quasars, expansion, extrapolate)
     settings = {
         "scheme": scheme if isinstance(scheme, str) else "function",
         "parameters": names,
+        "evolve": form.evolve,
         "draws": len(expansion),
         "extrapolate": bool(extrapolate),
         "omega_m": bool(omega_m),
     }
-    provenance = origin(quasars, expansion, settings, seed)
+    provenance = origin(quasars, form, expansion, settings, seed)
     if not isinstance(supernovae, Supernovae):
         return Job(quasars, expansion, scheme, None, None, provenance)
 

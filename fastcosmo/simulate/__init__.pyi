@@ -1,4 +1,8 @@
+from .candles import BURST_TRUTH as BURST_TRUTH
+from .candles import HII_TRUTH as HII_TRUTH
 from .candles import PIVOT as PIVOT
+from .candles import bursts as bursts
+from .candles import hii_galaxies as hii_galaxies
 from .candles import observe as observe
 from .candles import quasars as quasars
 from .maser_hosts import masers as masers

@@ -1,57 +1,129 @@
 """Simulated candles."""
 
+from dataclasses import replace
+from typing import Any, TypeVar
+
 import numpy as np
+from numpy.typing import ArrayLike
 
 from .. import checks
-from ..candles.relation import PLAIN, Design, Relation
-from ..catalogs import Quasars
+from ..candles.design import Design
+from ..candles.form import parse_form
+from ..candles.relation import Relation
+from ..catalogs import Bursts, Candles, HIIGalaxies, Quasars
 from ..catalogs.limits import MAX_ROWS
 from ..checks import Floats
+from ..errors import InputError
 from .universe import TRUTH, Universe, like, log_distance
+
+Kind = TypeVar("Kind", bound=Candles)
 
 # The UV luminosity, as log F_UV + 2 log10(D_L·H0), about which the optional terms of the relation turn.
 PIVOT = -16.0
+BURST_TRUTH = {"gamma": 1.15, "beta": 3.8, "delta": 0.41, "pivot": 2.7}
+HII_TRUTH = {"gamma": 4.2, "beta": -11.7, "delta": 0.28, "pivot": 1.6}
 
-# A rough likeness of Lusso et al. (2020), as percentiles.
+# Rough likenesses of the published samples, as percentiles.
 _QUASAR_Z = (0.01, 0.2, 0.57, 0.84, 1.3, 1.9, 2.45, 4.4, 7.54)
 _X_ERROR = (0.002, 0.006, 0.017, 0.025, 0.04, 0.07, 0.115, 0.22, 0.32)
 _UV_ERROR = (0.002, 0.006, 0.008, 0.009, 0.011, 0.016, 0.025, 0.1, 0.3)
+_BURST_Z = (0.34, 0.5, 1.1, 1.6, 2.2, 3.1, 4.1, 6.5, 8.2)
+_HII_Z = (0.009, 0.01, 0.02, 0.035, 0.1, 1.6, 2.25, 2.5, 2.55)
 
 
-def quasars(n: int = 2421, *, cosmology: Universe | None = None, seed: int | None = None, **relation: float) -> Quasars:
+def quasars(n: int = 2421, *, cosmology: Universe | None = None, seed: int | None = None, **relation: Any) -> Quasars:
     """A sample like that of Lusso et al., out to z = 7.5. `relation` takes the keywords of `observe`."""
-    n, rng = checks.count("n", n, high=MAX_ROWS), np.random.default_rng(checks.seed(seed))
-    z = like(_QUASAR_Z, n, rng)
-    distances = log_distance(z, cosmology)
-    luminosity = -17.28 + 3.6 * np.log10(1 + z) + 0.43 * rng.standard_normal(n)
-    log_fuv = luminosity - 2 * distances
-    design = Quasars(z, log_fuv, like(_UV_ERROR, n, rng), log_fuv, like(_X_ERROR, n, rng))
+    z, distances, rng = _redshifts(_QUASAR_Z, n, cosmology, seed)
+    log_fuv = -17.28 + 3.6 * np.log10(1 + z) + 0.43 * rng.standard_normal(n) - 2 * distances
+    design = Quasars(z, log_fuv, like(_UV_ERROR, n, rng), log_fuv, like(_X_ERROR, n, rng), simulated=True)
     return observe(design, distances, rng, **relation)
 
 
+def bursts(n: int = 118, *, cosmology: Universe | None = None, seed: int | None = None, **relation: Any) -> Bursts:
+    """Gamma-ray bursts like those of A118. `relation` replaces entries of BURST_TRUTH, or adds to them."""
+    z, distances, rng = _redshifts(_BURST_Z, n, cosmology, seed)
+    x, x_err, y_err = rng.normal(2.7, 0.43, n), rng.uniform(0.02, 0.15, n), rng.uniform(0.02, 0.1, n)
+    design = Bursts(z, y=np.zeros(n), y_err=y_err, x=x, x_err=x_err, simulated=True)
+    return observe(design, distances, rng, **BURST_TRUTH | relation)
+
+
+def hii_galaxies(
+    n: int = 181, *, cosmology: Universe | None = None, seed: int | None = None, **relation: Any
+) -> HIIGalaxies:
+    """HII galaxies like the published ones. `relation` replaces entries of HII_TRUTH, or adds to them."""
+    z, distances, rng = _redshifts(_HII_Z, n, cosmology, seed)
+    x = rng.normal(1.7 + 0.045 * np.log(z), 0.11)
+    design = HIIGalaxies(
+        z, y=np.zeros(n), y_err=rng.uniform(0.03, 0.2, n), x=x, x_err=rng.uniform(0.01, 0.07, n), simulated=True
+    )
+    return observe(design, distances, rng, **HII_TRUTH | relation)
+
+
 def observe(
-    design: Quasars,
+    design: Kind,
     distances: Floats,
     rng: np.random.Generator,
     *,
-    gamma: float = TRUTH["gamma"],
+    gamma: ArrayLike = TRUTH["gamma"],
     beta: float = TRUTH["beta"],
     delta: float = TRUTH["delta"],
     beta_z: float = 0.0,
     gamma_z: float = 0.0,
     curvature: float = 0.0,
+    delta_z: float = 0.0,
+    delta_x: float = 0.0,
     nu: float | None = None,
+    flux_limit: ArrayLike | None = None,
+    limit_width: float = 0.0,
     pivot: float = PIVOT,
-) -> Quasars:
-    """New measurements with the redshifts and errors of `design`, whose UV fluxes are taken as the true ones.
+) -> Kind:
+    """New measurements with the redshifts and errors of any candles, whose covariates are taken as the true ones.
 
-    `distances` is their true log10(D_L·H0). The parameters are those of `calibrate`; `nu` makes the intrinsic scatter
-    Student's t.
+    `distances` is their true log10(D_L·H0). The parameters are those of `calibrate`, with one `gamma` a covariate.
+    With a `flux_limit`, each y is drawn among the values that would pass it.
     """
-    n, relation = len(design), Relation((*PLAIN, "beta_z", "gamma_z", "curvature"), pivot)
-    truth = relation.shear(1) @ [gamma, beta, delta, beta_z, gamma_z, curvature]
-    predicted = design.log_fx - Design(relation, design, distances).linearise(truth).residual
-    scatter = rng.standard_normal(n) if nu is None else rng.standard_t(checks.number("nu", nu, low=1), n)
-    log_fuv = design.log_fuv + design.log_fuv_err * rng.standard_normal(n)
-    log_fx = predicted + checks.number("delta", delta, low=0) * scatter + design.log_fx_err * rng.standard_normal(n)
-    return Quasars(design.z, log_fuv, design.log_fuv_err, log_fx, design.log_fx_err, simulated=True)
+    selection: dict[str, Any] = {} if flux_limit is None else {"flux_limit": flux_limit, "limit_width": limit_width}
+    scatter = "gaussian" if nu is None else "student"
+    design, form = parse_form(design, evolve=("beta", "gamma", "delta"), quadratic=True, scatter=scatter, **selection)
+    relation, slopes = Relation.of(form, design, distances), checks.finite("gamma", gamma).ravel()
+    if len(slopes) != len(relation.slopes):
+        raise InputError(f"gamma has {len(slopes)} values, and these candles have {len(relation.slopes)} covariates")
+    values = dict(zip(relation.slopes, slopes, strict=True))
+    values |= {"beta": beta, "beta_z": beta_z, "gamma_z": gamma_z, "curvature": curvature, "delta_z": delta_z}
+    values |= {"delta": checks.number("delta", delta, low=0), "delta_x": checks.number("delta_x", delta_x, low=0)}
+    values |= {} if nu is None else {"nu": checks.number("nu", nu, low=1)}
+    return remeasure(design, replace(relation, pivot=pivot), values, distances, rng)
+
+
+def remeasure(
+    candles: Kind, relation: Relation, values: dict[str, float], distances: Floats, rng: np.random.Generator
+) -> Kind:
+    """`observe`, for any relation that has been fitted. `values` are its public parameters."""
+    true_values = values | {"delta_x": 0.0}
+    pivoted = relation.shear(1) @ [true_values[name] for name in relation.names]
+    observed = relation.measure(candles)
+    exact = observed._replace(x_covariance=0 * observed.x_covariance, xy_covariance=0 * observed.xy_covariance)
+    design = Design(relation, exact, distances, candles.noun)
+    change = design.mock_changes(pivoted, 1, rng)[0]
+
+    sizes = np.array([each.errors for each in candles.covariates])
+    units = rng.standard_normal(sizes.shape)
+    errors = sizes * units
+    if observed.xy_covariance.any():
+        # Draw the errors with a residual of their own, then move them along their regression to the one drawn above.
+        residual, variance, _, _ = design.predict(pivoted)
+        shares = observed.xy_covariance / np.where(sizes > 0, sizes, 1)
+        rest = np.sqrt(np.maximum(variance - (shares**2).sum(axis=0), 0))
+        own_residual = (shares * units).sum(axis=0) + rest * rng.standard_normal(len(rest))
+        errors += observed.xy_covariance / variance * (residual + change - own_residual)
+    errors[0] += values.get("delta_x", 0.0) * rng.standard_normal(len(candles))
+    return candles.remeasured(candles.y + change, list(observed.x + errors))
+
+
+def _redshifts(
+    percentiles: tuple[float, ...], n: int, cosmology: Universe | None, seed: int | None
+) -> tuple[Floats, Floats, np.random.Generator]:
+    """Redshifts, their distances, and the generator that drew them."""
+    rng = np.random.default_rng(checks.seed(seed))
+    z = like(percentiles, checks.count("n", n, high=MAX_ROWS), rng)
+    return z, log_distance(z, cosmology), rng

@@ -16,8 +16,8 @@ class Exact(NamedTuple):
     """The quasars and their draws. The residual at the mean distances is columns[0] − Δγ columns[1] − Δβ columns[2],
     with Δγ = γ − origin[0] and Δβ = β + γ origin[2] − origin[1]. `log_weights` is ln(w_m / M), in blocks."""
 
-    a: Floats
-    b: Floats
+    y_variance: Floats
+    x_variance: Floats
     columns: Floats
     first: Indices
     stencil: Floats
@@ -68,12 +68,12 @@ def exact_one(exact: Exact, gamma: float, beta: float, delta: float) -> float:
     """The sum over all quasars and draws, for any parameters."""
     if not 0 < delta < 1e100:
         return -np.inf
-    n, nodes, columns, a, b = len(exact.a), exact.blocks.shape[1], exact.columns, exact.a, exact.b
+    n, nodes, columns = len(exact.first), exact.blocks.shape[1], exact.columns
     slope, shift = _offsets(exact.origin, gamma, beta)
     weights, residuals, common = np.empty((n, 1)), np.empty((1, n)), 0.0
     k = 2 - 2 * gamma
     for i in range(n):
-        s2 = variance(a[i], b[i], gamma * gamma, delta * delta)
+        s2 = variance(exact.y_variance[i], exact.x_variance[i], gamma * gamma, delta * delta)
         residual = columns[0, i] - slope * columns[1, i] - shift
         common += residual * residual / s2 + log(s2)
         weights[i, 0], residuals[0, i] = -0.5 * k / s2, 2 * residual

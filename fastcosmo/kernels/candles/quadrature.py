@@ -4,6 +4,8 @@ An axis is an array [(value, weight), node]; a node's weight is the width that i
 distances is columns[0] − Δγ columns[1] − Σ_p Δβ_p columns[2 + p].
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
 from ...checks import Floats
@@ -11,6 +13,7 @@ from ..elementary import combine, dot, exp, factorise, solve_lower
 from ..expansion.nodes import cubic_weights
 from ..jit import inline, kernel
 from .representatives import evaluate
+from .sums import BLOCK
 
 # How far the density in a cell can exceed its highest corner: e^0.4 for the coarsest grid that passes the checks.
 _ENVELOPE = 1.65
@@ -18,17 +21,42 @@ _ENVELOPE = 1.65
 _FLOOR = -60.0
 
 
-@kernel
-def tabulate(
-    gammas: Floats, deltas: Floats, gamma0: float, chosen: Floats, counts: Floats, gram: Floats
-) -> tuple[Floats, Floats, Floats, Floats]:
+class Lattice(NamedTuple):
+    """The two axes, ∂residual/∂d at each γ, and the first fit (γ, δ, β...) from which differences are counted."""
+
+    gammas: Floats
+    deltas: Floats
+    levers: Floats
+    origin: Floats
+
+
+class Shared(NamedTuple):
     """What the draws share at each node: the representatives' weights, ln p, and the normal equations for Δβ.
 
     Those are given as L⁻¹, with L the Cholesky factor of their matrix, and as their right-hand side.
     """
-    nodes, terms = gammas.shape[1] * deltas.shape[1], len(gram) - 2
-    weights, common = np.empty((nodes, len(counts))), np.empty(nodes)
-    inverses, pulls = np.zeros((nodes, terms, terms)), np.empty((nodes, terms))
+
+    weights: Floats
+    log_p: Floats
+    inverses: Floats
+    pulls: Floats
+
+
+class Integrals(NamedTuple):
+    """The results. The first three have one entry a block, as `_normalise` and `_add_moments` describe them."""
+
+    log_evidences: Floats
+    verdicts: Floats
+    moments: Floats
+    samples: Floats
+
+
+@kernel
+def tabulate(lattice: Lattice, chosen: Floats, counts: Floats, gram: Floats, shared: Shared) -> None:
+    """Fill `shared`, whose `inverses` start as zeros."""
+    gammas, deltas, gamma0 = lattice.gammas, lattice.deltas, lattice.origin[0]
+    weights, common, inverses, pulls = shared
+    nodes, terms = pulls.shape
     normal, unit = np.empty((terms, terms)), np.empty(terms)
     for node in range(nodes):
         i, j = divmod(node, deltas.shape[1])
@@ -46,32 +74,31 @@ def tabulate(
             solve_lower(normal, unit, terms)
             for p in range(terms):
                 inverses[node, p, q] = unit[p]
-    return weights, common, inverses, pulls
 
 
 @kernel
-def _fill(
-    gammas: Floats, gamma0: float, weights: Floats, common: Floats, inverses: Floats, pulls: Floats, table: Floats
-) -> tuple[Floats, Floats]:
+def _fill(lattice: Lattice, shared: Shared, table: Floats) -> tuple[Floats, Floats]:
     """For one block's table[column, r, draw]: ln p[node, draw], and the conditional mean Δβ[p, node, draw]."""
+    weights, common, inverses, pulls = shared
     (nodes, terms), (columns, rank, width) = pulls.shape, table.shape
     rows, mix = table.reshape(columns * rank, width), np.empty(2 * rank)
     log_p, betas = np.empty((nodes, width)), np.zeros((terms, nodes, width))
     sums, whitened = np.empty((terms + 1, width)), np.empty(width)
     for node in range(nodes):
-        gamma = gammas[0, node // (nodes // gammas.shape[1])]
-        k, base = 2 - 2 * gamma, common[node]
+        i = node // lattice.deltas.shape[1]
+        lever, slope, base = lattice.levers[i], lattice.gammas[0, i] - lattice.origin[0], common[node]
         for r in range(rank):
-            mix[r], mix[rank + r] = -k * weights[node, r], k * (gamma - gamma0) * weights[node, r]
+            mix[r] = -lever * weights[node, r]
+            mix[rank + r] = lever * slope * weights[node, r]
         combine(mix, rows, log_p[node])
         for p in range(terms + 1):
             combine(weights[node], table[2 + p], sums[p])
         for m in range(width):
-            log_p[node, m] += base - 0.5 * k * k * sums[terms, m]
+            log_p[node, m] += base - 0.5 * lever * lever * sums[terms, m]
         for p in range(terms):
             pull = pulls[node, p]
             for m in range(width):
-                sums[p, m] = pull + k * sums[p, m]
+                sums[p, m] = pull + lever * sums[p, m]
             combine(inverses[node, p, : p + 1], sums, whitened)
             for m in range(width):
                 log_p[node, m] += 0.5 * whitened[m] ** 2
@@ -130,10 +157,9 @@ def _normalise(log_p: Floats, deltas: Floats, log_evidence: Floats, verdict: Flo
 
 
 @kernel
-def _add_moments(
-    p: Floats, betas: Floats, inverses: Floats, gammas: Floats, deltas: Floats, origin: Floats, draws: int, out: Floats
-) -> None:
+def _add_moments(p: Floats, betas: Floats, inverses: Floats, lattice: Lattice, draws: int, out: Floats) -> None:
     """Add to the lower triangle of `out` the first `draws` draws' ⟨x xᵀ⟩, for x = (1, Δγ, Δδ, Δβ...)."""
+    gammas, deltas, _, origin = lattice
     terms, weighted = len(betas), np.empty(draws)
     for node in range(len(p)):
         i, j = divmod(node, deltas.shape[1])
@@ -223,24 +249,15 @@ def _sample(
 
 
 @kernel
-def integrate_block(
-    gammas: Floats,
-    deltas: Floats,
-    origin: Floats,
-    weights: Floats,
-    common: Floats,
-    inverses: Floats,
-    pulls: Floats,
-    table: Floats,
-    keys: np.ndarray,
-    log_evidence: Floats,
-    verdict: Floats,
-    moments: Floats,
-    samples: Floats,
+def integrate_blocks(
+    lattice: Lattice, shared: Shared, tables: Floats, keys: np.ndarray, out: Integrals, start: int, stop: int
 ) -> None:
-    """Fill the last four arguments for one block of draws, in one call so that threads seldom meet at the GIL."""
-    log_p, betas = _fill(gammas, origin[0], weights, common, inverses, pulls, table)
-    p = _normalise(log_p, deltas, log_evidence, verdict)
-    _add_moments(p, betas, inverses, gammas, deltas, origin, len(samples), moments)
-    if samples.size:
-        _sample(log_p, p, betas, inverses, deltas, keys, samples)
+    """Fill `out` for some blocks of draws, in one call so that threads seldom meet at the GIL."""
+    for block in range(start, stop):
+        first, last = block * BLOCK, (block + 1) * BLOCK
+        samples = out.samples[first:last]
+        log_p, betas = _fill(lattice, shared, tables[block])
+        p = _normalise(log_p, lattice.deltas, out.log_evidences[block], out.verdicts[block])
+        _add_moments(p, betas, shared.inverses, lattice, len(samples), out.moments[block])
+        if samples.size:
+            _sample(log_p, p, betas, shared.inverses, lattice.deltas, keys[first:last], samples)

@@ -1,4 +1,4 @@
-"""The quasar relation in its general form, one draw at a time."""
+"""ln L of a candle's relation in its general form, with no 2π term. candles/relation.py has the equations."""
 
 import math
 from typing import NamedTuple
@@ -6,111 +6,172 @@ from typing import NamedTuple
 import numpy as np
 
 from ...checks import Floats
-from ..elementary import dot, factorise, log, solve_lower, solve_upper
+from ..elementary import exp, log, subtract
 from ..expansion.nodes import Indices
-from ..jit import kernel
-from .representatives import variance
+from ..jit import inline, kernel
+from .normal import normal_cdf
 from .sums import BLOCK
+
+_FAR_ABOVE = 40.0  # In widths: where every object lies above a hard limit.
 
 
 class Parameters(NamedTuple):
-    """One entry a row. `beta` is taken at the pivot, and nu = 0 stands for Gaussian scatter."""
+    """One entry a row, and zero for what a form lacks. slopes[row, k] belong to the covariates, and
+    coefficients[row, j] to the exact columns. nu = 0 stands for Gaussian scatter."""
 
-    gamma: Floats
-    beta: Floats
-    delta: Floats
-    beta_z: Floats
+    slopes: Floats
+    coefficients: Floats
     gamma_z: Floats
     curvature: Floats
+    delta: Floats
+    delta_z: Floats
+    delta_x: Floats
+    limit: Floats
+    limit_width: Floats
     nu: Floats
 
 
-@kernel
-def log_likelihood(theta: Parameters, row: int, u: Floats, v: Floats, zeta: Floats, a: Floats, b: Floats) -> float:
-    """ln L, with no 2π term, of X-ray luminosities v given UV luminosities u (less the pivot) and ζ = log10(1+z)."""
-    gamma, gamma_z, curvature = theta.gamma[row], theta.gamma_z[row], theta.curvature[row]
-    beta, beta_z = theta.beta[row], theta.beta_z[row]
-    delta, nu = theta.delta[row], theta.nu[row]
-    if not 0 < delta < 1e100:
-        return -np.inf
-    total = 0.0
-    for i in range(len(u)):
-        chord = gamma + gamma_z * zeta[i] + curvature * u[i]
-        slope = chord + curvature * u[i]
-        s2 = variance(a[i], b[i], slope * slope, delta * delta)
-        pull2 = (v[i] - beta - beta_z * zeta[i] - chord * u[i]) ** 2 / s2
-        total += log(s2) + ((nu + 1) * log(1 + pull2 * (1 / nu)) if nu > 0 else pull2)
-    if nu > 0:
-        total -= 2 * len(u) * (math.lgamma((nu + 1) / 2) - math.lgamma(nu / 2) - 0.5 * math.log(nu / 2))
-    return -0.5 * total if np.isfinite(total) else -np.inf
+class Variables(NamedTuple):
+    """The candles at their mean distances, with the last axis over candles. `Measurements` describes the fields.
 
-
-@kernel
-def log_likelihood_by_draw(
-    theta: Parameters,
-    draws: Indices,
-    u: Floats,
-    v: Floats,
-    zeta: Floats,
-    a: Floats,
-    b: Floats,
-    first: Indices,
-    stencil: Floats,
-    blocks: Floats,
-    out: Floats,
-) -> None:
-    """out[row] = ln L of theta[row] on draw draws[row], where u and v are taken at the mean distances."""
-    moved_u, moved_v, curve = np.empty(len(u)), np.empty(len(u)), np.empty(blocks.shape[1])
-    for row in range(len(draws)):
-        if row == 0 or draws[row] != draws[row - 1]:
-            for j in range(len(curve)):
-                curve[j] = blocks[draws[row] // BLOCK, j, draws[row] % BLOCK]
-            for i in range(len(u)):
-                deviation = 0.0
-                for k in range(4):
-                    deviation += stencil[i, k] * curve[first[i] + k]
-                moved_u[i], moved_v[i] = u[i] + 2 * deviation, v[i] + 2 * deviation
-        out[row] = log_likelihood(theta, row, moved_u, moved_v, zeta, a, b)
-
-
-@kernel
-def regress(columns: Floats, a: Floats, b: Floats) -> tuple[Floats, float, float, Floats]:
-    """A first fit of columns[0] by the other columns, the first of which has the coefficient γ, by Fisher scoring.
-
-    Replaces columns[0] by the residuals. Returns the coefficients, δ², its error, and the weights 1 / s². δ² is NaN
-    if the columns are not independent.
+    `log_age` is ln[(1+z) / (1+z₀)], and `selected` says whether there is a flux limit.
     """
-    terms, n = len(columns) - 1, len(a)
-    coefficients, step, normal = np.zeros(terms), np.empty(terms), np.empty((terms, terms))
-    weights, weighted, residuals = np.ones(n), np.empty(n), columns[0]
-    delta2, information = 0.0, 1.0
-    for _ in range(60):
-        for c in range(terms):
-            for i in range(n):
-                weighted[i] = weights[i] * columns[c + 1, i]
-            step[c] = dot(weighted, residuals)
-            for d in range(c + 1):
-                normal[c, d] = dot(weighted, columns[d + 1])
-        factorise(normal, terms)
-        for c in range(terms):  # Column 2 is all ones, so this compares each term's own spread with 1e-6.
-            if not normal[c, c] ** 2 > 1e-12 * dot(weights, columns[2]):
-                return coefficients, np.nan, np.nan, weights
-        solve_lower(normal, step, terms)
-        moved = dot(step, step)
-        solve_upper(normal, step, terms)
-        for c in range(terms):
-            change = step[c]
-            coefficients[c] += change
-            for i in range(n):
-                residuals[i] -= change * columns[c + 1, i]
-        gamma2, excess, information = coefficients[0] ** 2, 0.0, 0.0
-        for i in range(n):
-            excess += weights[i] ** 2 * (residuals[i] ** 2 - variance(a[i], b[i], gamma2, 0.0))
-            information += weights[i] ** 2
-        # A step towards zero is held back, so that a quasar with no errors keeps a finite weight.
-        previous, delta2 = delta2, max(excess / information, 0.1 * delta2, 1e-12 if delta2 else 1e-4)
-        for i in range(n):
-            weights[i] = 1 / variance(a[i], b[i], gamma2, delta2)
-        if previous and moved + 0.5 * information * (delta2 - previous) ** 2 < 1e-3:
-            break
-    return coefficients, delta2, np.sqrt(2 / information), weights
+
+    response: Floats
+    covariates: Floats
+    columns: Floats
+    zeta: Floats
+    log_age: Floats
+    y_variance: Floats
+    x_covariance: Floats
+    xy_covariance: Floats
+    deviation: Floats
+    headroom: Floats
+    spread: float
+    y_power: float
+    x_powers: Floats
+    selected: bool
+
+
+class Cases(NamedTuple):
+    """What a row is evaluated on: a draw of the distances, laid out as in `sums`, and a row of `changes` to y."""
+
+    first: Indices
+    stencil: Floats
+    blocks: Floats
+    changes: Floats
+    draw: Indices
+    change: Indices
+
+
+class _Work(NamedTuple):
+    """For each candle: its case's deviation in distance and change in y, and a row's r, s² and ∂mean/∂u."""
+
+    shift: Floats
+    change: Floats
+    residual: Floats
+    variance: Floats
+    slope: Floats
+
+
+@inline
+def _predict(data: Variables, theta: Parameters, row: int, work: _Work) -> None:
+    """Fill the residuals and their variances."""
+    shift, change, residual, variance, slope = work
+    gamma, gamma_z, curvature = theta.slopes[row, 0], theta.gamma_z[row], theta.curvature[row]
+    delta2 = theta.delta[row] * theta.delta[row]
+    share = theta.delta_x[row] * theta.delta_x[row] / data.spread  # Of the covariate's spread, which is noise.
+    x_power, x_variance, xy_covariance = data.x_powers[0], data.x_covariance[0, 0], data.xy_covariance[0]
+    covariate = data.covariates[0]
+    for i in range(len(residual)):
+        u = covariate[i] + x_power * shift[i] - share * data.deviation[i]
+        chord = gamma + gamma_z * data.zeta[i] + curvature * u
+        slope[i] = chord + curvature * u
+        residual[i] = data.response[i] + change[i] + data.y_power * shift[i] - chord * u
+    for i in range(len(residual)):
+        u_variance = x_variance[i] + share * (data.spread - x_variance[i])
+        from_x = (1 - share) * slope[i] * (slope[i] * u_variance - 2 * xy_covariance[i])
+        variance[i] = data.y_variance[i] + from_x + delta2
+    for j in range(len(data.columns)):
+        subtract(residual, theta.coefficients[row, j], data.columns[j])
+
+    for k in range(1, len(data.covariates)):
+        own = theta.slopes[row, k]
+        subtract(residual, own, data.covariates[k])
+        subtract(residual, own * data.x_powers[k], shift)
+        for i in range(len(residual)):
+            mixed = slope[i] * data.x_covariance[k, 0, i] - data.xy_covariance[k, i]
+            variance[i] += own * (own * data.x_covariance[k, k, i] + 2 * mixed)
+        for other in range(1, k):
+            subtract(variance, -2 * own * theta.slopes[row, other], data.x_covariance[k, other])
+
+    exponent = 2 * theta.delta_z[row]
+    if exponent != 0:
+        for i in range(len(residual)):
+            variance[i] += delta2 * (exp(exponent * data.log_age[i]) - 1)
+
+
+@inline
+def _gaussian(residual: Floats, variance: Floats) -> float:
+    """−2 ln L, as are the next two."""
+    total = 0.0
+    for i in range(len(residual)):
+        total += residual[i] * residual[i] / variance[i] + log(variance[i])
+    return total
+
+
+@inline
+def _student(residual: Floats, variance: Floats, nu: float) -> float:
+    total = 0.0
+    for i in range(len(residual)):
+        total += (nu + 1) * log(variance[i] + residual[i] * residual[i] * (1 / nu)) - nu * log(variance[i])
+    return total - 2 * len(residual) * (math.lgamma((nu + 1) / 2) - math.lgamma(nu / 2) - 0.5 * math.log(nu / 2))
+
+
+@inline
+def _selected(work: _Work, headroom: Floats, limit: float, width: float) -> float:
+    """Gaussian scatter, times the chance of keeping this y, over the chance of keeping any."""
+    residual, variance, change = work.residual, work.variance, work.change
+    steepness, offset = (1 / width, 0.0) if width > 0 else (0.0, _FAR_ABOVE)
+    total = 0.0
+    for i in range(len(residual)):
+        above = headroom[i] + change[i] - limit
+        own, own_exponent = normal_cdf(above * steepness + offset)
+        any_, any_exponent = normal_cdf((above - residual[i]) / math.sqrt(variance[i] + width * width))
+        odds = any_ / own
+        total += residual[i] * residual[i] / variance[i] + log(variance[i] * odds * odds)
+        total += 2 * (any_exponent - own_exponent)
+    return total
+
+
+@inline
+def _deviate(cases: Cases, draw: int, curve: Floats, shift: Floats) -> None:
+    """Fill `shift` with one draw's deviations from the mean distances."""
+    first, stencil = cases.first, cases.stencil
+    for j in range(len(curve)):
+        curve[j] = cases.blocks[draw // BLOCK, j, draw % BLOCK]
+    for i in range(len(shift)):
+        j = np.uint64(first[i])  # Unsigned, which spares the test for a negative index.
+        near = stencil[i, 0] * curve[j] + stencil[i, 1] * curve[j + np.uint64(1)]
+        shift[i] = near + stencil[i, 2] * curve[j + np.uint64(2)] + stencil[i, 3] * curve[j + np.uint64(3)]
+
+
+@kernel
+def log_likelihoods(data: Variables, theta: Parameters, cases: Cases, out: Floats, start: int, stop: int) -> None:
+    """Fill out[start:stop]. Rows of one draw should be neighbours."""
+    n = len(data.response)
+    curve, shift = np.empty(cases.blocks.shape[1]), np.empty(n)
+    residual, variance, slope = np.empty(n), np.empty(n), np.empty(n)
+    for row in range(start, stop):
+        if row == start or cases.draw[row] != cases.draw[row - 1]:
+            _deviate(cases, cases.draw[row], curve, shift)
+        work = _Work(shift, cases.changes[cases.change[row]], residual, variance, slope)
+        _predict(data, theta, row, work)
+        if data.selected:
+            total = _selected(work, data.headroom, theta.limit[row], theta.limit_width[row])
+        elif theta.nu[row] > 0:
+            total = _student(residual, variance, theta.nu[row])
+        else:
+            total = _gaussian(residual, variance)
+        possible = 1e-100 < theta.delta[row] < 1e100 and abs(total) < np.inf
+        out[row] = -0.5 * total if possible else -np.inf

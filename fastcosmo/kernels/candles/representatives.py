@@ -1,8 +1,8 @@
-"""A few representative quasars whose weights span those of all the others, over a box in (γ², δ²).
+"""A few representative candles whose weights span those of all the others, over a box in (γ², δ²).
 
-The variance is s² = a + γ² b + δ², with a = σ_X² and b = σ_UV². With s₀² its value at the middle of the box, the
-ratio f = s₀² / s² is interpolated as f(quasar) = Σ_r Λ_r(quasar) f(representative r), by Gaussian elimination with
-complete pivoting on points (γ², δ²) by quasars (a, b). docs/performance.md has the derivation.
+The variance is s² = σ_y² + γ² σ_x² + δ². With s₀² its value at the middle of the box, the
+ratio f = s₀² / s² is interpolated as f(candle) = Σ_r Λ_r(candle) f(representative r), by Gaussian elimination with
+complete pivoting on points (γ², δ²) by candles (σ_y², σ_x²). docs/performance.md has the derivation.
 """
 
 import math
@@ -15,13 +15,13 @@ from ..jit import inline, kernel
 
 MAX_RANK = 256
 _MAX_POINTS = 56
-# Up to this many quasars are candidates themselves. More are covered by a grid between their extremes.
+# Up to this many candles are candidates themselves. More are covered by a grid between their extremes.
 _MAX_CANDIDATES = 4096
 
 
 @inline
-def variance(a: float, b: float, gamma2: float, delta2: float) -> float:
-    return a + gamma2 * b + delta2
+def variance(y_variance: float, x_variance: float, gamma2: float, delta2: float) -> float:
+    return y_variance + gamma2 * x_variance + delta2
 
 
 @kernel
@@ -38,42 +38,49 @@ def _axis(low: float, high: float, shift: float, tolerance: float) -> Floats:
 
 
 @kernel
-def choose(a: Floats, b: Floats, box: Floats, budget: float) -> tuple[Floats, Floats, Floats, bool]:
+def choose(y_variance: Floats, x_variance: Floats, box: Floats, budget: float) -> tuple[Floats, Floats, Floats, bool]:
     """Pick representatives for box[(γ², δ²), (low, middle, high)].
 
-    Returns their (a, b), the (γ², δ²) at which they were picked, the LU factors of f there, and whether the relative
-    errors of the weights, summed over the quasars, are within the budget over the whole box.
+    Returns their (σ_y², σ_x²), the (γ², δ²) at which they were picked, the LU factors of f there, and whether the
+    relative errors of the weights, summed over the candles, are within the budget over the whole box.
     """
-    a_low, a_high, b_low, b_high = a[0], a[0], b[0], b[0]
-    for i in range(len(a)):
-        a_low, a_high, b_low, b_high = min(a_low, a[i]), max(a_high, a[i]), min(b_low, b[i]), max(b_high, b[i])
-    g_low, g_high, t_low = box[0, 0], box[0, 2], box[1, 0]
-    if len(a) <= _MAX_CANDIDATES:
-        tolerance, resolved, grid = budget / math.sqrt(len(a)), True, np.empty((2, len(a)))
-        for q in range(len(a)):
-            grid[0, q], grid[1, q] = a[q], b[q]
+    y_low, y_high, x_low, x_high = y_variance[0], y_variance[0], x_variance[0], x_variance[0]
+    for i in range(len(y_variance)):
+        y_low, y_high, x_low, x_high = (
+            min(y_low, y_variance[i]),
+            max(y_high, y_variance[i]),
+            min(x_low, x_variance[i]),
+            max(x_high, x_variance[i]),
+        )
+    gamma2_low, gamma2_high, delta2_low = box[0, 0], box[0, 2], box[1, 0]
+    if len(y_variance) <= _MAX_CANDIDATES:
+        tolerance, resolved, grid = budget / math.sqrt(len(y_variance)), True, np.empty((2, len(y_variance)))
+        for q in range(len(y_variance)):
+            grid[0, q], grid[1, q] = y_variance[q], x_variance[q]
     else:
-        tolerance = max(budget / len(a), 1e-11)  # Below this lies rounding, whose errors do not add up.
-        a_axis = _axis(a_low, a_high, t_low + g_low * b_low, tolerance)
-        b_axis = _axis(b_low, b_high, (a_low + t_low) / g_high, tolerance)
-        resolved, grid = max(len(a_axis), len(b_axis)) < _MAX_POINTS, np.empty((2, len(a_axis) * len(b_axis)))
+        tolerance = max(budget / len(y_variance), 1e-11)  # Below this lies rounding, whose errors do not add up.
+        y_axis = _axis(y_low, y_high, delta2_low + gamma2_low * x_low, tolerance)
+        x_axis = _axis(x_low, x_high, (y_low + delta2_low) / gamma2_high, tolerance)
+        resolved, grid = max(len(y_axis), len(x_axis)) < _MAX_POINTS, np.empty((2, len(y_axis) * len(x_axis)))
         for q in range(grid.shape[1]):
-            grid[0, q], grid[1, q] = a_axis[q // len(b_axis)], b_axis[q % len(b_axis)]
-    g_axis = _axis(g_low, g_high, (a_low + t_low) / max(b_high, 1e-100), tolerance)
-    t_axis = _axis(t_low, box[1, 2], a_low + g_low * b_low, tolerance)
-    resolved &= max(len(g_axis), len(t_axis)) < _MAX_POINTS
+            grid[0, q], grid[1, q] = y_axis[q // len(x_axis)], x_axis[q % len(x_axis)]
+    gamma2_axis = _axis(gamma2_low, gamma2_high, (y_low + delta2_low) / max(x_high, 1e-100), tolerance)
+    delta2_axis = _axis(delta2_low, box[1, 2], y_low + gamma2_low * x_low, tolerance)
+    resolved &= max(len(gamma2_axis), len(delta2_axis)) < _MAX_POINTS
 
     # Row 0 is the middle, where f = 1. Eliminating it first keeps constants in the span, which ln s² needs.
-    points = np.empty((1 + len(g_axis) * len(t_axis), 2))
+    points = np.empty((1 + len(gamma2_axis) * len(delta2_axis), 2))
     points[0, 0], points[0, 1] = box[0, 1], box[1, 1]
     for p in range(len(points) - 1):
-        points[p + 1, 0], points[p + 1, 1] = g_axis[p // len(t_axis)], t_axis[p % len(t_axis)]
+        points[p + 1, 0], points[p + 1, 1] = gamma2_axis[p // len(delta2_axis)], delta2_axis[p % len(delta2_axis)]
     size = grid.shape[1]
     rest, smallest = np.empty((len(points), size)), 1.0
     for p in range(len(points)):
-        g, t, g0, t0 = points[p, 0], points[p, 1], box[0, 1], box[1, 1]
+        gamma2, delta2, gamma2_middle, delta2_middle = points[p, 0], points[p, 1], box[0, 1], box[1, 1]
         for q in range(size):
-            rest[p, q] = variance(grid[0, q], grid[1, q], g0, t0) / variance(grid[0, q], grid[1, q], g, t)
+            rest[p, q] = variance(grid[0, q], grid[1, q], gamma2_middle, delta2_middle) / variance(
+                grid[0, q], grid[1, q], gamma2, delta2
+            )
     for q in range(size):
         smallest = min(smallest, rest[-1, q])
 
@@ -117,25 +124,25 @@ def _eliminate(rest: Floats, tolerance: float) -> tuple[np.ndarray, np.ndarray, 
 
 @kernel
 def expand(
-    a: Floats, b: Floats, box: Floats, chosen: Floats, pivots: Floats, factors: Floats, counts: Floats
+    y_variance: Floats, x_variance: Floats, box: Floats, chosen: Floats, pivots: Floats, factors: Floats, counts: Floats
 ) -> tuple[Floats, float]:
-    """Weights W[quasar, r] such that 1 / s²(quasar) = Σ_r W / s²(representative r).
+    """Weights W[candle, r] such that 1 / s²(candle) = Σ_r W / s²(representative r).
 
     Adds Σ Λ_r to `counts`, and returns beside W the constant that makes Σ ln s² = constant + Σ_r counts_r ln s²_r.
     """
-    rank, g0, t0, constant = len(factors), box[0, 1], box[1, 1], 0.0
-    weights, work, middle = np.empty((len(a), rank)), np.zeros((rank, 256)), np.empty(256)
-    for start in range(0, len(a), 256):
-        some_a, some_b = a[start : start + 256], b[start : start + 256]
-        n = len(some_a)
+    rank, gamma2_middle, delta2_middle, constant = len(factors), box[0, 1], box[1, 1], 0.0
+    weights, work, middle = np.empty((len(y_variance), rank)), np.zeros((rank, 256)), np.empty(256)
+    for start in range(0, len(y_variance), 256):
+        some_y, some_x = y_variance[start : start + 256], x_variance[start : start + 256]
+        n = len(some_y)
         for i in range(n):
-            middle[i] = variance(some_a[i], some_b[i], g0, t0)
+            middle[i] = variance(some_y[i], some_x[i], gamma2_middle, delta2_middle)
         for i in range(n):
             constant += log(middle[i])
         for r in range(rank):
-            g, t = pivots[0, r], pivots[1, r]
+            gamma2, delta2 = pivots[0, r], pivots[1, r]
             for i in range(n):
-                work[r, i] = middle[i] / variance(some_a[i], some_b[i], g, t)
+                work[r, i] = middle[i] / variance(some_y[i], some_x[i], gamma2, delta2)
             for s in range(r):
                 subtract(work[r], factors[r, s], work[s])
             scale = 1 / factors[r, r]
@@ -144,7 +151,7 @@ def expand(
         for r in range(rank - 1, -1, -1):
             for s in range(r + 1, rank):
                 subtract(work[r], factors[r, s], work[s])
-            own, total = variance(chosen[0, r], chosen[1, r], g0, t0), 0.0
+            own, total = variance(chosen[0, r], chosen[1, r], gamma2_middle, delta2_middle), 0.0
             for i in range(n):
                 total += work[r, i]
                 weights[start + i, r] = work[r, i] * own / middle[i]

@@ -1,4 +1,4 @@
-"""Weighted sums over quasars for every draw, without the matrix of quasars by draws.
+"""Weighted sums over candles for every draw, without the matrix of candles by draws.
 
 A draw's deviation from the mean distance is e_i = Σ_k stencil[i, k] · E[first[i] + k], from its values E on nodes.
 So Σ w e·column is linear in E, and Σ w e² is a banded quadratic form in it. docs/performance.md has the derivation.
@@ -35,7 +35,7 @@ def accumulate(
     linear: Floats,
     band: Floats,
 ) -> None:
-    """Add the quasars from `offset` on to the sums, for each set r of weights[quasar − offset, r].
+    """Add the candles from `offset` on to the sums, for each set r of weights[candle − offset, r].
 
     gram[c, d, r] sums products of columns (d ≤ c). linear[j, c, r] is the coefficient of E_j in Σ w e·column_c.
     band[j, k, r] is that of E_j E_{j+k} in Σ w e².
@@ -78,7 +78,7 @@ def quadratic_form(linear: Floats, band: Floats, block: Floats, out: Floats) -> 
         out[m] = 0.0
     for j in range(len(block)):
         a, b0, b1, b2, b3 = linear[j], band[j, 0], band[j, 1], band[j, 2], band[j, 3]
-        if b1 == 0 and b2 == 0 and b3 == 0:  # Always so for an array of draws, where each quasar is a node.
+        if b1 == 0 and b2 == 0 and b3 == 0:  # Always so for an array of draws, where each candle is a node.
             for m in range(len(out)):
                 out[m] += block[j, m] * (a + b0 * block[j, m])
         else:

@@ -1,0 +1,81 @@
+"""How firmly calibrators hold a relation: the two shares of its error, which a Hubble diagram inherits."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..checks import Floats
+from ..records import Record
+from .design import Design, Linearised
+from .draws import DistanceDraws
+from .measurements import gram
+from .pooling import typical
+from .relation import Relation
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Anchor(Record):
+    """A relation at the vector `pivoted`, from which `peak_offset` leads to its best fit at the mean distances.
+
+    The offset and the covariances are in the parameters of `Linearised.names`. `noise_covariance` comes from the
+    candles' scatter, and `distance_covariance` from the `draws` of the distances, whose number may be unknown.
+    """
+
+    relation: Relation
+    pivoted: Floats
+    peak_offset: Floats
+    noise_covariance: Floats
+    distance_covariance: Floats
+    draws: int | None
+
+    @classmethod
+    def of(cls, design: Design, draws: DistanceDraws, pivoted: Floats | None = None) -> "Anchor":
+        """At `pivoted`, or else at a fit of its own. A flux limit's posterior is too skewed for its mean to serve."""
+        covariance = None
+        if pivoted is None or design.variables.selected:
+            pivoted, covariance = typical(design)
+        linear = design.linearise(pivoted)
+        sums = draws.responses(linear.information, linear.terms, linear.lever)[1][:-1]
+        noise = np.linalg.inv(information(design.relation, linear, covariance))
+        moves, count = np.einsum("jk,km->jm", noise, sums), count_of_mean(linear)
+        offset = np.zeros(len(noise))
+        in_mean = linear.terms[:count]
+        offset[:count] = np.linalg.solve(gram(in_mean, linear.information), (in_mean * linear.score).sum(axis=1))
+        return cls(
+            relation=design.relation,
+            pivoted=pivoted,
+            peak_offset=offset,
+            noise_covariance=noise,
+            distance_covariance=np.einsum("jm,km->jk", moves, moves) / max(draws.count - 1, 1),
+            draws=draws.count,
+        )
+
+    def estimate(self, name: str) -> tuple[float, float]:
+        """The best fit of a linear parameter other than β, and its whole error."""
+        k = self.relation.linear.index(name)
+        value = self.pivoted[self.relation.names.index(name)] + self.peak_offset[k]
+        return float(value), float(self.noise_covariance[k, k] + self.distance_covariance[k, k]) ** 0.5
+
+
+def count_of_mean(linear: Linearised) -> int:
+    """How many of the terms come first and move the relation itself. The rest move only a flux limit's bias."""
+    return linear.names.index("delta") if "delta" in linear.names else len(linear.names)
+
+
+def information(relation: Relation, linear: Linearised, covariance: Floats | None) -> Floats:
+    """The Fisher matrix of the terms' parameters.
+
+    The mean residuals hardly fix a flux limit's parameters; the shape of the scatter does. What the posterior's
+    `covariance` knows of them beyond the mean residuals is added.
+    """
+    matrix, count = gram(linear.terms, linear.information), count_of_mean(linear)
+    if count < len(matrix):
+        assert covariance is not None
+        places = relation.places(linear.names[count:])
+        own, mixed = covariance[np.ix_(places, places)], matrix[count:, :count]
+        from_mean = matrix[count:, count:] - mixed @ np.linalg.solve(matrix[:count, :count], mixed.T)
+        factor = np.linalg.cholesky(own)
+        values, vectors = np.linalg.eigh(np.eye(len(own)) - factor.T @ from_mean @ factor)
+        root = np.linalg.solve(factor.T, vectors * np.sqrt(np.maximum(values, 1e-3)))
+        matrix[count:, count:] += root @ root.T
+    return matrix

@@ -1,0 +1,50 @@
+"""The posterior density of any form of a relation, in its unbounded `Coordinates`."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from ..checks import Floats
+from ..kernels.candles.relation import Cases, log_likelihoods
+from ..kernels.expansion.nodes import Indices
+from ..kernels.pool import run_chunks
+from .coordinates import Coordinates
+from .design import Design
+from .draws import DistanceDraws
+
+
+@dataclass(frozen=True, eq=False)
+class Density:
+    """A design's likelihood in any of several cases: the draws of the distances, or else mocks' `changes` to y."""
+
+    design: Design
+    draws: DistanceDraws
+    changes: Floats | None = None
+
+    @classmethod
+    def at_mean(cls, design: Design, changes: Floats | None = None) -> "Density":
+        return cls(design, DistanceDraws.from_array(design.distances[None]), changes)
+
+    @cached_property
+    def coordinates(self) -> Coordinates:
+        return Coordinates(self.design)
+
+    def log_likelihood(self, pivoted: Floats, cases: Indices) -> Floats:
+        """ln L of each row of pivoted vectors, in that row's case."""
+        draws, data, only = self.draws, self.design.variables, np.zeros(len(cases), np.int64)
+        chosen = (self._no_change, cases, only) if self.changes is None else (self.changes, only, cases)
+        arguments = data, self.design.relation.named(pivoted), Cases(draws.first, draws.stencil, draws.blocks, *chosen)
+        out, seconds = np.empty(len(cases)), len(self.design) * (4e-9 if data.selected else 1.5e-9)
+        run_chunks(lambda start, stop: log_likelihoods(*arguments, out, start, stop), len(out), seconds)
+        return out
+
+    def __call__(self, free: Floats, cases: Indices, with_prior: bool = True) -> Floats:
+        """ln p at free[case, point], which are unbounded vectors; or else ln L."""
+        pivoted, log_prior = self.coordinates.constrain(free)
+        values = self.log_likelihood(pivoted.reshape(-1, free.shape[-1]), np.repeat(cases, free.shape[1]))
+        return values.reshape(log_prior.shape) + with_prior * log_prior
+
+    @cached_property
+    def _no_change(self) -> Floats:
+        return np.zeros((1, len(self.design)))

@@ -1,0 +1,209 @@
+"""A relation laid over candles at given distances: its residuals, its linearisation and its mocks."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from ..catalogs import Candles
+from ..checks import Floats
+from ..errors import InputError
+from ..kernels.candles.relation import Variables
+from .form import FIT, Form
+from .measurements import Measurements, Population, latent
+from .relation import Relation
+from .selection import selected_moments, selected_residuals
+
+# With flat priors, the variance of δ is finite only from about this many objects more than there are parameters.
+_SPARE = 7
+
+
+class Prediction(NamedTuple):
+    """For each candle: v less the relation's mean, its s² before any selection, and ∂residual/∂d.
+
+    terms[name] is ∂mean/∂(that parameter).
+    """
+
+    residual: Floats
+    variance: Floats
+    lever: Floats
+    terms: dict[str, Floats]
+
+
+@dataclass(frozen=True)
+class Linearised:
+    """The relation to first order about given parameters and distances. The last axis runs over the candles.
+
+    `residual` has mean zero, being corrected for any flux limit, and the standard deviation `error`. `pull` is in
+    units of the scatter's own scale. `lever` is ∂residual/∂d, and `terms` is −∂residual/∂(each of `names`).
+    `information` is the residual's Fisher weight, 1/s² for Gaussian scatter, and `score` is −∂ln L/∂residual.
+    """
+
+    residual: Floats
+    error: Floats
+    pull: Floats
+    lever: Floats
+    names: tuple[str, ...]
+    terms: Floats
+    information: Floats
+    score: Floats
+
+
+@dataclass(frozen=True, eq=False)
+class Design:
+    """`distances` is log10(D_L·H0) for each candle. `populations` are those of the latent form, if it is used."""
+
+    relation: Relation
+    measurements: Measurements
+    distances: Floats
+    noun: str
+    populations: tuple[Population, ...] = ()
+
+    @classmethod
+    def of(cls, form: Form, candles: Candles, distances: Floats) -> "Design":
+        """The design on which this form is fitted to these candles."""
+        relation = Relation.of(form, candles, distances)
+        if len(candles) < (needed := len(relation.names) + _SPARE):
+            raise InputError(f"{len(candles)} {candles.noun} are too few to calibrate on; at least {needed} are needed")
+        design = cls.over(relation, relation.measure(candles), distances, candles.noun)
+        if form.covariate_scatter:
+            most = design.populations[0].variance ** 0.5
+            design = replace(design, relation=replace(relation, bounds=relation.bounds | {"delta_x": (0.0, most)}))
+        return design
+
+    @classmethod
+    def over(cls, relation: Relation, observed: Measurements, distances: Floats, noun: str) -> "Design":
+        """A given relation, over measurements as they were observed."""
+        form = relation.form
+        if form.limit_width == 0 and form.flux_limit != FIT and (below := observed.headroom < 0).any():
+            row = below.argmax()
+            raise InputError(
+                f"row {row} (z = {observed.z[row]:g}) has y = {observed.y[row]:g}, below its hard flux limit of "
+                f"{observed.y[row] - observed.headroom[row]:g}; cut it, lower the limit, or leave limit_width free"
+            )
+        if form.errors == "propagated" or not (form.covariate_scatter or observed.x_covariance.any()):
+            return cls(relation, observed, distances, noun)
+        measurements, populations = latent(observed, np.outer(relation.x_powers, distances))
+        return cls(relation, measurements, distances, noun, populations)
+
+    def at(self, distances: Floats) -> "Design":
+        """At other distances. μ(z) moves with them, so the latent values stay as they are."""
+        return replace(self, distances=distances)
+
+    def __len__(self) -> int:
+        return len(self.distances)
+
+    @property
+    def has_quadrature(self) -> bool:
+        """Whether s² = σ_y² + γ² σ_x² + δ², and all other parameters multiply exact columns."""
+        relation, data = self.relation, self.measurements
+        if relation.form.flux_limit is not None or data.xy_covariance.any():
+            return False
+        further_are_exact = not (data.x_covariance[1:].any() or any(relation.x_powers[1:]))
+        return further_are_exact and set(relation.names) <= {"delta", *relation.slopes, *relation.coefficients}
+
+    @cached_property
+    def variables(self) -> Variables:
+        """The arrays of the kernel."""
+        relation, data = self.relation, self.measurements
+        covariates = data.x + np.outer(relation.x_powers, self.distances)
+        covariates[0] -= relation.pivot
+        log_1_plus_z = np.log1p(data.z)
+        zeta = log_1_plus_z / np.log(10)
+        return Variables(
+            response=data.y + relation.y_power * self.distances,
+            covariates=covariates,
+            columns=np.array([np.ones(len(self)), *[zeta] * ("beta_z" in relation.names), *data.columns]),
+            zeta=zeta,
+            log_age=log_1_plus_z - np.log1p(relation.z_pivot),
+            y_variance=data.y_variance,
+            x_covariance=np.ascontiguousarray(data.x_covariance),
+            xy_covariance=np.ascontiguousarray(data.xy_covariance),
+            deviation=data.deviation,
+            headroom=data.headroom,
+            spread=float(data.spread[0]),
+            y_power=relation.y_power,
+            x_powers=np.array(relation.x_powers),
+            selected=relation.form.flux_limit is not None,
+        )
+
+    def terms(self, u: Floats) -> dict[str, Floats]:
+        """What each of the relation's `linear` parameters multiplies, where the first covariate is u₀ + u."""
+        relation, data = self.relation, self.variables
+        terms = dict(zip(relation.coefficients, data.columns, strict=True))
+        terms |= dict(zip(relation.slopes, [u, *data.covariates[1:]], strict=True))
+        terms |= {"gamma_z": u * data.zeta, "curvature": u * u}
+        return {name: terms[name] for name in relation.linear}
+
+    def predict(self, pivoted: Floats) -> Prediction:
+        relation, data, spread = self.relation, self.variables, self.measurements.spread
+        theta = relation.named(pivoted)
+        # Scatter in the covariate is a share of its spread that the relation does not follow.
+        share = np.minimum(theta.delta_x**2 / spread, 1.0) if theta.delta_x else 0.0
+        u = data.covariates[0] - share * data.deviation
+        terms = self.terms(u)
+        mean = sum(pivoted[relation.names.index(name)] * term for name, term in terms.items())
+        slopes = [theta.slopes[0] + theta.gamma_z * data.zeta + 2 * theta.curvature * u, *theta.slopes[1:]]
+
+        from_x = share * (spread - data.x_covariance[0, 0]) * slopes[0] ** 2
+        for slope, with_others, with_y in zip(slopes, data.x_covariance, data.xy_covariance, strict=True):
+            from_x += slope * (sum(map(np.multiply, slopes, with_others)) - 2 * with_y)
+        intrinsic = theta.delta**2 * (np.exp(2 * theta.delta_z * data.log_age) if theta.delta_z else 1)
+        if "delta_x" in relation.names:
+            terms["delta_x"] = -2 * theta.delta_x / spread * slopes[0] * data.deviation
+        variance = data.y_variance + (1 - share) * from_x + intrinsic
+        return Prediction(data.response - mean, variance, relation.lever(*slopes), terms)
+
+    def expected(self, pivoted: Floats, prediction: Prediction | None = None) -> tuple[Floats, Floats]:
+        """The mean and the variance of the `Prediction`'s residual, among objects that pass the flux limit."""
+        residual, variance, _, _ = prediction or self.predict(pivoted)
+        theta = self.relation.named(pivoted)
+        if not self.variables.selected:
+            return np.zeros(len(self)), variance * (theta.nu / (theta.nu - 2) if theta.nu else 1)
+        return selected_moments(self.variables.headroom - theta.limit - residual, variance, float(theta.limit_width))
+
+    def linearise(self, pivoted: Floats) -> Linearised:
+        residual, variance, lever, terms = prediction = self.predict(pivoted)
+        bias, seen_variance = self.expected(pivoted, prediction)
+        if nu := self.relation.named(pivoted).nu:
+            error, pull = np.sqrt(seen_variance), residual / np.sqrt(variance)
+            information, score = (nu + 1) / (nu + 3) / variance, residual * (nu + 1) / (nu * variance + residual**2)
+        else:
+            # A limit keeps the bright side of faint objects, so the mean y follows only a share of any change.
+            response = seen_variance / variance
+            residual = (residual - bias) / response
+            information = response / variance
+            error, score = information**-0.5, residual * information
+            pull = residual / error
+            if self.variables.selected:
+                terms |= {name: slope / response for name, slope in self._bias_slopes(pivoted, bias).items()}
+        return Linearised(
+            residual=residual,
+            error=error,
+            pull=pull,
+            lever=lever,
+            names=tuple(terms),
+            terms=np.array(list(terms.values())),
+            information=information,
+            score=score,
+        )
+
+    def mock_changes(self, pivoted: Floats, count: int, rng: np.random.Generator) -> Floats:
+        """[mock, candle]: what to add to y to make it a fresh measurement, given the same covariates."""
+        residual, variance, _, _ = self.predict(pivoted)
+        theta, size = self.relation.named(pivoted), (count, len(self))
+        if self.variables.selected:
+            above = self.variables.headroom - theta.limit - residual
+            return selected_residuals(above, variance, float(theta.limit_width), size, rng) - residual
+        noise = rng.standard_t(theta.nu, size) if theta.nu else rng.standard_normal(size)
+        return np.sqrt(variance) * noise - residual
+
+    def _bias_slopes(self, pivoted: Floats, bias: Floats) -> dict[str, Floats]:
+        """The derivatives of the limit's bias by the parameters that move the mean y through it alone."""
+        names, step = self.relation.names, 1e-6
+        return {
+            name: (self.expected(pivoted + step * np.eye(len(names))[k])[0] - bias) / step
+            for k, name in enumerate(names)
+            if name in ("delta", "delta_z", "limit", "limit_width")
+        }

@@ -1,0 +1,197 @@
+"""The likelihood of candles for any distance curve, with their relation integrated out."""
+
+import math
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Unpack
+
+import numpy as np
+
+from ..catalogs import Candles
+from ..checks import Floats
+from ..errors import InputError
+from ..expansion.flat import flat_shapes
+from ..expansion.likelihood import NodeLikelihood
+from ..probes.nodes import Grid, base_distance
+from .anchor import Anchor, information
+from .coordinates import Coordinates
+from .design import Design
+from .diagram import HubbleDiagram
+from .draws import DistanceDraws
+from .findings import trend_note
+from .form import Form, FormOptions, parse_form
+from .importance import importance_sample
+from .nodal import node_sums
+from .peaks import best_fit, modes, peaks_by_draw
+from .pooling import population_stretch, typical
+from .quadrature import integrate
+from .tables import FirstFit
+
+_OMEGA_M = 0.3  # Of the distances at which the latent form is set up. μ(z) takes up any other smooth curve.
+
+
+@dataclass(frozen=True, eq=False)
+class CandleLikelihood:
+    """A curve is its `shape` g on the nodes of `grid`, and `shapes` are rows of them.
+
+    δ is fitted, so χ² is −2 ln L with its Σ ln s² term. That is counted from `level`, to leave χ² near N.
+    """
+
+    candles: Candles
+    design: Design
+    grid: Grid
+    level: float
+
+    @classmethod
+    def of(cls, candles: Candles, form: Form, z_max: float = 0.0) -> "CandleLikelihood":
+        """On a grid that reaches the farthest candle, or `z_max` if that is further."""
+        grid = Grid(max(z_max, float(candles.z.max())))
+        distances = grid.evaluate(flat_shapes(grid, np.array([_OMEGA_M])), candles.z, base_distance(candles.z))[0]
+        design = Design.of(form, candles, distances)
+        plain = Design.of(Form(errors="propagated"), candles, distances)  # So that forms can be compared.
+        return cls(candles, design, grid, -float(np.log(FirstFit.of(plain).weights).sum()))
+
+    def __len__(self) -> int:
+        return len(self.candles)
+
+    @property
+    def label(self) -> str:
+        return self.candles.noun
+
+    @property
+    def digest(self) -> str:
+        return self.candles.digest
+
+    @property
+    def inputs(self) -> dict[str, str]:
+        """For a Provenance: the digests of the candles and of the columns that the relation reads."""
+        return self.form.inputs(self.candles)
+
+    @property
+    def simulated(self) -> bool:
+        return self.candles.simulated
+
+    @property
+    def form(self) -> Form:
+        return self.design.relation.form
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return self.design.relation.names
+
+    @property
+    def bounds(self) -> dict[str, tuple[float, float | None]]:
+        return self.design.relation.bounds
+
+    def best(self, shape: Floats) -> tuple[dict[str, float], float]:
+        """The relation's best fit on this curve, and its χ²."""
+        design, pivoted, chi2 = self._fitted(shape)
+        return dict(zip(self.names, (design.relation.shear(-1) @ pivoted).tolist(), strict=True)), chi2
+
+    def near(self, shape: Floats) -> NodeLikelihood:
+        """χ² with the relation refitted, to second order about this curve."""
+        design, pivoted, chi2 = self._fitted(shape)
+        linear = design.linearise(pivoted)
+        covariance = typical(design)[1] if design.variables.selected else None
+        columns = np.vstack([linear.score / linear.information, linear.terms]) / linear.lever
+        sums = node_sums(self.grid, self.candles.z, linear.information * linear.lever**2, columns)
+        half_slope, mixed = sums.mixed[0], sums.mixed[1:]
+        matrix = information(design.relation, linear, covariance)
+        scale = np.sqrt(matrix.diagonal()) + 1e-150  # A parameter on its bound may have no effect at all.
+        mixed = mixed / scale[:, None]
+        fisher = sums.nodes - mixed.T @ np.linalg.lstsq(matrix / np.outer(scale, scale), mixed, rcond=1e-13)[0]
+        pulled = (fisher * shape).sum(axis=1)
+        constant = chi2 + float((shape * (pulled - 2 * half_slope)).sum())
+        return NodeLikelihood(self.grid.z_max, (fisher + fisher.T) / 2, pulled - half_slope, constant)
+
+    def log_evidence(self, shapes: Floats) -> Floats:
+        """ln ∫ L over the relation, for each curve. It is by Laplace's method for a form that has no quadrature."""
+        values, possible = np.full(len(shapes), -np.inf), np.isfinite(shapes).all(axis=1)
+        if possible.any():
+            design, draws = self._over(shapes[possible])
+            if pooled := integrate(design, draws, 0, np.random.default_rng(0)):
+                values[possible] = pooled.log_evidences
+            else:
+                mode = modes(design)[0]
+                volume = np.linalg.slogdet(mode.factor)[1] + len(self.names) / 2 * math.log(math.tau)
+                values[possible] = peaks_by_draw(design, draws, mode)[1] + volume
+        return values + self.level / 2
+
+    def sample(self, shapes: Floats, rng: np.random.Generator) -> Floats:
+        """[curve, parameter]: one draw of the relation from its posterior on each curve."""
+        design, draws = self._over(shapes)
+        relation = design.relation
+        if pooled := integrate(design, draws, 1, rng):
+            pivoted = pooled.samples
+        else:
+            mode, at_mean = modes(design)[0], DistanceDraws.from_array(design.distances[None])
+            pooled = importance_sample(design, at_mean, draws.count, rng, lambda done: None)
+            coordinates = Coordinates(design)
+            offsets = coordinates.free(pooled.samples[: draws.count]) - mode.free
+            pivoted = coordinates.pivoted(peaks_by_draw(design, draws, mode)[0] + offsets)
+        stretch = population_stretch(design, pooled.mean, pooled.covariance)
+        return np.einsum(
+            "jk,nk->nj", relation.shear(-1), pooled.mean + np.einsum("jk,nk->nj", stretch, pivoted - pooled.mean)
+        )
+
+    def distances(self, shape: Floats) -> tuple[Floats, Floats, Floats]:
+        """Each candle's z, log10(D_L·H0) and error, from the relation's best fit on this curve."""
+        design, pivoted, _ = self._fitted(shape)
+        linear = design.linearise(pivoted)
+        return self.candles.z, design.distances - linear.residual / linear.lever, linear.error / np.abs(linear.lever)
+
+    def cautions(self, shape: Floats) -> tuple[str, ...]:
+        """What to say of a trend of the residuals from this curve."""
+        if self.form.trend_terms not in ((), ("drift",)):
+            return ()
+        design, draws = self._over(shape[None])
+        try:
+            drifting = (
+                design if self.form.trend_terms else Design.of(self.form.having("drift"), self.candles, draws.mean)
+            )
+            return trend_note(Anchor.of(drifting, draws), self.label, marginalised=bool(self.form.trend_terms))
+        except InputError:  # Too few objects or redshifts to show a trend.
+            return ()
+
+    def redrawn(self, shape: Floats, rng: np.random.Generator) -> "CandleLikelihood":
+        """The likelihood of new values of y, drawn from the relation's best fit on this curve."""
+        design, pivoted, _ = self._fitted(shape)
+        change, data = design.mock_changes(pivoted, 1, rng)[0], design.measurements
+        mock = self.candles.remeasured(self.candles.y + change, [each.values for each in self.candles.covariates])
+        data = data._replace(y=data.y + change, headroom=data.headroom + change)
+        return replace(self, candles=mock, design=replace(self.design, measurements=data))
+
+    def _over(self, shapes: Floats) -> tuple[Design, DistanceDraws]:
+        draws = DistanceDraws.on_grid(self.candles.z, self.grid, shapes)
+        return self.design.at(draws.mean), draws
+
+    def _fitted(self, shape: Floats) -> tuple[Design, Floats, float]:
+        """The design on this curve, its best pivoted vector and its χ². The last curve's are kept."""
+        key, kept = shape.tobytes(), self._kept
+        found = kept.get(key)
+        if found is None:
+            design = self._over(shape[None])[0]
+            pivoted, chi2 = best_fit(design)
+            found = design, pivoted, chi2 - self.level
+            kept.clear()
+            kept[key] = found
+        return found
+
+    @cached_property
+    def _kept(self) -> dict[bytes, tuple[Design, Floats, float]]:
+        return {}
+
+
+def marginal(
+    data: Candles | HubbleDiagram, trend: bool | None = None, **options: Unpack[FormOptions]
+) -> CandleLikelihood:
+    """The likelihood of candles in the form that `options` choose, or of a diagram's candles in its calibration's.
+
+    A trend in redshift is marginalised unless `trend` is false, or is None and the diagram was made without one.
+    """
+    if not isinstance(data, HubbleDiagram):
+        candles, form = parse_form(data, **options)
+        return CandleLikelihood.of(candles, form.for_cosmology(True if trend is None else trend))
+    if options:
+        raise InputError(f"a diagram has its calibration's form; give its `candles` to choose {', '.join(options)}")
+    return CandleLikelihood.of(data.candles, data.form.for_cosmology(data.trend if trend is None else trend))

@@ -1,0 +1,40 @@
+"""A flux limit: an object is kept with the probability Φ((y − limit) / width), and a width of 0 is a hard cut.
+
+`above` is the height of the predicted y over the limit, and `variance` is the s² of y before selection.
+"""
+
+import numpy as np
+
+from ..checks import Floats
+
+# In units of the sample's spread in y. A wider limit is no limit but a tilt, which only restates β and γ.
+_WIDTH_RANGE = (0.01, 1.5)
+_DEPTH = 2.0
+
+
+def limit_bounds(y: Floats, hard: bool) -> dict[str, tuple[float, float]]:
+    """The ranges of the priors: flat in the limit, and flat in the logarithm of its width."""
+    spread, faintest = float(y.std()), float(y.min())
+    return {
+        "limit": (faintest - _DEPTH * spread, faintest if hard else float(np.median(y))),
+        "limit_width": (_WIDTH_RANGE[0] * spread, _WIDTH_RANGE[1] * spread),
+    }
+
+
+def selected_moments(above: Floats, variance: Floats, width: float) -> tuple[Floats, Floats]:
+    """The mean and the variance of the residual among the objects that are kept."""
+    from scipy.special import erfcx
+
+    total = np.sqrt(variance + width**2)
+    height = above / total
+    hazard = np.sqrt(2 / np.pi) / erfcx(-np.minimum(height, 30) / np.sqrt(2))
+    return variance / total * hazard, variance - (variance / total) ** 2 * hazard * (height + hazard)
+
+
+def selected_residuals(above: Floats, variance: Floats, width: float, size: tuple, rng: np.random.Generator) -> Floats:
+    """Random residuals of objects that are kept. One is kept if its y, blurred by the width, is above the limit."""
+    from scipy.special import log_ndtr, ndtri_exp
+
+    total = np.sqrt(variance + width**2)
+    blurred = -ndtri_exp(log_ndtr(above / total) - rng.standard_exponential(size))
+    return (variance * blurred + width * np.sqrt(variance) * rng.standard_normal(size)) / total
