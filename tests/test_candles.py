@@ -137,6 +137,21 @@ def test_a_column_of_extra_to_compute_with():
             made.numbers(name)
 
 
+def test_a_column_of_extra_to_group_by():
+    extra = {"set": ["a", "b", "a"], "case": ["local", "KMOS", "Local."], "gap": ["a", "", "b"], "nan": [1, 2, np.nan]}
+    made = fc.Candles(**ONE, extra=extra | {"thousands": ["2.345", "4.100", "1.200"]})
+    assert list(made.labels("Set")) == extra["set"]
+    for name, message in {
+        "case": "'Local.' and 'local'",
+        "gap": r"\[1\] is missing",
+        "nan": r"\[2\] is missing",
+    }.items():
+        with pytest.raises(fc.InputError, match=message):
+            made.labels(name)
+    with pytest.raises(fc.InputError, match="holds text"):
+        made.numbers("thousands")
+
+
 def test_a_new_kind_needs_only_its_class(monkeypatch):
     monkeypatch.setattr(candles, "KINDS", dict(KINDS))
 

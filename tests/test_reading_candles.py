@@ -66,6 +66,7 @@ def test_one_burst_written_in_many_ways(text, options, tmp_path):
     "text",
     [
         "z,σ (km/s),σ_err,F(Hβ) (1e-15 erg/(s cm2)),F(Hβ)_err\n0.1,100,10,10,1",
+        "```csv\nZ,SIGMA（KM/S）,SIGMA_ERR,FLUX (ERG/S/CM2),FLUX_ERR\n0.1,100,10,1e-14,1e-15\n```",
         "z,sigma,e_sigma,flux [W/m2],e_flux\n0.1,100,10,1e-17,1e-18",
         f"z,log(sigma),e_log(sigma),log F(Hb),e_log F(Hb)\n0.1,2,{TENTH},-14,{TENTH}",
         f"z\tlogsig\te_logsig\tlogF\te_logF\n-\t[m/s]\t[m/s]\t[mW/m2]\t[mW/m2]\n0.1\t5\t{TENTH}\t-14\t{TENTH}",
@@ -101,6 +102,7 @@ GENERAL = "z,y,y_err,x,x_err\n1,-14,0.1,2,0.1\n"
         (BURST.replace("1000,100", "3,0.04"), {}, "name its column as log_rest_peak"),
         (BURST.replace("2e-6", "0.04"), {}, "column Sbolo_err: the errors are typically 2e\\+03 times Sbolo"),
         (BURST + "2,-999,100,2e-5,2e-6", {}, r"row 2 \(line 3\), column Ep: -999"),
+        (BURST.replace("Sbolo_err", "T90"), {}, "no column for fluence_err among"),
         (BURST.replace("Sbolo", "Eiso"), {}, "no column for fluence"),
         (BURST, {"units": {"log_fluence": "erg/m2"}}, "units has 'log_fluence', but the columns that are read"),
         (BURST, {"columns": {"rest_peak": "Ep", "observed_peak": "Ep"}}, "two forms of one quantity"),

@@ -17,7 +17,7 @@ from ..records import digest
 from . import screening
 from .base import Catalog, checked, in_own_unit
 from .columns import Column
-from .extra import as_numbers, checked_extra, named
+from .extra import as_labels, as_numbers, checked_extra, named
 from .layouts import COVARIATES, REDSHIFT, RESPONSE, general_fields
 from .reading import Found, Options, read_columns
 
@@ -149,6 +149,10 @@ class Candles(Catalog):
         """A column of `extra` to compute with. Text, a missing value or a placeholder is refused."""
         return as_numbers(name, self.column(name))
 
+    def labels(self, name: str) -> np.ndarray:
+        """A column of `extra` to group by. A missing label is refused, as are two that differ only in letter case."""
+        return as_labels(name, self.column(name))
+
     @cached_property
     def covariates(self) -> tuple[Covariate, ...]:
         """The covariates one by one. The first has the slope γ."""
@@ -238,7 +242,7 @@ class Candles(Catalog):
         stored = self.__getstate__()
         arrays = {name: values[index] for name, values in stored.items() if isinstance(values, np.ndarray)}
         powers = {name: value for name, value in stored.items() if name in ("y_power", "x_power")}
-        return arrays | powers | {"extra": {name: values[index] for name, values in self.extra.items()}}
+        return arrays | powers | {"extra": {name: values.take(index) for name, values in self.extra.items()}}
 
 
 def _numbered(column: Column, k: int) -> Column:

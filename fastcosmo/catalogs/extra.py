@@ -1,5 +1,7 @@
 """The columns that a catalogue carries without using them itself."""
 
+import re
+import unicodedata
 from collections.abc import Mapping
 from typing import Any
 
@@ -10,6 +12,8 @@ from ..checks import Floats
 from ..errors import InputError
 from .decoding import decoded_cells
 from .screening import nines
+
+_PLAIN_NUMBER = re.compile(r"[-+]?[\d.]+(?:[eE][-+]?\d+)?|")
 
 
 def checked_extra(given: Any, rows: int) -> dict[str, np.ndarray]:
@@ -46,12 +50,30 @@ def named(extra: Mapping[str, np.ndarray], name: object) -> np.ndarray:
 def as_numbers(name: str, column: np.ndarray) -> Floats:
     """A column to compute with. Refuses text, a missing value, and nines such as −999 beyond all the other values."""
     label = f"extra[{name!r}]"
+    if column.dtype.kind == "U":
+        odd = next((cell for cell in column.tolist() if not _PLAIN_NUMBER.fullmatch(cell)), column[0].item())
+        raise InputError(f"{label} holds text, such as {odd!r}; it must hold real numbers")
     values = checks.finite(label, column)
     suspect = nines(values, 99)
     if suspect.any() and not suspect.all():
         among = (values[~suspect].min() <= values) & (values <= values[~suspect].max())
         checks.require(among, label, values, "marks a missing value; leave out its row")
     return values
+
+
+def as_labels(name: str, column: np.ndarray) -> np.ndarray:
+    """A column to group by. Refuses a missing value, and two labels that look like one typed in two ways."""
+    missing = column == "" if column.dtype.kind == "U" else np.isnan(column)
+    if missing.any():
+        raise InputError(f"extra[{name!r}][{missing.argmax()}] is missing; give it a label, or leave out its row")
+    seen: dict[str, str] = {}
+    for label in np.unique(column).tolist() if column.dtype.kind == "U" else ():
+        typed = " ".join(unicodedata.normalize("NFKC", label).casefold().rstrip(".").split())
+        if seen.setdefault(typed, label) != label:
+            raise InputError(
+                f"extra[{name!r}] has both {seen[typed]!r} and {label!r}; spell them alike, or tell them apart"
+            )
+    return column
 
 
 def _letters(name: str) -> str:
@@ -72,6 +94,8 @@ def unmasked(column: Any) -> tuple[np.ndarray, np.ndarray]:
 
 def plain(column: Any) -> np.ndarray:
     """An array that can be saved without pickling."""
+    if type(column) is np.ndarray and (column.dtype in (np.float64, np.int64) or column.dtype.kind == "U"):
+        return column.copy()  # As in every cut and mock of a catalogue.
     values, missing = unmasked(column)
     if values.dtype == object and values.ndim == 1:
         missing = missing | [each is None or (isinstance(each, float) and np.isnan(each)) for each in values]

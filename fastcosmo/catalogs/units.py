@@ -6,6 +6,7 @@ import threading
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import product
 from typing import Any
 
 from ..errors import InputError
@@ -13,7 +14,7 @@ from .columns import ANY_UNIT, Column
 
 _LOGARITHM = re.compile(r"\[(.*)\]|(?:log10|log|lg|dex) ?[(\[](.*)[)\]]|(?:log10|log|lg|dex)(?: (.*))?", re.IGNORECASE)
 _NO_UNIT = re.compile(r"[-–—\s]*|1|none|unitless|dimensionless", re.IGNORECASE)
-_INFORMAL = {"mpc": "Mpc", "kms": "km/s", "km/sec": "km/s", "mag(ab)": "mag", "mags": "mag", "kev": "keV"}
+_INFORMAL = {"mpc": "Mpc", "kms": "km/s", "km/sec": "km/s", "mag(ab)": "mag", "mags": "mag", "kev": "keV", "mev": "MeV"}
 _filters = threading.RLock()
 
 
@@ -78,7 +79,9 @@ def _parse(text: str) -> Any:
     text = _INFORMAL.get(text.lower(), text).replace("ergs", "erg")
     with quietly():
         # CDS's dialect comes first since it alone reads its own powers of ten, as in 10-7W/m2.
-        parsed = (units.Unit(text, format=dialect, parse_strict="silent") for dialect in ("cds", "generic"))
+        spellings = (text, text.lower()) if text.isupper() else (text,)  # A header in capitals has KM/S.
+        ways = product(spellings, ("cds", "generic"))
+        parsed = (units.Unit(each, format=dialect, parse_strict="silent") for each, dialect in ways)
         return next((each for each in parsed if not isinstance(each, units.UnrecognizedUnit)), None)
 
 

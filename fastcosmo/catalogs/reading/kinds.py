@@ -31,13 +31,14 @@ class AnyOf(Wanted):
         self.kinds = self.kinds or {kind: Wanted(columns, None) for kind, columns in kinds.items()}
 
     def find(self, headers: Sequence[str]) -> dict[str, dict[int, str]]:
-        return self._best(headers).find(headers)
+        return max((each.find(headers) for each in self.kinds.values()), key=len)
 
     def numeric(self, headers: Sequence[str]) -> dict[int, Column]:
-        return self._best(headers).numeric(headers)
+        best = max(self.kinds.values(), key=lambda each: (each.is_complete(headers), len(each.quantities(headers))))
+        return best.numeric(headers)
 
     def is_complete(self, headers: Sequence[str]) -> bool:
-        return self._best(headers).is_complete(headers)
+        return any(each.is_complete(headers) for each in self.kinds.values())
 
     def chosen(self, headers: Sequence[str], origin: str) -> tuple[str, Wanted]:
         """The kind of the table under these headers, and its columns."""
@@ -62,6 +63,3 @@ class AnyOf(Wanted):
             return suited[0]
         fault = f"suit both {suited[0]} and {suited[1]}" if suited else "suit no kind of candle"
         raise InputError(f"{origin}: the columns {listed(headers)} {fault}; {self.remedy}")
-
-    def _best(self, headers: Sequence[str]) -> Wanted:
-        return max(self.kinds.values(), key=lambda each: (each.is_complete(headers), len(each.quantities(headers))))

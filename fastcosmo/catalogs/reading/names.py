@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Collection, Mapping, Sequence
-from functools import lru_cache
+from functools import cached_property, lru_cache
 
 from ...errors import InputError
 from ..columns import TEXT, Column
@@ -18,9 +18,11 @@ _WITH_UNIT = re.compile(
     r"(.+?) ?\(((?:[^()]|\([^()]*\))*)\)|(.+?) ?\[(.*)\]|(.+?)(?:_| | / |/)([kmg]pc|kms|km[_/]s|[km]ev)", re.IGNORECASE
 )
 _POSITION = re.compile(r"col([1-9]\d{0,5})")
+_NARROW = str.maketrans("（）［］", "()[]")
 _LONGEST = 200
 
 
+@lru_cache(maxsize=4096)
 def key(header: str) -> str:
     """A header without its letter case and punctuation, so that log_F_UV and logFUV are one."""
     text = (
@@ -32,7 +34,7 @@ def key(header: str) -> str:
 
 def split_unit(header: str) -> tuple[str, str]:
     """The name and the unit in a header such as "distance (Mpc)" or "v_kms"."""
-    if found := _WITH_UNIT.fullmatch(" ".join(header[:_LONGEST].split())):
+    if found := _WITH_UNIT.fullmatch(" ".join(header[:_LONGEST].translate(_NARROW).split())):
         name, unit = (part.strip() for part in found.groups() if part is not None)
         return name, unit.replace("_", "/")
     return header, ""
@@ -89,9 +91,12 @@ class Wanted:
             if header[:2] in ("e_", "E_") and header[0].swapcase() + header[1:] in known:
                 whole += "plus" if header[0] == "E" else "minus"
             index.setdefault(whole, {})[position] = ""
-            if unit and not self._is_spelling(whole):
+            # A header such as "z (helio)" is a name through to its end, and not a name with a unit.
+            if unit and whole not in self._vocabulary:
                 index.setdefault(key(name), {})[position] = unit
 
+        if not self.named and self._vocabulary.isdisjoint(index):
+            return {}  # As for most lines of a long preamble.
         found = {name: _named(header, headers, index) for name, header in self.named.items()}
         taken = {position for positions in found.values() for position in positions}
         for column in self.columns:
@@ -142,6 +147,8 @@ class Wanted:
             raise InputError(f"columns names two forms of one quantity; leave out {clash[0]!r} or the other")
         for column in (each for each in self.columns if each.name not in unused):
             name, fits = column.name, found.get(column.name, {})
+            if column.side and name not in self.named and not found.keys() & self._with_errors(column.error_of)[1:]:
+                name = name.removesuffix(f"_{column.side}")  # One column may serve for both sides.
             remedy = f'name it with columns={{"{name}": HEADER}} (--column {name}=HEADER){self.other_forms(column)}'
             if len(fits) > 1:
                 choices = " or ".join(f"{headers[at]!r} (col{at + 1})" for at in list(fits)[:4])
@@ -163,9 +170,9 @@ class Wanted:
     def _merit(self, form: Sequence[str], found: Collection[str]) -> tuple[bool, bool, bool]:
         return any(name in self.named for name in form), all(name in found for name in form), form[0] in found
 
-    def _is_spelling(self, whole: str) -> bool:
-        """Whether a header such as "z (helio)" is a name through to its end, and not a name with a unit."""
-        return any(whole in group for column in self.columns for group in self._spellings(column, {}))
+    @cached_property
+    def _vocabulary(self) -> frozenset[str]:
+        return frozenset().union(*(group for column in self.columns for group in self._spellings(column, {})))
 
     def _spellings(self, column: Column, index: Mapping[str, object]) -> list[frozenset[str]]:
         plain = [frozenset(group.split()) for group in column.spellings]

@@ -1,6 +1,7 @@
 """The columns of a table that nothing asked for, kept as numbers or as text."""
 
 import re
+import unicodedata
 from collections.abc import Collection, Sequence
 
 import numpy as np
@@ -54,13 +55,13 @@ def _parsed(cells: list[str], header: str, marks: set[str]) -> np.ndarray | None
     filled = cells if present.all() else [cell for cell, there in zip(cells, present, strict=True) if there]
     joined = "\n".join(filled) + "\n"
     if not filled or key(header) in _NAMES or _PADDED.search(joined):
-        return np.array(cells, dtype=np.str_)
+        return _text(cells)
     if _INTEGERS.fullmatch(joined):
         digits = max(map(len, filled))
         if present.all() and digits <= 18:
             return np.array(filled).astype(np.int64)
         if digits > 15:  # More than a float holds.
-            return np.array(cells, dtype=np.str_)
+            return _text(cells)
     marks = marks or numbers.decimal_marks(filled[:100])
     if numbers.parse(filled[:100], marks)[1] is None:  # Spares most columns of text the slow parse of every row.
         parsed, fault = numbers.parse(filled, marks)
@@ -68,4 +69,9 @@ def _parsed(cells: list[str], header: str, marks: set[str]) -> np.ndarray | None
             values = np.full(len(cells), np.nan)
             values[present] = parsed
             return values
-    return np.array(cells, dtype=np.str_)
+    return _text(cells)
+
+
+def _text(cells: list[str]) -> np.ndarray:
+    """macOS stores an accent as a character of its own, which would make another label of the same word."""
+    return np.array([unicodedata.normalize("NFC", cell) for cell in cells], dtype=np.str_)

@@ -39,8 +39,12 @@ class Text:
         _check_size(path, max_rows)
         with open_bytes(path) as file:
             text, encoding = decoded(file.read())
-        if "\0" in text[:_BLOCK]:
-            raise InputError(f"{path} is not text in UTF-8, Windows-1252 or UTF-16 with a mark, nor a known format")
+        if (nul := text.find("\0")) >= 0:
+            line = text.count("\n", 0, nul) + 1
+            raise InputError(
+                f"{path} is not text in UTF-8, Windows-1252 or UTF-16 with a mark, nor a known format: "
+                f"line {line} has a NUL character"
+            )
         self.path = path
         self.notes = [] if encoding.startswith("utf") else [f"the text is not UTF-8, and was read as {encoding}"]
         self._text = text.replace("\r\n", "\n").replace("\r", "\n").rstrip("\x1a")
@@ -70,11 +74,7 @@ class Text:
         return [partial(self._rows, *way) for way in (*ways, ("\t", _aligned))]
 
     def _rows(self, separator: str, tidy: Callable[[str], str]) -> Iterator[Row]:
-        # A lone quote in a comment, as in 5" aperture, must not open a cell.
-        lines = (
-            tidy(each.replace('"', "") if each[:1] == "#" and each.count('"') % 2 else each) + "\n"
-            for each in self.lines()
-        )
+        lines = (tidy(_harmless(each) if each[:1] in "#`" else each) + "\n" for each in self.lines())
         reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
         last = 0
         try:
@@ -113,6 +113,13 @@ def _line_too_long(path: Path) -> InputError:
 def check_bytes(path: Path, size: int, limit: int = MAX_BYTES) -> None:
     if size > limit:
         raise InputError(f"{path} holds more than the limit of {limit / 1e9:g} GB")
+
+
+def _harmless(line: str) -> str:
+    """Markdown's fence is no row, and a lone quote in a comment, as in 5" aperture, must not open a cell."""
+    if line.startswith("```"):
+        return ""
+    return line.replace('"', "") if line.startswith("#") and line.count('"') % 2 else line
 
 
 def _spaced(line: str) -> str:
