@@ -101,7 +101,7 @@ def test_rows_leave_the_matrix_with_the_table():
 @pytest.mark.parametrize(
     ("content", "message"),
     [
-        (listed(TOTAL[1:, 1:]), "wrong size: it is for 29 rows, but the 30 rows"),
+        (listed(TOTAL[1:, 1:]), "wrong size: it is for 29 supernovae, but the 30 rows"),
         (square(TOTAL[1:, 1:], " "), "wrong size: it has 841 numbers"),
         (listed(TOTAL) + "0.1\n", "wrong size: it has more than 900"),
         ("", "wrong size: it has 0 numbers"),
@@ -142,7 +142,7 @@ def test_pantheon_binned_and_not(data_folder, pantheon):
     systematic = pantheon.covariance - fc.Supernovae.read(table).covariance
     for matrix in systematic, pantheon.covariance:
         np.testing.assert_allclose(fc.Supernovae.read(table, matrix).covariance, pantheon.covariance, rtol=1e-12)
-    with pytest.raises(fc.InputError, match="it is for 40 rows, but the 1,048 rows"):
+    with pytest.raises(fc.InputError, match="it is for 40 supernovae, but the 1,048 rows"):
         fc.Supernovae.read(table, folder / "sys_DS17f.txt")
 
 
@@ -154,3 +154,37 @@ def test_pantheon_plus_through_the_commands_options(data_folder):
     mine, published = (tables.read_supernovae(parser.parse_args(each)) for each in (own, ["--supernovae=Pantheon+"]))
     assert len(mine) == 1590 and mine.digest == published.digest
     assert "left out 111" in repr(mine) and "as total" in repr(mine)
+
+
+@pytest.mark.parametrize("holds", [None, "total"])
+@pytest.mark.parametrize(("header", "errors"), [("dmb", DMB), ("mb_err_DIAG", 1.4 * DMB)])
+def test_a_table_in_another_order_than_its_matrix(header, errors, holds):
+    order = np.random.default_rng(2).permutation(N)
+    with pytest.raises(fc.InputError, match=f"{header} .* do not follow the diagonal .* another order"):
+        fc.Supernovae.read({"z": Z[order], "mb": MB[order], header: errors[order]}, TOTAL, covariance_holds=holds)
+
+
+def test_errors_that_hardly_vary_need_not_follow_the_diagonal():
+    errors = np.random.default_rng(3).uniform(0.099, 0.101, N)
+    total = SYSTEMATIC + np.diag(errors**2)
+    assert np.array_equal(fc.Supernovae.read(TABLE | {"dmb": errors}, total).covariance, total)
+
+
+def test_what_pantheon_plus_forbids():
+    with pytest.raises(fc.InputError, match=r"for plots only.*covariance=PATH"):
+        fc.Supernovae.read({"zHD": Z, "m_b_corr": MB, "m_b_corr_err_DIAG": DMB})
+    near = TABLE | {"zcmb": np.append(0.004, Z[1:])}
+    with pytest.raises(fc.InputError, match=r"1 of its supernovae at z ≤ 0\.01.*min_z=0\.01.*min_z=0 keeps"):
+        fc.Supernovae.read(near)
+    assert [len(fc.Supernovae.read(near, min_z=min_z)) for min_z in (0, 0.01)] == [N, N - 1]
+
+
+def test_the_real_files_of_union3_and_des(data_folder):
+    union3 = fc.Supernovae.read(data_folder / "union3/lcparam_full.txt", data_folder / "union3/mag_covmat.txt")
+    assert union3.digest == fc.datasets.union3().digest
+    table, matrix = data_folder / "des_dovekie/DES-Dovekie_HD.csv", data_folder / "des_dovekie/STAT+SYS.npz"
+    des = fc.Supernovae.read(table, matrix)
+    assert des.digest == fc.datasets.des_dovekie().digest
+    errors, order = np.loadtxt(table, usecols=6, skiprows=9), np.argsort(des.magnitude)
+    with pytest.raises(fc.InputError, match="another order"):
+        fc.Supernovae.read({"zHD": des.z[order], "MU": des.magnitude[order], "MUERR": errors[order]}, des.covariance)

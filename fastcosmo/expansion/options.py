@@ -17,7 +17,7 @@ class ReconstructionOptions(Record):
     draws: int = 1000
     hyperprior: str = "flat"
     Omega_m0: float | None = None
-    Omega_m0_spread: float = 0.15
+    Omega_m0_spread: float = 0.1
     w0_spread: float = 0.5
     wa_spread: float = 1.5
 

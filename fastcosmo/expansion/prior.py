@@ -40,24 +40,25 @@ def log_cell_masses(hyperprior: str) -> Floats:
 
 
 @functools.cache
-def _unit_terms() -> list[tuple[complex, complex]]:
+def _unit_terms() -> tuple[np.ndarray, np.ndarray]:
     """The size and rate of each celerite term of exp(−Δ²/2).
 
     With x = ω²/2, the spectrum e^−x is replaced by 1/D(x), D being the Taylor polynomial of e^x. That is positive,
     so the kernel is positive definite, and each pair of complex roots of D gives one term.
     """
-    taylor = np.array([1 / math.factorial(n) for n in range(2 * _TERMS, -1, -1)])
-    roots = np.array([root for root in np.roots(taylor) if root.imag > 0])
+    taylor: Any = np.polynomial.Polynomial([1 / math.factorial(n) for n in range(2 * _TERMS + 1)])
+    roots = np.array([root for root in taylor.roots() if root.imag > 0])
     rates = np.sqrt(-2 * roots)
-    sizes = 2 * math.sqrt(2 * math.pi) / (np.polyval(np.polyder(taylor), roots) * rates)
-    return list(zip(sizes.tolist(), rates.tolist(), strict=True))
+    sizes = 2 * math.sqrt(2 * math.pi) / (taylor.deriv()(roots) * rates)
+    return sizes, rates
 
 
 def squared_exponential(length: float) -> Any:
     """exp(−Δ²/2ℓ²) as a sum of celerite terms."""
     from celerite2 import terms
 
-    pairs = [(size, rate / length) for size, rate in _unit_terms()]
+    sizes, rates = _unit_terms()
+    pairs = zip(sizes, rates / length, strict=True)
     return terms.TermSum(*(terms.ComplexTerm(a=a.real, b=a.imag, c=s.real, d=s.imag) for a, s in pairs))
 
 

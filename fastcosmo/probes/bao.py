@@ -22,9 +22,12 @@ from .probe import Probe, Terms
 # The powers of D_M, D_H and z in each quantity.
 POWERS = {"DM": (1, 0, 0), "DH": (0, 1, 0), "DV": (2 / 3, 1 / 3, 1 / 3)}
 _SPELLING = re.compile(r"(d[mhv])(?:(?:over)?r(?:s|d|drag))?")
-# A row further than this factor from the usual r_d H0 = 10,000 km/s, in a typical universe, is another quantity.
+_USUAL_H_RD = 100.0
+# A row further than this factor from its value in a typical universe is another quantity.
 _PLAUSIBLE = 5.0
 
+# Cobaya's files may have no header.
+_LAYOUTS = (("z", "value", "quantity"), ("z", "value", "error", "quantity"))
 _QUANTITY = Column("quantity", ("quantity observable", "type kind measurement"), TEXT)
 _ERROR = Column("value_err", ("err error sigma",), closed=True, error_of="value", optional=True)
 
@@ -46,14 +49,18 @@ class BAO(Probe):
     scale = "h_rd"
     scale_power = -1
 
-    def __post_init__(self) -> None:
+    def _other_fields(self) -> dict[str, Any]:
         given = np.atleast_1d(np.asarray(self.quantity, dtype=object))
-        vars(self)["quantity"] = np.array([_standard(row, each) for row, each in enumerate(given)], dtype=np.str_)
-        super().__post_init__()
-        if self.quantity.shape != self.z.shape:
-            raise InputError(f"quantity has {len(self.quantity):,} rows but z has {len(self):,}")
-        base, distance_power, rate_power = self.terms()
-        typical = base + (rate_power - distance_power / 6) * np.log10(0.7 + 0.3 * (1 + self.z) ** 3) / 2 - 2
+        quantity = np.array([_standard(row, each) for row, each in enumerate(given)], dtype=np.str_)
+        if len(given) != len(self):
+            raise InputError(f"quantity has {len(given):,} rows but z has {len(self):,}")
+        return {"quantity": quantity}
+
+    def _screen(self) -> None:
+        super()._screen()
+        base, _, rate_power = self.terms()
+        log_h = np.log10(0.7 + 0.3 * (1 + self.z) ** 3) / 2
+        typical = base + rate_power * log_h - np.log10(_USUAL_H_RD)  # g is within 0.3 of zero up to z = 5.
         plausible = np.abs(np.log10(self.value) - typical) < np.log10(_PLAUSIBLE)
         checks.require(plausible, "value", self.value, "is not a distance over r_d: is it in Mpc, or the inverse?")
 
@@ -63,7 +70,7 @@ class BAO(Probe):
 
         Without a covariance, the table needs a column of errors, which are then independent.
         """
-        found = read_columns(source, (*cls.COLUMNS, _ERROR, _QUANTITY), cls.LIMIT, **options)
+        found = read_columns(source, (*cls.COLUMNS, _ERROR, _QUANTITY), cls.LIMIT, layouts=_LAYOUTS, **options)
         holds = None if covariance is None else "total"
         matrix, origin, note = total_covariance(found, "value", covariance, holds)
         notes = [*found.notes, note] if covariance is None else found.notes
@@ -71,7 +78,7 @@ class BAO(Probe):
         try:
             return cls(values["z"], values["quantity"], values["value"], matrix, notes=tuple(notes))
         except InputError as error:
-            raise InputError(f"{origin if 'covariance' in str(error) else found.origin}: {error}") from None
+            raise InputError(f"{origin if str(error).startswith('covariance') else found.origin}: {error}") from None
 
     @cached_property
     def digest(self) -> str:

@@ -5,8 +5,7 @@ from typing import Any, Self, Unpack
 
 import numpy as np
 
-from .. import checks
-from ..catalogs.columns import Column
+from ..catalogs.columns import Column, Expected
 from ..catalogs.reading import Options, read_columns
 from ..catalogs.reading.covariance import total_covariance
 from ..checks import Floats
@@ -14,8 +13,7 @@ from ..errors import InputError
 from .probe import Probe, Terms
 
 _UNIT = "km/s/Mpc"
-# No typical H in km/s/Mpc is this low: such a column is h(z), or in other units.
-_LOWEST = 15.0
+_EXPECTED = Expected("an expansion rate", typical=(20, 2000), possible=(5, 50_000))
 _ERROR = Column("H_err", ("err error sigma",), _UNIT, closed=True, error_of="H", optional=True)
 
 
@@ -29,16 +27,11 @@ class Chronometers(Probe):
 
     COLUMNS = (
         Column("z", ("z redshift zeff",), high=99, sentinel=9.9),
-        Column("H", ("h hz hubble hubbleparameter hubblerate hobs",), _UNIT, sentinel=999),
+        Column("H", ("h hz hubble hubbleparameter hubblerate hobs",), _UNIT, sentinel=999, expected=_EXPECTED),
     )
     label = "chronometers"
     scale = "H0"
     scale_power = 1
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        if self.H.max() < _LOWEST:
-            checks.require(self.H >= _LOWEST, "H", self.H, f"is too small to be in {_UNIT}, and so is every other")
 
     @classmethod
     def read(

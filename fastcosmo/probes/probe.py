@@ -40,6 +40,7 @@ class Probe(Catalog):
     z: Floats
     covariance: Floats
     label: ClassVar[str]
+    nouns: ClassVar[tuple[str, str]] = ("row", "rows")
     scale: ClassVar[str] = ""
     scale_power: ClassVar[int] = 0
     LIMIT = 2000  # Their likelihoods keep a dense matrix of this size.
@@ -47,8 +48,8 @@ class Probe(Catalog):
     def __post_init__(self) -> None:
         given = vars(self).pop("covariance")  # The caller's array must not be frozen with the columns.
         super().__post_init__()
-        covariance = _symmetric(given, len(self))
-        vars(self).update(covariance=covariance, _cholesky=_factor(covariance))
+        covariance = _symmetric(given, len(self), self.nouns[1])
+        vars(self).update(covariance=covariance, _cholesky=_factor(covariance, self.nouns[0]))
         self.covariance.flags.writeable = self.cholesky.flags.writeable = False
 
     @property
@@ -92,7 +93,9 @@ class Probe(Catalog):
 
     def _select(self, index: NDArray[np.intp]) -> dict[str, Any]:
         if (counts := np.bincount(index.ravel())).max() > 1:
-            raise InputError(f"row {counts.argmax()} is selected twice, which makes the covariance singular")
+            raise InputError(
+                f"{self.nouns[0]} {counts.argmax()} is selected twice, which makes the covariance singular"
+            )
         return super()._select(index) | {"covariance": self.covariance[np.ix_(index.ravel(), index.ravel())]}
 
 
@@ -102,11 +105,11 @@ def join_labels(items: Iterable[Any]) -> str:
     return f"{', '.join(others)} and {last}" if others else last
 
 
-def _symmetric(given: ArrayLike, n: int) -> Floats:
+def _symmetric(given: ArrayLike, n: int, plural: str) -> Floats:
     """A copy with the rounding asymmetry averaged out, made in blocks so that no second n × n array is needed."""
     matrix = checks.floats("covariance", given)
     if matrix.shape != (n, n):
-        raise InputError(f"covariance has shape {matrix.shape}, but {n:,} rows need {(n, n)}")
+        raise InputError(f"covariance has shape {matrix.shape}, but {n:,} {plural} need {(n, n)}")
     checks.finite("covariance", matrix)
     if not (variance := matrix.diagonal()).min() > 0:
         k = variance.argmin()
@@ -124,7 +127,7 @@ def _symmetric(given: ArrayLike, n: int) -> Floats:
     return result
 
 
-def _factor(covariance: Floats) -> Floats:
+def _factor(covariance: Floats, noun: str) -> Floats:
     try:
         factor = interruptibly(lambda: np.linalg.cholesky(covariance).astype(np.float64, copy=False))
     except np.linalg.LinAlgError:
@@ -137,5 +140,5 @@ def _factor(covariance: Floats) -> Floats:
             return factor
     raise InputError(
         f"covariance is not positive definite: covariance[{row}, {row}] = {covariance[row, row]:g} "
-        "is too small for that row's covariances with those before it"
+        f"is too small for that {noun}'s covariances with those before it"
     )

@@ -63,6 +63,7 @@ class Supernovae(Probe):
     )
     LIMIT = MAX_SUPERNOVAE
     label = "supernovae"
+    nouns = ("supernova", "supernovae")
 
     def __post_init__(self) -> None:
         if self.z_helio is None:

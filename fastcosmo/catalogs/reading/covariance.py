@@ -56,7 +56,7 @@ def total_covariance(found: Found, name: str, source: Any, holds: str | None) ->
             f"no covariance was given: the errors in {header} are taken as independent",
         )
 
-    matrix, origin, inverted = _matrix(source, len(found.rows), found.origin)
+    matrix, origin, inverted = _matrix(source, len(found.rows), found.origin, name == "magnitude")
     if not found.rows.all():
         matrix = matrix[np.ix_(found.rows, found.rows)]
     _refuse_inverse(matrix, origin, name, found.values[name])
@@ -147,7 +147,7 @@ def _judge(matrix: Floats, errors: Floats, origin: str, header: str) -> tuple[st
     )
 
 
-def _matrix(source: Any, n: int, table: str) -> tuple[Floats, str, bool]:
+def _matrix(source: Any, n: int, table: str, in_mag: bool) -> tuple[Floats, str, bool]:
     """An n × n matrix of our own, its origin, and whether it had to be inverted."""
     inverted = False
     if isinstance(source, str | os.PathLike):
@@ -161,7 +161,7 @@ def _matrix(source: Any, n: int, table: str) -> tuple[Floats, str, bool]:
             with parsing(path, "a NumPy array"):
                 given = np.load(path, mmap_mode="r")
         else:
-            given = _text_matrix(Text(path), n, table)
+            given = _text_matrix(Text(path), n, table, in_mag)
     else:
         origin, given = "the covariance", checks.floats("covariance", source).view()
     if given.shape != (n, n):
@@ -177,7 +177,7 @@ def _wrong_size(origin: object, what: str, n: int, table: str) -> InputError:
     return InputError(f"{origin} is the wrong size: it {what}, but the {n:,} rows of {table} need {n:,} × {n:,}")
 
 
-def _text_matrix(text: Text, n: int, table: str) -> Floats:
+def _text_matrix(text: Text, n: int, table: str, in_mag: bool) -> Floats:
     """n² numbers in rows or in one column, perhaps after a title and after n itself."""
     top = [line for line in _COMMENT.sub("", text.start[: 1 << 16]).splitlines() if line.strip()][:200]
     words = (re.split(r'[\s,;"]+', line.strip()) for line in top)
@@ -200,10 +200,12 @@ def _text_matrix(text: Text, n: int, table: str) -> Floats:
         cells = block.translate(separators).split()
         if size is None and cells:
             # No variance is a whole number of mag² above 1, so such a first number is the size.
+            # In other units it may be, so the size has to stand on a line of its own.
+            apart = in_mag or len(sample.partition("\n")[0].translate(separators).split()) == 1
             first = numbers.parse(cells[:1], marks)[0][0]
-            size = int(first) if first.is_integer() and (first > 1 or first == n) else 0
+            size = int(first) if apart and first.is_integer() and (first > 1 or first == n) else 0
             if size not in (0, n):
-                raise _wrong_size(text.path, f"is for {size:,} rows", n, table)
+                raise _wrong_size(text.path, f"is for {size:,} {'supernovae' if in_mag else 'rows'}", n, table)
             cells = cells[bool(size) :]
         if filled + len(cells) > n * n:
             raise _wrong_size(text.path, f"has more than {n * n:,} numbers", n, table)
