@@ -1,6 +1,7 @@
-"""The χ² of distance data as a quadratic form in a curve's values on the nodes.
+"""The χ² of a reconstruction's data, given a curve's values on the nodes.
 
-Data are linear in those values, so this loses nothing, and after it no cost depends on the size of the sample.
+Magnitudes and log distances are linear in those values, so a quadratic form loses nothing of them, and after it no
+cost depends on the size of the sample.
 """
 
 from collections.abc import Sequence
@@ -99,30 +100,3 @@ class JointLikelihood:
             design = matmul(through_distances, by_rate) + direct
             parts.append(NodeLikelihood.linear(self.grid, design, each.data - each.model(curve)[0], each.rest))
         return sum(parts[1:], parts[0])
-
-
-def low_rank_likelihood(
-    z_max: float, z: Floats, log_distance: Floats, errors: Floats, columns: Floats, core: Floats | None
-) -> NodeLikelihood:
-    """Distances with the covariance diag(errors²) + columnsᵀ core columns, in O(N) by Woodbury's identity.
-
-    With no `core`, each of columns[k, point] has a free coefficient.
-    """
-    first, stencil = Grid(z_max).locate(z)
-    stacked = np.vstack([log_distance - base_distance(z), columns])
-    count = len(stacked)
-    gram, linear, band = np.zeros((count, count, 1)), np.zeros((NODES, count, 1)), np.zeros((NODES, 4, 1))
-    accumulate(errors[:, None] ** -2.0, stacked, first, stencil, 0, gram, linear, band)
-
-    # The Gram matrix of the nodes' columns, the data and the given columns, in that order.
-    lower = np.zeros((NODES + count, NODES + count))
-    for k in range(4):
-        lower[np.arange(k, NODES), np.arange(NODES - k)] = band[: NODES - k, k, 0] / (2 if k else 1)
-    lower[NODES:, :NODES], lower[NODES:, NODES:] = linear[..., 0].T, gram[..., 0]
-    full = lower + np.tril(lower, -1).T
-    own, mixed, inner = full[: NODES + 1, : NODES + 1], full[NODES + 1 :, : NODES + 1], full[NODES + 1 :, NODES + 1 :]
-    if core is None:
-        own = own - mixed.T @ np.linalg.solve(inner, mixed)
-    else:
-        own = own - mixed.T @ np.linalg.solve(np.eye(len(core)) + core @ inner, core @ mixed)
-    return NodeLikelihood(z_max, own[:NODES, :NODES].copy(), own[NODES, :NODES].copy(), float(own[NODES, NODES]))

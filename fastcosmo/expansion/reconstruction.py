@@ -23,6 +23,7 @@ from ..records import Provenance, Record, digest
 from . import prior
 from .flat import best_omega_m, mean_function
 from .likelihood import JointLikelihood, NodeLikelihood
+from .misfit import Misfit
 from .mixture import Mixture
 from .options import ReconstructionOptions
 from .sampler import Chi2, Histories, sample_posterior
@@ -34,12 +35,14 @@ _FURTHEST = 100  # In units of ln(1 + z_max).
 
 @runtime_checkable
 class CalibratedDistances(Protocol):
-    """What `reconstruct` needs of a quasar Hubble diagram."""
+    """What `reconstruct` needs of a Hubble diagram."""
 
     @property
     def z(self) -> Floats: ...
     @property
     def digest(self) -> str: ...
+    @property
+    def label(self) -> str: ...
     @property
     def provenance(self) -> Provenance: ...
     @property
@@ -62,33 +65,13 @@ class BayesFactor:
         return f"ln B = {self.ln_b:.2f} ± {self.error:.2f} ({self.hyperprior} priors: {ranges})"
 
 
-@dataclass(frozen=True)
-class _Goodness:
-    """How the mean curve fits one set of data."""
-
-    label: str
-    chi2: float
-    n_points: int
-    dof: float
-
-    @classmethod
-    def of(cls, label: str, chi2: Chi2, curves: Curves, n_points: int, scales: int) -> "_Goodness":
-        shapes, ln_h = curves.shapes, curves.ln_h
-        at_mean = float(chi2(Curves(curves.grid, shapes.mean(axis=0)[None], ln_h.mean(axis=0)[None]))[0])
-        # A draw's χ² exceeds the mean curve's by the number of parameters that the data fix, on average.
-        fixed = float(chi2(Curves(curves.grid, shapes[:FEWEST_DRAWS], ln_h[:FEWEST_DRAWS])).mean()) - at_mean
-        return cls(label, at_mean, n_points, n_points - scales - max(fixed, 0.0))
-
-    def __str__(self) -> str:
-        return f"{self.label}: χ² = {self.chi2:.2f}" + (f" for {self.n_points:,} points" if self.n_points else "")
-
-
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class Reconstruction(Histories, Record):
     """Equally weighted draws of the expansion history, given data up to `z_max`. Beyond it they follow the prior.
 
     `Omega_m0` is the mean's. `calibrators` are the likelihoods of the probes that it was given. `likelihood` is that of
     all the data that are linear in the distances, or None if there are none or it was only approximate.
+    `candles` names any candles among the data, and `diagram_points` counts them if they came as a Hubble diagram.
     """
 
     z_max: float
@@ -98,7 +81,7 @@ class Reconstruction(Histories, Record):
     provenance: Provenance
     likelihood: NodeLikelihood | None = None
     calibrators: tuple[ProbeLikelihood, ...] = ()
-    candles: bool = False
+    candles: str = ""
     diagram_points: int = 0
 
     @classmethod
@@ -109,7 +92,7 @@ class Reconstruction(Histories, Record):
             "options": ReconstructionOptions(**asked, w0_spread=0, wa_spread=0),
             "w0_shift": np.zeros(len(fields["phi"])),
             "wa_shift": np.zeros(len(fields["phi"])),
-            "candles": origin.inputs.keys() != {"supernovae"},
+            "candles": "" if origin.inputs.keys() == {"supernovae"} else "quasars",
         }
         if not added["candles"]:
             form = likelihood.grid, likelihood.fisher, likelihood.score, likelihood.constant
@@ -133,13 +116,13 @@ class Reconstruction(Histories, Record):
     def label(self) -> str:
         """What it was made from, for messages and figures: "supernovae and BAO", say."""
         if not self.calibrators:
-            return "candles"
-        return join_labels(self.calibrators) + (" with the candles" if self.candles else "")
+            return self.candles
+        return join_labels(self.calibrators) + (f" with the {self.candles}" if self.candles else "")
 
     @property
     def chi2(self) -> float:
         """χ² of the mean curve against its probes, or against its Hubble diagram."""
-        return sum((each.chi2 for each in self._goodness), 0.0)
+        return sum((each.chi2 for each in self._misfits), 0.0)
 
     @property
     def valid(self) -> bool:
@@ -210,7 +193,7 @@ class Reconstruction(Histories, Record):
             "effective_size": self.effective_size,
             "converged": self.converged,
             "chi2": self.chi2,
-            "n_points": sum(each.n_points for each in self._goodness) or None,
+            "n_points": sum(each.n_points for each in self._misfits) or None,
             "valid": self.valid,
             "notes": self.notes,
             "weight_efficiency": self.weight_efficiency,
@@ -223,23 +206,23 @@ class Reconstruction(Histories, Record):
             f"Reconstruction{self.provenance.tag} from {self.label}: {len(self):,} draws ({self.effective_size:,.0f} "
             f"effective{'' if self.valid else ', NOT VALID'}) to z = {self.z_max:.4g}, about Ωm = {self.Omega_m0:.4f}"
         )
-        return "\n  ".join([title, *map(str, self._goodness), *self.notes])
+        return "\n  ".join([title, *map(str, self._misfits), *self.notes])
 
     @cached_property
-    def _goodness(self) -> list["_Goodness"]:
+    def _misfits(self) -> list[Misfit]:
         curves = self._curves(self.z_max)
         if self.calibrators or self.likelihood is None:
             probes = share_scales(self.calibrators)
-            return [_Goodness.of(each.label, each.chi2, curves, each.n_points, scales=1) for each in probes]
+            return [Misfit.of(each.label, each.chi2, curves, each.n_points, scales=1) for each in probes]
         diagram = JointLikelihood.of((), self.likelihood)
-        return [_Goodness.of("Hubble diagram", diagram.chi2, curves, self.diagram_points, scales=0)]
+        return [Misfit.of("Hubble diagram", diagram.chi2, curves, self.diagram_points, scales=0)]
 
     def _verdicts(self) -> tuple[list[str], list[str]]:
         faults = [] if self.converged else ["NOT CONVERGED: the draws may not follow the posterior"]
         if len(self) < FEWEST_DRAWS:
             faults.append(f"{len(self)} draws are too few to give the distances an error; make at least {FEWEST_DRAWS}")
         cautions: list[str] = []
-        for each in self._goodness:
+        for each in self._misfits:
             own_faults, own_cautions = judge_chi2(each.label, each.chi2, each.dof)
             faults += own_faults
             cautions += own_cautions
@@ -319,7 +302,7 @@ def _from_diagram(
         options = replace(options, Omega_m0=diagram.supernova_omega_m)
     result = condition((), options, seed, distances=diagram.node_likelihood(), progress=progress)
     origin = replace(result.provenance, inputs={"diagram": diagram.digest}, simulated=diagram.provenance.simulated)
-    return replace(result, provenance=origin, diagram_points=len(diagram.z))
+    return replace(result, provenance=origin, candles=diagram.label, diagram_points=len(diagram.z))
 
 
 def condition(
@@ -360,6 +343,6 @@ def condition(
         ),
         likelihood=None if exact_chi2 else joint.quadratic,
         calibrators=tuple(calibrators),
-        candles=distances is not None,
+        candles="candles" if distances else "",
         **vars(drawn),
     )
