@@ -2,7 +2,6 @@ from . import compiled as compiled
 from . import datasets as datasets
 from . import plots as plots
 from . import simulate as simulate
-from .candles.audit import audit as audit
 from .candles.averaged import QuasarLikelihood as QuasarLikelihood
 from .candles.bins import redshift_bins as redshift_bins
 from .candles.calibration import Calibration as Calibration
@@ -23,6 +22,7 @@ from .errors import ConvergenceWarning as ConvergenceWarning
 from .errors import InputError as InputError
 from .expansion.reconstruction import Reconstruction as Reconstruction
 from .expansion.reconstruction import reconstruct as reconstruct
+from .fits.audit import audit as audit
 from .fits.comparison import compare_models as compare_models
 from .fits.posterior import fit_cosmology as fit_cosmology
 from .fits.profile import profile_cosmology as profile_cosmology

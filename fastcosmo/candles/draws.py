@@ -66,6 +66,13 @@ class DistanceDraws:
     def some(self, chosen: Indices) -> "DistanceDraws":
         return self._centred(self.mean, self.first, self.stencil, self.deviations()[chosen])
 
+    def of(self, chosen: Indices) -> Floats:
+        """[draw, candle]: the chosen draws' deviations from the mean."""
+        deviations = np.empty((len(chosen), len(self.mean)))
+        curves = self.blocks[chosen // BLOCK, :, chosen % BLOCK]
+        interpolate(curves, self.first, self.stencil, np.zeros(len(self.mean)), deviations)
+        return deviations
+
     def empty_sums(self, columns: int, sets: int) -> tuple[Floats, Floats, Floats]:
         """What `accumulate` adds to."""
         nodes = self.blocks.shape[1]

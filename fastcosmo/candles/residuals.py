@@ -1,11 +1,13 @@
 """Whether the residuals of a calibration are what its model says they are."""
 
+import math
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from ..catalogs import Candles
+from ..checks import Floats
 from ..errors import InputError
 from ..records import Provenance, Record
 from .calibration import Calibration
@@ -54,23 +56,54 @@ def residual_tests(calibration: Calibration, candles: Candles | None = None) -> 
 
     Under Student's t scatter they are first mapped to the Gaussian values of equal probability.
     """
-    from scipy import stats
-
     provenance = calibration.origin_with(candles)
     pulls = calibration.residuals(candles)
     if len(pulls) < FEWEST:
         raise InputError(f"{len(pulls)} residuals are too few to test; at least {FEWEST} are needed")
     if "nu" in calibration:
-        pulls = np.sign(pulls) * stats.norm.isf(stats.t.sf(np.abs(pulls), calibration["nu"].mean))
-    outliers, chance = int(np.sum(np.abs(pulls) > 3)), 2 * float(stats.norm.sf(3))
+        from scipy.special import ndtri, stdtr
+
+        pulls = -np.sign(pulls) * ndtri(stdtr(calibration["nu"].mean, -np.abs(pulls)))
+    outliers, chance = int(np.sum(np.abs(pulls) > 3)), math.erfc(3 / math.sqrt(2))
+    centred = pulls - pulls.mean()
+    kurtosis = float(np.mean(centred**4) / np.mean(centred**2) ** 2)
     return ResidualTests(
         n_quasars=len(pulls),
         sd=float(pulls.std()),
-        excess_kurtosis=float(stats.kurtosis(pulls)),
-        kurtosis_p=float(stats.kurtosistest(pulls).pvalue),
+        excess_kurtosis=kurtosis - 3,
+        kurtosis_p=_kurtosis_p(kurtosis, len(pulls)),
         outliers=outliers,
         outliers_expected=chance * len(pulls),
-        outliers_p=float(stats.binom.sf(outliers - 1, len(pulls), chance)),
-        ks_p=float(stats.kstest(pulls, "norm").pvalue),
+        outliers_p=_binomial_tail(outliers, len(pulls), chance),
+        ks_p=_ks_p(pulls),
         provenance=provenance,
     )
+
+
+# Importing scipy.stats for these three would take longer than the rest of a command.
+
+
+def _kurtosis_p(kurtosis: float, n: int) -> float:
+    """The two-sided test of Anscombe and Glynn (1983)."""
+    variance = 24 * n * (n - 2) * (n - 3) / ((n + 1) ** 2 * (n + 3) * (n + 5))
+    standard = (kurtosis - 3 * (n - 1) / (n + 1)) / math.sqrt(variance)
+    skew = 6 * (n * n - 5 * n + 2) / ((n + 7) * (n + 9)) * math.sqrt(6 * (n + 3) * (n + 5) / (n * (n - 2) * (n - 3)))
+    free = 6 + 8 / skew * (2 / skew + math.sqrt(1 + 4 / skew**2))
+    ratio = (1 - 2 / free) / (1 + standard * math.sqrt(2 / (free - 4)))
+    return math.erfc(abs(1 - 2 / (9 * free) - math.cbrt(ratio)) * math.sqrt(9 * free) / 2)
+
+
+def _binomial_tail(count: int, n: int, chance: float) -> float:
+    """The probability of at least `count` in `n` trials."""
+    k = np.arange(n)
+    log_terms = np.cumsum(np.append(n * math.log1p(-chance), np.log((n - k) / (k + 1) * chance / (1 - chance))))
+    return min(1.0, float(np.exp(log_terms[count:]).sum()))
+
+
+def _ks_p(pulls: Floats) -> float:
+    """Kolmogorov's limiting distribution, with Stephens' (1970) correction for a finite sample."""
+    below = np.array([math.erfc(-pull / math.sqrt(2)) / 2 for pull in np.sort(pulls).tolist()])
+    n = len(below)
+    gap = np.abs(below - (np.arange(n) + 0.5) / n).max() + 0.5 / n
+    k, scaled = np.arange(1, 101), gap * (n**0.5 + 0.12 + 0.11 / n**0.5)
+    return min(1.0, float(2 * np.sum((-1.0) ** (k - 1) * np.exp(-2 * (k * max(scaled, 0.1)) ** 2))))

@@ -1,0 +1,95 @@
+"""Rival explanations of a trend in the residuals, each judged by mocks of its own best fit.
+
+The rivals are not nested in each other, and two of them begin on a bound, so Wilks' theorem gives no p-value. An
+explanation's *deficit* is how far its χ² lies above the best rival's. Its p-value is the share of its own mocks, all
+fitted in the same way as the data, in which its deficit is as large.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..catalogs import Candles
+from ..checks import Floats
+from ..progress import Advance
+from .coordinates import Coordinates
+from .density import Density
+from .design import Design
+from .draws import DistanceDraws
+from .findings import TERMS
+from .form import Form
+from .peaks import climb, first_guesses
+
+# An explanation that this many mocks have matched is in no danger, and needs no more (Besag and Clifford 1991).
+_ENOUGH_MATCHES = 10
+_FIRST_BATCH = 16
+_MOST_VALUES = 4_000_000  # In one batch of mocks.
+_TOLERANCE = 2e-3  # In ln L.
+
+
+@dataclass(frozen=True, eq=False)
+class Rival:
+    """An explanation's design, its best pivoted vector and −2 ln L, and how many of its `mocks` matched its deficit."""
+
+    design: Design
+    pivoted: Floats
+    chi2: float
+    mocks: int
+    matches: int
+
+    @property
+    def p_value(self) -> float:
+        """The data count as one more mock, so this is never zero."""
+        return (self.matches + 1) / (self.mocks + 1)
+
+
+def rival_forms(plain: Form, candles: Candles) -> dict[str, Form]:
+    """The plain form, and each that has one term more."""
+    terms = [term for term in TERMS if term != "covariate_scatter" or len(candles.covariates) == 1]
+    return {"plain": plain} | {term: plain.having(term) for term in terms}
+
+
+def judge_rivals(
+    designs: dict[str, Design], draws: DistanceDraws, mocks: int, rng: np.random.Generator, advance: Advance
+) -> dict[str, Rival]:
+    """Fit each design to the data, and to at most `mocks` mocks of each. `designs` has one called "plain"."""
+    size = len(draws.mean)
+    fits = _fit_all(designs, np.zeros((1, size)))
+    least = min(chi2[0] for _, chi2 in fits.values())
+    rivals = {}
+    for (name, design), stream in zip(designs.items(), rng.spawn(len(designs)), strict=True):
+        (pivoted,), (chi2,) = fits[name]
+        made = matches = 0
+        # The best explanation has no deficit, and every mock would match that.
+        while chi2 > least and made < mocks and matches < _ENOUGH_MATCHES:
+            count = min(max(made, _FIRST_BATCH), mocks - made, max(1, _MOST_VALUES // size))
+            found = _fit_all(designs, _mock_changes(design, pivoted, draws, count, stream))
+            deficits = found[name][1] - np.min([each for _, each in found.values()], axis=0)
+            made, matches = made + count, matches + int(np.sum(deficits >= chi2 - least))
+            advance(count)
+        advance(mocks - made)
+        rivals[name] = Rival(design, pivoted, float(chi2), made, matches)
+    return rivals
+
+
+def _mock_changes(
+    design: Design, pivoted: Floats, draws: DistanceDraws, count: int, rng: np.random.Generator
+) -> Floats:
+    """Each mock's true distances are one of the draws, since their error also looks like a trend."""
+    errors = draws.of(rng.integers(draws.count, size=count))
+    return design.mock_changes(pivoted, count, rng) - design.predict(pivoted).lever * errors
+
+
+def _fit_all(designs: dict[str, Design], changes: Floats) -> dict[str, tuple[Floats, Floats]]:
+    """Each design's best pivoted vectors and −2 ln L, for each row of changes to y."""
+    fits = {name: _fit(design, changes) for name, design in designs.items()}
+    # Each rival holds the plain relation, if only in a limit that a climb does not quite reach.
+    return {name: (pivoted, np.minimum(chi2, fits["plain"][1])) for name, (pivoted, chi2) in fits.items()}
+
+
+def _fit(design: Design, changes: Floats) -> tuple[Floats, Floats]:
+    density, (guesses, factor) = Density.at_mean(design, changes), first_guesses(design)
+    starts, tries = np.tile(guesses, (len(changes), 1)), len(guesses)
+    peaks, heights, _ = climb(lambda points, rows: density(points, rows // tries, False), starts, factor, _TOLERANCE)
+    best = heights.reshape(-1, tries).argmax(axis=1) + tries * np.arange(len(changes))
+    return Coordinates(design).pivoted(peaks[best]), -2 * heights[best]
