@@ -49,6 +49,8 @@ def test_each_kind_is_recognised_in_each_form(form, tmp_path):
         ("Ep in MeV\nz,Ep,Ep_err,Sbolo,Sbolo_err\n1,1,0.1,2e-5,2e-6", {}),
         ("z;E_p,i (MeV);e_E_p,i;S_bolo (10^-6 erg cm^-2);e_S_bolo\n1;1;0,1;20;2", {}),
         ("z,Epi,Epi_err,fluence,fluence_err\n,keV,keV,J/m2,J/m2\n1,1000,100,2e-8,2e-9", {}),
+        ("z Ep dEp Ep_rest dEp_rest fluence dfluence Sbolo dSbolo\n1 500 9 1000 100 1e-5 1e-7 2e-5 2e-6", {}),
+        ("# Ep_err: 10 keV\nz,Ep,Ep_err,Sbolo,Sbolo_err\n1,1000,100,2e-5,2e-6", {}),
         ("z Ep_obs dEp_obs fluence dfluence\n1 500 50 2e-5 2e-6", {}),
         ("z Ep E_Ep e_Ep Sbolo e_Sbolo\n1 1000 150 50 2e-5 2e-6", {}),
         ("z Epeak e_Epeak S e_S\n1 500 50 2e-5 2e-6", {"columns": {"observed_peak": "Epeak", "fluence": "S"}}),

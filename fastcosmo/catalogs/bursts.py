@@ -15,9 +15,14 @@ from .reading.names import key, split_unit
 
 _FLUENCE = Expected("a burst's fluence", typical=(-9, -2), possible=(-12, -1))
 _PEAK = Expected("a burst's peak energy", typical=(1, 4.3), possible=(0.1, 5.5))
+_FLUENCES = ("sbolo sbol bolometricfluence fluencebolo", "fluence")
 _PEAKS = "ep epeak peakenergy"
-_REST = " ".join(peak + frame for peak in _PEAKS.split() for frame in ("i", "z", "1z", "rest", "restframe"))
-_OBSERVED = " ".join(peak + frame for peak in _PEAKS.split() for frame in ("o", "obs", "observed"))
+_REST = "restpeak restpeakenergy " + " ".join(
+    peak + frame for peak in _PEAKS.split() for frame in ("i", "z", "1z", "rest", "restframe")
+)
+_OBSERVED = "observedpeak observedpeakenergy " + " ".join(
+    peak + frame for peak in _PEAKS.split() for frame in ("o", "obs", "observed")
+)
 _SAYS_OBSERVED = re.compile(r"observe[dr](?:'s)?[- ]frame|\bE_?p\w*\W+(?:is )?(?:the )?observed", re.IGNORECASE)
 
 
@@ -38,35 +43,29 @@ class Bursts(Candles):
     X_COLUMNS = log_columns("x", "keV", _PEAK)
     TABLE = (
         REDSHIFT,
-        *linear_or_log("fluence", "sbolo sbol fluence bolometricfluence fluencebolo", "erg/cm2", _FLUENCE),
-        *linear_or_log(
-            "rest_peak", f"{_REST} restpeak restpeakenergy {_PEAKS}", "keV", _PEAK, choice="peak", missing_error=999
-        ),
-        *linear_or_log(
-            "observed_peak",
-            f"{_OBSERVED} observedpeak observedpeakenergy",
-            "keV",
-            _PEAK,
-            choice="peak",
-            missing_error=999,
-        ),
+        *linear_or_log("fluence", _FLUENCES, "erg/cm2", _FLUENCE),
+        *linear_or_log("rest_peak", (_REST, _PEAKS), "keV", _PEAK, choice="peak", missing_error=999),
+        *linear_or_log("observed_peak", (_OBSERVED,), "keV", _PEAK, choice="peak", missing_error=999),
     )
 
     @classmethod
     def _from_table(cls, found: Found) -> dict[str, Any]:
         z = found.values["z"]
         log_fluence, y_err = logarithm(found, "fluence")
+        fluence = found.headers.get("fluence") or found.headers["log_fluence"]
+        if "bol" not in key(fluence):
+            found.notes.append(f"{fluence} is taken to be bolometric, and not that of one instrument's band")
         if found.values.keys() & {"observed_peak", "log_observed_peak"}:
             log_peak, x_err = logarithm(found, "observed_peak")
             log_peak = log_peak + np.log10(1 + z)
             found.notes.append("the observed peak energy is multiplied by 1 + z")
         else:
-            _settle_frame(found)
+            _settle_frame(found, fluence)
             log_peak, x_err = logarithm(found, "rest_peak")
         return {"z": z, "y": log_fluence - np.log10(1 + z), "y_err": y_err, "x": log_peak, "x_err": x_err}
 
 
-def _settle_frame(found: Found) -> None:
+def _settle_frame(found: Found, fluence: str) -> None:
     """Refuse a peak energy whose header leaves its frame open.
 
     The compilations for cosmology list Ep in the rest frame beside S_bolo. Missions list the observed Epeak.
@@ -76,7 +75,6 @@ def _settle_frame(found: Found) -> None:
     stems = {re.sub("^(log10|log|lg)", "", key(each)) for each in (header, split_unit(header)[0])}
     if name in found.named or not stems & set(_PEAKS.split()) or stems & set(_REST.split()):
         return
-    fluence = found.headers.get("fluence") or found.headers["log_fluence"]
     if "ep" not in stems or "bol" not in key(fluence) or _SAYS_OBSERVED.search(found.preamble):
         other = name.replace("rest", "observed")
         raise InputError(

@@ -10,7 +10,8 @@ from .reading import Found
 
 _FLUX = Expected("an HII galaxy's Hβ flux", typical=(-20, -9), possible=(-23, -7))
 _SIGMA = Expected("an HII galaxy's velocity dispersion", typical=(0.7, 2.7), possible=(0.3, 2.95))
-_FLUXES = "fhb fhbeta fluxhb fluxhbeta hbflux hbetaflux flux f"
+_FLUXES = ("fhb fhbeta fluxhb fluxhbeta hbflux hbetaflux", "flux f")
+_SIGMAS = ("sigma sig sigmav sigmahb sigmahbeta dispersion velocitydispersion",)
 # Published tables hold their anchors' distance moduli, from 18 up, in the column of redshifts.
 _REDSHIFT = replace(REDSHIFT, high=17)
 
@@ -34,7 +35,7 @@ class HIIGalaxies(Candles):
     TABLE = (
         _REDSHIFT,
         *linear_or_log("flux", _FLUXES, "erg/s/cm2", _FLUX),
-        *linear_or_log("sigma", "sigma sig sigmav sigmahb sigmahbeta dispersion velocitydispersion", "km/s", _SIGMA),
+        *linear_or_log("sigma", _SIGMAS, "km/s", _SIGMA),
     )
 
     @classmethod

@@ -22,7 +22,7 @@ def logarithm_spellings(stems: str) -> str:
 
 
 def linear_or_log(
-    name: str, stems: str, unit: str, expected: Expected, *, choice: str = "", missing_error: float = 99
+    name: str, spellings: tuple[str, ...], unit: str, expected: Expected, *, choice: str = "", missing_error: float = 99
 ) -> tuple[Column, ...]:
     """The columns of a positive quantity, which a table has as it is or as `log_<name>`.
 
@@ -30,13 +30,13 @@ def linear_or_log(
     """
     typical, possible = ((10.0**low, 10.0**high) for low, high in (expected.typical, expected.possible))
     choice = choice or name
-    linear = Column(name, (stems,), unit, sentinel=9999, expected=Expected(expected.meaning, typical, possible))
+    linear = Column(name, spellings, unit, sentinel=9999, expected=Expected(expected.meaning, typical, possible))
     linear_err = Column(f"{name}_err", unit=unit, closed=True, error_of=name, sentinel=missing_error)
     log, log_err = log_columns(f"log_{name}", unit, expected)
     return (
         replace(linear, choice=choice),
         *_two_sided(linear_err),
-        replace(log, spellings=(logarithm_spellings(stems),), choice=choice),
+        replace(log, spellings=tuple(map(logarithm_spellings, spellings)), choice=choice),
         *_two_sided(log_err),
     )
 

@@ -22,6 +22,7 @@ from .others import other_columns, other_positions
 from .table import Cells, Table
 
 _LONGEST_LABEL = 200
+_AMOUNT = re.compile(r"(?!1[eE]|10(?:\^|\*\*|[-⁻]))[\d.]")  # "e_v: 10 km/s" gives a value, and not a unit.
 
 
 class Options(TypedDict, total=False):
@@ -180,7 +181,7 @@ def _remarked(table: Table, header: str, column: Column) -> str:
         return ""
     sentence = rf"(?:^|[#.;])\s*{re.escape(header)}(?: ?:| is in| in) ([^;,\n]{{1,40}}?)(?=\.\s|;|[.,\s]*$)"
     remarks = re.findall(sentence, table.preamble, re.MULTILINE | re.IGNORECASE)
-    return next((unit for unit in remarks if suits(unit, column)), "")
+    return next((unit for unit in remarks if suits(unit, column) and not _AMOUNT.match(unit)), "")
 
 
 def _declared(column: Column, in_file: str, in_header: str) -> str:

@@ -14,7 +14,7 @@ from .table import Cells, Table
 _LONGEST_TEXT = 200  # An array of text gives every row the room of its longest.
 _MISSING = frozenset(["", "-", "--", "---", "----", "...", "…", "—", "nan", "na", "n/a", "#n/a", "null", "none"])
 _NAMES = frozenset(["name", "id", "object", "source", "galaxy", "grb", "burst", "target", "objid", "sourceid"])
-_INTEGERS = re.compile(r"(?:[-+]?\d+\n)*")
+_INTEGERS = re.compile(r"(?:[-+]?\d+\n)*+")
 _PADDED = re.compile(r"^0\d+(?:\.\d*)?$", re.MULTILINE)  # As in GRB 090323: a number would lose the zero.
 
 
@@ -45,7 +45,8 @@ def _typed(table: Table, at: int, rows: int) -> np.ndarray | None:
         values = plain(table.column(at))
     except (TypeError, ValueError):
         return None
-    return values if values.shape == (rows,) else None
+    is_long = values.dtype.kind == "U" and np.char.str_len(values).max() > _LONGEST_TEXT
+    return values if values.shape == (rows,) and not is_long else None
 
 
 def _parsed(cells: list[str], header: str, marks: set[str]) -> np.ndarray | None:
