@@ -128,13 +128,13 @@ def hardware():
 
 
 def scaling_plot(panels):
-    from fastcosmo.plots import style
+    from fastcosmo.plots import canvas, style
 
     @style.styled
     def draw():
         columns = 2 if len(panels) == 4 else min(3, len(panels))
         rows = -(-len(panels) // columns)
-        figure = style.new_figure(4.8 * columns, 4.2 * rows)
+        figure = canvas.new_figure(4.8 * columns, 4.2 * rows)
         for number, (title, panel) in enumerate(panels.items(), 1):
             axes = figure.add_subplot(rows, columns, number, title=title, xlabel=panel["xlabel"], ylabel="time [s]")
             colours = [style.BLUE, style.ORANGE, style.GREEN, style.PURPLE, style.GREY, "black"]

@@ -1,9 +1,8 @@
-"""Corner plots of a posterior, from GetDist's densities."""
+"""Corner plots of posteriors."""
 
 import itertools
-import logging
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+import re
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -11,134 +10,173 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
-from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator
 
 from .. import checks
-from ..errors import InputError
 from ..inference.posterior import Posterior
-from .style import BLUE, GREY, ORANGE, label, mark_simulated, new_figure, styled
+from ..tables.results import chosen
+from ..tables.symbols import symbol
+from .canvas import COLUMN, OwnFigure, Sheet, inches, mark_simulated, panel, root, sheet
+from .densities import densities, draw_regions, limits, marginal, region_keys
+from .keys import SMALLEST, key, key_in_corner, lay_out, points, wrapped
+from .style import GREY, formula, label, look, named, styled
 
 LEVELS = (0.68, 0.95, 0.99)
-SHADES = (BLUE, "#73B1D5", "#CCE3F0")
-
-
-@contextmanager
-def densities(posterior: Posterior) -> Iterator[Any]:
-    """The posterior as GetDist's samples, with GetDist kept quiet.
-
-    GetDist logs to the root logger, which installs a handler for good if it has none. Its own plotter is no use here:
-    importing it changes Matplotlib's backend, and it draws through pyplot.
-    """
-
-    def from_elsewhere(record: logging.LogRecord) -> bool:
-        return "getdist" not in record.pathname
-
-    root, placeholder = logging.getLogger(), logging.NullHandler()
-    root.addHandler(placeholder)
-    root.addFilter(from_elsewhere)
-    try:
-        yield posterior.to_getdist()
-    finally:
-        root.removeFilter(from_elsewhere)
-        root.removeHandler(placeholder)
+_TRUTH: dict[str, Any] = {"color": "black", "lw": 0.7}
+_PAGE = 7.0  # inches
+_NARROW = 0.6  # inches: a panel narrower than this has room for only two ticks.
 
 
 @styled
 def corner(
-    posterior: Posterior,
+    posterior: Posterior | Sequence[Posterior] | Mapping[str, Posterior],
     names: Sequence[str] | None = None,
     truth: Mapping[str, float] | None = None,
-    labels: Mapping[str, str] | None = None,
+    labels: Mapping[str, str] | Sequence[str] | None = None,
+    *,
+    fig: Sheet | None = None,
 ) -> Figure:
     """The marginal densities of `names` (default: all), and each pair's 68, 95 and 99% regions.
 
-    `truth` maps names to values, which are marked, and `labels` maps them to axis labels.
+    A list of posteriors, or a dict of them by name, is overlaid, to 95%. `truth` maps names to values, which are
+    marked. `labels` is a list that names the posteriors, or a dict that maps parameters to axis labels.
     """
-    names = posterior.names if names is None else [names] if isinstance(names, str) else list(names)
-    if not names or len(set(names)) < len(names):
-        raise InputError(f"names = {names!r} must name at least one parameter, and each once")
-    for name in names:
-        if not np.ptp(posterior.column(name)):
-            raise InputError(f"every sample of {name} is the same, so it has no density; leave it out of names")
+    axis_labels, titles = (labels, None) if isinstance(labels, Mapping) else ({}, labels)
+    results = named(posterior, Posterior, titles)
+    posteriors = [result for _, result in results]
+    names = chosen(names, list(dict.fromkeys(name for result in posteriors for name in result.names)))
     marks = {name: checks.number(f"truth[{name!r}]", truth[name]) for name in names if truth and name in truth}
-    limits = [_limits(posterior, name, marks.get(name)) for name in names]
-    columns = [posterior.names.index(name) for name in names]
-    # A unit goes on a line of its own, since a panel is narrow.
-    titles = [(labels or {}).get(name, label(name).replace(" [", "\n[")) for name in names]
+    size, alone = len(names), len(results) == 1
+    levels = LEVELS if alone else LEVELS[:2]
 
-    size = len(names)
-    # Margins in inches. An automatic layout would open uneven gaps for the titles and tick labels.
-    side, left, bottom = max(3.0, size * (1.75 if size <= 4 else 1.3)), 1.15 if size > 1 else 0.3, 1.15
-    top = 0.75 if posterior.provenance.simulated else 0.35
-    width, height = left + side + 0.2, bottom + side + top
-    figure = new_figure(width, height)
-    figure.set_layout_engine("none")
-    box = {"left": left / width, "right": (left + side) / width, "bottom": bottom / height, "top": 1 - top / height}
-    cells = figure.add_gridspec(size, size, wspace=0.07, hspace=0.07, **box)
-    with densities(posterior) as samples:
-        for j, i in itertools.combinations_with_replacement(range(size), 2):
-            axes = figure.add_subplot(cells[i, j])
-            axes.minorticks_off()  # Panels this small do not need them, and they take most of the time to draw.
-            if i == j:
-                _marginal(axes, samples.get1DDensityGridData(columns[i]), posterior, names[i])
-            else:
-                _regions(axes, samples.get2DDensityGridData(columns[j], columns[i], get_density=True))
-                axes.set(ylim=limits[i], ylabel=titles[i] if j == 0 else None)
-                axes.set_yticks(_ticks(*limits[i]))
-                if names[i] in marks:
-                    axes.axhline(marks[names[i]], color=ORANGE, lw=1)
-            if names[j] in marks:
-                axes.axvline(marks[names[j]], color=ORANGE, lw=1)
-            axes.set(xlim=limits[j], xlabel=titles[j] if i == size - 1 else None)
-            axes.set_xticks(_ticks(*limits[j]))
-            axes.ticklabel_format(useOffset=False)
-            axes.tick_params(labelbottom=i == size - 1, labelleft=j == 0 and i > 0, labelsize=10)
-            axes.tick_params(axis="x", labelrotation=45 if size > 1 else 0)
+    side = COLUMN if size <= 4 else min(_PAGE, 0.5 + 0.9 * size)
+    figure = sheet(fig, side if size > 1 else 2.7, side)
+    if isinstance(figure, OwnFigure) or size > 4:
+        root(figure).set_layout_engine("constrained", w_pad=0.025, h_pad=0.025)
+    cells = figure.add_gridspec(size, size, wspace=0, hspace=0)
+    pairs = itertools.combinations_with_replacement(range(size), 2)
+    panels = {(names[j], names[i]): figure.add_subplot(cells[i, j]) for j, i in pairs}
+    for rank, result in enumerate(posteriors):
+        _draw(panels, result, levels, rank, alone)
 
-    keys: list[Artist] = [Patch(color=shade, label=f"{cl:.0%}") for cl, shade in zip(LEVELS, SHADES, strict=True)]
-    keys = keys if size > 1 else []
-    if marks:
-        keys.append(Line2D([], [], color=ORANGE, lw=1, label="truth"))
-    if keys or not posterior.converged:
-        state = None if posterior.converged else "NOT CONVERGED"
-        figure.legend(
-            handles=keys, title=state, loc="upper right", bbox_to_anchor=(box["right"], box["top"]), fontsize=12
-        )
+    cell = (min(inches(figure)) - 0.7) / size
+    ranges = {name: limits([each for each in posteriors if name in each], name, marks.get(name)) for name in names}
+    texts = {name: axis_labels.get(name, _axis_label(figure, name, cell)) for name in names}
+    for (x, y), axes in panels.items():
+        _frame(axes, "x", ranges[x], texts[x] if y == names[-1] else None, cell)
+        if x in marks:
+            axes.axvline(marks[x], **_TRUTH)
+        if x == y:
+            axes.set(ylim=(0, 1.1), yticks=[])
+            continue
+        _frame(axes, "y", ranges[y], texts[y] if x == names[0] else None, cell)
+        if y in marks:
+            axes.axhline(marks[y], **_TRUTH)
     figure.align_labels()
-    mark_simulated(figure, posterior.provenance.simulated)
-    return figure
+    mark_simulated(figure, *posteriors)
+    if alone:
+        _quote({name: panels[name, name] for name in names}, posteriors[0])
+
+    truths: list[Artist] = [Line2D([], [], label="truth", **_TRUTH)] if marks else []
+    if size > 1:
+        key_in_corner(figure, [*region_keys(results, levels), *truths], 0.96 * (size // 2) / size)
+    else:
+        lines = [Line2D([], [], label=title, **look(rank)) for rank, (title, _) in enumerate(results) if title]
+        key(figure.axes[0], "upper left", [*lines, *truths])
+    return root(figure)
 
 
-def _limits(posterior: Posterior, name: str, mark: float | None) -> tuple[float, float]:
-    low, high = posterior.quantiles(name, 0.998)
-    if mark is not None:
-        low, high = min(low, mark), max(high, mark)
-    margin = 0.1 * (high - low)
-    floor, ceiling = posterior.bounds.get(name, (None, None))
-    low, high = np.clip([low - margin, high + margin], floor, ceiling).tolist()
-    return low, high
+@styled
+def marginals(
+    posteriors: Posterior | Sequence[Posterior] | Mapping[str, Posterior],
+    name: str,
+    *,
+    labels: Sequence[str] | None = None,
+    ax: Axes | None = None,
+) -> Figure:
+    """The marginal posterior of the parameter `name` in each result, with its estimate."""
+    results = named(posteriors, Posterior, labels)
+    curves = [marginal(result, name) for _, result in results]
+    axes = panel(ax)
+    for rank, ((title, result), curve) in enumerate(zip(results, curves, strict=True)):
+        text = f"{title}: {formula(result.quotes()[name])}".removeprefix(": ")
+        axes.plot(curve.x, curve.P / curve.norm_integral(), label=text, **look(rank))
+    axes.set(xlabel=label(name), ylabel="posterior density", xlim=limits([each for _, each in results], name))
+    axes.set_ylim(bottom=0)
+    mark_simulated(axes, *(result for _, result in results))
+    key(axes, "upper left")
+    return root(axes)
 
 
-def _ticks(low: float, high: float) -> list[float]:
-    """Round values, but none so near an edge that its label would meet the next panel's."""
-    margin = 0.06 * (high - low)
-    return [tick for tick in MaxNLocator(4).tick_values(low, high) if low + margin < tick < high - margin]
+def omega_m_posteriors(fits: Mapping[str, Posterior], *, ax: Axes | None = None) -> Figure:
+    """The marginal posteriors of Ωm, under the given names."""
+    return marginals(fits, "Omega_m0", ax=ax)
 
 
-def _marginal(axes: Axes, density: Any, posterior: Posterior, name: str) -> None:
-    estimate = posterior[name]
-    height = density.P / density.P.max()
-    axes.plot(density.x, height, color=BLUE)
-    for end in (estimate.lower, estimate.upper):
-        axes.plot([end, end], [0, np.interp(end, density.x, height)], color=GREY, lw=0.8, ls=":")
-    places = max(0, 1 - int(np.floor(np.log10(estimate.std))))
-    axes.set_title(rf"${estimate.mean:.{places}f} \pm {estimate.std:.{places}f}$", fontsize=11)
-    axes.set_ylim(0, 1.1)
-    axes.tick_params(which="both", left=False, right=False)
+def _draw(
+    panels: Mapping[tuple[str, str], Axes], posterior: Posterior, levels: Sequence[float], rank: int, alone: bool
+) -> None:
+    """Add a posterior to the panels of the parameters that it has."""
+    with densities(posterior, [x for x, y in panels if x == y and x in posterior]) as samples:
+        for (x, y), axes in panels.items():
+            if x not in posterior or y not in posterior:
+                continue
+            columns = posterior.names.index(x), posterior.names.index(y)
+            if x != y:
+                draw_regions(axes, samples.get2DDensityGridData(*columns, get_density=True), levels, rank, alone)
+                continue
+            density = samples.get1DDensityGridData(columns[0])
+            axes.plot(density.x, density.P, **look(rank))
+            if alone:
+                ends = posterior.quantiles(x)
+                axes.vlines(ends, 0, np.interp(ends, density.x, density.P), color=GREY, lw=0.7, ls=":")
 
 
-def _regions(axes: Axes, density: Any) -> None:
-    heights = density.getContourLevels(LEVELS)
-    for height, shade in zip(heights[::-1], SHADES[::-1], strict=True):
-        axes.contourf(density.x, density.y, density.P, levels=[height, 2 * density.P.max()], colors=[shade])
+def _axis_label(figure: Sheet, name: str, cell: float) -> str:
+    """On as many lines as a panel `cell` inches wide needs. A unit that is too long for it is left out."""
+    size, unit = _font("axes.labelsize", cell), symbol(name).unit
+    text = wrapped(label(name, with_unit=False), int(cell * 72 / (0.55 * size)))
+    for spelling in [unit, re.sub(r" (\w+)\$\^\{-1\}\$", r"/\1", unit)] if unit else []:
+        trial = figure.text(0, 0, f"[{spelling}]", size=size)
+        width = trial.get_window_extent().width / root(figure).dpi
+        trial.remove()
+        if width < 0.95 * cell:
+            return f"{text}\n[{spelling}]"
+    return text
+
+
+def _font(setting: str, cell: float) -> float:
+    """The user's size, or less in a small panel."""
+    return min(points(setting), max(SMALLEST, 11 * cell))
+
+
+def _frame(axes: Axes, which: Any, ends: tuple[float, float], text: str | None, cell: float) -> None:
+    """Set one axis. Only an outer one has `text`, and numbers."""
+    axis, (low, high) = getattr(axes, f"{which}axis"), ends
+    # Round values, but none so near an edge that its label would meet the next panel's.
+    margin = max(0.06, 0.04 / cell) * (high - low)
+    ticks = MaxNLocator(2 if cell < _NARROW else 4, steps=[1, 2, 3, 4, 5, 10]).tick_values(low + margin, high - margin)
+    axis.set_ticks([tick for tick in ticks if low + margin <= tick <= high - margin])
+    axes.set(**{f"{which}lim": ends})
+    axes.minorticks_off()  # Panels this small do not need them, and they take most of the time to draw.
+    axes.ticklabel_format(axis=which, useOffset=False)
+    axis.set_tick_params(label1On=text is not None, labelsize=_font(f"{which}tick.labelsize", cell), length=2)
+    if which == "x" and cell < 1.6:
+        axis.set_tick_params(labelrotation=90)
+    axis.set_label_text(text or "", fontsize=_font("axes.labelsize", cell))
+
+
+def _quote(diagonal: Mapping[str, Axes], posterior: Posterior) -> None:
+    """Each estimate above its density, if all of them fit at a size that can be read."""
+    quotes, size = posterior.quotes(), points("axes.titlesize")
+    place: dict[str, Any] = {"xycoords": "axes fraction", "textcoords": "offset points", "ha": "center", "va": "bottom"}
+    texts = [
+        axes.annotate(formula(quotes[name]), (0.5, 1), (0, 1), fontsize=size, in_layout=False, **place)
+        for name, axes in diagonal.items()
+    ]
+    first = next(iter(diagonal.values()))
+    first.set_title(" ")  # It holds the place of the top one, which would otherwise widen its column.
+    lay_out(first)
+    size = min(size, size * 1.02 * first.bbox.width / max(text.get_window_extent().width for text in texts))
+    for text in texts:
+        text.set(fontsize=size, visible=size >= SMALLEST)

@@ -1,6 +1,7 @@
 """Δχ² curves, contours and Feldman–Cousins belts."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -8,27 +9,33 @@ from matplotlib.figure import Figure
 from matplotlib.patches import PathPatch
 from matplotlib.path import Path
 
+from ..errors import InputError
 from ..inference.belt import Belt
 from ..inference.contours import Contours
 from ..inference.intervals import percent, wilks
-from ..inference.posterior import ONE_SIGMA
+from ..inference.posterior import ONE_SIGMA, Posterior
 from ..inference.profile import Profile
-from .corner import SHADES
-from .style import BLUE, GREEN, GREY, ORANGE, PURPLE, label, mark_simulated, new_figure, styled
+from .canvas import mark_simulated, panel, root
+from .densities import densities, draw_regions, limits, region_keys, shade
+from .keys import key
+from .style import DELTA_CHI2, GREY, ORANGE, label, look, named, plain, styled
 
-DELTA_CHI2 = r"$\Delta\chi^2$"
+Regions = Contours | Posterior
 
 
-def draw_profile(axes: Axes, profile: Profile, color: str, title: str, top: float, ls: str = "-") -> None:
+def quoted(profile: Profile) -> str:
+    """The best fit with its 68% interval, as it prints."""
+    best, above, below = profile.quote().replace("−", "-").replace("inf", r"\infty").split()
+    return f"${best}^{{{above}}}_{{{below}}}$"
+
+
+def draw_profile(axes: Axes, profile: Profile, title: str, top: float, rank: int) -> None:
     """The curve up to Δχ² = `top`, with the ends of its 68% interval and any grid points whose fits failed."""
-    curve, interval = profile.curve, profile.interval()
+    curve, line = profile.curve, look(rank)
     values = np.linspace(*curve.span(1.05 * top), 600)
-    above, below = (np.inf if np.isinf(end) else abs(end - profile.best) for end in (interval.upper, interval.lower))
-    quoted = f"{profile.best:.{interval.places}f}^{{+{above:.{interval.places}f}}}_{{-{below:.{interval.places}f}}}"
-    text = f"{title}${quoted}$".replace("inf}", r"\infty}") + ("" if interval.valid else ", NOT VALID")
-    axes.plot(values, curve(values), color=color, ls=ls, label=text)
-    ends = [end for piece in interval.pieces for end in piece if values[0] < end < values[-1]]
-    axes.vlines(ends, 0, 1, color=color, lw=1, ls=":")
+    axes.plot(values, curve(values), label=f"{title}: {quoted(profile)}", **line)
+    ends = [end for piece in profile.interval().pieces for end in piece if values[0] < end < values[-1]]
+    axes.vlines(ends, 0, 1, color=line["color"], lw=0.8, ls=":")
     failed = ~profile.converged & (profile.delta_chi2 < top)
     if failed.any():
         axes.plot(profile.grid[failed], profile.delta_chi2[failed], "x", color=ORANGE, ms=4, label="did not converge")
@@ -36,60 +43,114 @@ def draw_profile(axes: Axes, profile: Profile, color: str, title: str, top: floa
 
 def frame_profile(axes: Axes, name: str, top: float) -> None:
     """Label the axes, and mark Δχ² = 1."""
-    axes.axhline(1, color=GREY, lw=0.8, ls="--")
+    axes.axhline(1, color=GREY, lw=0.6, ls="--")
     axes.set(xlabel=label(name), ylabel=DELTA_CHI2, ylim=(0, top))
 
 
 @styled
-def delta_chi2(profile: Profile, top: float = 6.0) -> Figure:
-    """A profile's curve up to Δχ² = `top`, and its 68% interval."""
-    figure = new_figure()
-    axes = figure.subplots()
-    draw_profile(axes, profile, BLUE, f"{label(profile.name).partition(' [')[0]} = ", top)
-    frame_profile(axes, profile.name, top)
-    axes.legend(loc="upper center", fontsize=12)
-    mark_simulated(figure, profile.provenance.simulated)
-    return figure
+def delta_chi2(
+    profile: Profile | Sequence[Profile] | Mapping[str, Profile],
+    top: float = 6.0,
+    *,
+    labels: Sequence[str] | None = None,
+    ax: Axes | None = None,
+) -> Figure:
+    """A profile's curve up to Δχ² = `top`, and its 68% interval. A list or a dict of profiles is overlaid."""
+    results = named(profile, Profile, labels)
+    name, *others = dict.fromkeys(each.name for _, each in results)
+    if others:
+        raise InputError(f"profiles of {name} and of {others[0]} cannot share an axis")
+    axes = panel(ax)
+    for rank, (title, each) in enumerate(results):
+        draw_profile(axes, each, title if len(results) > 1 else f"{label(name, False)} {title}".strip(), top, rank)
+    frame_profile(axes, name, top)
+    mark_simulated(axes, *(each for _, each in results))
+    key(axes, "upper center", clear=([], []) if len(results) == 1 else None)
+    return root(axes)
 
 
 @styled
-def contours(result: Contours, levels: Sequence[float] = (ONE_SIGMA, 0.95, 0.99)) -> Figure:
-    """The confidence regions of two scanned parameters."""
-    figure = new_figure(5.2, 4.6)
-    axes = figure.subplots()
-    for rank, cl in reversed(list(enumerate(sorted(levels)))):
-        region = Path.make_compound_path(*(Path(each, closed=True) for each in result.contour(cl)))
-        text = f"{percent(cl)}, {DELTA_CHI2} = {result.level(cl):.2f}"
-        axes.add_patch(PathPatch(region, facecolor=SHADES[min(rank, 2)], edgecolor=BLUE, lw=0.5, label=text))
-    axes.plot(*result.best, "+", color=ORANGE, ms=9, mew=1.5, clip_on=False, label="best fit")
-    axes.set(xlabel=label(result.names[0]), ylabel=label(result.names[1]))
-    figure.legend(loc="outside lower center", ncols=2, reverse=True, title=None if result.valid else "NOT VALID")
-    mark_simulated(figure, result.provenance.simulated)
-    return figure
+def contours(
+    result: Regions | Sequence[Regions] | Mapping[str, Regions],
+    levels: Sequence[float] | None = None,
+    *,
+    names: Sequence[str] | None = None,
+    labels: Sequence[str] | None = None,
+    ax: Axes | None = None,
+) -> Figure:
+    """The regions of two parameters: a profile's confidence regions, or a posterior's credible ones.
+
+    A list or a dict of either is overlaid. `names` is the pair to show, by default the one that was scanned.
+    `levels` defaults to 68, 95 and 99%, or the first two in an overlay.
+    """
+    results = named(result, (Contours, Posterior), labels)
+    alone, pair = len(results) == 1, _pair([each for _, each in results], names)
+    levels = sorted((ONE_SIGMA, 0.95, 0.99)[: 3 if alone else 2] if levels is None else levels)
+    axes, corners = panel(ax, 3.1), []
+    for rank, (_, each) in enumerate(results):
+        if isinstance(each, Contours):
+            corners += _draw_contours(axes, each, pair, levels, rank, alone)
+            continue
+        with densities(each, pair) as samples:
+            density = samples.get2DDensityGridData(*map(each.names.index, pair), get_density=True)
+        draw_regions(axes, density, levels, rank, alone)
+        corners += zip(*(limits([each], name) for name in pair), strict=True)
+    low, high = np.min(corners, axis=0), np.max(corners, axis=0)
+    ends = np.array([low - 0.04 * (high - low), high + 0.04 * (high - low)]).T
+    axes.set(xlabel=label(pair[0]), ylabel=label(pair[1]), xlim=ends[0], ylim=ends[1])
+    mark_simulated(axes, *(each for _, each in results))
+    key(axes, "upper center", region_keys(results, levels))
+    return root(axes)
+
+
+def _pair(results: Sequence[Regions], names: Sequence[str] | None) -> tuple[str, ...]:
+    pair = min((each.names for each in results), key=len) if names is None else tuple(names)
+    if len(pair) != 2 or pair[0] == pair[1] or isinstance(names, str):
+        raise InputError(f"contours show two parameters; choose them with names=, not {', '.join(pair)}")
+    for each in results:
+        if not set(pair) <= set(each.names):
+            raise InputError(f"a result has {', '.join(each.names)}, and so no contours of {' and '.join(pair)}")
+    return pair
+
+
+def _draw_contours(
+    axes: Axes, result: Contours, pair: Sequence[str], levels: Sequence[float], rank: int, alone: bool
+) -> list[Any]:
+    """Draw the regions and the best fit, and return the points that the axes must hold."""
+    order, line = [result.names.index(name) for name in pair], look(rank)
+    held = [np.array(result.best)[order]]
+    for depth, cl in reversed(list(enumerate(levels))):
+        edges = [each[:, order] for each in result.contour(cl)]
+        region = Path.make_compound_path(*(Path(each, closed=True) for each in edges))
+        fill = shade(depth, rank, alone)
+        axes.add_patch(PathPatch(region, facecolor=fill, edgecolor=line["color"], ls=line["linestyle"], lw=0.6))
+        held += list(region.vertices)
+    axes.plot(*held[0], "+", color="black" if alone else line["color"], ms=6, mew=1)
+    return held
 
 
 @styled
-def belt(result: Belt, levels: Sequence[float] | None = None) -> Figure:
+def belt(result: Belt, levels: Sequence[float] | None = None, *, ax: Axes | None = None) -> Figure:
     """The critical Δχ² against the parameter, beside Wilks' constant and the real data's curve.
 
     `levels` defaults to 68% and, with enough mocks, 95%.
     """
     levels = [ONE_SIGMA, *[0.95] * result.resolves(0.95)] if levels is None else levels
-    figure = new_figure(5.8, 4.6)
-    axes = figure.subplots()
-    values = np.linspace(result.grid[0], result.grid[-1], 600)
-    axes.plot(values, result.profile.curve(values), color="black", label="the data")
-    axes.plot([], [], color=GREY, lw=0.8, ls="--", label="Wilks' critical values")
-    top = 0.0
+    axes, top = panel(ax, 3.0), 0.0
     for rank, cl in enumerate(levels):
-        color, critical, interval = (BLUE, ORANGE, GREEN, PURPLE)[rank % 4], result.critical(cl), result.interval(cl)
-        ends = np.array([end for piece in interval.pieces for end in piece if values[0] < end < values[-1]])
-        text = repr(interval).partition(";")[0].replace("-", "−") + ("" if interval.valid else ", NOT VALID")
-        axes.plot(result.grid, critical, ".-", color=color, ms=3, lw=1, label=f"from mocks, {text}")
-        axes.axhline(wilks(cl), color=color, lw=0.8, ls="--")
-        axes.vlines(ends, 0, np.interp(ends, result.grid, critical), color=color, lw=1, ls=":")
-        top = max(top, critical.max(), wilks(cl))
-    axes.set(xlabel=label(result.name), ylabel=DELTA_CHI2, xlim=(values[0], values[-1]), ylim=(0, 1.4 * top))
-    figure.legend(loc="outside lower center", ncols=2)
-    mark_simulated(figure, result.provenance.simulated)
-    return figure
+        color, critical, interval = look(rank)["color"], result.critical(cl), result.interval(cl)
+        ends = np.array([end for piece in interval.pieces for end in piece if result.grid[0] < end < result.grid[-1]])
+        span = f"[{interval.lower:z.{interval.places}f}, {interval.upper:z.{interval.places}f}]".replace("-", "−")
+        text = f"mocks, {percent(round(cl, 3))}: {span}" + ("" if interval.valid else ", NOT VALID")
+        axes.plot(result.grid, critical, "o-", color=color, ms=1.5, lw=0.9, label=plain(text))
+        axes.axhline(wilks(cl), color=color, lw=0.6, ls="--")
+        axes.vlines(ends, 0, np.interp(ends, result.grid, critical), color=color, lw=0.8, ls=":")
+        top = max(top, 1.15 * critical.max(), 1.15 * wilks(cl))
+    values = np.linspace(result.grid[0], result.grid[-1], 600)
+    curve = result.profile.curve(values)
+    axes.plot(values, np.where(curve <= top, curve, np.nan), color="black", label="the data")
+    axes.plot([], [], color=GREY, lw=0.6, ls="--", label="Wilks")
+    axes.set(xlabel=label(result.name), ylabel=DELTA_CHI2, xlim=values[[0, -1]], ylim=(0, top))
+    mark_simulated(axes, result)
+    key(axes, "upper center")
+    return root(axes)

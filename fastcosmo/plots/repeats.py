@@ -7,35 +7,33 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from ..errors import InputError
-from .style import BLUE, GREY, ORANGE, label, mark_simulated, new_figure, styled
+from .canvas import Sheet, mark_simulated, root, sheet
+from .keys import SMALLEST, key_below
+from .style import BLUE, GREY, ORANGE, label, plain, styled
 
 if TYPE_CHECKING:
     from ..repeat.result import Repeats
 
 
 @styled
-def repeats(table: "Repeats") -> Figure:
-    """A histogram of each parameter's estimates and, for mocks, the coverage at each confidence level below it."""
+def repeats(table: "Repeats", *, fig: Sheet | None = None) -> Figure:
+    """A histogram of each parameter's estimates and, for mocks, the coverage at each confidence level beside it."""
     summary = table.summary()
     count, parameters = summary["repeats"] - summary["failed"], summary["parameters"]
     if not count:
         raise InputError("no repeat succeeded, so there is nothing to plot")
-    rows = 2 if table.truth else 1
-    figure = new_figure(3.2 * len(parameters), 0.8 + 2.7 * rows)
-    grid = figure.subplots(rows, len(parameters), squeeze=False)
-    for (name, entry), column in zip(parameters.items(), grid.T, strict=True):
-        _spread(column[0], table, name, entry, count)
-        if "truth" in entry:
-            _coverage(column[1], table, name, count)
-    grid[0, 0].set_ylabel("repeats")
-    if table.truth:
-        grid[1, 0].set_ylabel("coverage − level [points]")
-    entries = {
-        text: handle for axes in grid.flat for handle, text in zip(*axes.get_legend_handles_labels(), strict=True)
-    }
-    figure.legend(entries.values(), entries.keys(), loc="outside lower center", ncols=len(entries))
-    mark_simulated(figure, table.provenance.simulated)
-    return figure
+    rows = len(parameters) if table.truth else -(-len(parameters) // 2)
+    figure = sheet(fig, 0.7 + 1.2 * rows)
+    cells = iter(range(1, 2 * rows + 1))
+    for name, entry in parameters.items():
+        _spread(figure.add_subplot(rows, 2, next(cells)), table, name, entry, count)
+        if table.truth:
+            cell = next(cells)
+            if "truth" in entry:
+                _coverage(figure.add_subplot(rows, 2, cell), table, name, count)
+    mark_simulated(figure, table)
+    key_below(figure)
+    return root(figure)
 
 
 def _spread(axes: Axes, table: "Repeats", name: str, entry: dict[str, Any], count: int) -> None:
@@ -52,21 +50,26 @@ def _spread(axes: Axes, table: "Repeats", name: str, entry: dict[str, Any], coun
         x = np.linspace(edges[0], edges[-1], 200)
         density = np.exp(-0.5 * ((x - entry["mean"]) / entry["mean_error"]) ** 2) / entry["mean_error"]
         height = count * (edges[1] - edges[0]) / np.sqrt(2 * np.pi)
-        axes.plot(x, height * density, color="black", linewidth=1, label="Gaussian of the mean quoted error")
+        axes.plot(x, height * density, color="black", linewidth=1, label="the mean quoted error")
     if "truth" in entry:
         axes.axvline(entry["truth"], color=ORANGE, linestyle="--", label="truth")
     if outside := count - int(counts.sum()):
-        axes.text(0.96, 0.94, f"{outside:,} outside", transform=axes.transAxes, ha="right", va="top", fontsize=9)
-    axes.set_xlabel(label(name))
-    axes.locator_params(axis="x", nbins=4, steps=[1, 2, 5, 10])
+        axes.text(0.96, 0.94, f"{outside:,} outside", transform=axes.transAxes, ha="right", va="top", size=SMALLEST)
+    axes.set(xlabel=label(name), ylabel="repeats")
+    axes.locator_params(axis="x", nbins=3, steps=[1, 2, 5, 10])
     axes.ticklabel_format(axis="x", useOffset=False)
 
 
 def _coverage(axes: Axes, table: "Repeats", name: str, count: int) -> None:
     levels = np.linspace(0.005, 0.995, 100)
     sigma = 100 * np.sqrt(levels * (1 - levels) / count)
-    for width, text in ((3, None), (1, "binomial 1σ and 3σ")):
+    for width, text in ((3, None), (1, r"binomial $1\sigma$, $3\sigma$")):
         axes.fill_between(100 * levels, -width * sigma, width * sigma, color=GREY, alpha=0.2, linewidth=0, label=text)
     axes.axhline(0, color=GREY, linewidth=0.8)
-    axes.plot(100 * levels, 100 * (table.coverage(name, levels.tolist()) - levels), color=BLUE)
-    axes.set(xlabel="confidence level [%]", xlim=(0, 100))
+    axes.plot(
+        100 * levels,
+        100 * (table.coverage(name, levels.tolist()) - levels),
+        color=BLUE,
+        label=plain("coverage, in points"),
+    )
+    axes.set(xlabel=plain("level [%]"), ylabel="coverage\n$-$ level", xlim=(0, 100))

@@ -1,25 +1,43 @@
-"""The look that all figures share."""
+"""The look that all figures share, and their words."""
 
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, ParamSpec
 
 import matplotlib
-from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
+
+from ..errors import InputError
+from ..tables.cells import Cell
+from ..tables.escapes import in_text, one_line
+from ..tables.results import labelled
+from ..tables.symbols import symbol
 
 P = ParamSpec("P")
 
 # Okabe and Ito's palette, which readers with colour blindness can tell apart.
 BLUE, ORANGE, GREEN, PURPLE, GREY = "#0072B2", "#D55E00", "#009E73", "#CC79A7", "#666666"
+_COLOURS = (BLUE, ORANGE, GREEN, PURPLE, GREY, "#E69F00")
+_DASHES = ("-", "--", "-.", ":")
 
+REDSHIFT = "redshift $z$"
+DELTA_CHI2 = r"$\Delta\chi^2$"
+
+# For print at the figure's own size.
 _STYLE: dict[Any, Any] = {
     "font.family": "STIXGeneral",
     "mathtext.fontset": "stix",
-    "font.size": 12,
-    "axes.titlesize": 12,
-    "legend.fontsize": 10.5,
-    "legend.frameon": False,
+    "font.size": 9,
+    "axes.titlesize": 9,
+    "axes.labelsize": 9,
+    "figure.titlesize": 9,
+    "xtick.labelsize": 8,
+    "ytick.labelsize": 8,
+    "legend.fontsize": 8,
+    "legend.frameon": True,
+    "legend.edgecolor": "none",
+    "axes.linewidth": 0.6,
+    "lines.linewidth": 1.2,
     "text.usetex": False,
     "xtick.direction": "in",
     "ytick.direction": "in",
@@ -27,30 +45,20 @@ _STYLE: dict[Any, Any] = {
     "ytick.right": True,
     "xtick.minor.visible": True,
     "ytick.minor.visible": True,
-}
-
-_SYMBOLS = {
-    "H0": r"$H_0$ [km s$^{-1}$ Mpc$^{-1}$]",
-    "Omega_m0": r"$\Omega_\mathrm{m}$",
-    "Omega_k0": r"$\Omega_k$",
-    "w0": "$w_0$",
-    "wa": "$w_a$",
-    "sigma_pec": r"$\sigma_\mathrm{pec}$ [km s$^{-1}$]",
-    "gamma": r"$\gamma$",
-    "beta": r"$\beta$",
-    "delta": r"$\delta$",
-    "beta_z": r"$\beta_z$",
-    "gamma_z": r"$\gamma_z$",
-    "curvature": "$q$",
-    "nu": r"$\nu$",
+    "xtick.major.width": 0.6,
+    "ytick.major.width": 0.6,
+    "xtick.minor.width": 0.4,
+    "ytick.minor.width": 0.4,
 }
 
 
 def styled(draw: Callable[P, Figure]) -> Callable[P, Figure]:
-    """Make a figure in the package's style, and restore Matplotlib's settings afterwards."""
+    """Draw in the package's style and then restore Matplotlib's settings, unless the user gives an `ax` or a `fig`."""
 
     @functools.wraps(draw)
     def wrapper(*args: P.args, **kwargs: P.kwargs) -> Figure:
+        if kwargs.get("ax") is not None or kwargs.get("fig") is not None:
+            return draw(*args, **kwargs)
         with matplotlib.rc_context(_STYLE):
             figure = draw(*args, **kwargs)
             figure.draw_without_rendering()  # Ticks are made late, and must be made in this style too.
@@ -59,24 +67,40 @@ def styled(draw: Callable[P, Figure]) -> Callable[P, Figure]:
     return wrapper
 
 
-def new_figure(width: float = 5.5, height: float = 4.0) -> Figure:
-    """A figure, sized in inches, that pyplot knows nothing of."""
-    figure = Figure(figsize=(width, height), layout="constrained")
-    FigureCanvasAgg(figure)
-    return figure
+def look(rank: int) -> dict[str, Any]:
+    """The line of the rank-th of several results. They differ in grey print too."""
+    return {"color": _COLOURS[rank % len(_COLOURS)], "linestyle": _DASHES[rank % len(_DASHES)]}
 
 
 def plain(text: str) -> str:
-    """A user's text, made safe from being read as mathematics."""
-    return text.replace("$", r"\$")
+    """Text made safe from being read as mathematics, or as LaTeX where the user has that on."""
+    if matplotlib.rcParams["text.usetex"]:
+        return in_text(text)
+    # A legend leaves out a label that begins with an underscore.
+    return (" " if text.startswith("_") else "") + one_line(text).replace("$", r"\$")
 
 
-def label(name: str) -> str:
+def label(name: str, with_unit: bool = True) -> str:
     """The axis label of a parameter."""
-    return _SYMBOLS.get(name, plain(name))
+    return symbol(name).label(plain, with_unit)
 
 
-def mark_simulated(figure: Figure, simulated: bool) -> None:
-    """Say on the figure that its data are simulated, if they are."""
-    if simulated:
-        figure.suptitle("simulated data", color=ORANGE, fontweight="bold")
+def formula(quoted: Cell) -> str:
+    """A quoted number. Outside a formula, only real LaTeX wants its per cent sign escaped."""
+    return quoted.latex.replace(r"\%", plain("%"))
+
+
+def named(results: Any, kinds: Any, labels: Sequence[str] | None = None) -> list[tuple[str, Any]]:
+    """One result, a list of them or a dict of them by name, as (key, result) pairs. A lone result needs no key."""
+    if isinstance(results, Mapping):
+        results, labels = list(results.values()), list(results) if labels is None else labels
+    results = list(results) if isinstance(results, list | tuple) else [results]
+    if not results or not all(isinstance(result, kinds) for result in results):
+        given = ", ".join(type(result).__name__ for result in results) or "nothing"
+        wanted = " or ".join(kind.__name__ for kind in (kinds if isinstance(kinds, tuple) else [kinds]))
+        raise InputError(f"this figure takes a {wanted}, or a list of them, and was given {given}")
+    titles = [""] if labels is None and len(results) == 1 else labelled(results, labels)
+    return [
+        (plain(title + ("" if result.valid else " (NOT VALID)")), result)
+        for title, result in zip(titles, results, strict=True)
+    ]

@@ -92,9 +92,10 @@ def labelled(results: Sequence[Any], labels: Sequence[str] | None) -> list[str]:
         return given
     models = [model_name(result.provenance.settings) for result in results]
     data = [getattr(result, "label", "") for result in results]
-    for option in models, data, [f"{model}, {label}" for model, label in zip(models, data, strict=True) if model]:
-        if all(option) and len(set(option)) == len(results):
-            return option
+    differing = [part for part in (models, data) if all(part) and len(set(part)) > 1]
+    titles = [", ".join(parts) for parts in zip(*differing, strict=True)]
+    if len(set(titles)) == len(results):
+        return titles
     return [f"({rank})" for rank in range(1, len(results) + 1)]
 
 

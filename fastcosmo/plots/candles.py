@@ -1,0 +1,55 @@
+"""A candle's relation, in the luminosities that its field uses."""
+
+import numpy as np
+from matplotlib.figure import Figure
+
+from ..candles.calibration import Calibration
+from ..candles.luminosity import luminosities, relation_line
+from ..catalogs import Candles, Intrinsic, LuminosityForm
+from ..cosmology import Cosmology
+from .canvas import Sheet, mark_simulated, root, sheet
+from .keys import key
+from .points import bin_count, binned, cloud
+from .style import ORANGE, plain, styled
+
+
+@styled
+def luminosity_relation(
+    calibration: Calibration, quasars: Candles, cosmology: Cosmology, *, fig: Sheet | None = None
+) -> Figure:
+    """The response against the first covariate, at the distances of `cosmology`, with the relation and the residuals.
+
+    Where the relation has other terms, the line holds them at typical values; the residuals are each from its own.
+    """
+    candles, form, (x, y) = quasars, _form(quasars), luminosities(quasars, cosmology)
+    distances = np.log10(cosmology.luminosity_distance(candles.z) * cosmology.H0)
+    linear = calibration.design(candles).at(distances).linearise(calibration.pivoted)
+    line, curve = relation_line(calibration, candles, cosmology)
+    gamma, delta = calibration["gamma"].mean, calibration["delta"].mean
+
+    figure = sheet(fig, 3.9)
+    upper, lower = figure.subplots(2, sharex=True, height_ratios=(2.2, 1))
+    cloud(upper, x, y, candles.y_err, plain(f"{len(candles):,} {candles.noun}"))
+    cloud(lower, x, linear.residual)
+    for axes, centre in (upper, curve), (lower, 0 * curve):
+        axes.plot(line, centre, color=ORANGE, label=rf"$\gamma = {gamma:.3f}$")
+        axes.plot(line, centre + delta, ":", color=ORANGE, label=rf"$\pm\delta = {delta:.3f}$")
+        axes.plot(line, centre - delta, ":", color=ORANGE)
+    binned(lower, x, linear.residual, linear.error, np.linspace(x.min(), x.max(), bin_count(len(x)) + 1))
+    upper.plot([], [], " ", label=rf"$H_0 = {cosmology.H0:g}$, $\Omega_\mathrm{{m}} = {cosmology.Omega_m0:.3f}$")
+    upper.set(ylabel=form.y.label, xlim=line[[0, -1]])
+    lower.set(xlabel=form.x[0].label, ylabel="residual")
+    figure.align_ylabels()
+    mark_simulated(figure, calibration, candles)
+    key(upper, "upper left" if gamma > 0 else "upper right", clear=(x, y), share=0.6)
+    return root(figure)
+
+
+def _form(candles: Candles) -> LuminosityForm:
+    """The field's own, or else each measurement with its power of the distance in Mpc."""
+
+    def scaled(label: str, power: float) -> Intrinsic:
+        return Intrinsic("", label + (rf"$\,{power:+g}\,\log\,(D_L\,/\,\mathrm{{Mpc}})$" if power else ""))
+
+    x = scaled(candles.x_labels[0], candles.covariates[0].power)
+    return candles.luminosity_form or LuminosityForm(scaled(candles.y_label, candles.y_power), (x,))

@@ -1,0 +1,105 @@
+"""Figures of cosmological fits, and of comparisons between models."""
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from ..checks import Floats
+from ..cosmology import Cosmology
+from ..errors import InputError
+from ..fits.comparison import ModelComparison
+from ..fits.result import CosmologyFit, FittedData
+from ..inference.goodness import chi2_tail
+from ..tables import cells
+from .canvas import Sheet, inches, mark_simulated, panel, root, sheet
+from .expansion import DISTANCE_LABEL
+from .keys import key, key_below
+from .points import binned, cloud, measured, redshift_edges
+from .style import BLUE, DELTA_CHI2, GREY, ORANGE, REDSHIFT, look, plain, styled
+
+_AXES = {
+    "supernovae": "magnitude",
+    "BAO": r"$D\,/\,r_\mathrm{d}$",
+    "chronometers": "$H$\n[km/s/Mpc]",
+    "masers": "$D_A$ [Mpc]",
+    "candles": DISTANCE_LABEL,
+}
+_BAO = {"DM": "$D_M$", "DH": "$D_H$", "DV": "$D_V$"}
+_MOST_UNBINNED = 60
+
+
+@styled
+def data_and_residuals(fit: CosmologyFit, *, fig: Sheet | None = None) -> Figure:
+    """Each data set of a fit with the best model, above its residuals Δ: over their errors, or binned if many.
+
+    The errors are the covariance's diagonal, so correlated points scatter less than they suggest.
+    """
+    shown = [each for each in fit.data if len(each.z)]
+    if not shown:
+        raise InputError("this fit does not hold its data, since an earlier version stored it; fit them again")
+    figure = sheet(fig, 0.8 + 1.8 * len(shown))
+    # As many columns as leave each data set a part of the figure that is wider than it is high.
+    width, height = inches(figure)
+    columns = int(np.clip(min(np.sqrt(len(shown) * width / height), width / 3), 1, len(shown)))
+    rows = -(-len(shown) // columns)
+    grid = figure.add_gridspec(2 * rows, columns, height_ratios=[1.8, 1] * rows, hspace=0)
+    for rank, data in enumerate(shown):
+        row, column = divmod(rank, columns)
+        upper = figure.add_subplot(grid[2 * row, column])
+        lower = figure.add_subplot(grid[2 * row + 1, column], sharex=upper)
+        _draw(upper, lower, data, fit.cosmology)
+        lower.set_xlabel(REDSHIFT if rank + columns >= len(shown) else "")
+    upper.plot([], [], color="black", lw=0.8, label=plain(f"best {fit.model}" + ("" if fit.valid else " (NOT VALID)")))
+    figure.align_ylabels()
+    mark_simulated(figure, fit)
+    key_below(figure)
+    return root(figure)
+
+
+def _draw(upper: Axes, lower: Axes, data: FittedData, cosmology: Cosmology) -> None:
+    fine, many = np.geomspace(0.9 * data.z.min(), 1.03 * data.z.max(), 200), len(data.z) > _MOST_UNBINNED
+    residuals = data.value - data.prediction
+    for rank, quantity in enumerate(dict.fromkeys(data.quantity.tolist())):
+        rows, colour, marker = data.quantity == quantity, look(rank)["color"], "os^"[rank]
+        z, errors = data.z[rows], data.error[rows]
+        curve = data.curve(cosmology, fine, quantity)
+        upper.plot(fine, curve, color="black", lw=0.6, zorder=3)
+        if many:
+            cloud(upper, z, data.value[rows], errors, colour=colour)
+            binned(lower, z, residuals[rows], errors, redshift_edges(z))
+        else:
+            measured(upper, z, data.value[rows], errors, _BAO.get(quantity, ""), colour, marker)
+            measured(lower, z, residuals[rows] / errors, np.ones(len(z)), "", colour, marker)
+    lower.axhline(0, color=GREY, lw=0.6, zorder=1)
+    upper.set_ylabel(_AXES[data.kind])
+    upper.tick_params(labelbottom=False)
+    upper.set_title(rf"{plain(data.label)}: $\chi^2 = {data.chi2:.1f}$, $N = {data.n_points}$", fontsize="medium")
+    lower.set_ylabel(r"$\langle\Delta\rangle$" if many else r"$\Delta/\sigma$")
+
+
+@styled
+def model_comparison(test: ModelComparison, *, ax: Axes | None = None) -> Figure:
+    """The share of the mocks whose Δχ² is above each value, beside Wilks' expectation, with the data marked."""
+    axes, mocks = panel(ax), np.sort(test.mock_delta_chi2)
+    top = 1.08 * max(mocks[-1], test.delta_chi2, 1.0)
+    null, model = plain(test.null), plain(test.model)
+    axes.stairs(*_tail(mocks), fill=True, color=BLUE, alpha=0.45, label=f"{len(mocks):,} mocks of {null}")
+    fine = np.linspace(0, top, 200)
+    wilks = [chi2_tail(value, test.dof) for value in fine]
+    axes.plot(fine, wilks, "--", color="black", lw=0.9, label=rf"Wilks: $\chi^2_{test.dof}$")
+    state = "" if test.valid else " (NOT VALID)"
+    p_value = f"$p {'<' if test.is_limit else '='} {cells.number(test.p_value, '#.2g').latex.strip('$')}$"
+    axes.vlines(test.delta_chi2, 0, 1, color=ORANGE, label=f"{plain(test.label)}: {p_value}{state}")
+    axes.set(xlabel=f"{DELTA_CHI2} in favour of {model}", ylabel="share of mocks above", yscale="log")
+    axes.set(xlim=(0, top), ylim=(0.3 / len(mocks), 1))
+    mark_simulated(axes, test)
+    key(axes, "upper right")
+    axes.set_yticks(10.0 ** np.arange(np.ceil(np.log10(axes.get_ylim()[0])), 1))  # None beside the key, above 1.
+    axes.set_yticks([], minor=True)
+    return root(axes)
+
+
+def _tail(ordered: Floats) -> tuple[Floats, Floats]:
+    """The share above each step, and the steps' edges. Every one of the largest values is a step."""
+    above = np.unique(np.geomspace(1, len(ordered), 1000).round().astype(int))[::-1]
+    return above / len(ordered), np.append(0, ordered[len(ordered) - above])
