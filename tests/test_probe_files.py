@@ -77,3 +77,11 @@ def test_the_shipped_tables_are_the_published_files(data_folder):
     percents = np.loadtxt(data_folder / "chronometers/data_MM20.dat").T
     shared = np.array([rate * np.interp(z, percents[0], percents[k]) / 100 for k in (1, 4)])
     np.testing.assert_allclose(fc.datasets.chronometers().covariance, np.diag(error**2) + shared.T @ shared, rtol=1e-8)
+
+
+def test_the_inverse_of_a_published_matrix_is_refused():
+    bao, clocks = fc.datasets.desi_dr2(), fc.datasets.chronometers()
+    with pytest.raises(fc.InputError, match="an inverse"):
+        fc.BAO.read({"z": bao.z, "value": bao.value, "quantity": bao.quantity}, np.linalg.inv(bao.covariance))
+    with pytest.raises(fc.InputError, match="an inverse"):
+        fc.Chronometers.read({"z": clocks.z, "H": clocks.H}, np.linalg.inv(clocks.covariance))

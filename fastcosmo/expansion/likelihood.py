@@ -10,10 +10,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..checks import Floats
-from ..kernels.candles.sums import accumulate
 from ..kernels.elementary import matmul
 from ..probes.compressed import ProbeLikelihood, share_scales
-from ..probes.nodes import NODES, Curves, Grid, base_distance
+from ..probes.nodes import NODES, Curves, Grid
 from ..records import Record
 
 

@@ -26,7 +26,7 @@ from .likelihood import JointLikelihood, NodeLikelihood
 from .misfit import Misfit
 from .mixture import Mixture
 from .options import ReconstructionOptions
-from .sampler import Chi2, Histories, sample_posterior
+from .sampler import Histories, sample_posterior
 
 FEWEST_DRAWS = 100  # They give a standard deviation to 7%.
 _PIECE = 512  # Draws whose temporary arrays stay in the cache.

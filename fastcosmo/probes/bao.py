@@ -25,6 +25,7 @@ _SPELLING = re.compile(r"(d[mhv])(?:(?:over)?r(?:s|d|drag))?")
 _USUAL_H_RD = 100.0
 # A row further than this factor from its value in a typical universe is another quantity.
 _PLAUSIBLE = 5.0
+_PRECISION = (1e-4, 0.15)  # DESI's typical error is 0.01 of its value, and the inverse of its matrix gives 0.3.
 
 # Cobaya's files may have no header.
 _LAYOUTS = (("z", "value", "quantity"), ("z", "value", "error", "quantity"))
@@ -72,7 +73,7 @@ class BAO(Probe):
         """
         found = read_columns(source, (*cls.COLUMNS, _ERROR, _QUANTITY), cls.LIMIT, layouts=_LAYOUTS, **options)
         holds = None if covariance is None else "total"
-        matrix, origin, note = total_covariance(found, "value", covariance, holds)
+        matrix, origin, note = total_covariance(found, "value", covariance, holds, _PRECISION)
         notes = [*found.notes, note] if covariance is None else found.notes
         values = found.values
         try:

@@ -14,6 +14,7 @@ from .probe import Probe, Terms
 
 _UNIT = "km/s/Mpc"
 _EXPECTED = Expected("an expansion rate", typical=(20, 2000), possible=(5, 50_000))
+_PRECISION = (2e-3, 1.0)  # The published errors are about 0.14 of H, and the inverse of their matrix gives 0.001.
 _ERROR = Column("H_err", ("err error sigma",), _UNIT, closed=True, error_of="H", optional=True)
 
 
@@ -42,7 +43,7 @@ class Chronometers(Probe):
         `covariance_holds` is as for `Supernovae.read`.
         """
         found = read_columns(source, (*cls.COLUMNS, _ERROR), cls.LIMIT, **options)
-        matrix, origin, note = total_covariance(found, "H", covariance, covariance_holds)
+        matrix, origin, note = total_covariance(found, "H", covariance, covariance_holds, _PRECISION)
         try:
             return cls(found.values["z"], found.values["H"], matrix, notes=(*found.notes, note))
         except InputError as error:

@@ -71,7 +71,7 @@ class Probe(Catalog):
 
     def likelihood(self, grid: Grid | None = None) -> ProbeLikelihood:
         """The likelihood of any curve, with this probe's scale free. The `grid` is by default that to `z_max`."""
-        whitening = np.linalg.inv(self.cholesky)
+        whitening = np.linalg.inv(self.cholesky).astype(np.float64, copy=False)
         return ProbeLikelihood(
             z_max=grid.z_max if grid else self.z_max,
             z=self.z,

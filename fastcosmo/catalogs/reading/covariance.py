@@ -28,8 +28,13 @@ _SAME_ORDER = 0.9  # In the right order Pantheon+ has 0.989 and DES 0.998, and i
 _COMMENT = re.compile(r"#.*")
 
 
-def total_covariance(found: Found, name: str, source: Any, holds: str | None) -> tuple[Floats, str, str]:
-    """The covariance of the kept rows of the column `name`, where it came from, and a note on what was assumed."""
+def total_covariance(
+    found: Found, name: str, source: Any, holds: str | None, precision: tuple[float, float] | None = None
+) -> tuple[Floats, str, str]:
+    """The covariance of the kept rows of the column `name`, where it came from, and a note on what was assumed.
+
+    `precision` bounds the typical error of real values, as a share of them. Without it they are magnitudes.
+    """
     if holds is not None:
         checks.choice("covariance_holds", holds, _HOLDS)
     errors, header = found.values.get(f"{name}_err"), found.headers.get(f"{name}_err", "")
@@ -56,10 +61,10 @@ def total_covariance(found: Found, name: str, source: Any, holds: str | None) ->
             f"no covariance was given: the errors in {header} are taken as independent",
         )
 
-    matrix, origin, inverted = _matrix(source, len(found.rows), found.origin, name == "magnitude")
+    matrix, origin, inverted = _matrix(source, len(found.rows), found.origin, precision is None)
     if not found.rows.all():
         matrix = matrix[np.ix_(found.rows, found.rows)]
-    _refuse_inverse(matrix, origin, name, found.values[name])
+    _refuse_inverse(matrix, origin, found.values[name], precision)
     if holds is not None:
         reason = "as you said"
     elif inverted:
@@ -83,13 +88,12 @@ def total_covariance(found: Found, name: str, source: Any, holds: str | None) ->
     return matrix, origin, f"the covariance is taken as systematic only, and {header}² is added to it ({reason})"
 
 
-def _refuse_inverse(matrix: Floats, origin: str, name: str, values: Floats) -> None:
-    """Errors above 2 mag, or of other values above a half or below 0.05%, are beyond any real measurement."""
+def _refuse_inverse(matrix: Floats, origin: str, values: Floats, precision: tuple[float, float] | None) -> None:
     errors = np.sqrt(np.abs(matrix.diagonal()))
-    if name == "magnitude":
+    if precision is None:
         wrong, unit = np.median(errors) > 2, "mag²"
     else:
-        wrong, unit = not 5e-4 < np.median(errors / values) < 0.5, f"the units of {name}²"
+        wrong, unit = not precision[0] < np.median(errors / values) < precision[1], "the values' units, squared"
     if wrong:
         raise InputError(
             f"{origin} has variances of about {np.median(errors) ** 2:.3g}: it is an inverse, or is not in {unit}"
