@@ -68,8 +68,8 @@ def test_posterior(bench, samples, log_posterior):
     assert fit.converged and fit.effective_size >= SIZE and error < 0.03
 
     set_up = bench.time(lambda: [plain.term(each) for each in samples])
-    step = bench.time(lambda: plain.chain(peer, START, 100, WALKERS)) / 100
-    note = f"100 of emcee's {steps:,.0f} steps are timed (τ = {tau:.0f}, no burn-in); the error is in a probability"
+    step = bench.time(lambda: plain.chain(peer, START, 40, WALKERS)) / 41  # With the starting points.
+    note = f"40 of emcee's {steps:,.0f} steps are timed (τ = {tau:.0f}, no burn-in); the error is in a probability"
     work = "w0–wa on DESI and Pantheon+, 10,000 effective samples"
     peers = {"NumPy and emcee": set_up + steps * step}
     bench.compare(work, ours, peers, target=500, error=error, budget=1.5, note=note)
