@@ -1,4 +1,5 @@
 import json
+import re
 
 import numpy as np
 import pytest
@@ -9,6 +10,28 @@ from fastcosmo.cli.main import main
 from fastcosmo.cli.report import Report
 
 ESTIMATE = {"mean", "std", "median", "lower", "upper"}
+# From a slow, plain NumPy implementation of the papers, with their own choices.
+REFERENCE = {
+    "H0, posterior": (73.88, 0.15),
+    "H0, profile": (73.348, 0.01),
+    "H0, profile, Ωm in [−5, 100]": (63.46, 0.1),
+    "Ωm from Pantheon": (0.2990, 0.0005),
+    "Ωm from Pantheon+": (0.3316, 0.0005),
+    "Quasars within the supernovae's range": (2066, 0),
+    "γ": (0.6478, 0.002),
+    "β": (-9.515, 0.03),
+    "δ": (0.2342, 0.001),
+    "γ, β, δ on all the quasars": (0.6648, 0.002),
+    "γ, β, δ on Pantheon+": (0.6469, 0.002),
+    "Ωm, all the quasars, with the calibration's error": (0.336, 0.004),
+    "Ωm, z ≤ 2.26, with the calibration's error": (0.327, 0.004),
+    "Ωm, all the quasars, calibration held at its mean": (0.415, 0.01),
+    "Ωm, z ≤ 2.26, calibration held at its mean": (0.343, 0.01),
+    "Ωm, all the quasars, σ_γ and σ_β as independent noise": (0.391, 0.01),
+    "Ωm, z ≤ 2.26, σ_γ and σ_β as independent noise": (0.313, 0.01),
+    "Drift of β with log10(1+z)": (0.53, 0.04),
+    "LINMIX slope, intercept, scatter": (0.667, 0.002),
+}
 
 
 @pytest.fixture
@@ -69,9 +92,11 @@ def test_reproduce_writes_both_papers(run, tmp_path, data_folder):
     assert numbers["parameters"]["H0"]["mean"] == pytest.approx(73.88, abs=0.15)
     assert numbers["parameters"]["gamma"]["mean"] == pytest.approx(0.6478, abs=0.002)
     table = (folder / "comparison.md").read_text(encoding="utf-8")
-    for published in "73.9", "73.5", "73.6", "63.4", "2.13", "0.649", "0.235", "0.382", "0.306", "0.298", "Feldman":
-        assert published in table
     rows = [row for paper in numbers["comparison"].values() for row in paper]
+    assert all(f"| {row['published']} | {row['ours']} |" in table for row in rows)
+    ours = {row["quantity"]: float(re.search(r"-?[\d.]+", row["ours"])[0]) for row in rows}
+    for quantity, (value, tolerance) in REFERENCE.items():
+        assert ours[quantity] == pytest.approx(value, abs=tolerance), quantity
     assert all(row["reason"] for row in rows if row["published"] not in ("none", row["ours"]))
     assert fc.load(folder / "calibration.fcz")["gamma"].mean == numbers["parameters"]["gamma"]["mean"]
 
@@ -83,7 +108,7 @@ def test_calibrate_gives_the_librarys_numbers_and_the_drift_test(run, own_files,
     assert (
         numbers["parameters"]["beta"] == vars(expected["beta"]) and set(numbers["parameters"]["Omega_m0"]) == ESTIMATE
     )
-    assert "Drift test (simulated): no drift" in run("calibrate", *own_files)[1]
+    assert "Trend test (simulated): the residuals show no trend" in run("calibrate", *own_files)[1]
 
 
 def test_calibrate_reaches_every_analysis(run, own_files, data_folder):
@@ -102,7 +127,7 @@ def test_calibrate_reaches_every_analysis(run, own_files, data_folder):
     assert {"gamma_z", "curvature", "nu", "w0"} < set(numbers["parameters"]) and "beta_z" in numbers["drift"][
         "parameters"
     ]
-    assert "the relation drifts with redshift" in run("calibrate")[1]
+    assert "not proof of a drift" in run("calibrate")[1]
 
 
 @pytest.mark.parametrize(

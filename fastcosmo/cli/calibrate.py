@@ -38,7 +38,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> Report:
-    from .quasar_report import QuasarRun
+    from ..candles.residuals import FEWEST
+    from ..fits.trend import measure_trend
+    from .candle_report import CandleReport
 
     quasars, supernovae = read_inputs(args)
     process, model = {"draws": args.draws, "hyperprior": args.hyperprior}, {"model": args.model, "curved": args.curved}
@@ -51,25 +53,30 @@ def run(args: argparse.Namespace) -> Report:
     else:
         expansion = supernovae
     settings = {name: getattr(args, name) for name in ("method", "evolve", "quadratic", "scatter", "extrapolate")}
-    analysis = QuasarRun.start(quasars, expansion, args.seed, args.progress, **settings)
-    fit, _ = analysis.fit_cosmology(**model)
+    options = {"seed": args.seed, "progress": args.progress}
+    calibration = fc.calibrate(quasars, expansion, **settings, **options)
+    report, diagram = CandleReport(quasars, calibration), calibration.hubble_diagram(quasars)
+    if calibration.n_candles >= FEWEST:
+        report.add("residuals", fc.residual_tests(calibration))
+    report.add_diagram(diagram)
+    inside = diagram.z <= expansion.z_max
+    near = None if inside.all() or not inside.any() else fc.fit_cosmology(diagram[inside], **model, **options)
+    report.add_cosmology(fc.fit_cosmology(diagram, **model, **options), near)
     if args.with_supernovae and isinstance(supernovae, fc.Supernovae):
-        alone = fc.fit_cosmology(supernovae, **model, **analysis.options)
-        both = fc.fit_cosmology(supernovae, analysis.diagram, **model, **analysis.options)
-        analysis.add("cosmology_supernovae", alone, "From the supernovae:")
-        analysis.add("cosmology_both", both, "From both:")
+        report.add("cosmology_supernovae", fc.fit_cosmology(supernovae, **model, **options), "From the supernovae:")
+        report.add("cosmology_both", fc.fit_cosmology(supernovae, diagram, **model, **options), "From both:")
     if args.reconstruct:
-        analysis.reconstruct(**process)
-    for name in "bins", "correlation", "linmix":
-        if getattr(args, name):
-            getattr(analysis, name)()
+        report.add_history(fc.reconstruct(diagram, **process, **options))
+    if args.bins:
+        report.add_bins(fc.redshift_bins(quasars, expansion))
+    if args.correlation:
+        report.add_correlation(fc.residual_correlation(calibration, quasars, progress=args.progress))
+    if args.linmix:
+        report.add_linmix(fc.luminosity_relation(quasars, **options))
     if args.joint and isinstance(supernovae, fc.Supernovae):
-        analysis.joint(supernovae, evolve=args.evolve, **process)
-    analysis.test_drift()
-
-    report, calibration = analysis.report, analysis.calibration.summary()
-    report.lines.pop()
-    headline = {name: calibration[name] for name in ("n_quasars", "n_excluded", "effective_size", "simulated")}
-    headline["notes"] = [*quasars.notes, *getattr(supernovae, "notes", ())]
-    report.numbers = {"parameters": calibration["parameters"] | fit.summary()["parameters"]} | headline | report.numbers
+        report.add_joint(fc.fit_jointly(quasars, supernovae, evolve=args.evolve, **process, **options))
+    report.add_trend(measure_trend(calibration, quasars))
+    summary = report.numbers["calibration"]
+    report.numbers |= {name: summary[name] for name in ("n_quasars", "n_excluded", "effective_size", "simulated")}
+    report.numbers["notes"] = [*quasars.notes, *getattr(supernovae, "notes", ())]
     return report

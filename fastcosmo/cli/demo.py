@@ -15,20 +15,24 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> Report:
+    from ..fits.trend import measure_trend
+    from .candle_report import CandleReport
     from .maser_paper import paper as maser_paper
-    from .quasar_report import QuasarRun
 
     masers, _ = maser_paper(args.seed, args.progress)
     supernovae, quasars = fc.simulate.supernovae(seed=3 * args.seed + 1), fc.simulate.quasars(seed=3 * args.seed + 2)
     expansion = fc.reconstruct(supernovae, seed=args.seed, progress=args.progress)
-    analysis = QuasarRun.start(quasars, expansion, args.seed, args.progress)
-    fit, _ = analysis.fit_cosmology()
-    drifting = analysis.test_drift()
-    assert drifting is not None
-    analysis.reconstruct(4000, "flat")
+    calibration = fc.calibrate(quasars, expansion, seed=args.seed)
+    analysis, diagram = CandleReport(quasars, calibration), calibration.hubble_diagram(quasars)
+    fit, trend = fc.fit_cosmology(diagram, seed=args.seed), measure_trend(calibration, quasars)
+    analysis.add("residuals", fc.residual_tests(calibration))
+    analysis.add_diagram(diagram)
+    analysis.add_cosmology(fit, fc.fit_cosmology(diagram[diagram.calibrated], seed=args.seed))
+    analysis.add_trend(trend)
+    analysis.add_history(fc.reconstruct(diagram, draws=4000, seed=args.seed, progress=args.progress))
 
-    recovered = {name: analysis.calibration[name] for name in analysis.calibration.names}
-    recovered |= {"Omega_m0": fit["Omega_m0"], "beta_z": drifting["beta_z"]}
+    recovered = {name: calibration[name] for name in calibration.names}
+    recovered |= {"Omega_m0": fit["Omega_m0"], "beta_z": trend.drifting["beta_z"]}
     truth = {name: fc.simulate.TRUTH.get(name, 0.0) for name in recovered}
     lines = [
         "== Megamasers: the six real galaxies ==",
@@ -45,5 +49,5 @@ def run(args: argparse.Namespace) -> Report:
     report = Report(lines, {"parameters": {name: vars(each) for name, each in recovered.items()}, "truth": truth})
     report.numbers["simulated"] = True
     report.include("masers", masers)
-    report.include("quasars", analysis.report, prefix="simulated_")
+    report.include("quasars", analysis, prefix="simulated_")
     return report

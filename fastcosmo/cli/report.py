@@ -1,6 +1,6 @@
 """What a command hands back to be printed and saved."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
@@ -23,18 +23,13 @@ class Report:
     results: dict[str, "Record"] = field(default_factory=dict)
     texts: dict[str, str] = field(default_factory=dict)
 
+    def add(self, name: str, result: Any, heading: str = "", remarks: Sequence[str] = ()) -> None:
+        """Print a result, put its summary in the JSON, and save it."""
+        self.lines += ["\n  ".join([f"{heading}\n{result!r}".strip(), *remarks]), ""]
+        self.numbers[name], self.results[name] = result.summary(), result
+
     def include(self, name: str, other: "Report", prefix: str = "") -> None:
         """Take in another report's numbers under `name`, and its figures and results with their names prefixed."""
         self.numbers[name] = other.numbers
         self.figures |= {prefix + key: draw for key, draw in other.figures.items()}
         self.results |= {prefix + key: result for key, result in other.results.items()}
-
-
-@dataclass(frozen=True)
-class Row:
-    """One line of the comparison with a paper. `reason` explains any difference."""
-
-    quantity: str
-    published: str
-    ours: str
-    reason: str = ""

@@ -3,7 +3,8 @@
 import argparse
 import textwrap
 
-from .report import Report, Row
+from ..papers.comparison import Row
+from .report import Report
 
 HELP = "run both papers on the real catalogues, and compare with the published values"
 DEFAULT_OUT = "fastcosmo-results"
