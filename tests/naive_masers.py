@@ -27,24 +27,45 @@ def galaxy_fit(m, i, h0, **options):
     return optimize.minimize_scalar(lambda v: terms(m, v, h0, i=i, **options), bounds=limits, options={"xatol": 1e-7})
 
 
-def profiled(m, h0, Omega_m0=None, **options):
-    """The least χ² at this H0. `Omega_m0` is a pair of bounds to fit it between."""
+def profiled(m, h0, Omega_m0=None, scatter=None, **options):
+    """The least cost at this H0. `Omega_m0` is a pair of bounds to fit it between, and `scatter` a `scatter_terms`."""
     if Omega_m0:
-        fit = optimize.minimize_scalar(lambda matter: profiled(m, h0, matter=matter, **options), bounds=Omega_m0)
-        return min(fit.fun, *(profiled(m, h0, matter=end, **options) for end in Omega_m0))
+        return _least(lambda matter: profiled(m, h0, scatter=scatter, matter=matter, **options), Omega_m0)
+    if scatter:
+        return _least(lambda sigma: profiled(m, h0, sigma_pec=sigma, **options) + scatter(sigma), (0, 1000))
     return sum(galaxy_fit(m, i, h0, **options).fun for i in range(len(m.velocity)))
 
 
-def marginal(m, h0, sigma_pec, **options):
-    """−2 ln L with the velocities integrated out."""
-    total = 0.0
-    for i in range(len(m.velocity)):
-        fit, spread = galaxy_fit(m, i, h0, sigma_pec=sigma_pec, **options), np.hypot(m.velocity_err[i], sigma_pec)
-        reach = 10 * min(spread, h0 * 1.2 * max(m.distance_err_plus[i], m.distance_err_minus[i]))
-        v = fit.x + np.linspace(-reach, reach, 2001)
-        density = np.exp(-terms(m, v, h0, sigma_pec=sigma_pec, i=i, **options) / 2) / (np.sqrt(2 * np.pi) * spread)
-        total -= 2 * np.log(integrate.simpson(density, x=v))
-    return total
+def _least(function, bounds):
+    return min(optimize.minimize_scalar(function, bounds=bounds).fun, *map(function, bounds))
+
+
+def scatter_terms(m, but_best):
+    """Σ ln(1 + σ_pec² / the rest of the variance) as a function of σ_pec, at the H0 of weighted least squares."""
+    reach, slope = (
+        distance(m.velocity, 1, 0.315),
+        distance(m.velocity + 0.5, 1, 0.315) - distance(m.velocity - 0.5, 1, 0.315),
+    )
+    error, h0 = (m.distance_err_plus + m.distance_err_minus) / 2, 70.0
+    for _ in range(20):
+        weights = 1 / (error**2 + (slope / h0) ** 2 * (m.velocity_err**2 + 250**2))
+        h0 = np.sum(weights * reach**2) / np.sum(weights * reach * m.distance)
+    rest = np.sort(m.velocity_err**2 + (error * h0 / slope) ** 2)[but_best:]
+    return lambda sigma_pec: np.log1p(np.asarray(sigma_pec)[..., None] ** 2 / rest).sum(axis=-1)
+
+
+def velocity_likelihood(m, i, h0, **options):
+    """Galaxy i's true velocities, and exp(−χ²/2) at them."""
+    spread = np.hypot(m.velocity_err[i], options.get("sigma_pec", 250))
+    reach = 8 * min(spread, h0 * 1.2 * max(m.distance_err_plus[i], m.distance_err_minus[i]))
+    v = galaxy_fit(m, i, h0, **options).x + np.linspace(-reach, reach, 401)
+    return v, np.exp(-terms(m, v, h0, i=i, **options) / 2)
+
+
+def marginal(m, h0, **options):
+    """−2 ln L with the velocities integrated out under a flat prior."""
+    curves = (velocity_likelihood(m, i, h0, **options) for i in range(len(m.velocity)))
+    return -2 * sum(np.log(integrate.simpson(density, x=v)) for v, density in curves)
 
 
 def likelihood_ratio(m, h0, **options):

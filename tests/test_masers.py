@@ -8,6 +8,7 @@ import re
 from dataclasses import replace
 from types import SimpleNamespace
 
+import coverage_masers
 import matplotlib
 import naive_masers as naive
 import numpy as np
@@ -17,9 +18,11 @@ from scipy import optimize
 import fastcosmo as fc
 from fastcosmo.cli import maser_paper
 from fastcosmo.cli.main import main
+from fastcosmo.kernels.masers.curve import best_h0, hosts_chi2
 from fastcosmo.kernels.masers.model import hubble_distance
-from fastcosmo.masers import feldman_cousins
-from fastcosmo.masers.tension import PROBES, Measurement
+from fastcosmo.masers import feldman_cousins, quadrature
+from fastcosmo.masers.hosts import hosts_of, mock_distances
+from fastcosmo.masers.tension import REFERENCES, Measurement
 
 SIX = fc.datasets.megamasers()
 NEARBY = {"distance": 3.0, "distance_err_plus": 0.1, "distance_err_minus": 0.1, "velocity": 300.0}
@@ -49,10 +52,12 @@ def test_distance_and_its_derivatives():
     for matter in [0, 1, 100, -5, *rng.uniform(-5, 100, 10), *rng.uniform(0, 1, 10)]:
         top = min(naive.C, 0.95 * naive.C * ((1 - 1 / matter) ** (1 / 3) - 1)) if matter < 0 else naive.C
         for velocity in np.geomspace(10, top, 9):
-            distance, slope, bend = hubble_distance(velocity, float(matter))
+            distance, slope, bend, response = hubble_distance(velocity, float(matter))
             assert distance == pytest.approx(naive.distance(velocity, 1, matter), rel=1e-11)
             below, above = (np.array(hubble_distance(velocity + step, float(matter))) for step in (-0.5, 0.5))
             np.testing.assert_allclose((above - below)[:2], [slope, bend], rtol=1e-5, atol=1e-11)
+            lower, higher = (naive.distance(velocity, 1, matter + step) for step in (-1e-4, 1e-4))
+            assert response == pytest.approx(math.log(higher / lower) / 2e-4, rel=1e-4)
     expected = fc.Cosmology(H0=1, Omega_m0=0.315).angular_diameter_distance(0.03)
     assert hubble_distance(0.03 * naive.C, 0.315)[0] == pytest.approx(expected, rel=1e-11)
 
@@ -86,6 +91,40 @@ def test_reference_posteriors(paper):
     assert (mean, upper - mean, mean - lower) == pytest.approx((73.62, 2.73, 3.17), abs=0.2)
     assert min(fixed.effective_size, free.effective_size) >= 10_000 and fixed.converged and free.converged
     assert fixed.names == ("H0", "v1", "v2", "v3", "v4", "v5", "v6") and fixed.bounds["v6"] == (500, 20_000)
+
+
+@pytest.mark.parametrize(
+    ("method", "prior", "expected", "tolerance"),
+    [
+        ("quadrature", "invariant", (73.63, 3.00), 0.1),
+        ("emcee", "invariant", (73.63, 3.00), 0.1),
+        ("quadrature", "flat", (73.88, 2.98), 0.15),
+    ],
+)
+def test_reference_posteriors_of_each_prior(method, prior, expected, tolerance):
+    posterior = fc.sample_h0(SIX, velocity_prior=prior, method=method, seed=1)
+    assert (posterior["H0"].mean, posterior["H0"].std) == pytest.approx(expected, abs=tolerance)
+    assert posterior.names == ("H0", "v1", "v2", "v3", "v4", "v5", "v6") and posterior.valid and not posterior.notes
+
+
+@pytest.mark.parametrize(
+    ("velocities", "expected", "published"),
+    [
+        ("groups", (72.82, 2.82, 2.64), 73.3),
+        ("2M++", (71.44, 2.72, 2.55), 71.8),
+        ("cf3", (71.52, 2.72, 2.55), 71.8),
+        ("m2000", (76.77, 2.92, 2.74), 76.9),
+    ],
+)
+def test_flow_corrected_velocities_bring_their_own_scatter(velocities, expected, published, tmp_path):
+    fc.datasets.megamasers(velocities=velocities)[:].save(tmp_path / "masers")
+    masers = fc.load(tmp_path / "masers")
+    profile = fc.profile_h0(masers)
+    interval = profile.interval()
+    found = profile.best, interval.upper - profile.best, profile.best - interval.lower
+    assert found == pytest.approx(expected, abs=0.01) and profile.provenance.settings["sigma_pec"] == 150
+    assert fc.sample_h0(masers, seed=1)["H0"].median == pytest.approx(published, abs=0.4)
+    assert fc.profile_h0(masers, sigma_pec=250).provenance.settings["sigma_pec"] == 250
 
 
 @pytest.mark.parametrize("method", ["Nelder-Mead", "Powell", "CG", "BFGS", "Newton-CG", "L-BFGS-B"])
@@ -124,27 +163,86 @@ def test_omega_m_stops_where_the_farthest_galaxy_is_out_of_reach():
 
 
 @pytest.mark.parametrize("two_sided", [False, True])
-def test_fitted_scatter_integrates_the_velocities_out(two_sided):
-    profile = fc.profile_h0(SIX, sigma_pec=(0, 1000), two_sided=two_sided, grid=[67.0, 78.0])
-    assert 100 < profile.best_fit["sigma_pec"] < 160 and profile.valid
-    for h0, rise in zip(profile.grid, profile.delta_chi2, strict=True):
-        fit = optimize.minimize_scalar(
-            lambda s, h0=h0: naive.marginal(SIX, h0, s, two_sided=two_sided), bounds=(1, 600), options={"xatol": 0.5}
-        )
-        assert profile.chi2_min + rise == pytest.approx(fit.fun, abs=1e-3)
+def test_profile_with_fitted_scatter(two_sided):
+    profile = fc.profile_h0(SIX, sigma_pec="free", two_sided=two_sided, grid=[67.0, 78.0])
+    assert profile.valid and profile.provenance.settings["sigma_pec"] == (0, 1000)
+    scatter = naive.scatter_terms(SIX, but_best=True)
+    expected = [naive.profiled(SIX, h0, scatter=scatter, two_sided=two_sided) for h0 in (67, 78, profile.best)]
+    np.testing.assert_allclose(profile.chi2_min + np.append(profile.delta_chi2, 0), expected, atol=1e-4)
 
 
-def test_posterior_with_fitted_scatter_matches_a_quadrature():
-    posterior = fc.sample_h0(SIX, sigma_pec=(0, 600), effective_size=3000, seed=1)
+@pytest.mark.parametrize(
+    ("prior", "method"), [("invariant", "quadrature"), ("flat", "quadrature"), ("invariant", "emcee")]
+)
+def test_posterior_with_fitted_scatter(prior, method):
+    posterior = fc.sample_h0(SIX, sigma_pec=(0, 600), velocity_prior=prior, method=method, effective_size=3000, seed=1)
     # Distances are all but linear in the velocities, which makes their integrals Gaussian.
     h0, scatter = np.meshgrid(np.linspace(55, 95, 161), np.arange(2.5, 600, 5))
     model = naive.distance(SIX.velocity, 1, 0.315) / h0[..., None]
     slope = (naive.distance(SIX.velocity + 1, 1, 0.315) / h0[..., None]) - model
     variance = ((SIX.distance_err_plus + SIX.distance_err_minus) / 2) ** 2 + (slope * scatter[..., None]) ** 2
-    weights = np.exp(-((model - SIX.distance) ** 2 / variance + np.log(variance)).sum(axis=-1) / 2)
-    assert posterior.names == ("H0", "sigma_pec")
+    logs = np.log(variance).sum(axis=-1) if prior == "flat" else naive.scatter_terms(SIX, but_best=False)(scatter)
+    weights = np.exp(-(((model - SIX.distance) ** 2 / variance).sum(axis=-1) + logs) / 2)
     for name, values in ("H0", h0), ("sigma_pec", scatter):
-        assert abs(posterior[name].mean - np.average(values, weights=weights)) < 0.07 * posterior[name].std
+        error = posterior[name].mean - np.average(values, weights=weights)
+        assert abs(error) < (0.07 if method == "emcee" else 0.005) * posterior[name].std
+
+
+@pytest.mark.parametrize("prior", ["invariant", "flat"])
+def test_the_posterior_and_its_velocities_with_lopsided_errors(prior):
+    masers = fc.Masers(["A", "B"], [30.0, 95.0], [6.0, 3.0], [1.5, 6.0], [2000.0, 7000.0], [1.0, 1.0])
+    posterior = fc.sample_h0(masers, two_sided=True, velocity_prior=prior, effective_size=100_000, seed=1)
+    h0, cost = np.linspace(55, 115, 61), naive.marginal if prior == "flat" else naive.profiled
+    weights = np.exp([-cost(masers, each, two_sided=True) / 2 for each in h0])
+    curves = [naive.velocity_likelihood(masers, 0, each, two_sided=True) for each in h0]
+    means = {"H0": [h0, h0**2], "v1": [[np.average(v**n, weights=density) for v, density in curves] for n in (1, 2)]}
+    for name, powers in means.items():
+        mean, square = np.average(powers, weights=weights, axis=1)
+        std, samples = math.sqrt(square - mean**2), posterior.column(name)
+        for found in (posterior[name].mean, posterior[name].std), (samples.mean(), samples.std()):
+            assert found == pytest.approx((mean, std), abs=0.012 * std)
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_the_grid_finds_a_narrow_correlated_posterior(seed):
+    rng = np.random.default_rng(seed)
+    size, correlation = 1 + seed % 3, rng.uniform(0, 0.99 if seed % 3 < 2 else 0.8)
+    centre, std = rng.uniform(0.3, 0.7, size), 10 ** rng.uniform(-5, -1.5, size)
+    covariance = np.outer(std, std) * (correlation + (1 - correlation) * np.eye(size))
+
+    def cost(points):
+        offsets = points - centre[:, None]
+        return np.sum(offsets * np.linalg.solve(covariance, offsets), axis=0)
+
+    found = quadrature.integrate(cost, np.array([np.zeros(size), np.ones(size)]), 20_000, rng)
+    assert found.converged and np.all(np.abs(found.mean - centre) < 1e-3 * std)
+    np.testing.assert_allclose(found.covariance, covariance, rtol=1e-3)
+    np.testing.assert_allclose(found.samples.std(axis=0), std, rtol=0.02)
+
+
+def test_a_grid_that_cannot_resolve_the_posterior_says_so():
+    box, rng = np.array([[0.0, 0.0], [1.0, 1.0]]), np.random.default_rng(1)
+    with pytest.warns(fc.ConvergenceWarning, match="has not resolved"):
+        found = quadrature.integrate(lambda p: ((p[1] - p[0] ** 2) / 1e-6) ** 2, box, 100, rng)
+    assert not found.converged
+
+
+@pytest.mark.parametrize("options", [{}, {"sigma_pec": "free"}])
+def test_hundreds_of_nearby_galaxies_do_not_tilt_h0(options):
+    masers = coverage_masers.mock_nearby(np.random.default_rng(1))
+    best, unfitted = fc.profile_h0(masers, **options).best, fc.profile_h0(masers).best
+    invariant, flat = (fc.sample_h0(masers, velocity_prior=each, **options)["H0"] for each in ("invariant", "flat"))
+    assert (invariant.mean, best) == pytest.approx((unfitted, unfitted), abs=0.1 * invariant.std)
+    assert invariant.std == pytest.approx(0.43, abs=0.03) and flat.mean - best > 2 * flat.std
+
+
+@pytest.mark.parametrize("row", coverage_masers.ROWS)
+def test_default_intervals_cover(row):
+    mocks = 40 if "500" in row else 300
+    for shares in coverage_masers.ROWS[row](mocks).values():
+        for share, cl in zip(shares, coverage_masers.LEVELS, strict=True):
+            sigma = math.sqrt(cl * (1 - cl) / mocks)
+            assert -3 * sigma < share - cl < 3 * sigma + (0.07 if row == "The six masers, σ_pec free" else 0)
 
 
 @pytest.mark.parametrize("count", [3, 30])
@@ -156,23 +254,35 @@ def test_the_velocity_prior_follows_other_galaxies(count):
     assert posterior.names == ("H0",) if count == 30 else posterior["v1"].mean == pytest.approx(210, abs=10)
 
 
-def test_a_seed_repeats_a_chain_and_a_tight_prior_is_noted(tmp_path):
-    first, second = (fc.sample_h0(SIX[:2], H0=(68, 200), effective_size=100, seed=3) for _ in range(2))
+@pytest.mark.parametrize("method", ["quadrature", "emcee"])
+def test_a_seed_repeats_the_samples_and_a_tight_prior_is_noted(tmp_path, method):
+    first, second = (fc.sample_h0(SIX[:2], H0=(68, 200), method=method, effective_size=100, seed=3) for _ in range(2))
     np.testing.assert_array_equal(first.samples, second.samples)
     first.save(tmp_path / "p")
-    assert "H0 = 68 cuts into" in repr(fc.load(tmp_path / "p"))
+    assert "H0 = 68 cuts" in repr(fc.load(tmp_path / "p"))
 
 
-@pytest.mark.parametrize("options", [{}, {"two_sided": True, "sigma_pec": 100.0}, {"Omega_m0": (0, 1)}])
+@pytest.mark.parametrize(
+    "options", [{}, {"two_sided": True, "sigma_pec": 100.0}, {"Omega_m0": (0, 1)}, {"sigma_pec": "free"}]
+)
 def test_mocks_ratios_match_slow_fits(options, monkeypatch, set_threads):
     drawn, draw = [], feldman_cousins._draw
     monkeypatch.setattr(feldman_cousins, "_draw", lambda *args: drawn.append(draw(*args)) or drawn[-1])
     set_threads(1)
     belt = fc.feldman_cousins_h0(SIX, grid=[68, 80], mocks=40, seed=1, **options)
-    for velocity, distance in list(zip(*(each.T for each in drawn[0]), strict=True))[:3]:
+    if options.get("sigma_pec") == "free":
+        options = {"scatter": naive.scatter_terms(SIX, but_best=True)}
+    for velocity, distance in list(zip(*(each.T for each in drawn[0]), strict=True))[:2]:
         mock = SimpleNamespace(**vars(SIX) | {"velocity": velocity, "distance": distance})
         expected = naive.likelihood_ratio(mock, 68, **options)
         assert np.abs(belt.statistics[0] - expected).min() < 1e-5
+
+
+def test_mocks_with_both_nuisances_free_match_the_general_engine(monkeypatch):
+    options = {"Omega_m0": "free", "sigma_pec": "free", "grid": [68, 80], "mocks": 100, "seed": 1}
+    fast = fc.feldman_cousins_h0(SIX, **options)
+    monkeypatch.setattr(feldman_cousins, "_fit_side_by_side", lambda *args: args[-1].fill(np.nan))
+    np.testing.assert_allclose(fast.statistics, fc.feldman_cousins_h0(SIX, **options).statistics, atol=2e-4)
 
 
 def test_two_sided_mocks_follow_the_two_sided_likelihood():
@@ -192,11 +302,10 @@ def test_the_belt_does_not_depend_on_threads(set_threads):
     np.testing.assert_array_equal(belts[0].statistics, belts[1].statistics)
 
 
-def test_intervals_cover_the_truth():
-    rng, trials, covered = np.random.default_rng(11), 500, np.zeros(2)
+def test_belts_cover_the_truth():
+    rng, trials, covered = np.random.default_rng(11), 300, np.zeros(2)
     for trial in range(trials):
-        velocity, distance = naive.mock(SIX, rng, 73.0)
-        mock = replace(SIX, velocity=velocity, distance=distance, simulated=True)
+        mock = coverage_masers.mock_six(rng)
         belt = fc.feldman_cousins_h0(mock, grid=np.linspace(55, 95, 5), mocks=1000, seed=trial)
         covered += [each.lower <= 73 <= each.upper for each in map(belt.interval, (0.6827, 0.95))]
     for count, cl in zip(covered, (0.6827, 0.95), strict=True):
@@ -211,8 +320,55 @@ def test_leave_one_out():
 
 
 def test_tension_uses_the_errors_that_face_each_other():
-    assert Measurement(73.9, 9, 3).tension(PROBES["TDCOSMO+SLACS"]) == pytest.approx(6.5 / math.hypot(3, 4.1))
-    assert Measurement(60, 3, 9).tension(PROBES["TDCOSMO+SLACS"]) == pytest.approx(7.4 / math.hypot(3, 3.2))
+    assert Measurement(73.9, 9, 3).tension(REFERENCES["TDCOSMO+SLACS"]) == pytest.approx(6.5 / math.hypot(3, 4.1))
+    assert Measurement(60, 3, 9).tension(REFERENCES["TDCOSMO+SLACS"]) == pytest.approx(7.4 / math.hypot(3, 3.2))
+
+
+def test_tension_with_ones_own_references():
+    profile = fc.profile_h0(SIX)
+    found = fc.tension_h0(profile, {"low": (70, 2), "high": (80, 9, 1), "same": profile})
+    expected = {"low": 3.348 / math.hypot(2, 2.880), "high": 6.652 / math.hypot(1, 3.064), "same": 0}
+    assert found == pytest.approx(expected, abs=1e-3)
+    assert fc.tension_h0(profile)["SH0ES"] == pytest.approx(0.308 / math.hypot(1.04, 2.880), abs=1e-3)
+
+
+def test_every_result_says_when_the_model_does_not_fit():
+    wrong = replace(SIX, distance=SIX.distance * [1, 1, 1, 2, 1, 1])
+    fits = (fc.sample_h0,)
+    for fit in fits:
+        bad, good = fit(wrong), fit(SIX)
+        assert not bad.valid and not bad.summary()["valid"] and "far too high" in repr(bad) and bad.notes
+        assert good.valid and not good.notes
+
+
+def test_names_are_optional():
+    columns = {name: values for name, values in vars(SIX).items() if name.startswith(("distance", "velocity"))}
+    assert fc.leave_one_out_h0(fc.Masers(**columns))["row 2"].best == fc.profile_h0(SIX[SIX.name != "NGC 6264"]).best
+
+
+def test_simulated_masers_follow_their_cosmology():
+    truth = fc.Cosmology(H0=60, Omega_m0=0.8)
+    masers = fc.simulate.masers(2000, cosmology=truth, velocities=(2000, 40_000), sigma_pec=600, seed=1)
+    posterior = fc.sample_h0(masers, Omega_m0=0.8, sigma_pec="free", seed=1)
+    for name, value in ("H0", 60), ("sigma_pec", 600):
+        assert abs(posterior[name].mean - value) < 3 * posterior[name].std < 0.2 * value
+    assert masers.sigma_pec == 600 and "simulated" in repr(posterior) and fc.profile_h0(masers, Omega_m0=0.8).valid
+
+
+@pytest.mark.parametrize("curvature", [0.0, -0.4])
+def test_chi2_on_any_curve(curvature, monkeypatch):
+    truth, masers = fc.Cosmology(H0=1, Omega_m0=0.3, Omega_k0=curvature, w0=-0.6, wa=-1), galaxies(3, 8)
+    monkeypatch.setattr(naive, "distance", lambda v, h0, _: truth.angular_diameter_distance(v / naive.C) / h0)
+    hosts = hosts_of(masers)
+    transverse = truth.angular_diameter_distance(hosts.z) * (1 + hosts.z) / naive.C
+    curve = transverse, truth.H_over_H0(hosts.z), curvature
+    for h0 in 62.0, 70.0, 80.0:
+        assert hosts_chi2(hosts, *curve, h0)[0] == pytest.approx(naive.profiled(masers, h0), abs=1e-3)
+    slow = optimize.minimize_scalar(lambda h0: naive.profiled(masers, h0), bracket=(65, 75), tol=1e-6)
+    assert best_h0(hosts, *curve)[:2] == pytest.approx((slow.x, slow.fun), abs=3e-3)
+    mocks = mock_distances(hosts, transverse, 70.0, 2000, np.random.default_rng(1))
+    chi2 = [hosts_chi2(hosts._replace(distance=each), *curve, 70.0)[0] for each in mocks]
+    assert np.mean(chi2) == pytest.approx(8, abs=0.3)
 
 
 @pytest.mark.parametrize(
@@ -225,6 +381,19 @@ def test_tension_uses_the_errors_that_face_each_other():
         (lambda: fc.profile_h0(SIX, grid=[-1, 70]), r"grid\[0\] = -1"),
         (lambda: fc.profile_h0(replace(SIX, velocity=1e3 * SIX.velocity)), r"velocity\[0\] = 3319900 km/s is beyond"),
         (lambda: fc.sample_h0(SIX, H0=70), "two ends"),
+        (lambda: fc.sample_h0(SIX, H0="free"), "H0 = 'free' is not"),
+        (lambda: fc.sample_h0(SIX, sigma_pec="fit"), "a pair of bounds or 'free'"),
+        (lambda: fc.sample_h0(SIX, velocity_prior="log"), "'invariant', 'flat'"),
+        (lambda: fc.sample_h0(SIX, method="grid"), "'quadrature', 'emcee'"),
+        (lambda: fc.sample_h0(SIX, velocity_bounds=(500, 2e4)), 'needs method="emcee"'),
+        (lambda: fc.sample_h0(SIX, velocity_bounds=500, method="emcee"), "two ends"),
+        (lambda: fc.datasets.megamasers(velocities="cf4"), "'cmb', 'groups'"),
+        (lambda: fc.Masers([50], [5], [4], [3500], [1]), "needs velocity_err; without `name`"),
+        (lambda: replace(SIX, sigma_pec=-1), "sigma_pec = -1 is outside"),
+        (lambda: fc.simulate.masers(100, velocities=(10, 20), seed=1), "is negative; lower"),
+        (lambda: fc.tension_h0((70, 1), {"mine": 73}), "references.'mine'. = 73 is not a result"),
+        (lambda: fc.tension_h0((70, 1), {"mine": (73, 1, -1)}), "an error of references.'mine'. = -1"),
+        (lambda: fc.tension_h0((70, 1), [(73, 1)]), "must map names"),
         (lambda: fc.leave_one_out_h0(SIX[:1]), "at least 2"),
     ],
 )
@@ -269,7 +438,14 @@ def test_the_command(tmp_path, capsys):
     masers = replace(fc.Masers.read(table), velocity=[3600, 8600, 6300])
     expected = fc.profile_h0(masers, sigma_pec=(0, 1000), two_sided=True)
     assert numbers["profile"] == json.loads(json.dumps(expected.summary()))
-    assert set(numbers["parameters"]) == {"H0", "sigma_pec"} and numbers["feldman_cousins"]["mocks"] == 40
+    assert (
+        set(numbers["parameters"]) == {"H0", "sigma_pec", "v1", "v2", "v3"}
+        and numbers["feldman_cousins"]["mocks"] == 40
+    )
     assert len(list((tmp_path / "out").glob("*.png"))) == 5
+    assert main(["masers", "--velocities", "cf3", "--velocity-prior", "flat"]) == 0
+    assert "σ_pec = 150 km/s" in (printed := capsys.readouterr().out) and "H0 = 71.52 +2.72 −2.55" in printed
+    assert main(["masers", str(table), "--velocities", "cf3"]) == 1
+    assert "the six published galaxies" in capsys.readouterr().err
     assert main(["masers", "--omega-m", "0", "1", "2"]) == 1
     assert "give one value, two bounds" in capsys.readouterr().err

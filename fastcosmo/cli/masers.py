@@ -17,21 +17,24 @@ if TYPE_CHECKING:
 
 HELP = "H0 from megamasers: posterior, profile likelihood and Feldman–Cousins interval"
 
-_FREE = {"--omega-m": (0.0, 1.0), "--sigma-pec": (0.0, 1000.0)}
-
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("file", nargs="?", metavar="FILE", help="your own galaxies (the six of Pesce et al. 2020)")
     group = parser.add_argument_group("the model")
-    for flag, default in ("--omega-m", "0.315"), ("--sigma-pec", "250 km/s"):
-        low, high = _FREE[flag]
-        text = f"one value ({default}), two bounds to fit it between, or 'free' for {low:g} {high:g}"
+    for flag, default in ("--omega-m", "0.315"), ("--sigma-pec", "250 km/s; 150 with a named flow correction"):
+        text = f"one value ({default}), two bounds to fit it between, or 'free'"
         group.add_argument(flag, nargs="+", metavar="X", help=text)
     group.add_argument("--two-sided", action="store_true", help="use each distance's upper and lower errors")
     group.add_argument(
-        "--velocities", nargs="+", type=float, metavar="V", help="corrected velocities in km/s, in order"
+        "--velocities",
+        nargs="+",
+        metavar="V",
+        help="a flow correction of the six (groups, 2m++, cf3 or m2000), or your own velocities in km/s, in order",
     )
-    group.add_argument("--h0-prior", nargs=2, type=float, metavar="H0", help="the posterior's range of H0 (50 200)")
+    group = parser.add_argument_group("the posterior")
+    group.add_argument("--h0-prior", nargs=2, type=float, metavar="H0", help="the range of H0 (50 200)")
+    group.add_argument("--velocity-prior", choices=("invariant", "flat"), help="flat is the paper's (invariant)")
+    group.add_argument("--method", choices=("quadrature", "emcee"), help="how to sample it (quadrature)")
     group = parser.add_argument_group("further analyses")
     group.add_argument("--feldman-cousins", action="store_true", help="build the confidence belt from mocks")
     group.add_argument("--mocks", type=int, metavar="N", help="at each grid value (10000); implies --feldman-cousins")
@@ -46,8 +49,8 @@ def run(args: argparse.Namespace) -> Report:
             model[name] = _setting(flag, words)
     options: dict[str, Any] = {"seed": args.seed, "progress": args.progress}
     report, profile = Report(), fc.profile_h0(masers, **model)
-    prior: dict[str, Any] = {"H0": tuple(args.h0_prior)} if args.h0_prior else {}
-    posterior = fc.sample_h0(masers, **model, **prior, **options)
+    given = {"H0": args.h0_prior, "velocity_prior": args.velocity_prior, "method": args.method}
+    posterior = fc.sample_h0(masers, **model, **{name: value for name, value in given.items() if value}, **options)
     settings = {name: profile.provenance.settings[name] for name in ("Omega_m0", "sigma_pec", "two_sided", "galaxies")}
     report.lines += [f"{len(masers)} galaxies; {_describe(settings)}", *masers.notes, ""]
     report.numbers = {"parameters": posterior.summary()["parameters"], "settings": settings, "notes": masers.notes}
@@ -76,16 +79,16 @@ def run(args: argparse.Namespace) -> Report:
 
 def add_tension(report: Report, posterior: "Posterior", profile: "Profile") -> None:
     """Add the table of tensions with other probes."""
-    from ..masers.tension import PROBES, tension_h0
+    from ..masers.tension import REFERENCES, tension_h0
 
     bayesian, frequentist = tension_h0(posterior), tension_h0(profile)
     report.numbers["tension"] = {
-        name: vars(probe) | {"posterior": bayesian[name], "profile": frequentist[name]}
-        for name, probe in PROBES.items()
+        name: vars(other) | {"posterior": bayesian[name], "profile": frequentist[name]}
+        for name, other in REFERENCES.items()
     }
     report.lines.append(f"{'Tension with':17}{'H0':16}{'posterior':>10}{'profile':>9}")
-    for name, probe in PROBES.items():
-        report.lines.append(f"  {name:15}{probe!s:16}{bayesian[name]:9.2f}σ{frequentist[name]:8.2f}σ")
+    for name, other in REFERENCES.items():
+        report.lines.append(f"  {name:15}{other!s:16}{bayesian[name]:9.2f}σ{frequentist[name]:8.2f}σ")
 
 
 def _read(args: argparse.Namespace) -> "Masers":
@@ -93,16 +96,28 @@ def _read(args: argparse.Namespace) -> "Masers":
     masers = fc.datasets.megamasers() if args.file is None else fc.Masers.read(args.file, **options)
     if args.velocities is None:
         return masers
-    if len(args.velocities) != len(masers):
-        raise InputError(f"--velocities has {len(args.velocities)} values for {len(masers)} galaxies")
-    return replace(masers, velocity=args.velocities, notes=(*masers.notes, "the velocities are from --velocities"))
+    try:
+        velocities: Any = [float(word) for word in args.velocities]
+    except ValueError:
+        if args.file is None and len(args.velocities) == 1:
+            return fc.datasets.megamasers(velocities=args.velocities[0])
+        raise InputError(
+            f"--velocities {' '.join(args.velocities)}: give one number for each galaxy, and put FILE before it; "
+            "the named corrections are for the six published galaxies"
+        ) from None
+    if len(velocities) != len(masers):
+        raise InputError(f"--velocities has {len(velocities)} values for {len(masers)} galaxies")
+    note = (
+        "the velocities are from --velocities; if they are corrected for the flow, --sigma-pec should be what is left"
+    )
+    return replace(masers, velocity=velocities, notes=(*masers.notes, note))
 
 
-def _setting(flag: str, words: list[str]) -> float | tuple[float, float]:
+def _setting(flag: str, words: list[str]) -> float | tuple[float, float] | str:
     try:
         match words:
             case ["free"]:
-                return _FREE[flag]
+                return "free"
             case [value]:
                 return float(value)
             case [low, high]:

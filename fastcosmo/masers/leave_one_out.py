@@ -29,6 +29,18 @@ class LeaveOneOut(Record):
         """How far the best H0 moves without each galaxy, in km/s/Mpc."""
         return np.array([each.best - self.full.best for each in self.profiles])
 
+    @property
+    def valid(self) -> bool:
+        """Whether every profile is."""
+        return self.full.valid and all(each.valid for each in self.profiles)
+
+    @property
+    def notes(self) -> list[str]:
+        """Those of every profile."""
+        titles = ["with all", *(f"without {name}" for name in self.names)]
+        fits = zip(titles, (self.full, *self.profiles), strict=True)
+        return [f"{title}: {note}" for title, each in fits for note in each.notes]
+
     def __getitem__(self, name: str) -> Profile:
         """The profile without the galaxy of that name."""
         if self.names.count(name) != 1:
@@ -43,17 +55,23 @@ class LeaveOneOut(Record):
             {"without": name, **each.summary()["parameters"]["H0"], "shift": shift, "valid": each.valid}
             for name, each, shift in zip(self.names, self.profiles, self.shifts.tolist(), strict=True)
         ]
-        return {"parameters": self.full.summary()["parameters"], "rows": rows, "simulated": self.provenance.simulated}
+        return {
+            "parameters": self.full.summary()["parameters"],
+            "rows": rows,
+            "valid": self.valid,
+            "notes": self.notes,
+            "simulated": self.provenance.simulated,
+        }
 
     def __repr__(self) -> str:
         width = max(map(len, self.names))
         rows = [
-            "; ".join(
-                [f"without {name:{width}}  {each.quote()}  shift {shift:+.2f}", *each.notes, *each.interval().notes]
-            )
+            "; ".join([f"without {name:{width}}  {each.quote()}  shift {shift:+.2f}", *each.interval().notes])
             for name, each, shift in zip(self.names, self.profiles, self.shifts, strict=True)
         ]
-        return "\n  ".join([f"Leave one out{self.provenance.tag}: H0 = {self.full.quote()} from all", *rows])
+        state = "" if self.valid else ", NOT VALID"
+        title = f"Leave one out{self.provenance.tag}: H0 = {self.full.quote()} from all{state}"
+        return "\n  ".join([title, *rows, *self.notes])
 
 
 def leave_one_out_h0(

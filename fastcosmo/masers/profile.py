@@ -19,24 +19,22 @@ def profile_h0(
 ) -> Profile:
     """The profile of H0, in km/s/Mpc, over the true velocities v1, v2, ... and whatever else is free.
 
-    A pair of bounds frees `Omega_m0` or `sigma_pec` (km/s). With `sigma_pec` free, the velocities are integrated out.
-    `two_sided` uses each distance's upper and lower errors in place of their mean.
+    "free", or a pair of bounds, frees `Omega_m0` or `sigma_pec` (km/s; by default the catalogue's own). `two_sided`
+    uses each distance's upper and lower errors in place of their mean.
     """
     model = Model(masers, Omega_m0, sigma_pec, two_sided)
     objective, values = model.objective(), None if grid is None else model.parameters.grid("H0", grid)
     # With only the velocities to fit, the one vectorised pass below does the whole grid.
-    alone = not any(isinstance(each, tuple) for each in model.settings.values())
+    alone = not (model.fits_matter or model.fits_scatter)
     scan = scan_parameter(objective, "H0", values, restarts=0, fit=not alone)
-    if model.marginal:
-        return Profile(**profile_fields(objective, scan), provenance=model.provenance())
 
     points = np.empty((len(NAMES), len(scan.grid) + 1))
     points[:, :-1], points[:, -1] = scan.params.T, scan.best.params
-    chi2, velocities = model.fit_velocities(points)
+    costs, velocities = model.fit_velocities(points)
     velocities.setflags(write=False)
     if alone:
-        scan.delta_chi2[:] = chi2[:-1] - scan.best.chi2
-        scan.converged[:] = np.isfinite(chi2[:-1])
+        scan.delta_chi2[:] = costs[:-1] - scan.best.chi2
+        scan.converged[:] = np.isfinite(costs[:-1])
     fields, names = profile_fields(objective, scan), model.velocity_names
     for name, row, best in zip(names, velocities[:, :-1], velocities[:, -1].tolist(), strict=True):
         fields["nuisance"][name], fields["best_fit"][name] = row, best

@@ -1,10 +1,17 @@
 """Tension between measurements of H0."""
 
 import math
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
+from .. import checks
+from ..errors import InputError
+from ..inference.belt import Belt
 from ..inference.posterior import Posterior
 from ..inference.profile import Profile
+
+# A result that holds H0; or (value, error), or (value, upper error, lower error), in km/s/Mpc.
+Source = Posterior | Profile | Belt | Sequence[float]
 
 
 @dataclass(frozen=True)
@@ -16,17 +23,27 @@ class Measurement:
     minus: float
 
     @classmethod
-    def of(cls, result: Posterior | Profile) -> "Measurement":
-        """A posterior's mean and standard deviation, or a profile's best fit and Wilks' interval."""
-        if isinstance(result, Posterior):
-            return cls(result["H0"].mean, result["H0"].std, result["H0"].std)
-        interval = result.interval()
-        return cls(result.best, interval.upper - result.best, result.best - interval.lower)
+    def of(cls, source: Source, name: str = "result") -> "Measurement":
+        """A posterior's mean and standard deviation, a profile's or a belt's best fit and interval, or the numbers."""
+        if isinstance(source, Posterior):
+            return cls(source["H0"].mean, source["H0"].std, source["H0"].std)
+        if isinstance(source, Profile | Belt):
+            if source.name != "H0":
+                raise InputError(f"{name} is a profile of {source.name}, not of H0")
+            interval = source.interval()
+            return cls(source.best, interval.upper - source.best, source.best - interval.lower)
+        if not isinstance(source, tuple | list) or len(source) not in (2, 3):
+            raise InputError(f"{name} = {source!r} is not a result, (H0, error) or (H0, upper error, lower error)")
+        value = checks.number(f"H0 of {name}", source[0], 0)
+        errors = [checks.number(f"an error of {name}", error, 0) for error in source[1:]]
+        return cls(value, errors[0], errors[-1])
 
     def tension(self, other: "Measurement") -> float:
         """|ΔH0| / √(σ₁² + σ₂²), each error taken on the side that faces the other measurement."""
         low, high = sorted((self, other), key=lambda each: each.value)
-        return (high.value - low.value) / math.hypot(low.plus, high.minus)
+        if not (error := math.hypot(low.plus, high.minus)):
+            raise InputError(f"neither {low} nor {high} has an error, so they have no tension in σ")
+        return (high.value - low.value) / error
 
     def __str__(self) -> str:
         return f"{self.value:g} " + (
@@ -34,16 +51,23 @@ class Measurement:
         )
 
 
-# Barua et al. 2025 (arXiv:2502.11998), Table 1.
-PROBES = {
+# The values of Barua et al. 2025 (arXiv:2502.11998), Table 1, which lists that of SH0ES under Pantheon+.
+REFERENCES = {
     "Planck 2018": Measurement(67.36, 0.54, 0.54),
-    "Pantheon+": Measurement(73.04, 1.04, 1.04),
+    "SH0ES": Measurement(73.04, 1.04, 1.04),
     "TDCOSMO": Measurement(74.2, 1.6, 1.6),
     "TDCOSMO+SLACS": Measurement(67.4, 4.1, 3.2),
 }
 
 
-def tension_h0(result: Posterior | Profile) -> dict[str, float]:
-    """The tension, in σ, of a posterior or a profile of H0 with each of the PROBES."""
+def tension_h0(result: Source, references: Mapping[str, Source] | None = None) -> dict[str, float]:
+    """The tension, in σ, of a result for H0 with each of the `references`, which it takes to be independent of it.
+
+    They map names to results, to (H0, error) or to (H0, upper error, lower error). The default is four published ones.
+    """
+    if not isinstance(references, Mapping | None):
+        raise InputError(f"references = {references!r} must map names to values, as in {{'mine': (70.0, 2.0)}}")
     ours = Measurement.of(result)
-    return {name: ours.tension(probe) for name, probe in PROBES.items()}
+    if references is None:
+        return {name: ours.tension(other) for name, other in REFERENCES.items()}
+    return {name: ours.tension(Measurement.of(other, f"references[{name!r}]")) for name, other in references.items()}

@@ -7,13 +7,12 @@ from ..inference.posterior import ONE_SIGMA
 from ..masers.feldman_cousins import feldman_cousins_h0
 from ..masers.posterior import sample_h0
 from ..masers.profile import profile_h0
-from ..masers.tension import PROBES, Measurement, tension_h0
+from ..masers.tension import REFERENCES, Measurement, tension_h0
 from .comparison import Row
 
 _PHYSICAL, _WIDE = (0.0, 1.0), (-5.0, 100.0)
-_PUBLISHED_TENSION = {"Planck 2018": "2.13σ", "Pantheon+": "0.2σ", "TDCOSMO": "0.2σ", "TDCOSMO+SLACS": "1.4σ"}
-# A mock costs far more with Ωm free. This many give the 68% interval's ends to 0.05 km/s/Mpc.
-_FREE_MOCKS = 4000
+_POSTERIOR: dict[str, Any] = {"velocity_prior": "flat", "velocity_bounds": (500.0, 20_000.0), "method": "emcee"}
+_PUBLISHED_TENSION = {"Planck 2018": "2.13σ", "SH0ES": "0.2σ", "TDCOSMO": "0.2σ", "TDCOSMO+SLACS": "1.4σ"}
 
 
 def analyses(seed: int, progress: bool) -> dict[str, Any]:
@@ -21,14 +20,15 @@ def analyses(seed: int, progress: bool) -> dict[str, Any]:
     masers = megamasers()
     options: dict[str, Any] = {"seed": seed, "progress": progress}
     return {
-        "posterior": sample_h0(masers, **options),
+        "posterior": sample_h0(masers, **_POSTERIOR, **options),
+        "posterior_invariant": sample_h0(masers, **options),
         "profile": profile_h0(masers),
-        "posterior_free_omega_m": sample_h0(masers, Omega_m0=_PHYSICAL, **options),
+        "posterior_free_omega_m": sample_h0(masers, Omega_m0=_PHYSICAL, **_POSTERIOR, **options),
         "profile_free_omega_m": profile_h0(masers, Omega_m0=_PHYSICAL),
         "profile_unphysical_omega_m": profile_h0(masers, Omega_m0=_WIDE),
         "profile_two_sided": profile_h0(masers, two_sided=True),
         "feldman_cousins": feldman_cousins_h0(masers, **options),
-        "feldman_cousins_free_omega_m": feldman_cousins_h0(masers, Omega_m0=_PHYSICAL, mocks=_FREE_MOCKS, **options),
+        "feldman_cousins_free_omega_m": feldman_cousins_h0(masers, Omega_m0=_PHYSICAL, **options),
     }
 
 
@@ -39,8 +39,15 @@ def comparison(results: dict[str, Any]) -> list[Row]:
 
 def _fixed_rows(results: dict[str, Any]) -> list[Row]:
     h0, profile = results["posterior"]["H0"], results["profile"]
+    invariant = results["posterior_invariant"]["H0"]
     return [
         Row("H0, posterior", "73.9 ± 3.0", f"{h0.mean:.2f} ± {h0.std:.2f}", "They agree within rounding and sampling."),
+        Row(
+            "H0, posterior, our default prior",
+            "none",
+            f"{invariant.mean:.2f} ± {invariant.std:.2f}",
+            "The paper's flat prior on each true velocity favours a high H0. Our default favours none.",
+        ),
         Row(
             "H0, profile",
             "73.5 +3.0 −2.9",
@@ -112,7 +119,7 @@ def _tension_rows(results: dict[str, Any]) -> list[Row]:
     rows, posterior, profile = [], Measurement(73.9, 3.0, 3.0), Measurement(73.5, 3.0, 2.9)
     bayesian, frequentist = tension_h0(results["posterior"]), tension_h0(results["profile"])
     for name, published in _PUBLISHED_TENSION.items():
-        probe = PROBES[name]
+        probe = REFERENCES[name]
         reason = (
             f"With the errors that face each other, the paper's own rounded posterior gives "
             f"{posterior.tension(probe):.2f}σ and its profile {profile.tension(probe):.2f}σ; "
@@ -121,6 +128,8 @@ def _tension_rows(results: dict[str, Any]) -> list[Row]:
         if probe.plus != probe.minus:
             mean = Measurement(probe.value, *[(probe.plus + probe.minus) / 2] * 2)
             reason += f" With the mean of the two errors, its posterior gives {posterior.tension(mean):.2f}σ."
+        if name == "SH0ES":
+            reason += " It lists this value under Pantheon+."
         ours = f"{bayesian[name]:.2f}σ (posterior), {frequentist[name]:.2f}σ (profile)"
         rows.append(Row(f"Tension with {name}, {probe}", published, ours, reason))
     return rows

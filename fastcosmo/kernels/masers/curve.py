@@ -37,12 +37,15 @@ def hosts_chi2(
         slope = (math.sqrt(1 + curvature * transverse[i] ** 2) * slowness - distance) * a
         # The bend adds about a thousandth to χ², so the mean gradient of 1/h will do for the local one.
         bend = ((slowness - 1) / z - 2 * slope) * a * (1 / SPEED_OF_LIGHT)
-        gap = scale * SPEED_OF_LIGHT * distance - hosts.distance[i]
-        weight = 1 / (hosts.distance_variance[i] + (scale * slope) ** 2 * velocity_variance)
-        shift = -gap * weight * scale * slope * velocity_variance  # Of the true velocity from the measured one.
-        bow = 0.5 * bend * shift * shift
-        gap += scale * bow
-        true_distance = SPEED_OF_LIGHT * distance + slope * shift + bow
+        shift, gap, weight = 0.0, 0.0, 0.0  # The shift is that of the true velocity from the measured one.
+        tangent, lever = 0.0, 0.0
+        for _ in range(2):  # On the tangent at the measured velocity, and then on that at the true one.
+            tangent = SPEED_OF_LIGHT * distance - 0.5 * bend * shift * shift
+            lever = slope + bend * shift
+            gap = scale * tangent - hosts.distance[i]
+            weight = 1 / (hosts.distance_variance[i] + (scale * lever) ** 2 * velocity_variance)
+            shift = -gap * weight * scale * lever * velocity_variance
+        true_distance = tangent + lever * shift
         chi2 += gap * gap * weight
         gradient += gap * weight * true_distance
         information += weight * true_distance * true_distance

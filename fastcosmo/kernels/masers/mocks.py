@@ -1,75 +1,183 @@
-"""Likelihood ratios of mock megamasers. Their velocities and distances have the shape (galaxies, mocks)."""
+"""Likelihood ratios of mock megamasers, fitted side by side, one to a vector lane.
+
+On the tangent to the distance curve, a galaxy's best velocity and its χ² have closed forms. Each pass moves the tangent
+to that velocity, and takes one Newton step in the `scale` 1/H0, the `matter` Ωm and the `scatter` σ_pec².
+"""
 
 import math
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ...checks import Floats
-from ..jit import kernel
-from .model import galaxy_terms, hubble_distance
+from ..jit import inline, kernel
+from .model import ERR_MINUS, ERR_PLUS, LEAST_VARIANCE, SCATTER_WEIGHT, VELOCITY_ERR, hubble_distance, scatter_term
 
-# Mocks are fitted side by side, one to a vector lane. Their numbers lie at fixed offsets in one row for each galaxy
-# and one for the sums, since the compiler will not vectorise over many arrays that might overlap.
-_LANES = 128
-_OBSERVED, _MEASURED, _TRUE, _RESPONSE = range(0, 4 * _LANES, _LANES)
-_SCALE, _STEP, _CHI2, _GAIN, _SLOPE, _CURVATURE = range(0, 6 * _LANES, _LANES)
-
-_TOLERANCE = 1e-5  # The last Newton step's gain is subtracted too, which leaves about 1e-7.
-_ITERATIONS = 8
+_LANES = 64
+_TOLERANCE = 1e-4  # The last Newton step's gain is subtracted too, which leaves about 1e-5.
+_PASSES = 25
 
 
-@kernel
-def _add_galaxy(galaxy: Floats, sums: Floats, matter: float, weight: float, upper: float, lower: float) -> None:
-    """Take one galaxy's Newton step in its velocity, and add what is left of its terms to the equation for 1/H0."""
+class Span(NamedTuple):
+    """A nuisance parameter's start and bounds. A step at most halves or doubles its distance from `origin`."""
+
+    start: float
+    low: float
+    high: float
+    origin: float
+
+
+def _lanes_of(*names: str) -> np.dtype[np.void]:
+    # A record's rows lie at fixed offsets. The compiler will not vectorise over many arrays that might overlap.
+    return np.dtype([(name, np.float64, _LANES) for name in names], align=True)
+
+
+GALAXY = _lanes_of("observed", "measured", "velocity")
+# Derivatives are those of half the cost. `doubt` bounds the error that the tangents leave, and `least` is the cost that
+# the next step should reach, or NaN if that step is still large.
+FIT = _lanes_of(
+    *("scale", "matter", "scatter", "cost", "doubt", "least"),
+    *("by_scale", "by_scale_twice"),
+    *("by_matter", "by_matter_twice", "by_matter_and_scale"),
+    *("by_scatter", "by_scatter_twice", "by_scatter_and_scale"),
+)
+
+
+@inline
+def _clear_sums(fit: Any) -> None:
     for lane in range(_LANES):
-        scale = sums[_SCALE + lane]
-        velocity = galaxy[_TRUE + lane] + galaxy[_RESPONSE + lane] * sums[_STEP + lane]
-        distance, slope, _ = hubble_distance(velocity, matter)
-        residual, offset = scale * distance - galaxy[_MEASURED + lane], velocity - galaxy[_OBSERVED + lane]
-        pull = upper if residual > 0 else lower
-        gradient = weight * offset + pull * residual * scale * slope
-        softness = 1 / (weight + pull * (scale * slope) ** 2)
-        mixed = pull * slope * (scale * distance + residual)
-        galaxy[_TRUE + lane], galaxy[_RESPONSE + lane] = velocity - gradient * softness, -mixed * softness
-        sums[_CHI2 + lane] += weight * offset * offset + pull * residual * residual
-        sums[_GAIN + lane] += gradient * gradient * softness
-        sums[_SLOPE + lane] += pull * residual * distance - mixed * gradient * softness
-        sums[_CURVATURE + lane] += pull * distance * distance - mixed * mixed * softness
+        fit.cost[lane] = fit.doubt[lane] = fit.by_scale[lane] = fit.by_scale_twice[lane] = 0.0
+        fit.by_matter[lane] = fit.by_matter_twice[lane] = fit.by_matter_and_scale[lane] = 0.0
+        fit.by_scatter[lane] = fit.by_scatter_twice[lane] = fit.by_scatter_and_scale[lane] = 0.0
+
+
+@inline
+def _add_galaxy(fit: Any, galaxy: Any, table: Floats, i: int, with_matter: bool, with_scatter: bool) -> None:
+    """Add galaxy i's terms to each lane's sums, and move its velocities to the best on their tangents."""
+    upper, lower = table[ERR_PLUS, i] ** 2, table[ERR_MINUS, i] ** 2
+    own_variance = table[VELOCITY_ERR, i] ** 2 + LEAST_VARIANCE
+    scatter_weight = table[SCATTER_WEIGHT, i]
+    for lane in range(_LANES):
+        scale, scatter = fit.scale[lane], fit.scatter[lane]
+        velocity, observed = galaxy.velocity[lane], galaxy.observed[lane]
+        velocity_variance = own_variance + scatter
+        distance, slope, bend, response = hubble_distance(velocity, fit.matter[lane])
+        tangent = distance + slope * (observed - velocity)
+        gap = scale * tangent - galaxy.measured[lane]
+        lever = scale * slope
+        weight = 1 / ((upper if gap > 0 else lower) + lever * lever * velocity_variance)
+        pull = gap * weight
+        move = observed - pull * lever * velocity_variance - velocity
+        galaxy.velocity[lane] = velocity + move
+        bow = pull * scale * bend * move * move  # What the curve's bend adds to χ² over that move.
+        fitted = distance + slope * move
+        mirrored = 2 * fitted - tangent  # The derivative of `pull` by the scale, over `weight`.
+
+        fit.cost[lane] += gap * pull + bow
+        fit.doubt[lane] += abs(bow * bend * move) * 10
+        fit.by_scale[lane] += pull * (fitted + 0.5 * bend * move * move)
+        fit.by_scale_twice[lane] += weight * mirrored * mirrored - (pull * slope) ** 2 * velocity_variance
+        if with_matter:
+            # To first order in z, the response grows as the distance, and the second derivative is 4 response² D.
+            by_matter = response * (fitted + slope * move)
+            fit.by_matter[lane] += pull * scale * by_matter
+            fit.by_matter_twice[lane] += scale * by_matter * (weight * scale * by_matter + 4 * pull * response)
+            fit.by_matter_and_scale[lane] += (weight * mirrored * scale + pull) * by_matter
+        if with_scatter:
+            relief = (pull * lever) ** 2
+            price = scatter_weight / (1 + scatter_weight * scatter)
+            fit.cost[lane] += scatter_term(scatter_weight, scatter)
+            fit.by_scatter[lane] += 0.5 * (price - relief)
+            fit.by_scatter_twice[lane] += relief * lever * lever * weight - 0.5 * price * price
+            fit.by_scatter_and_scale[lane] -= pull * lever * (lever * weight * mirrored + pull * slope)
+
+
+@inline
+def _bounded_step(value: float, span: Span, gradient: float, curvature: float) -> tuple[float, float]:
+    """Newton's step, as far as the span allows, and what it gains."""
+    curvature = max(curvature, 1e-100)
+    reach = value - span.origin
+    step = min(max(-gradient / curvature, span.low - value, -0.5 * reach), span.high - value, reach)
+    return step, -step * (2 * gradient + curvature * step)
+
+
+@inline
+def _step(fit: Any, free: bool, matter: Span, scatter: Span) -> int:
+    """Take each lane's step, with H0 `free` or held. Returns how many lanes have not settled.
+
+    With the scale eliminated, Ωm and σ_pec are all but independent, and each takes its own step.
+    """
+    unsettled = 0
+    for lane in range(_LANES):
+        scale, by_scale = fit.scale[lane], fit.by_scale[lane]
+        matter_link, scatter_link = fit.by_matter_and_scale[lane], fit.by_scatter_and_scale[lane]
+        softness = 1 / max(fit.by_scale_twice[lane], 1e-100) if free else 0.0
+        matter_step, matter_gain = _bounded_step(
+            fit.matter[lane],
+            matter,
+            fit.by_matter[lane] - matter_link * by_scale * softness,
+            fit.by_matter_twice[lane] - matter_link * matter_link * softness,
+        )
+        scatter_step, scatter_gain = _bounded_step(
+            fit.scatter[lane],
+            scatter,
+            fit.by_scatter[lane] - scatter_link * by_scale * softness,
+            fit.by_scatter_twice[lane] - scatter_link * scatter_link * softness,
+        )
+        scale_step = -(by_scale + matter_link * matter_step + scatter_link * scatter_step) * softness
+        fit.scale[lane] = scale + min(max(scale_step, -0.4 * scale), 0.4 * scale)
+        fit.matter[lane] += matter_step
+        fit.scatter[lane] += scatter_step
+        gain = by_scale * by_scale * softness + matter_gain + scatter_gain
+        settled = gain + fit.doubt[lane] < _TOLERANCE
+        fit.least[lane] = fit.cost[lane] - gain if settled else math.nan
+        unsettled += not settled
+    return unsettled
 
 
 @kernel
-def fit_h0_alone(truth: Floats, table: Floats, velocities: Floats, distances: Floats, out: Floats) -> None:
-    """Δχ² of the true H0 in each mock, with Ωm and σ_pec fixed, or NaN where Newton's method did not settle."""
-    galaxies, sums = np.empty((table.shape[1], 4 * _LANES)), np.empty(6 * _LANES)
+def likelihood_ratios(
+    h0: float,
+    matter: Span,
+    scatter: Span,
+    table: Floats,
+    velocities: Floats,
+    distances: Floats,
+    fits: Any,
+    galaxies: Any,
+    out: Floats,
+) -> None:
+    """Δχ² of the true `h0` in each mock, or NaN where Newton's method did not settle.
+
+    Velocities and distances are shaped (galaxies, mocks). `fits`, one FIT, and `galaxies`, a GALAXY each, are scratch.
+    """
+    fit = fits[0]
     for first in range(0, len(out), _LANES):
         count = min(_LANES, len(out) - first)
         for i in range(len(galaxies)):
+            galaxy = galaxies[i]
             for lane in range(_LANES):
                 mock = first + min(lane, count - 1)
-                galaxies[i, _OBSERVED + lane] = galaxies[i, _TRUE + lane] = velocities[i, mock]
-                galaxies[i, _MEASURED + lane], galaxies[i, _RESPONSE + lane] = distances[i, mock], 0.0
+                galaxy.observed[lane] = galaxy.velocity[lane] = velocities[i, mock]
+                galaxy.measured[lane] = distances[i, mock]
         for lane in range(_LANES):
-            sums[_SCALE + lane], sums[_STEP + lane] = 1 / truth[0], 0.0
-        for free in range(2):
-            for iteration in range(_ITERATIONS):
-                for k in range(_CHI2, len(sums)):
-                    sums[k] = 0.0
-                for i in range(len(galaxies)):
-                    _, weight, _, upper, lower = galaxy_terms(table, i, truth[2])
-                    _add_galaxy(galaxies[i], sums, truth[1], weight, upper, lower)
-                pending = 0
-                for lane in range(_LANES):
-                    curvature, limit = max(sums[_CURVATURE + lane], 1e-100), 0.4 * sums[_SCALE + lane]
-                    step = -sums[_SLOPE + lane] / curvature
-                    sums[_GAIN + lane] -= free * step * sums[_SLOPE + lane]
-                    sums[_STEP + lane] = min(max(step, -limit), limit)
-                    pending += not sums[_GAIN + lane] < _TOLERANCE
-                done = pending == 0 or iteration == _ITERATIONS - 1
-                for lane in range(_LANES):  # The held fit's last pass gives the free fit its first step.
-                    sums[_STEP + lane] *= 1.0 if free or done else 0.0
-                    sums[_SCALE + lane] += sums[_STEP + lane]
-                if done:
+            fit.scale[lane] = 1 / h0
+            fit.matter[lane] = matter.start
+            fit.scatter[lane] = scatter.start
+        for stage in range(2):
+            free = stage == 1
+            for turn in range(_PASSES):
+                fresh = turn > 0 or not free  # The held fit's last sums give the free fit its first step.
+                if fresh:
+                    _clear_sums(fit)
+                    for i in range(len(galaxies)):
+                        if scatter.low < scatter.high:  # With constants, each case compiles to a loop of its own.
+                            _add_galaxy(fit, galaxies[i], table, i, True, True)
+                        elif matter.low < matter.high:
+                            _add_galaxy(fit, galaxies[i], table, i, True, False)
+                        else:
+                            _add_galaxy(fit, galaxies[i], table, i, False, False)
+                if not _step(fit, free, matter, scatter) and fresh:
                     break
             for lane in range(count):
-                least = sums[_CHI2 + lane] - sums[_GAIN + lane] if sums[_GAIN + lane] < _TOLERANCE else math.nan
-                out[first + lane] = abs(out[first + lane] - least) if free else least
+                out[first + lane] = abs(out[first + lane] - fit.least[lane]) if free else fit.least[lane]
