@@ -41,10 +41,10 @@ def test_a_profile_rises_by_one_at_its_ends(probes, name, scales):
 
 
 def test_contours_follow_the_plain_chi2(probes):
-    contours = fc.profile_cosmology(*probes[:2], model="w0wacdm", scan=("w0", "wa"), bounds={"wa": (-12, 5)})
-    path = max(contours.contour(0.6827), key=len)
-    for w0, wa in path[:: len(path) // 4]:
-        rise = least(probes[:2], {"Omega_m0": 0.35, "h_rd": 95}, w0=w0, wa=wa) - contours.chi2_min
+    contours = fc.profile_cosmology(*probes[:2], model="wcdm", scan=("Omega_m0", "w0"))
+    (path,) = contours.contour(0.6827)
+    for omega_m, w0 in path[:: len(path) // 4]:
+        rise = least(probes[:2], {"h_rd": 95}, Omega_m0=omega_m, w0=w0) - contours.chi2_min
         assert rise == pytest.approx(2.30, abs=0.03)
 
 
@@ -108,7 +108,7 @@ def test_a_limit_is_given_when_no_mock_is_as_extreme(tmp_path, set_threads):
     np.testing.assert_array_equal(*found)
     assert test.is_limit and test.p_value == pytest.approx(3 / 2001, rel=0.01) and test.sigma < test.wilks_sigma
     assert "p < 0.0015" in repr(test) and "simulated" in repr(test) and "limit" in test.notes[0]
-    assert "$<" in test.to_latex() and "simulated" in test.to_latex()
+    assert "${<}" in test.to_latex() and "simulated" in test.to_latex()
     test.save(tmp_path / "test")
     assert fc.load(tmp_path / "test").summary() == test.summary()
 

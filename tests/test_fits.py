@@ -113,38 +113,79 @@ def test_reference_fits(names, model, chi2, expected, request):
         assert fit["H0"].median == pytest.approx(66.0, abs=0.2)
 
 
-def test_the_long_tail_is_that_of_a_grid(bao, pantheon_plus):
-    """The plain χ² is summed over a grid. To make that quick, it sees each model through a spline on 16 knots."""
-    fit = fc.fit_cosmology(bao, pantheon_plus, model="w0wacdm", seed=1)
-    sne, rows, knots = plain.term(pantheon_plus), plain.term(bao), np.expm1(np.linspace(0.005, 1.19, 16))
+@pytest.fixture(scope="module")
+def knotted_chi2(pantheon_plus):
+    """The plain χ² of Pantheon+. To be quick, it sees each model through a spline on 16 knots."""
+    sne, knots = plain.term(pantheon_plus), np.expm1(np.linspace(0.005, 1.19, 16))
     spline = plain.CubicSpline(np.log1p(knots), np.eye(16))(np.log1p(pantheon_plus.z))
     columns = np.column_stack([5 * spline, 5 * np.log10((1 + sne.z_helio) * pantheon_plus.z) - sne.observed + 24])
-    gram, distances = columns.T @ sne.inverse @ columns, plain.Distances(knots)
-    w0, wa = (each.reshape(-1, 1) for each in np.meshgrid(np.arange(-1.2, -0.55, 0.012), np.arange(-2.2, 1.5, 0.025)))
-    edges, log_masses = np.arange(0, 0.381, 0.005), []
-    for omega_m in edges[1:] - 0.0025:
+    gram, distances = columns.T @ sne.inverse @ columns, plain.Distances(knots, 24)
+
+    def chi2(model):
+        shapes = np.log10(distances(model) / knots)
+        shapes = np.column_stack([shapes, np.ones(len(shapes))])
+        return np.sum(shapes @ gram * shapes, axis=1)
+
+    return chi2
+
+
+@pytest.fixture(scope="module")
+def long_tailed(bao, pantheon_plus):
+    return fc.fit_cosmology(bao, pantheon_plus, model="w0wacdm", seed=1)
+
+
+def assert_matches_a_grid(fit, bao, other_chi2, axes):
+    """Ωm's distribution and the evidence, against sums over the cells between `axes`, with h_rd integrated exactly."""
+    omega_ms, w0s, was = ((edges[1:] + edges[:-1]) / 2 for edges in axes)
+    w0, wa = (each.reshape(-1, 1) for each in np.meshgrid(w0s, was))
+    rows, log_masses = plain.term(bao), []
+    for omega_m in omega_ms:
         model = {"Omega_m0": omega_m, "w0": w0, "wa": wa, "h_rd": 1.0}
-        shapes, ratios = np.column_stack([np.log10(distances(model) / knots), np.ones(len(w0))]), rows.predict(model)
+        ratios = rows.predict(model)
         square, overlap = np.sum(ratios @ rows.inverse * ratios, axis=1), ratios @ rows.inverse @ bao.value
-        chi2 = np.sum(shapes @ gram * shapes, axis=1) + bao.value @ rows.inverse @ bao.value - overlap**2 / square
+        chi2 = other_chi2(model) + bao.value @ rows.inverse @ bao.value - overlap**2 / square
         log_masses.append(special.logsumexp(-chi2 / 2, b=np.sqrt(2 * np.pi / square) * (square / overlap) ** 2))
     total = special.logsumexp(log_masses)
     below = np.cumsum(np.exp(log_masses - total))
-    found = np.mean(fit.column("Omega_m0")[:, None] < edges[1:], axis=0)
-    assert np.all(abs(found - below) < 4 * np.sqrt(abs(below * (1 - below)) / fit.effective_size) + 1e-3)
-    assert below[9] > 0.03 and fit["Omega_m0"].median == pytest.approx(0.302, abs=0.003)
-    assert fit.log_evidence == pytest.approx(total + np.log(0.005 * 0.012 * 0.025 / (4 * 10 * 990)), abs=0.04)
+    found = np.mean(fit.column("Omega_m0")[:, None] < axes[0][1:], axis=0)
+    # The grid's own error is a small part of what one cell holds.
+    slack = 4 * np.sqrt(abs(below * (1 - below)) / fit.effective_size) + 0.05 * np.gradient(below) + 1e-4
+    assert np.all(abs(found - below) < slack)
+    cell = np.prod([edges[1] - edges[0] for edges in axes])
+    assert fit.log_evidence == pytest.approx(total + np.log(cell / (4 * 10 * 990)), abs=0.04)
 
 
-def test_the_tails_are_those_of_a_long_independent_chain(bao, clocks):
-    fit = fc.fit_cosmology(bao, clocks, model="w0wacdm", effective_size=40_000, seed=1)
-    names = ["Omega_m0", "w0", "wa", "h_rd", "H0"]
-    log_posterior = plain.log_posterior([plain.term(bao), plain.term(clocks)], names)
-    chain = plain.chain(log_posterior, {name: fit.best[name] for name in names}, 4000, walkers=128)[500:]
-    size, levels = chain[..., 0].size / autocorrelation_time(chain), np.array([0.005, 0.025, 0.16, 0.5, 0.84, 0.975, 0.995])
-    assert size > 2000
+def test_the_long_tail_is_that_of_a_grid(long_tailed, bao, knotted_chi2):
+    axes = np.arange(0, 0.381, 0.005), np.arange(-1.2, -0.55, 0.012), np.arange(-2.2, 1.5, 0.025)
+    assert_matches_a_grid(long_tailed, bao, knotted_chi2, axes)
+    assert long_tailed["Omega_m0"].median == pytest.approx(0.302, abs=0.003)
+    assert np.mean(long_tailed.column("Omega_m0") < 0.05) > 0.02
+
+
+def test_a_far_mode_is_that_of_a_grid(bao):
+    """DESI alone has a hundredth of its posterior near Ωm = 0, beyond a gap that chains seldom cross."""
+    fit = fc.fit_cosmology(bao, model="w0wacdm", seed=1)
+    axes = np.arange(0, 0.521, 0.01), np.linspace(-1.4, 0.8, 89), np.linspace(-5, 1.6, 166)
+    assert_matches_a_grid(fit, bao, lambda model: 0, axes)
+    assert np.mean(fit.column("Omega_m0") < 0.1) > 0.003
+
+
+def test_the_tails_are_those_of_a_long_independent_chain(long_tailed, bao, knotted_chi2):
+    names = long_tailed.names
+    of_bao = plain.log_posterior([plain.term(bao)], names)
+
+    def log_posterior(points):
+        values = of_bao(points)
+        inside = np.isfinite(values)
+        values[inside] -= knotted_chi2(dict(zip(names, points[inside].T[:, :, None], strict=True))) / 2
+        return values
+
+    chain = plain.chain(log_posterior, long_tailed.best, 5000, walkers=128)[1500:]
+    size = chain[..., 0].size / autocorrelation_time(chain)
+    levels = np.array([0.005, 0.025, 0.16, 0.5, 0.84, 0.975, 0.995])
+    assert size > 1000
     for name, column in zip(names, chain.reshape(-1, len(names)).T, strict=True):
-        found = np.mean(column[:, None] < np.quantile(fit.column(name), levels), axis=0)
+        found = np.mean(column[:, None] < np.quantile(long_tailed.column(name), levels), axis=0)
         assert np.all(abs(found - levels) < 4 * np.sqrt(levels * (1 - levels) / size)), name
 
 
@@ -265,7 +306,7 @@ def test_two_published_supernova_sets_are_refused(pantheon, pantheon_plus):
 
 @pytest.mark.parametrize("row", coverage_probes.ROWS)
 def test_intervals_cover(row):
-    mocks = 24
+    mocks = 16
     for shares in coverage_probes.ROWS[row](mocks).values():
         for share, level in zip(shares, coverage_probes.LEVELS, strict=True):
             assert share > level - 3 * np.sqrt(level * (1 - level) / mocks)

@@ -118,6 +118,12 @@ class Combined:
         run_chunks(task, count, _SECONDS)
         return out
 
+    def values(self, point: Floats) -> dict[str, float]:
+        """The model's parameters at a point, and every scale that the data fix, in its own units."""
+        names = self.model.names + self.scales
+        row = self.evaluate(self._tables, point[None]).columns(names)[0] if self.scales else point
+        return dict(zip(names, row.tolist(), strict=True))
+
     def expected(self, point: Floats, shape: Floats) -> list[Floats]:
         """What a point, whose curve is `shape`, expects of each probe's whitened `data`."""
         rows = self.evaluate(self._tables, point[None], curves=True).whitened[0] if self.scales else np.zeros(0)

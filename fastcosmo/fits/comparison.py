@@ -14,8 +14,10 @@ from ..errors import InputError
 from ..inference.goodness import chi2_tail
 from ..progress import progress_bar
 from ..records import Provenance, Record
+from ..tables import cells
+from ..tables.table import Table
 from .combined import Combined
-from .data import Fittable, gather, listed
+from .data import Fittable, gather, listed, used
 from .goodness import judge
 from .mocks import MockFitter, mock_tables
 from .models import MODELS, STANDARD, CosmologicalModel, Pairs
@@ -23,7 +25,7 @@ from .search import Best, ManyStarts
 
 MOCKS = 10_000
 
-_PILOT, _BLOCK = 64, 2000
+_PILOT, _BLOCK = (8, 64), 2000
 _LIMIT_CL = 0.95
 # Fits agree to about this, so a Δχ² that is closer than it to the data's is a tie.
 _TIE = 1e-4
@@ -52,7 +54,7 @@ class ModelComparison(Record):
     @property
     def label(self) -> str:
         """The data that were used, as in "supernovae and BAO"."""
-        return listed(list(self.provenance.inputs))
+        return listed(used(self.provenance))
 
     @property
     def delta_chi2(self) -> float:
@@ -117,8 +119,24 @@ class ModelComparison(Record):
         names = ["null", "model", "dof", "null_best", "best", "null_chi2", "chi2_min", "delta_chi2"]
         names += ["mocks", "exceeding", "p_value", "p_value_error", "is_limit", "sigma", "sigma_error"]
         names += ["wilks_p_value", "wilks_sigma"]
-        origin = {"data": list(self.provenance.inputs), "simulated": self.provenance.simulated}
+        origin = {"data": used(self.provenance), "simulated": self.provenance.simulated}
         return {name: getattr(self, name) for name in [*names, "valid", "notes"]} | origin
+
+    def to_latex(self) -> str:
+        """The test as a LaTeX `tabular`."""
+        if self.is_limit:
+            p_value, sigma = cells.limit("<", self.p_value, self.p_value), cells.limit(">", self.sigma, 0.1)
+        else:
+            p_value = cells.measurement(self.p_value, self.p_value_error)
+            sigma = cells.measurement(self.sigma, self.sigma_error)
+        gain = cells.number(self.delta_chi2, ".2f")
+        header = [cells.text(self.provenance.tag.strip()), cells.parameter("delta_chi2"), cells.parameter("p_value")]
+        rows = [
+            [cells.text(f"{self.mocks:,} mocks"), gain, p_value, sigma],
+            [cells.text("Wilks"), gain, cells.number(self.wilks_p_value), cells.number(self.wilks_sigma, ".2f")],
+        ]
+        title = f"{self.model} against {self.null}, on the {self.label}"
+        return Table([*header, cells.Cell(r"$\sigma$", "σ")], rows, title, self.notes).latex()
 
     def __repr__(self) -> str:
         state = "" if self.valid else ", NOT VALID"
@@ -175,17 +193,12 @@ def compare_models(
     if given.candles and not _is_quadratic(combined, truth, best):
         cautions.append("the mocks take the candles' likelihood as Gaussian, which is rough here, and so p is too")
 
-    def values(fit: Best, held: tuple[str, ...]) -> dict[str, float]:
-        names = [name for name in full.names + combined.scales if name not in held]
-        found = combined.evaluate(combined.tables(None), fit.point[None]).columns(names)[0]
-        return dict(zip(names, found.tolist(), strict=True))
-
     return ModelComparison(
         null=simple.title,
         model=full.title,
         dof=len(extra),
-        null_best=values(truth, extra),
-        best=values(best, ()),
+        null_best={name: value for name, value in combined.values(truth.point).items() if name not in extra},
+        best=combined.values(best.point),
         null_chi2=truth.chi2,
         chi2_min=best.chi2,
         mock_delta_chi2=gains,
@@ -212,7 +225,7 @@ def _mock_gains(
     combined: Combined, truth: Best, extra: tuple[str, ...], mocks: int, rng: np.random.Generator, progress: bool
 ) -> tuple[Floats, int]:
     """Each mock's Δχ², and the number whose fits did not converge."""
-    pilot = mock_tables(combined, truth, _PILOT, rng)
+    pilot = mock_tables(combined, truth, int(np.clip(mocks // 16, *_PILOT)), rng)
     simple, full = MockFitter(combined, truth.point, extra, pilot), MockFitter(combined, truth.point, (), pilot)
     gains, failures = np.empty(mocks), 0
     edges = [*range(0, mocks - 1, _BLOCK), mocks]  # No block has only one mock, which would be taken for real data.

@@ -3,18 +3,18 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, Protocol
+from typing import Any
 
 import numpy as np
 
 from ..candles.diagram import HubbleDiagram
+from ..candles.marginal import CandleLikelihood, marginal
 from ..catalogs import Candles, Masers
 from ..checks import Floats
 from ..errors import InputError
 from ..expansion.likelihood import NodeLikelihood
 from ..masers.hosts import hosts_of
 from ..probes.compressed import ProbeLikelihood
-from ..probes.nodes import Grid
 from ..probes.overlap import refuse_overlap
 from ..probes.probe import Probe
 from ..records import Provenance
@@ -23,30 +23,11 @@ from .models import CosmologicalModel
 Fittable = Probe | Masers | Candles | HubbleDiagram
 
 
-class CandleTerm(Protocol):
-    """What a fit asks of candles. A shape is g on the nodes of their own `grid`."""
-
-    @property
-    def grid(self) -> Grid: ...
-    @property
-    def label(self) -> str: ...
-    @property
-    def digest(self) -> str: ...
-    @property
-    def simulated(self) -> bool: ...
-    @property
-    def names(self) -> tuple[str, ...]: ...
-    def __len__(self) -> int: ...
-    def near(self, shape: Floats) -> NodeLikelihood: ...
-    def log_evidence(self, shapes: Floats) -> Floats: ...
-    def best(self, shape: Floats) -> tuple[dict[str, float], float]: ...
-    def sample(self, shapes: Floats, rng: np.random.Generator) -> Floats: ...
-    def cautions(self, shape: Floats) -> Sequence[str]: ...
-    def distances(self, shape: Floats) -> tuple[Floats, Floats, Floats]: ...
-
-
 class CalibratedDistances:
-    """A diagram that does not know its calibrators: its points and their covariance, with no relation to refit."""
+    """A diagram that does not know its calibrators: its points and their covariance, with no relation to refit.
+
+    It answers a fit as a CandleLikelihood does.
+    """
 
     label = "diagram"
     names = ()
@@ -54,6 +35,7 @@ class CalibratedDistances:
     def __init__(self, diagram: HubbleDiagram) -> None:
         self.diagram, self.likelihood = diagram, diagram.node_likelihood()
         self.grid, self.digest, self.simulated = self.likelihood.grid, diagram.digest, diagram.provenance.simulated
+        self.bounds: dict[str, tuple[float, float | None]] = {}
 
     def __len__(self) -> int:
         return len(self.diagram)
@@ -77,11 +59,14 @@ class CalibratedDistances:
         return self.diagram.z, self.diagram.log_distance, self.diagram.log_distance_err
 
 
+CandleTerm = CandleLikelihood | CalibratedDistances
+
+
 @dataclass(frozen=True)
 class Data:
     """Independent likelihoods. `catalogs` has the probes that are known row by row, by their digests.
 
-    `note` says what the result depends on that the caller did not name, and `settings` are for a provenance.
+    `note` says what the result depends on that the caller did not name.
     """
 
     probes: tuple[ProbeLikelihood, ...] = ()
@@ -89,7 +74,6 @@ class Data:
     candles: tuple[CandleTerm, ...] = ()
     catalogs: dict[str, Probe] = field(default_factory=dict)
     note: str = ""
-    settings: dict[str, Any] = field(default_factory=dict)
 
     @cached_property
     def labels(self) -> list[str]:
@@ -124,8 +108,19 @@ class Data:
     def provenance(self, settings: dict[str, Any], seed: int | None = None) -> Provenance:
         parts: tuple[Any, ...] = (*self.probes, *self.masers, *self.candles)
         inputs = {label: each.digest for label, each in zip(self.labels, parts, strict=True)}
-        scatter = {"sigma_pec": [each.sigma_pec for each in self.masers]} if self.masers else {}
-        return Provenance(inputs, settings | self.settings | scatter, seed, any(each.simulated for each in parts))
+        settings = settings | {"data": self.labels}
+        if self.masers:
+            settings["sigma_pec"] = [each.sigma_pec for each in self.masers]
+        for label, candles in zip(reversed(self.labels), reversed(self.candles), strict=False):
+            if isinstance(candles, CandleLikelihood):
+                settings[f"form of the {label}"] = vars(candles.form).copy()
+                inputs |= {f"{label}, {name}": sha for name, sha in candles.inputs.items() if name != candles.label}
+        return Provenance(inputs, settings, seed, any(each.simulated for each in parts))
+
+
+def used(provenance: Provenance) -> list[str]:
+    """The labels of a result's data."""
+    return list(provenance.settings.get("data", provenance.inputs))
 
 
 def listed(labels: Sequence[str]) -> str:
@@ -159,8 +154,8 @@ def gather(
 
     likelihoods, note = tuple(each.likelihood() for each in probes), ""
     if len(diagrams) == len(given):
-        if not all(getattr(each, "calibrators", ()) for each in diagrams):
-            return _without_calibrators(diagrams, model)
+        if not all(each.calibrators for each in diagrams):
+            return _without_calibrators(diagrams, model, trend)
         likelihoods = _calibrators(diagrams)
         note = (
             f"fitted together with the {listed([each.label for each in likelihoods])} that calibrated the diagram, "
@@ -168,22 +163,8 @@ def gather(
         )
     elif diagrams:
         note = "the diagram's relation is refitted with the cosmology, so its calibrators are not used"
-    terms = [_marginal(each, trend, form) for each in candles]
-    settings = {"trend": trend, "form": {name: _plain(value) for name, value in form.items()}} if candles else {}
-    return Data(likelihoods, tuple(masers), tuple(terms), {each.digest: each for each in probes}, note, settings)
-
-
-def _marginal(candles: Candles | HubbleDiagram, trend: bool | None, form: dict[str, Any]) -> CandleTerm:
-    from ..candles.marginal import marginal
-
-    if isinstance(candles, HubbleDiagram):
-        return marginal(candles, trend=trend)
-    return marginal(candles, trend=True if trend is None else trend, **form)
-
-
-def _plain(value: Any) -> Any:
-    """An option in a form that a result can store and JSON can show."""
-    return np.asarray(value).tolist()
+    terms = [marginal(each, trend, **({} if isinstance(each, HubbleDiagram) else form)) for each in candles]
+    return Data(likelihoods, tuple(masers), tuple(terms), {each.digest: each for each in probes}, note)
 
 
 def _calibrators(diagrams: list[HubbleDiagram]) -> tuple[ProbeLikelihood, ...]:
@@ -193,11 +174,16 @@ def _calibrators(diagrams: list[HubbleDiagram]) -> tuple[ProbeLikelihood, ...]:
     return tuple(diagrams[0].calibrators)
 
 
-def _without_calibrators(diagrams: list[HubbleDiagram], model: CosmologicalModel) -> Data:
+def _without_calibrators(diagrams: list[HubbleDiagram], model: CosmologicalModel, trend: bool | None) -> Data:
     if len(diagrams) > 1 or len(model.names) > 1:
         raise InputError(
             "a diagram made from an array of draws, or stored by an earlier version, does not know its calibrators, "
             "so by itself it gives only flat ΛCDM; pass them beside it, as in fit_cosmology(supernovae, diagram, ...)"
+        )
+    if trend is not None and trend != diagrams[0].trend:
+        raise InputError(
+            f"this diagram does not know its calibrators, so it cannot be refitted with trend={trend}; "
+            "give that option to hubble_diagram, or pass the calibrators beside it"
         )
     note = "not independent of the distances that calibrated the diagram, which give most of its precision"
     return Data(candles=(CalibratedDistances(diagrams[0]),), note=note)

@@ -2,9 +2,15 @@
 
 from typing import NamedTuple
 
+import numpy as np
+
 from ..inference.goodness import judge_chi2
 from .combined import Combined
+from .models import cosmology_of
 from .search import Best
+
+# In log10 of a distance, and so 0.005 mag.
+_DISTANCE_ERROR = 1e-3
 
 
 class Verdict(NamedTuple):
@@ -24,10 +30,13 @@ def judge(combined: Combined, best: Best) -> Verdict:
     # Each set has a scale or an offset of its own. Only one that stands alone is known to use up the model's freedom.
     used = 1 + (len(model.names) if len(data.labels) == 1 else 0)
     tests = [(label, part, count - used) for label, part, count in zip(data.labels, chi2, data.counts, strict=False)]
-    if model.priors:
-        point = dict(zip(combined.names, best.point.tolist(), strict=True))
-        pulls = [(point[name] - mean) / sd for name, (mean, sd) in model.priors.items() if name in point]
-        cautions += [f"the data pull the best fit {abs(pull):.1f}σ from a prior" for pull in pulls if abs(pull) > 3]
+    values = combined.values(best.point)
+    for name, (mean, sd) in model.priors.items():
+        if (pull := abs(values[name] - mean) / sd) > 3:
+            cautions.append(f"the data pull the best {name} {pull:.1f}σ from its prior")
+    exact = combined.curves.grid.shapes(cosmology_of(values))[0]
+    if not np.all(abs(exact - best.shape)[:-2] < _DISTANCE_ERROR):
+        faults.append("the best model all but stops expanding, and its distances are not accurate; narrow the bounds")
     for label, part, freedom in tests:
         if freedom > 0:
             grave, mild = judge_chi2(label, part, freedom)

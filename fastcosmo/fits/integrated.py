@@ -8,13 +8,17 @@ from ..expansion.likelihood import NodeLikelihood
 from ..inference.posterior import Samples
 from ..inference.tabulated import Tabulated
 from .combined import Combined
-from .result import Solution
+from .result import Sampling, Solution
 from .search import Best, settle
 
+# Of χ² above its least, beyond which a posterior holds under a millionth of its mass.
+_NEGLIGIBLE = 25.0
 
-def integrate(combined: Combined, size: int, rng: np.random.Generator) -> Solution:
-    """The posterior of Ωm, and `size` samples of it and of the candles' relations."""
+
+def integrate(combined: Combined, sampling: Sampling, seed: int) -> Solution:
+    """The posterior of Ωm, with samples of it and of the candles' relations."""
     curves, scan = combined.curves, _Scan(combined)
+    size, rng = sampling.effective_size, np.random.default_rng(seed)
     best = settle(curves, scan, combined.start)
     table = scan.table
     if curves.candles:
@@ -24,15 +28,18 @@ def integrate(combined: Combined, size: int, rng: np.random.Generator) -> Soluti
             shapes = flat_shapes(curves.grid, omega_m)
             return scan.total(supernovae, omega_m, shapes) - 2 * curves.log_evidence(shapes)
 
-        table = Tabulated.scan(marginal_chi2, *scan.bounds)
+        # The quadratic's range mostly serves, and saves the passes that would find it.
+        table = Tabulated.scan(marginal_chi2, table.grid[0], table.grid[-1])
+        if any(table.grid[k] not in scan.bounds and table.chi2[k] < table.chi2.min() + _NEGLIGIBLE for k in (0, -1)):
+            table = Tabulated.scan(marginal_chi2, *scan.bounds)
     levels = (rng.permutation(size) + 0.5) / size  # Stratified, so the quantiles have no noise.
     omega_m = np.interp(levels, table.cumulative(), table.grid)
-    relations = curves.sample(flat_shapes(curves.grid, omega_m), rng) if curves.candles else []
+    relations = curves.sample(flat_shapes(curves.grid, omega_m), rng) if curves.candles and sampling.relations else []
     samples = Samples.of(np.column_stack([omega_m, *relations]), float(size))
     samples.mean[0], samples.covariance[0, 0] = table.moments()
     return Solution(
         best=best,
-        values={"Omega_m0": float(best.point[0])},
+        values=combined.values(best.point),
         samples=samples,
         log_integral=table.log_integral,
         log_integral_error=0.0,

@@ -7,6 +7,7 @@ from statistics import NormalDist
 from typing import Any
 
 from .. import checks
+from ..cosmology import Cosmology
 from ..errors import InputError
 
 Pairs = Mapping[str, tuple[float, float]]
@@ -88,6 +89,11 @@ class CosmologicalModel:
             else:
                 total += math.log(high - low)
         return total
+
+
+def cosmology_of(values: dict[str, float]) -> Cosmology:
+    """The model with these parameters. H0 is 70 if it is not among them."""
+    return Cosmology(**{name: values.get(name, STANDARD[name]) for name in ("H0", "Omega_m0", "Omega_k0", "w0", "wa")})
 
 
 def _pairs(argument: str, given: Pairs | None, allowed: Collection[str]) -> dict[str, tuple[float, float]]:

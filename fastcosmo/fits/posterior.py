@@ -14,8 +14,8 @@ from .combined import Combined
 from .data import Data, Fittable, gather
 from .goodness import judge
 from .integrated import integrate
-from .models import CosmologicalModel, Pairs
-from .result import CosmologyFit, FittedData, Sampling, Solution, cosmology_of, predict
+from .models import CosmologicalModel, Pairs, cosmology_of
+from .result import CosmologyFit, FittedData, Sampling, Solution, predict
 from .sampled import draw
 
 
@@ -48,22 +48,19 @@ def fit_cosmology(
 def fit_likelihoods(data: Data, model: CosmologicalModel, sampling: Sampling, seed: int) -> CosmologyFit:
     """The same, for likelihoods that are known to be independent."""
     combined = Combined(data, model)
-    if len(combined.names) == 1 and sampling.method == "auto":
-        found = integrate(combined, sampling.effective_size, np.random.default_rng(seed))
-    else:
-        found = draw(combined, sampling, seed)
+    found = solve(combined, sampling, seed)
     verdict = judge(combined, found.best)
     best, relation_bounds = dict(found.values), {}
     for candles, relation, names in zip(data.candles, verdict.relations, data.relation_names, strict=True):
         renamed = dict(zip(candles.names, names, strict=True))
         best |= {renamed[name]: float(relation[name]) for name in renamed}
-        relation_bounds |= {renamed[name]: ends for name, ends in getattr(candles, "bounds", {}).items()}
+        relation_bounds |= {renamed[name]: ends for name, ends in candles.bounds.items()}
     offsets = sum(not each.scale for each in data.probes)
     evidence = None if found.log_integral is None else found.log_integral - model.log_prior_volume(combined.names)
     return CosmologyFit(
         **vars(found.samples),
-        names=tuple(best),
-        bounds={name: model.range(name) for name in combined.names} | relation_bounds,
+        names=tuple(best if sampling.relations else found.values),
+        bounds={name: model.range(name) for name in combined.names} | (relation_bounds if sampling.relations else {}),
         provenance=data.provenance(model.settings | sampling.settings, seed),
         faults=verdict.faults,
         cautions=verdict.cautions,
@@ -77,6 +74,12 @@ def fit_likelihoods(data: Data, model: CosmologicalModel, sampling: Sampling, se
         log_evidence=evidence,
         log_evidence_error=found.log_integral_error,
     )
+
+
+def solve(combined: Combined, sampling: Sampling, seed: int) -> Solution:
+    """The best fit and the samples alone, with no verdict on the fit, for callers that make thousands of them."""
+    route = integrate if len(combined.names) == 1 and sampling.method == "auto" else draw
+    return route(combined, sampling, seed)
 
 
 def _fitted(combined: Combined, found: Solution, chi2: list[float]) -> Iterator[FittedData]:

@@ -13,8 +13,8 @@ from ..cosmology import SPEED_OF_LIGHT, Cosmology
 from ..inference.chains import EFFECTIVE_SIZE, MAX_STEPS
 from ..inference.posterior import Posterior, Samples
 from ..records import Record
-from .data import listed
-from .models import STANDARD, CosmologicalModel
+from .data import listed, used
+from .models import CosmologicalModel, cosmology_of
 from .search import Best
 
 METHODS = ("auto", "emcee")
@@ -22,12 +22,13 @@ METHODS = ("auto", "emcee")
 
 @dataclass(frozen=True)
 class Sampling:
-    """How to sample a posterior. `max_steps` limits emcee alone."""
+    """How to sample a posterior. `max_steps` limits emcee alone. Without `relations`, the candles' are not drawn."""
 
     method: str = "auto"
     effective_size: int = EFFECTIVE_SIZE
     max_steps: int = MAX_STEPS
     progress: bool = False
+    relations: bool = True
 
     def __post_init__(self) -> None:
         checks.choice("method", self.method, METHODS)
@@ -94,11 +95,6 @@ def predict(cosmology: Cosmology, z: Floats, quantity: str, scale: float) -> Flo
     return lengths[checks.choice("quantity", quantity, lengths)] / (100 * scale)
 
 
-def cosmology_of(values: dict[str, float]) -> Cosmology:
-    """The model with these parameters. H0 is 70 if it is not among them."""
-    return Cosmology(**{name: values.get(name, STANDARD[name]) for name in ("H0", "Omega_m0", "Omega_k0", "w0", "wa")})
-
-
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class CosmologyFit(Posterior):
     """The posterior of a model, of the scales that the data fix, and of each candle's relation.
@@ -131,7 +127,7 @@ class CosmologyFit(Posterior):
     @property
     def label(self) -> str:
         """The data that were used, as in "supernovae and BAO"."""
-        return listed(list(self.provenance.inputs))
+        return listed(used(self.provenance))
 
     @property
     def chi2(self) -> dict[str, float]:
@@ -156,8 +152,8 @@ class CosmologyFit(Posterior):
     def summary(self) -> dict[str, Any]:
         names = ["model", "best", "chi2_min", "chi2", "n_points", "profile_interval", "bounds", "note"]
         names += ["n_parameters", "aic", "bic", "log_evidence", "log_evidence_error"]
-        used = {"data": list(self.provenance.inputs), "priors": self.provenance.settings.get("priors", {})}
-        return super().summary() | {name: getattr(self, name) for name in names} | used
+        origin = {"data": used(self.provenance), "priors": self.provenance.settings.get("priors", {})}
+        return super().summary() | {name: getattr(self, name) for name in names} | origin
 
     def _remarks(self) -> list[str]:
         total = f"χ² = {self.chi2_min:.2f}"

@@ -49,14 +49,15 @@ def draw(combined: Combined, sampling: Sampling, seed: int) -> Solution:
         log_integral, error = found.log_evidence + offset, found.log_evidence_error
 
     names = combined.model.names + combined.scales
-    at = combined.evaluate(tables, points, curves=bool(combined.curves.candles))
+    with_relations = sampling.relations and bool(combined.curves.candles)
+    at = combined.evaluate(tables, points, curves=with_relations)
     if at.chi2.min() < best.chi2 - 0.01:  # The sampler has found a minimum that the search missed.
         best = min(best, ManyStarts(combined, _held(combined, points[at.chi2.argmin()])).best(), key=lambda b: b.chi2)
-    samples = np.column_stack([at.columns(names), *combined.curves.sample(at.shapes, rng)])
-    values = combined.evaluate(tables, best.point[None]).columns(names)[0]
+    relations = combined.curves.sample(at.shapes, rng) if with_relations else []
+    samples = np.column_stack([at.columns(names), *relations])
     return Solution(
         best=best,
-        values=dict(zip(names, values.tolist(), strict=True)),
+        values=combined.values(best.point),
         samples=Samples.of(samples, size, converged),
         log_integral=log_integral,
         log_integral_error=error,
@@ -124,9 +125,9 @@ def _held(combined: Combined, point: Floats) -> Floats:
 
 
 def _refuse_stray_scales(combined: Combined, best: Best) -> None:
-    values = combined.evaluate(combined.tables(None), best.point[None]).columns(combined.loose)[0]
-    for name, value in zip(combined.loose, values, strict=True):
-        low, high = combined.model.range(name)
+    values = combined.values(best.point)
+    for name in combined.loose:
+        value, (low, high) = values[name], combined.model.range(name)
         if not low <= value <= high:
             raise InputError(
                 f"the {combined.data.label} give {name} = {value:.4g}, outside its prior [{low:g}, {high:g}]; "
