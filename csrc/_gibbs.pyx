@@ -28,6 +28,8 @@ MAX_COMPONENTS = MOST_COMPONENTS
 
 # Tied values without errors draw a variance towards zero without end. This keeps its reciprocal finite.
 cdef double SMALLEST_VARIANCE = 1e-24
+# The most that u² may be, in units of the variance of the measured x, as in the standard linmix package.
+cdef double MEANS_VARIANCE_CAP = 1.5
 
 
 cdef struct Line:
@@ -78,6 +80,25 @@ cdef double normal_below(bitgen_t *rng, double bound) noexcept nogil:
             return bound - value / rate
 
 
+cdef double chi2_above(bitgen_t *rng, double dof, double bound) noexcept nogil:
+    """A χ² of at least 2 degrees of freedom that is above `bound`."""
+    cdef double value, rate
+    cdef double power = 0.5 * dof - 1
+    if not isfinite(bound):
+        return NAN
+    if bound <= dof:
+        while True:
+            value = random_chisquare(rng, dof)
+            if value > bound:
+                return value
+    # In the tail, the exponential envelope that touches the density at the bound.
+    rate = 0.5 - power / bound
+    while True:
+        value = bound + random_standard_exponential(rng) / rate
+        if power * (value / bound - 1 - log(value / bound)) <= random_standard_exponential(rng):
+            return value
+
+
 cdef class Chain:
     """One chain's state. `points` has the rows x, y, x_var, y_var and shear; `censored` indexes the upper limits."""
 
@@ -97,6 +118,7 @@ cdef class Chain:
     cdef Component mixture[MOST_COMPONENTS]
     # The hyperparameters μ₀, u² and w².
     cdef double common_mean, means_variance, common_scale
+    cdef double most_means_variance
 
     def __init__(self, points, censored, int components, start, generator):
         self.x, self.limit, self.x_var, self.y_var, self.shear = points
@@ -110,6 +132,7 @@ cdef class Chain:
         for k in range(components):
             self.mixture[k] = Component(1.0 / components, generator.standard_normal(), 1, 0, 0, 0)
         self.common_mean, self.means_variance, self.common_scale = 0, 1, 1
+        self.most_means_variance = MEANS_VARIANCE_CAP * points[0].var(ddof=1)
 
     def tune(self, step, int moves):
         """Make `moves` Metropolis steps a sweep. The 3 × 3 `step` times its transpose is their rough covariance."""
@@ -280,6 +303,7 @@ cdef class Chain:
         self.common_mean = means / components + shift
         for k in range(components):
             apart += (self.mixture[k].mean - self.common_mean) * (self.mixture[k].mean - self.common_mean)
-        self.means_variance = floored((self.common_scale + apart) / random_chisquare(self.rng, components + 1))
+        apart += self.common_scale
+        self.means_variance = floored(apart / chi2_above(self.rng, components + 1, apart / self.most_means_variance))
         precisions += 1 / self.means_variance
         self.common_scale = 2 * random_standard_gamma(self.rng, 0.5 * (components + 3)) / precisions

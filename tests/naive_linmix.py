@@ -1,7 +1,7 @@
 """Kelly's (2007) Gibbs sampler in plain NumPy: one conditional at a time, with nothing integrated out."""
 
 import numpy as np
-from scipy.special import ndtr, ndtri
+from scipy.special import chdtrc, chdtri, ndtr, ndtri
 
 
 def mock(rng, n, x_err, y_err, correlation=0.0, intercept=1.0, slope=0.7, scatter=0.4):
@@ -14,8 +14,8 @@ def mock(rng, n, x_err, y_err, correlation=0.0, intercept=1.0, slope=0.7, scatte
     return {"x": x, "y": y, "x_err": x_err, "y_err": y_err, "xy_cov": correlation * x_err * y_err}
 
 
-def gibbs(rng, sweeps, x, y, x_err, y_err, xy_cov, upper_limit=None, components=3):
-    """Rows of intercept, slope and scatter. Every error must be above zero."""
+def gibbs(rng, sweeps, x, y, x_err, y_err, xy_cov, upper_limit=None, components=3, cap=1.5):
+    """Rows of intercept, slope and scatter. Every error must be above zero. u² is at most `cap` times var(x)."""
     n, k = len(x), components
     limit, y, xi, eta = y, y.copy(), x.copy(), y.copy()
     rho = xy_cov / (x_err * y_err)
@@ -51,7 +51,8 @@ def gibbs(rng, sweeps, x, y, x_err, y_err, xy_cov, upper_limit=None, components=
         mu = rng.normal((mu0 / u2 + np.bincount(group, xi, k) / tau2) / precision, precision**-0.5)
         tau2 = (w2 + np.bincount(group, (xi - mu[group]) ** 2, k)) / rng.chisquare(counts + 1)
         mu0 = rng.normal(mu.mean(), np.sqrt(u2 / k))
-        u2 = (w2 + np.sum((mu - mu0) ** 2)) / rng.chisquare(k + 1)
+        apart = w2 + np.sum((mu - mu0) ** 2)
+        u2 = apart / chdtri(k + 1, rng.random() * chdtrc(k + 1, apart / (cap * x.var(ddof=1))))
         w2 = rng.gamma((k + 3) / 2, 2 / (1 / u2 + np.sum(1 / tau2)))
         out[sweep] = alpha, beta, np.sqrt(variance)
     return out

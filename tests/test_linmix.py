@@ -10,6 +10,7 @@ from naive_linmix import gibbs, mock
 from scipy import stats
 
 import fastcosmo as fc
+from fastcosmo.inference.chains import autocorrelation_time
 from fastcosmo.inference.linmix import _diagnose
 
 LEVELS = [0.16, 0.5, 0.84]
@@ -31,14 +32,30 @@ def test_quasar_luminosities(lusso):
 @pytest.mark.parametrize(("correlation", "censored", "components"), [(0.5, 0.0, 3), (-0.6, 0.3, 2)])
 def test_agrees_with_the_plain_sampler(correlation, censored, components):
     rng = np.random.default_rng(3)
-    data = mock(rng, 60, x_err=0.4, y_err=0.25, correlation=correlation, scatter=0.6)
+    data = mock(rng, 60, x_err=0.4, y_err=0.8, correlation=correlation, scatter=1.4)
     limit = np.quantile(data["y"], censored)
     data |= {"y": np.maximum(data["y"], limit), "upper_limit": data["y"] < limit, "components": components}
-    reference = gibbs(rng, 14_000, **data)[500:]
+    reference = gibbs(rng, 30_000 if censored else 14_000, **data)[500:]
     fit = fc.linmix(**data, seed=1, effective_size=20_000)
-    # The reference has some 2000 independent samples, so its quantiles are good to 0.035 of a standard deviation.
+    # With this many independent samples, the reference's quantiles are good to 0.04 of a standard deviation.
+    assert len(reference) / autocorrelation_time(reference[:, None]) > 1500
     miss = (np.quantile(fit.samples, LEVELS, axis=0) - np.quantile(reference, LEVELS, axis=0)) / reference.std(axis=0)
     assert np.abs(miss).max() < 0.13
+
+
+def test_with_eight_noisy_points_the_cap_on_the_spread_of_the_means_widens_the_slope():
+    data = mock(np.random.default_rng(3), 8, x_err=1.0, y_err=0.3)
+    fit = fc.linmix(**data, seed=1, effective_size=20_000)
+    capped, uncapped = (gibbs(np.random.default_rng(1), 15_000, **data, cap=cap)[500:, 1] for cap in (1.5, np.inf))
+    width, reference, narrow = (np.ptp(np.quantile(each, LEVELS)) for each in (fit.column("slope"), capped, uncapped))
+    assert width == pytest.approx(reference, rel=0.08) and narrow < 0.85 * width
+
+
+def test_notes_say_when_the_slope_is_barely_bounded():
+    clean = fc.linmix(**small(), seed=1, effective_size=500)
+    assert clean.valid and clean.notes == []
+    noisy = fc.linmix(**mock(np.random.default_rng(1), 60, x_err=2.0, y_err=0.3), seed=1, effective_size=300)
+    assert noisy.valid and "long tails" in noisy.notes[-1] and "long tails" in repr(noisy)
 
 
 def test_without_errors_it_is_the_closed_form():
@@ -117,7 +134,7 @@ def test_saves_and_pickles_whole(tmp_path):
 def test_the_iteration_limit_is_reported():
     with pytest.warns(fc.ConvergenceWarning, match="after 50 sweeps"):
         fit = fc.linmix(**small(), seed=1, max_steps=50)
-    assert not fit.converged and fit.steps == 50 and "NOT CONVERGED" in repr(fit)
+    assert not fit.valid and fit.steps == 50 and "NOT CONVERGED" in repr(fit)
 
 
 def test_r_hat_sees_a_chain_that_is_shifted_or_wider():

@@ -16,7 +16,7 @@ from ..progress import Advance, progress_bar
 from ..records import Provenance, digest
 from ._gibbs import MAX_COMPONENTS, Chain
 from .chains import EFFECTIVE_SIZE, autocorrelation_time
-from .posterior import Posterior, moments
+from .posterior import Posterior, Samples
 
 NAMES = ("intercept", "slope", "scatter")
 
@@ -27,6 +27,9 @@ _SLOW, _MOVES = 5, 6
 _MOST_SAMPLES = 10**8
 # Under flat priors the slope follows Student's t with n − 4 degrees of freedom, so it has a variance from n = 7.
 _FEWEST_POINTS, _FEWEST_FOR_MOMENTS = 5, 7
+_FEW_POINTS = "with so few points the posterior has no finite variance: quote the intervals"
+# From this share of the variance of x on, the errors make the slope's tails depend on the prior of the true x.
+_NOISY_X = 0.5
 # In units of the data's spread. A scatter below this is rounding error.
 _NO_SCATTER = 1e-9
 _LARGEST = 1e70  # The squared ratio of any two values is then finite.
@@ -52,10 +55,12 @@ class Regression(Posterior):
 
     def _remarks(self) -> list[str]:
         limits = f", {self.upper_limits:,} of them upper limits" if self.upper_limits else ""
-        lines = [f"{self.points:,} points{limits}; R̂ ≤ {max(self.r_hat.values()):.3f} over {self.chains} chains"]
-        if self.points - self.upper_limits < _FEWEST_FOR_MOMENTS:
-            lines.append("With so few points the posterior has no finite variance: quote the intervals.")
-        return lines
+        return [f"{self.points:,} points{limits}; R̂ ≤ {max(self.r_hat.values()):.3f} over {self.chains} chains"]
+
+    @classmethod
+    def migrate(cls, version: int, fields: dict[str, Any]) -> dict[str, Any]:
+        few = fields["points"] - fields["upper_limits"] < _FEWEST_FOR_MOMENTS
+        return super().migrate(version, fields) | {"cautions": (_FEW_POINTS,) if few else ()}
 
 
 def linmix(
@@ -122,9 +127,8 @@ def linmix(
     settings = {"components": components, "chains": chains, "effective_size": effective_size, "max_steps": max_steps}
     return Regression(
         names=NAMES,
-        **moments(np.column_stack(line)),
-        effective_size=size,
-        converged=converged,
+        **vars(Samples.of(np.column_stack(line), size, converged)),
+        cautions=_cautions(data),
         bounds={"scatter": (0.0, None)},
         provenance=Provenance({"points": digest(data)}, settings, seed, bool(simulated)),
         r_hat=dict(zip(NAMES, r_hat.tolist(), strict=True)),
@@ -159,6 +163,17 @@ def _checked(
     if not np.ptp(detected) > max(1e-13 * np.abs(detected).max(), 1 / _LARGEST):
         raise InputError(f"every detected point has x = {detected[0]:g}, which leaves the slope undetermined")
     return data
+
+
+def _cautions(data: Floats) -> tuple[str, ...]:
+    x, _, x_err, _, _, upper_limit = data
+    cautions = [_FEW_POINTS] if np.sum(upper_limit == 0) < _FEWEST_FOR_MOMENTS else []
+    if (share := np.median(x_err) ** 2 / x.var(ddof=1)) > _NOISY_X:
+        cautions.append(
+            f"the errors in x are {math.sqrt(share):.0%} of its spread, so the slope has long tails that depend on the "
+            "prior: quote the intervals"
+        )
+    return tuple(cautions)
 
 
 def _standardised(data: Floats) -> tuple[Floats, Floats, Floats]:
