@@ -1,8 +1,11 @@
 PYTHON ?= python3
+# The newest Python that the dependencies install on.
+NEWEST_PYTHON ?= python3.14
+OLDEST_PYTHON ?= python3.11
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test lint bench
+.PHONY: demo test lint bench versions versions-lowest versions-newest
 
 demo: $(VENV)/.package
 	$(BIN)/fastcosmo demo
@@ -18,6 +21,31 @@ lint: $(VENV)/.extra-dev
 
 bench: $(VENV)/.extra-bench
 	$(BIN)/pytest -q bench $(ARGS)
+
+# The demo and the quick tests, at both ends of the range that pyproject.toml declares.
+versions: versions-lowest versions-newest
+
+QUICK_TESTS := internals running distances elementary records catalogs reading chains
+
+# $(call try-versions,PYTHON,FOLDER) installs a copy there. It runs from there too, so that the checkout cannot shadow it.
+define try-versions
+$(1) -m venv --clear $(2)/venv
+PIP_CONSTRAINT=$(2)/pins.txt PIP_BUILD_CONSTRAINT=$(2)/pins.txt $(2)/venv/bin/pip install --quiet --no-compile . pytest mpmath
+cd $(2) && rm -rf fastcosmo-demo && venv/bin/fastcosmo demo
+cd $(2) && venv/bin/pytest -q $(QUICK_TESTS:%=$(CURDIR)/tests/test_%.py)
+endef
+
+versions-lowest versions-newest: FOLDER = $(abspath $(VENV)-$@)
+
+versions-lowest:
+	rm -rf build && mkdir -p $(FOLDER)
+	grep -oE '"[A-Za-z0-9-]+>=[0-9.]+"' pyproject.toml | tr -d '"' | sed 's/>=/==/' > $(FOLDER)/pins.txt
+	$(call try-versions,$(OLDEST_PYTHON),$(FOLDER))
+
+versions-newest:
+	rm -rf build && mkdir -p $(FOLDER)
+	: > $(FOLDER)/pins.txt
+	$(call try-versions,$(NEWEST_PYTHON),$(FOLDER))
 
 $(BIN)/pip:
 	$(PYTHON) -m venv $(VENV)
