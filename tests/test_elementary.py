@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 
 from fastcosmo.kernels import elementary
-from fastcosmo.kernels.expansion import nodes
+from fastcosmo.probes.nodes import NODES, Grid
 
 
 @numba.njit
@@ -45,7 +45,7 @@ def test_spanning_rows_find_the_rank():
 
 
 def test_the_jacobian_of_a_shape_matches_differences():
-    ln_h = np.sin(np.linspace(0, 2, 30))
-    steps = 1e-5 * np.eye(30)
-    differences = (nodes.shapes_of(ln_h + steps, 0.03) - nodes.shapes_of(ln_h - steps, 0.03)) / 2e-5
-    np.testing.assert_allclose(nodes.shape_jacobian(ln_h, 0.03), differences, atol=1e-8)
+    grid, ln_h = Grid(2.0), np.sin(np.linspace(0, 2, NODES))
+    steps = 1e-5 * np.eye(NODES)
+    differences = (grid.integrate(ln_h + steps) - grid.integrate(ln_h - steps)) / 2e-5
+    np.testing.assert_allclose(grid.jacobian(ln_h), differences, atol=1e-8)

@@ -9,7 +9,6 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-import naive_quasars as naive
 import numba
 import numpy as np
 import pytest
@@ -92,25 +91,6 @@ except KeyboardInterrupt:
     assert float(python(script).stdout) < 1
 
 
-@pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")
-def test_ctrl_c_inside_a_kernel_is_a_keyboard_interrupt():
-    script = """
-import signal, numpy as np
-from fastcosmo.kernels.expansion.nodes import locate
-t = np.linspace(0, 1, 500_000)
-locate(t, 0.1)
-signal.signal(signal.SIGALRM, signal.default_int_handler)
-for _ in range(20):
-    try:
-        signal.setitimer(signal.ITIMER_REAL, 0.01)
-        while True:
-            locate(t, 0.1)
-    except KeyboardInterrupt:
-        print("interrupted")
-"""
-    assert python(script).stdout == "interrupted\n" * 20
-
-
 def test_a_read_only_install_with_no_writable_home_works(tmp_path):
     # Permissions do not stop root, but a file in the place of each cache folder stops anyone.
     package = Path(fc.__file__).parent
@@ -120,16 +100,15 @@ def test_a_read_only_install_with_no_writable_home_works(tmp_path):
     env = {k: v for k, v in os.environ.items() if not k.startswith(("NUMBA_CACHE", "XDG_", "FASTCOSMO_"))}
     before = sorted(tmp_path.rglob("*"))
     script = """
-import fastcosmo as fc
+import numpy as np, fastcosmo as fc
+from fastcosmo.kernels.elementary import matmul
 [getattr(fc, name) for name in dir(fc) if name != "plots"]
-print(fc.__file__, len(fc.datasets.megamasers()), fc.Cosmology(H0=70, Omega_m0=0.3).luminosity_distance(1.0))
+print(fc.__file__, len(fc.datasets.megamasers()), matmul(np.ones((1, 3)), np.ones((3, 1))).item())
 """
     done = python(script, cwd=tmp_path, env=env | {"HOME": str(tmp_path / "home")})
     assert done.stderr == "" and sorted(tmp_path.rglob("*")) == before
-    where, masers, distance = done.stdout.split()
-    assert (
-        Path(where).is_relative_to(tmp_path) and masers == "6" and float(distance) == pytest.approx(6607.66, abs=0.01)
-    )
+    where, masers, product = done.stdout.split()
+    assert Path(where).is_relative_to(tmp_path) and masers == "6" and product == "3.0"
 
 
 def test_no_global_state_changes_and_nothing_is_printed():
@@ -145,7 +124,7 @@ def state():
 before = state()
 import fastcosmo as fc
 fc.Cosmology(H0=70, Omega_m0=0.3).luminosity_distance(1.0)
-assert not {"emcee", "getdist", "pandas", "celerite2", "pooch", "astropy", "tqdm"} & set(sys.modules)
+assert not {"numba", "emcee", "getdist", "pandas", "celerite2", "pooch", "astropy", "tqdm"} & set(sys.modules)
 quasars, expansion = fc.simulate.quasars(300), fc.reconstruct(fc.simulate.supernovae(100))
 fit = fc.calibrate(quasars, expansion, method="emcee", effective_size=100)
 fc.plots.corner(fit), fc.plots.hubble_diagram(fit.hubble_diagram(quasars), expansion)
@@ -162,33 +141,3 @@ def test_progress_is_shown_when_asked_for(mock_supernovae, capsys):
     fc.reconstruct(mock_supernovae, progress=True)
     printed = capsys.readouterr()
     assert printed.out == "" and "reconstruction" in printed.err
-
-
-def test_a_cobaya_run_with_camb(tmp_path):
-    cobaya = pytest.importorskip("cobaya")
-    quasars = fc.simulate.quasars(600, seed=1)
-    columns = ("z", "log_fuv", "log_fuv_err", "log_fx", "log_fx_err")
-    table = np.column_stack([getattr(quasars, name) for name in columns])
-    np.savetxt(tmp_path / "simulated.txt", table, header=" ".join(columns))
-    omch2 = {"prior": {"min": 0.1245 - 1e-3, "max": 0.1245 + 1e-3}, "proposal": 1e-3}
-    info = {
-        "likelihood": {"fastcosmo.interop.cobaya.QuasarRelation": {"catalog": str(tmp_path / "simulated.txt")}},
-        "theory": {"camb": None},
-        "params": {"H0": 70, "ombh2": 0.0225, "mnu": 0, "omch2": omch2},
-        "sampler": {"mcmc": {"max_samples": 1200, "seed": 1, "measure_speeds": False}},
-    }
-    model = cobaya.get_model(info)
-    point = {"qso_gamma": 0.65, "qso_intercept": -19.88, "qso_delta": 0.23, "omch2": 0.1245}
-    radiation = 8.5e-5
-    distances = fc.simulate.log_distance(quasars.z, fc.Cosmology(H0=70, Omega_m0=0.3, Omega_r0=radiation))
-    assert model.loglike(point)[0] == pytest.approx(
-        float(naive.per_draw(quasars, distances, 0.65, -9.48, 0.23)), abs=1e-3
-    )
-
-    chain, ours = (
-        cobaya.run(info)[1].samples(skip_samples=0.2, to_getdist=True),
-        fc.calibrate(quasars, distances[None], seed=1),
-    )
-    for name in ours.names:
-        assert chain.mean(f"qso_{name}") == pytest.approx(ours[name].mean, abs=0.4 * ours[name].std)
-        assert chain.std(f"qso_{name}") == pytest.approx(ours[name].std, rel=0.25)

@@ -13,6 +13,9 @@ from pathlib import Path
 
 _CHECKSUM_BYTES = hashlib.sha256().digest_size
 
+# The folder of each file that this process has used, or None where it could not be written.
+places: dict[str, Path | None] = {}
+
 
 def folders() -> Iterator[Path]:
     """Where kernels are looked for. They are written to the first that allows it."""
@@ -32,20 +35,22 @@ def read(name: str) -> bytes | None:
             stored = (folder / name).read_bytes()
             checksum, content = stored[:_CHECKSUM_BYTES], stored[_CHECKSUM_BYTES:]
             if hashlib.sha256(content).digest() == checksum:
+                places[name] = folder
                 return content
     return None
 
 
-def write(name: str, content: bytes) -> Path | None:
-    """Store `content`, and return the folder that took it. With None, the next process has to compile again."""
+def write(name: str, content: bytes) -> None:
+    """Store `content` if any folder allows it. If none does, the next process has to compile again."""
+    places[name] = None
     for folder in folders():
         partial = folder / f"{uuid.uuid4().hex}.partial"
         try:
             folder.mkdir(parents=True, exist_ok=True)
             partial.write_bytes(hashlib.sha256(content).digest() + content)
             partial.replace(folder / name)
-            return folder
+            places[name] = folder
+            return
         except OSError:
             with suppress(OSError):
                 partial.unlink()
-    return None

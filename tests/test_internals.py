@@ -1,0 +1,138 @@
+"""What kernels/internals.py assumes of Numba. A failure here after an upgrade of Numba is to be mended there."""
+
+import ctypes
+import gc
+import inspect
+import pickle
+import pkgutil
+import re
+from pathlib import Path
+from typing import NamedTuple
+
+import numba
+import numpy as np
+import pytest
+
+import fastcosmo as fc
+from fastcosmo.kernels import elementary, internals
+from fastcosmo.kernels.jit import inline, kernel
+
+# Each private function that we call or override, with its leading parameters.
+RELIED_ON = {
+    "codegen:JITCodeLibrary.__init__": "self codegen name",
+    "codegen:JITCodeLibrary._optimize_final_module": "self",
+    "codegen:JITCodeLibrary._finalize_final_module": "self",
+    "codegen:JITCodeLibrary.add_linking_library": "self library",
+    "codegen:JITCodeLibrary.enable_object_caching": "self",
+    "codegen:JITCPUCodegen.magic_tuple": "self",
+    "compiler:Compiler.__init__": "self typingctx targetctx library",
+    "compiler:CompileResult._reduce": "self",
+    "compiler:CompileResult._rebuild": "target_context",
+    "cpu:CPUContext.create_cpython_wrapper": "self library fndesc env call_helper release_gil",
+    "cpu:CPUContext.create_cfunc_wrapper": "self library fndesc env call_helper",
+    "cpu:CPUContext.get_executable": "self library fndesc env",
+    "cpu:CPUContext.insert_user_function": "self func fndesc libs",
+    "caching:NullCache.load_overload": "self sig target_context",
+    "caching:NullCache.save_overload": "self sig",
+    "dispatcher:_FunctionCompiler.compile": "self args return_type",
+    "registry:CPUDispatcher.__init__": "self py_func locals targetoptions pipeline_class",
+    "registry:CPUDispatcher._compile_for_args": "self args",
+    "registry:CPUDispatcher.add_overload": "self cres",
+    "registry:CPUDispatcher.get_call_template": "self args kws",
+    "registry:CPUDispatcher.get_compile_result": "self sig",
+    "registry:CPUDispatcher.typeof_pyval": "self val",
+    "runtime:rtsys.initialize": "ctx",
+}
+
+
+@pytest.fixture(autouse=True)
+def _own_cache(tmp_path, monkeypatch):
+    monkeypatch.setenv("NUMBA_CACHE_DIR", str(tmp_path))
+
+
+@pytest.mark.parametrize("name", RELIED_ON)
+def test_numba_still_has_what_we_rely_on(name):
+    advice = f"Numba {numba.__version__} has changed numba.core.{name}; adapt fastcosmo/kernels/internals.py"
+    try:
+        found = list(inspect.signature(pkgutil.resolve_name(f"numba.core.{name}")).parameters)
+    except (ImportError, AttributeError):
+        pytest.fail(advice)
+    expected = RELIED_ON[name].split()
+    assert found[: len(expected)] == expected, advice
+
+
+def test_no_other_module_reaches_into_numba():
+    private = re.compile(r"^\s*(from|import) (numba\.core(?! import event)|llvmlite import ir)|@intrinsic", re.M)
+    sources = Path(fc.__file__).parent.rglob("*.py")
+    assert [path.name for path in sources if private.search(path.read_text(encoding="utf-8"))] == ["internals.py"]
+
+
+class Points(NamedTuple):
+    x: np.ndarray
+    weight: float
+
+
+@inline
+def scaled(value, factor):
+    return value * factor
+
+
+@kernel
+def weighted_sum(points):
+    total = 0.0
+    for i in range(len(points.x)):
+        total += scaled(points.x[i], 2) + scaled(points.x[i], 3)
+    return total * points.weight
+
+
+def test_one_program_holds_its_helpers_and_serves_read_only_arrays(tmp_path):
+    frozen = np.ones(4)
+    frozen.flags.writeable = False
+    assert weighted_sum(Points(frozen, 0.5)) == weighted_sum(Points(np.ones(4), 0.5)) == 10
+    assert len(weighted_sum.signatures) == len(list(tmp_path.rglob("*.nbc"))) == 1, "a second program was made"
+    assert not scaled.signatures, "a helper got machine code of its own"
+    assert len(scaled._part.signatures) == 1, "each constant got a part of its own"
+    assert gc.isenabled()
+
+    # A user's function asks for the exact types, and that must not make a later call from Python ambiguous.
+    assert numba.njit(lambda points: weighted_sum(points))(Points(frozen, 1.0)) == 20
+    assert weighted_sum(Points(frozen, 1.0)) == 20
+
+
+def test_a_kernel_that_cannot_be_compiled_says_why_and_harms_no_other():
+    with pytest.raises(internals.NumbaError, match="no_such_field"):
+        kernel(lambda points: points.no_such_field)(Points(np.ones(1), 1.0))
+    assert gc.isenabled() and numba.njit(lambda x: elementary.exp(x))(0.0) == 1
+
+
+def test_kernels_from_one_maker_keep_their_own_constants():
+    def adding(constant):
+        return kernel(lambda x: x + constant)
+
+    assert [adding(constant)(1.0) for constant in (1.0, 2.0, 1.0)] == [2, 3, 2]
+
+
+def test_a_kernel_pickles_by_name():
+    assert pickle.loads(pickle.dumps(elementary.matmul)) is elementary.matmul
+
+
+POINTS = numba.typeof(Points(np.ones(1), 1.0))
+
+
+def test_data_pass_through_an_address_to_a_function_that_c_can_call():
+    @kernel
+    def park(room, points):
+        internals.store(np.intp(room.ctypes.data), points)
+
+    @kernel
+    def entry(address, size):
+        points = internals.load(address, POINTS)
+        return points.x[size - 1] * points.weight
+
+    words, points = internals.words(POINTS), Points(np.arange(5.0), 0.5)
+    room = np.full(words + 1, -1.0)
+    park(room, points)
+    assert room[words] == -1, "an array takes more room than `words` allows"
+
+    prototype = ctypes.CFUNCTYPE(ctypes.c_double, ctypes.c_ssize_t, ctypes.c_ssize_t)
+    assert prototype(internals.address_of(entry))(room.ctypes.data, 5) == 2
