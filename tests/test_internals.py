@@ -22,6 +22,7 @@ RELIED_ON = {
     "codegen:JITCodeLibrary.__init__": "self codegen name",
     "codegen:JITCodeLibrary._optimize_final_module": "self",
     "codegen:JITCodeLibrary._finalize_final_module": "self",
+    "codegen:JITCodeLibrary.add_ir_module": "self ir_module",
     "codegen:JITCodeLibrary.add_linking_library": "self library",
     "codegen:JITCodeLibrary.enable_object_caching": "self",
     "codegen:JITCPUCodegen.magic_tuple": "self",

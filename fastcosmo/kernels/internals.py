@@ -44,6 +44,16 @@ class _PartLibrary(codegen.JITCodeLibrary):
         self._finalized = True
 
 
+class _InlinedLibrary(_PartLibrary):
+    """Numba's own `forceinline` is inherited, so each of its helpers would be compiled both with it and without."""
+
+    def add_ir_module(self, module: Any) -> None:
+        for function in module.functions:
+            if not function.is_declaration and function.name.startswith("_ZN"):
+                function.attributes.add("alwaysinline")
+        super().add_ir_module(module)
+
+
 class _ProgramLibrary(codegen.JITCodeLibrary):
     main = ""
 
@@ -56,27 +66,30 @@ class _ProgramLibrary(codegen.JITCodeLibrary):
 
 
 class _PartPipeline(compiler.Compiler):
+    library_class = _PartLibrary
+
     def __init__(self, typing_context: Any, context: Any, library: Any, *others: Any) -> None:
-        super().__init__(typing_context, context, _PartLibrary(context.codegen(), "part"), *others)
+        super().__init__(typing_context, context, self.library_class(context.codegen(), "part"), *others)
         self.state.flags.no_compile = True
+
+
+class _InlinedPipeline(_PartPipeline):
+    library_class = _InlinedLibrary
 
 
 class _Part(CPUDispatcher):
     """A kernel as other kernels see it."""
 
     def __init__(self, function: Callable[..., Any], options: dict[str, Any]) -> None:
-        # As an option this would be inherited, and each of Numba's helpers would be compiled with it and without.
-        self._always_inline = options.get("forceinline", False)
+        pipeline = _InlinedPipeline if options.get("forceinline") else _PartPipeline
         options = options | {"forceinline": False, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
-        super().__init__(function, {}, options, _PartPipeline)
+        super().__init__(function, {}, options, pipeline)
 
     def get_call_template(self, args: Any, kws: Any) -> Any:
         # Else every constant that is passed would get a part of its own.
         return super().get_call_template(tuple(map(_any_number, args)), {k: _any_number(v) for k, v in kws.items()})
 
     def add_overload(self, result: Any) -> None:
-        if self._always_inline:
-            result.library.get_function(result.fndesc.llvm_func_name).add_function_attribute("alwaysinline")
         key = object()  # Numba knows a callee by its entry point, which a part lacks.
         self.targetctx.insert_user_function(key, result.fndesc, [result.library])
         self.overloads[tuple(result.signature.args)] = result._replace(entry_point=key)

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
+import numpy as np
 
 from .internals import Kernel, captured
 
@@ -31,7 +32,8 @@ def kernel(function: F, **overrides: Any) -> F:
     A call from another kernel costs no wrapper and no machine code of its own, so helpers need no other decorator.
     """
     if numba.config.DISABLE_JIT:
-        return function
+        # Machine code overflows and divides by zero without a word. An inline helper runs within its caller's state.
+        return function if overrides.get("forceinline") else np.errstate(all="ignore")(function)
     # The name keys the cache, and labels the machine code. So it has to follow all that the code is made from.
     made_from = _fingerprint(Path(inspect.getfile(function))).encode() + captured(function)
     function.__qualname__ += f"_{hashlib.sha256(made_from).hexdigest()[:12]}"
