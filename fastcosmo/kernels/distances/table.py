@@ -18,7 +18,7 @@ from .models import ADDRESSES, MAX_REDSHIFT, SPEED_OF_LIGHT
 def _from_c(name: str, signature: Any) -> Any:
     """A function of csrc/distances/table.pxi. Code that calls it by name can be cached, as an address could not."""
     if numba.config.DISABLE_JIT:
-        kinds = {float64: ctypes.c_double, intp: ctypes.c_ssize_t}
+        kinds: dict[Any, Any] = {float64: ctypes.c_double, intp: ctypes.c_ssize_t}
         return ctypes.CFUNCTYPE(kinds[signature.return_type], *map(kinds.__getitem__, signature.args))(ADDRESSES[name])
     add_symbol(f"fastcosmo_table_{name}", ADDRESSES[name])
     return ExternalFunction(f"fastcosmo_table_{name}", signature)
