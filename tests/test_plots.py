@@ -51,6 +51,7 @@ def two_fits():
 
 
 ARGUMENTS = {
+    "audit": lambda: [fc.audit(fc.datasets.a118(), bursts()[0].expansion, mocks=100, seed=1)],
     "belt": lambda: [stored("belt")],
     "contours": lambda: [stored("contours")],
     "corner": lambda: [two_fits()],

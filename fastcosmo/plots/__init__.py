@@ -3,6 +3,7 @@
 One that has one panel takes `ax=`, and any other an empty `fig=`. There they follow the user's Matplotlib settings.
 """
 
+from .audit import audit
 from .candles import luminosity_relation
 from .corner import corner, marginals, omega_m_posteriors
 from .diagnostics import redshift_bins, residual_correlation, residuals
@@ -14,6 +15,7 @@ from .profiles import belt, contours, delta_chi2
 from .repeats import repeats
 
 __all__ = [
+    "audit",
     "belt",
     "contours",
     "corner",

@@ -18,8 +18,8 @@ from ..tables.results import chosen
 from ..tables.symbols import symbol
 from .canvas import COLUMN, OwnFigure, Sheet, inches, mark_simulated, panel, root, sheet
 from .densities import densities, draw_regions, limits, marginal, region_keys
-from .keys import SMALLEST, key, key_in_corner, lay_out, points, wrapped
-from .style import GREY, formula, label, look, named, styled
+from .keys import SMALLEST, key, key_in_corner, lay_out, points
+from .style import GREY, formula, label, look, named, plain, styled
 
 LEVELS = (0.68, 0.95, 0.99)
 _TRUTH: dict[str, Any] = {"color": "black", "lw": 0.7}
@@ -135,7 +135,10 @@ def _draw(
 def _axis_label(figure: Sheet, name: str, cell: float) -> str:
     """On as many lines as a panel `cell` inches wide needs. A unit that is too long for it is left out."""
     size, unit = _font("axes.labelsize", cell), symbol(name).unit
-    text = wrapped(label(name, with_unit=False), int(cell * 72 / (0.55 * size)))
+    letters = max(4, int(cell * 72 / (0.6 * size)))
+    line = re.compile(rf".{{1,{letters}}}(?:$|(?<=[ _-]))|.{{{letters}}}")  # Best ended where a word ends.
+    text = symbol(name).label(lambda words: "\n".join(map(plain, line.findall(words))), with_unit=False)
+    text = text.replace("$ (", "$\n(", 1) if symbol(name).formula else text
     for spelling in [unit, re.sub(r" (\w+)\$\^\{-1\}\$", r"/\1", unit)] if unit else []:
         trial = figure.text(0, 0, f"[{spelling}]", size=size)
         width = trial.get_window_extent().width / root(figure).dpi

@@ -67,12 +67,12 @@ def redshift_bins(bins: RedshiftBins, calibration: Calibration | None = None, *,
 @styled
 def residual_correlation(test: ResidualCorrelation, *, ax: Axes | None = None) -> Figure:
     """The residuals' means in redshift, with the most likely smooth trend and its 68% band."""
-    axes, name = panel(ax), rf"smooth trend, $\ln B = {test.log_bayes_factor:.1f}$"
+    axes, name = panel(ax), rf"likeliest trend, $\ln B = {test.log_bayes_factor:.1f}$"
     binned(axes, test.z, test.residuals, test.errors, redshift_edges(test.z))
     axes.plot(test.z, test.trend, color=ORANGE, label=name)
     if test.trend_err is not None:
         band = test.trend - test.trend_err, test.trend + test.trend_err
-        axes.fill_between(test.z, *band, color=ORANGE, alpha=0.2, lw=0, label=plain("68%"))
+        axes.fill_between(test.z, *band, color=ORANGE, alpha=0.2, lw=0, label=plain("68% at that amplitude"))
     axes.axhline(0, color=GREY, lw=0.6, zorder=1)
     axes.set(xlabel=REDSHIFT, ylabel=f"residual of {test.y_label}")
     mark_simulated(axes, test)

@@ -10,12 +10,11 @@ from ..errors import InputError
 from ..fits.comparison import ModelComparison
 from ..fits.result import CosmologyFit, FittedData
 from ..inference.goodness import chi2_tail
-from ..tables import cells
 from .canvas import Sheet, inches, mark_simulated, panel, root, sheet
 from .expansion import DISTANCE_LABEL
 from .keys import key, key_below
-from .points import binned, cloud, measured, redshift_edges
-from .style import BLUE, DELTA_CHI2, GREY, ORANGE, REDSHIFT, look, plain, styled
+from .points import MOST_UNBINNED, binned, cloud, measured, redshift_edges
+from .style import BLUE, DELTA_CHI2, GREY, ORANGE, REDSHIFT, look, p_value, plain, styled
 
 _AXES = {
     "supernovae": "magnitude",
@@ -25,7 +24,6 @@ _AXES = {
     "candles": DISTANCE_LABEL,
 }
 _BAO = {"DM": "$D_M$", "DH": "$D_H$", "DV": "$D_V$"}
-_MOST_UNBINNED = 60
 
 
 @styled
@@ -49,7 +47,8 @@ def data_and_residuals(fit: CosmologyFit, *, fig: Sheet | None = None) -> Figure
         lower = figure.add_subplot(grid[2 * row + 1, column], sharex=upper)
         _draw(upper, lower, data, fit.cosmology)
         lower.set_xlabel(REDSHIFT if rank + columns >= len(shown) else "")
-    upper.plot([], [], color="black", lw=0.8, label=plain(f"best {fit.model}" + ("" if fit.valid else " (NOT VALID)")))
+    name = f"best {fit.model}" + (f" for {fit.label}" if len(shown) < len(fit.data) else "")
+    upper.plot([], [], color="black", lw=0.8, label=plain(name + ("" if fit.valid else " (NOT VALID)")))
     figure.align_ylabels()
     mark_simulated(figure, fit)
     key_below(figure)
@@ -57,7 +56,7 @@ def data_and_residuals(fit: CosmologyFit, *, fig: Sheet | None = None) -> Figure
 
 
 def _draw(upper: Axes, lower: Axes, data: FittedData, cosmology: Cosmology) -> None:
-    fine, many = np.geomspace(0.9 * data.z.min(), 1.03 * data.z.max(), 200), len(data.z) > _MOST_UNBINNED
+    fine, many = np.geomspace(0.9 * data.z.min(), 1.03 * data.z.max(), 200), len(data.z) > MOST_UNBINNED
     residuals = data.value - data.prediction
     for rank, quantity in enumerate(dict.fromkeys(data.quantity.tolist())):
         rows, colour, marker = data.quantity == quantity, look(rank)["color"], "os^"[rank]
@@ -88,8 +87,8 @@ def model_comparison(test: ModelComparison, *, ax: Axes | None = None) -> Figure
     wilks = [chi2_tail(value, test.dof) for value in fine]
     axes.plot(fine, wilks, "--", color="black", lw=0.9, label=rf"Wilks: $\chi^2_{test.dof}$")
     state = "" if test.valid else " (NOT VALID)"
-    p_value = f"$p {'<' if test.is_limit else '='} {cells.number(test.p_value, '#.2g').latex.strip('$')}$"
-    axes.vlines(test.delta_chi2, 0, 1, color=ORANGE, label=f"{plain(test.label)}: {p_value}{state}")
+    name = f"{plain(test.label)}: {p_value(test.p_value, test.is_limit)}{state}"
+    axes.vlines(test.delta_chi2, 0, 1, color=ORANGE, label=name)
     axes.set(xlabel=f"{DELTA_CHI2} in favour of {model}", ylabel="share of mocks above", yscale="log")
     axes.set(xlim=(0, top), ylim=(0.3 / len(mocks), 1))
     mark_simulated(axes, test)

@@ -20,7 +20,7 @@ from ..probes.supernovae import Supernovae
 from .canvas import Sheet, mark_simulated, panel, root, sheet
 from .expansion import flat_label
 from .keys import key
-from .points import binned, cloud, measured, redshift_edges
+from .points import MOST_UNBINNED, binned, cloud, measured, redshift_edges
 from .style import BLUE, GREEN, ORANGE, PURPLE, REDSHIFT, plain, styled
 
 _USUAL_OMEGA_M = 0.3
@@ -61,24 +61,29 @@ def hubble_diagram(
         name = f"{chosen.sum():,} {'' if whole else role}{noun}"
         cloud(upper, z[chosen], moduli[chosen], errors[chosen], name, colour)
     if "beta_z" in diagram.relation.names:
-        upper.plot([], [], " ", label="less their trend in $z$")
-    for probe, at, excess, excess_err in anchors:
-        if isinstance(probe, Supernovae):
-            cloud(upper, at, flat.distmod(at) + excess, name=f"{len(at):,} {probe.label}", colour=PURPLE)
-        elif len(at):
-            measured(upper, at, flat.distmod(at) + excess, excess_err, probe.label, PURPLE, "s")
+        upper.plot([], [], " ", label="(trend in $z$ removed)")
 
     reach = np.concatenate([z, *(at for _, at, _, _ in anchors)])
     fine = np.geomspace(reach.min(), 1.02 * reach.max(), _CURVE_POINTS)
     for axes in panels:
         for at, quantiles, name, dashes in bands:
             low, median, high = quantiles - (0 if axes is upper else flat.distmod(at))
-            axes.plot(at, median, color=ORANGE, ls=dashes, label=name, zorder=3)
+            axes.plot(at, median, color=ORANGE, ls=dashes, lw=0.9, label=name)
             axes.fill_between(at, low, high, color=ORANGE, alpha=0.2, lw=0)
         curve = flat.distmod(fine) * (axes is upper)
-        axes.plot(fine, curve, "--", color="black", lw=0.8, label=flat_label(float(flat.Omega_m0)), zorder=3)
+        axes.plot(fine, curve, "--", color="black", lw=0.6, label=flat_label(float(flat.Omega_m0)), zorder=3)
+    for probe, at, excess, excess_err in anchors:
+        if isinstance(probe, Supernovae):
+            cloud(upper, at, flat.distmod(at) + excess, name=f"{len(at):,} {probe.label}", colour=PURPLE)
+        elif len(at):
+            measured(upper, at, flat.distmod(at) + excess, excess_err, probe.label, PURPLE, "s")
     for lower in panels[1:]:
         binned(lower, z, moduli - flat.distmod(z), errors, redshift_edges(z), BLUE)
+        for probe, at, excess, excess_err in anchors:
+            if len(at) > MOST_UNBINNED:
+                binned(lower, at, excess, excess_err, redshift_edges(at), PURPLE)
+            else:
+                measured(lower, at, excess, excess_err, probe.label, PURPLE, "s")
         lower.set_ylabel(r"binned $\Delta\mu$")
     # Even in ln(1+z), so that the few furthest objects do not crowd the rest.
     upper.set_xscale("function", functions=(np.log1p, np.expm1))

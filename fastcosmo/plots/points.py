@@ -6,6 +6,7 @@ from matplotlib.axes import Axes
 from ..checks import Floats
 from .style import BLUE
 
+MOST_UNBINNED = 60
 _MOST = 20_000
 _FEW = 300  # Fewer points than this can be told apart, and are drawn more boldly.
 

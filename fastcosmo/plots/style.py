@@ -8,7 +8,7 @@ import matplotlib
 from matplotlib.figure import Figure
 
 from ..errors import InputError
-from ..tables.cells import Cell
+from ..tables.cells import Cell, number
 from ..tables.escapes import in_text, one_line
 from ..tables.results import labelled
 from ..tables.symbols import symbol
@@ -88,6 +88,10 @@ def label(name: str, with_unit: bool = True) -> str:
 def formula(quoted: Cell) -> str:
     """A quoted number. Outside a formula, only real LaTeX wants its per cent sign escaped."""
     return quoted.latex.replace(r"\%", plain("%"))
+
+
+def p_value(value: float, is_limit: bool) -> str:
+    return f"$p {'<' if is_limit else '='} {number(value, '#.2g').latex.strip('$')}$"
 
 
 def named(results: Any, kinds: Any, labels: Sequence[str] | None = None) -> list[tuple[str, Any]]:

@@ -1,6 +1,7 @@
 """Results' estimates as a table, one result to a column."""
 
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 from ..errors import InputError
@@ -32,9 +33,7 @@ class Quoted:
         return side_by_side([self, *others], labels, names).latex()
 
     def _repr_html_(self) -> str:
-        table = side_by_side([self])
-        title = repr(self).partition("\n")[0]
-        return Table(table.header, table.rows, title, [*self._remarks(), *table.notes]).html()
+        return replace(side_by_side([self]), title=repr(self).partition("\n")[0]).html()
 
     def _remarks(self) -> list[str]:
         """Lines that a kind of result adds below its estimates."""
@@ -61,7 +60,7 @@ def side_by_side(
     notes = [
         f"{title}: {note}" if len(results) > 1 else note
         for title, result in zip(titles, results, strict=True)
-        for note in result.notes
+        for note in (*result._remarks(), *result.notes)
     ]
     conventions = dict.fromkeys(f"Quoted: {result.CONVENTION}." for result in results)
     return Table([cells.text("Parameter"), *header], rows, notes=[*notes, *conventions])
