@@ -1,82 +1,117 @@
-"""`fastcosmo calibrate`: calibrate quasars on supernovae, fit a cosmology, and test the relation."""
+"""`fastcosmo calibrate`: calibrate candles, fit a cosmology, and test the relation."""
 
 import argparse
+from typing import TYPE_CHECKING, Any
 
 import fastcosmo as fc
 
 from ..errors import InputError
-from .inputs import add_input_options, read_inputs
+from .inputs import Inputs, add_input_options, read_inputs
+from .models import add_model_options, add_relation_options, model_options, relation_options
 from .report import Report
 
-HELP = "calibrate quasars on supernovae, fit a cosmology to them, and test for drift"
+if TYPE_CHECKING:
+    from ..candles.diagram import HubbleDiagram
+    from .candle_report import CandleReport
+
+HELP = "calibrate candles, fit a cosmology with them, and test for a trend in redshift"
+_HEADLINE = ("n_candles", "n_quasars", "n_excluded", "effective_size", "simulated")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_input_options(parser)
+    add_relation_options(parser)
     group = parser.add_argument_group("the calibration")
-    group.add_argument("--draws", type=int, default=1000, metavar="N", help="of each new reconstruction (%(default)s)")
     group.add_argument("--hyperprior", choices=("flat", "log-flat"), default="flat", help="of the GP (%(default)s)")
     group.add_argument("--method", choices=("quadrature", "emcee"), default="quadrature", help="(%(default)s)")
-    group.add_argument("--evolve", action="append", default=[], choices=("beta", "gamma"), help="let it drift with z")
-    group.add_argument("--quadratic", action="store_true", help="add a quadratic term to the relation")
-    group.add_argument("--scatter", choices=("gaussian", "student"), default="gaussian", help="(%(default)s)")
-    group.add_argument("--extrapolate", action="store_true", help="keep quasars beyond the supernovae's redshifts")
-    group = parser.add_argument_group("the cosmology")
-    group.add_argument(
-        "--model", type=str.lower, choices=("lcdm", "wcdm", "w0wacdm"), default="lcdm", help="(%(default)s)"
-    )
-    group.add_argument("--curved", action="store_true", help="free the curvature")
-    group.add_argument(
-        "--with-supernovae", action="store_true", help="also fit the supernovae, alone and with the quasars"
+    add_model_options(parser, "lcdm").add_argument(
+        "--with-calibrators", "--with-supernovae", action="store_true", help="also fit the calibrators alone"
     )
     group = parser.add_argument_group("further analyses")
-    group.add_argument("--reconstruct", action="store_true", help="reconstruct the expansion from the quasars")
+    group.add_argument("--reconstruct", action="store_true", help="reconstruct the expansion from the candles")
     group.add_argument("--bins", action="store_true", help="gamma and delta in narrow bins of redshift")
     group.add_argument("--correlation", action="store_true", help="test for residuals correlated in redshift")
     group.add_argument("--linmix", action="store_true", help="cross-check the relation with LINMIX")
-    group.add_argument("--joint", action="store_true", help="fit supernovae and quasars together, with no cosmology")
+    group.add_argument("--joint", action="store_true", help="fit calibrators and candles together, with no cosmology")
 
 
 def run(args: argparse.Namespace) -> Report:
+    if args.expansion is not None and (args.joint or args.with_calibrators):
+        raise InputError("--joint and --with-calibrators need the calibrating data themselves, not --expansion")
+    return analyse(read_inputs(args), args)
+
+
+def analyse(inputs: Inputs, args: argparse.Namespace) -> "CandleReport":
+    """Calibrate, and then take each later step that can be taken."""
     from ..candles.residuals import FEWEST
-    from ..fits.trend import measure_trend
     from .candle_report import CandleReport
 
-    quasars, supernovae = read_inputs(args)
-    process, model = {"draws": args.draws, "hyperprior": args.hyperprior}, {"model": args.model, "curved": args.curved}
-    if args.joint and (args.quadratic or args.scatter != "gaussian" or "gamma" in args.evolve):
-        raise InputError("--joint takes the plain relation or --evolve beta, and no other form")
-    if isinstance(supernovae, fc.Supernovae):
-        expansion = fc.reconstruct(supernovae, **process, seed=args.seed, progress=args.progress)
-    elif args.joint or args.with_supernovae:
-        raise InputError("--joint and --with-supernovae need the supernovae themselves, not --expansion")
-    else:
-        expansion = supernovae
-    settings = {name: getattr(args, name) for name in ("method", "evolve", "quadratic", "scatter", "extrapolate")}
-    options = {"seed": args.seed, "progress": args.progress}
-    calibration = fc.calibrate(quasars, expansion, **settings, **options)
-    report, diagram = CandleReport(quasars, calibration), calibration.hubble_diagram(quasars)
-    if calibration.n_candles >= FEWEST:
-        report.add("residuals", fc.residual_tests(calibration))
-    report.add_diagram(diagram)
-    inside = diagram.z <= expansion.z_max
-    near = None if inside.all() or not inside.any() else fc.fit_cosmology(diagram[inside], **model, **options)
-    report.add_cosmology(fc.fit_cosmology(diagram, **model, **options), near)
-    if args.with_supernovae and isinstance(supernovae, fc.Supernovae):
-        report.add("cosmology_supernovae", fc.fit_cosmology(supernovae, **model, **options), "From the supernovae:")
-        report.add("cosmology_both", fc.fit_cosmology(supernovae, diagram, **model, **options), "From both:")
-    if args.reconstruct:
-        report.add_history(fc.reconstruct(diagram, **process, **options))
-    if args.bins:
-        report.add_bins(fc.redshift_bins(quasars, expansion))
-    if args.correlation:
-        report.add_correlation(fc.residual_correlation(calibration, quasars, progress=args.progress))
-    if args.linmix:
-        report.add_linmix(fc.luminosity_relation(quasars, **options))
-    if args.joint and isinstance(supernovae, fc.Supernovae):
-        report.add_joint(fc.fit_jointly(quasars, supernovae, evolve=args.evolve, **process, **options))
-    report.add_trend(measure_trend(calibration, quasars))
+    candles, model = inputs.candles, model_options(args)
+    options: dict[str, Any] = {"seed": args.seed, "progress": args.progress}
+    process: dict[str, Any] = {"draws": args.draws, "hyperprior": args.hyperprior, **options}
+    expansion, relation = inputs.expansion(**process), relation_options(args)
+    calibration = fc.calibrate(
+        candles, expansion, **relation, extrapolate=args.extrapolate, method=args.method, **options
+    )
+    report, diagram = CandleReport(candles, inputs.probes, calibration), None
     summary = report.numbers["calibration"]
-    report.numbers |= {name: summary[name] for name in ("n_quasars", "n_excluded", "effective_size", "simulated")}
-    report.numbers["notes"] = [*quasars.notes, *getattr(supernovae, "notes", ())]
+    report.numbers |= {name: summary[name] for name in _HEADLINE if name in summary} | {"notes": inputs.notes}
+
+    if calibration.n_candles >= FEWEST:
+        with report.attempt("the tests of the residuals"):
+            report.add("residuals", fc.residual_tests(calibration))
+    with report.attempt("the Hubble diagram"):
+        diagram = calibration.hubble_diagram(candles, trend=not args.no_trend)
+        report.add_diagram(diagram)
+    if diagram is not None:
+        with report.attempt("the cosmological fit"):
+            _fit(report, diagram, model | options, args.with_calibrators)
+        if args.reconstruct:
+            with report.attempt("--reconstruct"):
+                report.add_history(fc.reconstruct(diagram, **process))
+    if args.bins:
+        with report.attempt("--bins"):
+            report.add_bins(fc.redshift_bins(candles, expansion, errors=calibration.relation.form.errors))
+    if args.correlation:
+        with report.attempt("--correlation"):
+            report.add_correlation(fc.residual_correlation(calibration, candles, progress=args.progress))
+    if args.linmix:
+        with report.attempt("--linmix"):
+            report.add_linmix(fc.luminosity_relation(candles, **options))
+    if args.joint:
+        with report.attempt("--joint"):
+            report.add_joint(fc.fit_jointly(candles, *inputs.probes, trend=not args.no_trend, **relation, **process))
+    with report.attempt("the trend test"):
+        _test_trend(report, is_flat_lcdm=model == model_options(defaults()))
     return report
+
+
+def defaults(**changed: Any) -> argparse.Namespace:
+    """The command's own options when none is given, but for those `changed`."""
+    add_arguments(parser := argparse.ArgumentParser())
+    return parser.parse_args([], argparse.Namespace(**changed))
+
+
+def _fit(report: "CandleReport", diagram: "HubbleDiagram", options: dict[str, Any], print_alone: bool) -> None:
+    fit, inside = fc.fit_cosmology(diagram, **options), diagram.z <= report.expansion.z_max
+    report.add_cosmology(fit, lambda: fc.fit_cosmology(*report.probes, **options))
+    if inside.any() and not inside.all():
+        with report.attempt("the fit within the calibrators' redshifts"):
+            report.add_inside(fc.fit_cosmology(diagram[inside], **options))
+    if print_alone:
+        label = report.expansion.label
+        name = "cosmology_supernovae" if label == "supernovae" else "cosmology_calibrators"
+        report.add(name, fc.fit_cosmology(*report.probes, **options), f"From the {label} alone:")
+        report.numbers["cosmology_both"], report.results["cosmology_both"] = report.numbers["cosmology"], fit
+
+
+def _test_trend(report: "CandleReport", is_flat_lcdm: bool) -> None:
+    from ..fits.trend import measure_trend
+
+    fit: Any = report.results.get("cosmology")
+    is_known = is_flat_lcdm and fit is not None and "beta_z" in fit
+    try:
+        report.add_trend(measure_trend(report.calibration, report.candles, fit["Omega_m0"] if is_known else None))
+    except InputError as error:  # Too few objects or redshifts, which is no fault of the command.
+        report.lines += [f"Trend test: not possible, so the relation is untested: {error}", ""]
+        report.numbers["drift"] = {"error": str(error)}

@@ -1,5 +1,8 @@
 """How `calibrate`, `demo` and `reproduce` lay out a calibration and what follows from it."""
 
+import tempfile
+from collections.abc import Callable, Sequence
+from pathlib import Path
 from typing import Any
 
 import fastcosmo as fc
@@ -10,37 +13,55 @@ from ..catalogs import Candles
 from ..expansion.reconstruction import Reconstruction
 from ..fits.result import CosmologyFit
 from ..fits.trend import Trend
+from ..probes.probe import Probe
 from .report import Report
 
 
 class CandleReport(Report):
-    """It begins with the calibration of these `candles`. Each method adds one later result, with its figures."""
+    """It begins with the calibration of `candles` on `probes`, if those are known. Each method adds a later result."""
 
-    def __init__(self, candles: Candles, calibration: Calibration) -> None:
+    def __init__(self, candles: Candles, probes: Sequence[Probe], calibration: Calibration) -> None:
         super().__init__()
         assert calibration.expansion is not None
-        self.candles, self.calibration, self.expansion = candles, calibration, calibration.expansion
+        self.candles, self.probes, self.calibration = candles, probes, calibration
+        self.expansion, self.noun, self.kind = calibration.expansion, candles.noun, candles.kind
         self.numbers["parameters"] = {name: vars(calibration[name]) for name in calibration.names}
         self.add("expansion", self.expansion)
         self.add("calibration", calibration)
-        self._draw("fig1_calibration", "corner", calibration)
-        self._draw("fig3_residuals", "residuals", calibration)
+        self.draw(f"{self.kind}_fig1_calibration", "corner", calibration)
+        self.draw(f"{self.kind}_fig3_residuals", "residuals", calibration)
 
     def add_diagram(self, diagram: HubbleDiagram) -> None:
         self.results["hubble_diagram"] = diagram
-        self._draw("fig2_hubble_diagram", "hubble_diagram", diagram, self.expansion)
+        self.texts["hubble_diagram.ecsv"] = lambda: _exported(diagram)
+        name = f"{self.kind}_fig2_hubble_diagram"
+        self.draw(name, "hubble_diagram", diagram, self.expansion, calibrators=self.probes)
 
-    def add_cosmology(self, fit: CosmologyFit, inside: CosmologyFit | None) -> None:
-        """The fit of all the candles, and that of those `inside` the calibrators' range if they are fewer."""
-        z, z_max = self.candles.z, self.expansion.z_max
-        self.add("cosmology", fit, "From all the quasars:")
-        self.numbers["parameters"] = self.numbers["cosmology"]["parameters"] | self.numbers["parameters"]
-        fits = {f"all {len(z):,} quasars": fit}
-        if inside is not None:
-            self.add("cosmology_inside", inside, f"From z ≤ {z_max:.3g}:")
-            fits[f"{(z <= z_max).sum():,} with z ≤ {z_max:.3g}"] = inside
-        self._draw("fig4_omega_m", "omega_m_posteriors", fits)
-        self._draw("fig5_luminosities", "luminosity_relation", self.calibration, self.candles, fit.cosmology)
+    def add_cosmology(self, fit: CosmologyFit, alone: Callable[[], CosmologyFit]) -> None:
+        """The fit with all the candles. `alone` fits the calibrators without them, for the figure."""
+        self.add("cosmology", fit, f"With all the {self.noun}:")
+        # The relation stays the calibration's, though the fit has its own.
+        own = [name for name in fit.names if name not in ("beta_z", *self.calibration.names)]
+        self.numbers["parameters"] |= {name: vars(fit[name]) for name in own}
+
+        def omega_m() -> Any:
+            fits = {f"{self.expansion.label} alone": alone()} if self.probes else {}
+            fits[f"with all {len(self.candles):,} {self.noun}"] = fit
+            if (inside := self.results.get("cosmology_inside")) is not None:
+                z_max = self.expansion.z_max
+                fits[f"with the {(self.candles.z <= z_max).sum():,} at z ≤ {z_max:.3g}"] = inside  # type: ignore[assignment]
+            return fc.plots.omega_m_posteriors(fits)
+
+        self.figures[f"{self.kind}_fig4_omega_m"] = omega_m
+        self.draw(
+            f"{self.kind}_fig5_luminosities", "luminosity_relation", self.calibration, self.candles, fit.cosmology
+        )
+        if len(own) > 1:
+            self.draw(f"{self.kind}_cosmology", "corner", fit, own)
+
+    def add_inside(self, fit: CosmologyFit) -> None:
+        """The fit with only the candles inside the calibrators' range."""
+        self.add("cosmology_inside", fit, f"With those at z ≤ {self.expansion.z_max:.3g}:")
 
     def add_trend(self, trend: Trend) -> None:
         self.lines += [repr(trend), ""]
@@ -48,31 +69,40 @@ class CandleReport(Report):
 
     def add_history(self, history: Reconstruction) -> None:
         """The expansion history from the candles, with its Bayes factor under both hyperpriors."""
-        factors = {name: history.bayes_factor(name) for name in ("flat", "log-flat")}
+        name, factors = (
+            f"expansion_from_{self.kind}",
+            {each: history.bayes_factor(each) for each in ("flat", "log-flat")},
+        )
         remarks = [f"against flat ΛCDM: {factor}" for factor in factors.values()]
-        self.add("expansion_from_quasars", history, "From the quasars' Hubble diagram:", remarks)
-        self.numbers["expansion_from_quasars"]["bayes_factors"] = {k: vars(v) for k, v in factors.items()}
-        self._draw("fig6_expansion", "expansion_history", history)
-        self._draw("fig7_hyperparameters", "hyperparameters", history)
+        self.add(name, history, f"From the Hubble diagram of the {self.noun}:", remarks)
+        self.numbers[name]["bayes_factors"] = {hyperprior: vars(factor) for hyperprior, factor in factors.items()}
+        self.draw(f"{self.kind}_fig6_expansion", "expansion_history", history)
+        self.draw(f"{self.kind}_fig7_hyperparameters", "hyperparameters", history)
 
     def add_bins(self, bins: Any) -> None:
         self.add("redshift_bins", bins)
-        self._draw("redshift_bins", "redshift_bins", bins, self.calibration)
+        self.draw(f"{self.kind}_redshift_bins", "redshift_bins", bins, self.calibration)
 
     def add_correlation(self, test: Any) -> None:
         self.add("residual_correlation", test)
-        self._draw("residual_correlation", "residual_correlation", test)
+        self.draw(f"{self.kind}_residual_correlation", "residual_correlation", test)
 
     def add_linmix(self, regression: Any) -> None:
-        self.add("linmix", regression, "LINMIX of log L_X − 26 on log L_UV − 30, for H0 = 70 and Ωm = 0.3:")
+        y, x = "y at 1 Mpc", "x at 1 Mpc"
+        if usual := self.candles.luminosity_form:
+            y, x = (f"{each.name} − {each.origin:g}" if each.origin else each.name for each in (usual.y, usual.x[0]))
+        self.add("linmix", regression, f"LINMIX of {y} on {x}, for H0 = 70 and Ωm = 0.3:")
 
     def add_joint(self, fit: Calibration) -> None:
         history = fit.expansion
         assert history is not None
-        self.add("joint", fit, "Supernovae and quasars in one fit:", [f"against flat ΛCDM: {history.bayes_factor()}"])
+        heading = f"The {self.noun} in one fit with the {self.expansion.label}:"
+        self.add("joint", fit, heading, [f"against flat ΛCDM: {history.bayes_factor()}"])
         self.numbers["joint"]["expansion"] = history.summary()
-        self._draw("joint", "expansion_history", history)
+        self.draw(f"{self.kind}_joint", "expansion_history", history)
 
-    def _draw(self, name: str, plot: str, *results: Any, **options: Any) -> None:
-        """Matplotlib is imported only if the figure is saved."""
-        self.figures[f"{self.candles.kind}_{name}"] = lambda: getattr(fc.plots, plot)(*results, **options)
+
+def _exported(diagram: HubbleDiagram) -> str:
+    with tempfile.TemporaryDirectory() as folder:
+        diagram.export(path := Path(folder, "diagram.ecsv"))
+        return path.read_bytes().decode()

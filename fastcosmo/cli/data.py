@@ -3,6 +3,7 @@
 import argparse
 import os
 
+from ..datasets.named import PUBLISHED
 from .report import Report
 
 HELP = "download the published catalogues, check them and say where they are"
@@ -26,5 +27,12 @@ def run(args: argparse.Namespace) -> Report:
             state = "downloaded"
         report.lines.append(f"  {name:{width}}  {state}" + (f": {source.urls[0]}" if state == "missing" else ""))
         report.numbers["files"][name] = {"status": state, "path": str(folder / name), **vars(source)}
-    report.lines.append("The six megamasers ship in the package.")
+    report.lines += ["", "Sets, by the names that commands take:"]
+    report.numbers["sets"] = {}
+    for name, each in PUBLISHED.items():
+        files = [file for file in store.SOURCES if file.startswith(f"{each.folder}/")]
+        lacking = {report.numbers["files"][file]["status"] for file in files} & {"missing", "damaged"}
+        state = "ships" if each.folder is None else min(lacking, default="present")
+        report.lines.append(f"  {name:15}{each.kind:14}{state:9}{each.title}")
+        report.numbers["sets"][name] = {"kind": each.kind, "title": each.title, "status": state, "files": files}
     return report

@@ -1,12 +1,16 @@
 """`fastcosmo demo`: the whole pipeline, with no network and no data folder."""
 
 import argparse
+from typing import Any
 
 import fastcosmo as fc
 
+from . import calibrate
+from .fit import fit_report
+from .inputs import Inputs
 from .report import Report
 
-HELP = "run everything on the real megamasers and on simulated supernovae and quasars"
+HELP = "run everything on the real megamasers and BAO, and on simulated supernovae and quasars"
 DEFAULT_OUT = "fastcosmo-demo"
 
 
@@ -15,39 +19,39 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> Report:
-    from ..fits.trend import measure_trend
-    from .candle_report import CandleReport
     from .maser_paper import paper as maser_paper
 
     masers, _ = maser_paper(args.seed, args.progress)
-    supernovae, quasars = fc.simulate.supernovae(seed=3 * args.seed + 1), fc.simulate.quasars(seed=3 * args.seed + 2)
-    expansion = fc.reconstruct(supernovae, seed=args.seed, progress=args.progress)
-    calibration = fc.calibrate(quasars, expansion, seed=args.seed)
-    analysis, diagram = CandleReport(quasars, calibration), calibration.hubble_diagram(quasars)
-    fit, trend = fc.fit_cosmology(diagram, seed=args.seed), measure_trend(calibration, quasars)
-    analysis.add("residuals", fc.residual_tests(calibration))
-    analysis.add_diagram(diagram)
-    analysis.add_cosmology(fit, fc.fit_cosmology(diagram[diagram.calibrated], seed=args.seed))
-    analysis.add_trend(trend)
-    analysis.add_history(fc.reconstruct(diagram, draws=4000, seed=args.seed, progress=args.progress))
+    report = Report(["== Megamasers: the six real galaxies ==", *masers.lines, ""])
+    report.include("masers", masers)
 
-    recovered = {name: calibration[name] for name in calibration.names}
-    recovered |= {"Omega_m0": fit["Omega_m0"], "beta_z": trend.drifting["beta_z"]}
+    both = fc.fit_cosmology(fc.datasets.desi_dr2(), fc.datasets.megamasers(), seed=args.seed, progress=args.progress)
+    horizon = fit_report(both)
+    report.lines += ["== The sound horizon r_d in Mpc, from those and DESI's real BAO, with no CMB ==", *horizon.lines]
+    report.include("desi_and_masers", horizon, prefix="desi_and_masers_")
+
+    with report.attempt("the simulated quasars"):
+        _recover(report, args.seed, args.progress)
+    report.lines.append("For the real catalogues, run: fastcosmo reproduce --out results")
+    return report
+
+
+def _recover(report: Report, seed: int, progress: bool) -> None:
+    """Calibrate simulated quasars as `calibrate` does, and set what comes out beside the truth."""
+    supernovae, quasars = fc.simulate.supernovae(seed=3 * seed + 1), fc.simulate.quasars(seed=3 * seed + 2)
+    options = calibrate.defaults(seed=seed, progress=progress, reconstruct=True, draws=4000)
+    analysis = calibrate.analyse(Inputs(quasars, (supernovae,)), options)
+    report.include("quasars", analysis, prefix="simulated_")
+
+    recovered: dict[str, Any] = dict(analysis.numbers["parameters"])
+    recovered["beta_z"] = analysis.numbers["drift"]["parameters"]["beta_z"]
     truth = {name: fc.simulate.TRUTH.get(name, 0.0) for name in recovered}
-    lines = [
-        "== Megamasers: the six real galaxies ==",
-        *masers.lines,
-        "",
+    report.numbers |= {"parameters": recovered, "truth": truth, "simulated": True}
+    report.lines += [
         f"== Quasars: {len(quasars):,} simulated quasars, calibrated on {len(supernovae):,} simulated supernovae ==",
         f"{'':10}{'truth':>8}{'recovered':>22}{'off by':>9}",
     ]
     for name, estimate in recovered.items():
-        offset = (estimate.mean - truth[name]) / estimate.std
-        lines.append(f"{name:10}{truth[name]:8.3f}{estimate.mean:13.4f} ± {estimate.std:.4f}{offset:+8.1f}σ")
-    lines += ["", "For the real catalogues, run: fastcosmo reproduce --out results"]
-
-    report = Report(lines, {"parameters": {name: vars(each) for name, each in recovered.items()}, "truth": truth})
-    report.numbers["simulated"] = True
-    report.include("masers", masers)
-    report.include("quasars", analysis, prefix="simulated_")
-    return report
+        mean, std = estimate["mean"], estimate["std"]
+        report.lines.append(f"{name:10}{truth[name]:8.3f}{mean:13.4f} ± {std:.4f}{(mean - truth[name]) / std:+8.1f}σ")
+    report.lines += [*analysis.warnings(), ""]

@@ -11,17 +11,24 @@ from typing import Any, NoReturn
 
 from ..errors import InputError
 from ..version import __version__
-from . import calibrate, data, demo, masers, output, repeat, reproduce
+from . import audit, calibrate, data, demo, fit, masers, output, repeat, reproduce
+from .console import say, show
+from .report import Report
 
 _COMMANDS = {
     "demo": demo,
     "reproduce": reproduce,
+    "fit": fit,
     "masers": masers,
     "calibrate": calibrate,
+    "audit": audit,
     "repeat": repeat,
     "data": data,
 }
+_WITHOUT_RESULTS = ("data", "compile")
 _DEFAULT_SEED = 1
+# Any other error is a fault of ours, and keeps its traceback.
+_EXPECTED = (InputError, OSError, MemoryError)
 
 
 class _Parser(argparse.ArgumentParser):
@@ -37,7 +44,7 @@ def _parser() -> argparse.ArgumentParser:
         command = commands.add_parser(name, help=module.HELP, description=module.HELP)
         command.add_argument("--json", action="store_true", help="print JSON alone on standard output")
         command.set_defaults(seed=None, out=None, threads=None)
-        if module is not data:
+        if name not in _WITHOUT_RESULTS:
             # A run that resumes a folder takes that folder's seed.
             seed = None if module is repeat else _DEFAULT_SEED
             out = getattr(module, "DEFAULT_OUT", None)
@@ -59,18 +66,23 @@ def main(argv: Sequence[str] | None = None) -> int:
     args.progress = sys.stderr.isatty()
     try:
         with warnings.catch_warnings(), _saying_when_compiling():
-            warnings.showwarning = lambda message, *_, **__: _say(f"warning: {message}")
-            _run(args)
-    except (InputError, OSError, MemoryError) as error:
-        _say(f"error: {' '.join(str(error).split()) or type(error).__name__}")
+            warnings.showwarning = lambda message, *_, **__: say(f"warning: {message}")
+            report = _run(args)
+    except _EXPECTED as error:
+        say(f"error: {output.cause(error)}")
         return 1
     except KeyboardInterrupt:
-        _say("interrupted")
+        say("interrupted")
         return 130
-    return 0
+    for step, failure in report.failures.items():
+        say(f"error: {step} failed: {output.cause(failure)}")
+    for failure in report.failures.values():
+        if not isinstance(failure, _EXPECTED):
+            raise failure
+    return 1 if report.failures else 0
 
 
-def _run(args: argparse.Namespace) -> None:
+def _run(args: argparse.Namespace) -> Report:
     from .. import checks
     from ..kernels.pool import set_threads
 
@@ -82,16 +94,15 @@ def _run(args: argparse.Namespace) -> None:
         set_threads(args.threads)
     if saves:
         output.prepare(args.out)
-    report = module.run(args)
+    report: Report = module.run(args)
     numbers = output.as_json(args.command, args.seed, report)
-    print(numbers if args.json else "\n".join(report.lines) + "\n", end="", flush=True)
+    with report.attempt("printing"):
+        show(numbers if args.json else "\n".join(report.lines).rstrip() + "\n")
     if saves:
-        count = output.save(args.out, args.command, numbers, report, args.progress)
-        _say(f"wrote {count} files in {args.out}")
-
-
-def _say(message: str) -> None:
-    print(f"fastcosmo: {message}", file=sys.stderr, flush=True)
+        with report.attempt("saving"):
+            count = output.save(args.out, args.command, numbers, report, args.progress)
+            say(f"wrote {count} files in {args.out}")
+    return report
 
 
 @contextmanager
@@ -104,7 +115,7 @@ def _saying_when_compiling() -> Iterator[None]:
         def on_start(self, _: Any) -> None:
             if not self.said:
                 self.said = True
-                _say("compiling kernels for this machine; they are cached, so later runs start at once")
+                say("compiling kernels for this machine; they are cached, so later runs start at once")
 
         def on_end(self, _: Any) -> None:
             pass

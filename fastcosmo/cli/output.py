@@ -4,6 +4,7 @@ import hashlib
 import io
 import json
 import math
+import tempfile
 from pathlib import Path
 from typing import Any
 
@@ -15,11 +16,34 @@ from .report import Report
 
 FORMAT_VERSION = 1
 _LEDGER = ".fastcosmo-files.json"
+# The library's messages name its keywords.
+_FLAGS = {
+    "extrapolate=True": "--extrapolate",
+    "trend=False": "--no-trend",
+    "curved=True": "--curved",
+    "scatter='student'": "--scatter student",
+    "errors='propagated'": "--errors propagated",
+}
+
+
+def cause(error: Exception) -> str:
+    """An error as one line, in the words of the command line."""
+    message = " ".join(str(error).split()) or type(error).__name__
+    for keyword, flag in _FLAGS.items():
+        message = message.replace(keyword, flag)
+    return message
 
 
 def as_json(command: str, seed: int | None, report: Report) -> str:
     """The report's numbers as strict JSON, in which what is not finite is null."""
-    header = {"format_version": FORMAT_VERSION, "fastcosmo_version": __version__, "command": command, "seed": seed}
+    header: dict[str, Any] = {
+        "format_version": FORMAT_VERSION,
+        "fastcosmo_version": __version__,
+        "command": command,
+        "seed": seed,
+    }
+    if report.failures:
+        header["failures"] = {step: cause(error) for step, error in report.failures.items()}
     return json.dumps(_plain(header | report.numbers), indent=1, allow_nan=False) + "\n"
 
 
@@ -27,6 +51,7 @@ def prepare(folder: Path) -> None:
     """Fail before the work, and not after it, if the folder cannot be used."""
     try:
         folder.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=folder).close()
     except OSError as error:
         raise InputError(f"cannot use {folder} as the output folder: {error.strerror}") from error
     _ledger(folder)
@@ -34,19 +59,7 @@ def prepare(folder: Path) -> None:
 
 def save(folder: Path, name: str, numbers: str, report: Report, progress: bool) -> int:
     """Write the report's files and return their number. If any would replace what is not ours, write none."""
-    contents = {f"{name}.json": numbers.encode()} | {name: text.encode() for name, text in report.texts.items()}
-    for stem, result in report.results.items():
-        result.write(buffer := io.BytesIO())
-        contents[f"{stem}.fcz"] = buffer.getvalue()
-    with progress_bar(progress, "figures", len(report.figures)) as advance:
-        for stem, draw in report.figures.items():
-            figure = draw()
-            figure.set_layout_engine("none")  # It is laid out already, and doing so again takes longer than drawing.
-            for suffix, metadata in ("png", None), ("pdf", {"CreationDate": None}):
-                figure.savefig(buffer := io.BytesIO(), format=suffix, dpi=200, metadata=metadata)
-                contents[f"{stem}.{suffix}"] = buffer.getvalue()
-            advance(1)
-
+    contents = {f"{name}.json": numbers.encode()} | _contents(report, progress)
     ledger, digests = _ledger(folder), {name: hashlib.sha256(data).hexdigest() for name, data in contents.items()}
     for file, digest in digests.items():
         path, present = folder / file, []
@@ -60,6 +73,30 @@ def save(folder: Path, name: str, numbers: str, report: Report, progress: bool) 
         with atomic_write(folder / file) as handle:
             handle.write(data)
     return len(contents)
+
+
+def _contents(report: Report, progress: bool) -> dict[str, bytes]:
+    """The files by name. One that cannot be made is a failure of the report, and costs no other."""
+    contents, texts = {}, dict(report.texts)
+    for stem, result in report.results.items():
+        with report.attempt(f"{stem}.fcz"):
+            result.write(buffer := io.BytesIO())
+            contents[f"{stem}.fcz"] = buffer.getvalue()
+        if hasattr(result, "to_latex"):
+            texts.setdefault(f"{stem}_table.tex", result.to_latex)
+    for name, make in texts.items():
+        with report.attempt(name):
+            contents[name] = make().encode()
+    with progress_bar(progress, "figures", len(report.figures)) as advance:
+        for stem, draw in report.figures.items():
+            with report.attempt(f"the figure {stem}"):
+                figure = draw()
+                figure.set_layout_engine("none")  # It is laid out already, and that takes longer than drawing.
+                for suffix, metadata in ("png", None), ("pdf", {"CreationDate": None}):
+                    figure.savefig(buffer := io.BytesIO(), format=suffix, dpi=300, metadata=metadata)
+                    contents[f"{stem}.{suffix}"] = buffer.getvalue()
+            advance(1)
+    return contents
 
 
 def _ledger(folder: Path) -> dict[str, list[str]]:

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 from ..errors import InputError
 from ..files import atomic_write
 from .inputs import add_input_options, read_inputs
+from .models import add_relation_options, relation_options
 from .output import as_json
 from .report import Report
 
@@ -21,28 +22,28 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_input_options(parser)
     schemes = ("bootstrap", "jackknife", "mocks")
     parser.add_argument("--scheme", choices=schemes, default="bootstrap", help="how samples are made (%(default)s)")
-    parser.add_argument("--repeats", type=int, metavar="N", help="how many (10000; for the jackknife, one a quasar)")
+    parser.add_argument("--repeats", type=int, metavar="N", help="how many (10000; for the jackknife, one a candle)")
     parser.add_argument("--omega-m", action="store_true", help="also fit Omega_m0 to each sample's Hubble diagram")
-    parser.add_argument("--draws", type=int, default=1000, metavar="N", help="draws of the expansion (%(default)s)")
-    parser.add_argument("--evolve", action="append", default=[], choices=("beta", "gamma"), help="let it drift with z")
-    parser.add_argument("--extrapolate", action="store_true", help="keep quasars beyond the supernovae's redshifts")
     parser.add_argument("--scheduler", metavar="ADDRESS", help="run on the Dask cluster with this scheduler")
+    add_relation_options(parser)
 
 
 def run(args: argparse.Namespace) -> Report:
     from ..repeat.api import repeat_calibration
 
-    quasars, supernovae = read_inputs(args)
-    names = ("seed", "out", "draws", "evolve", "extrapolate", "omega_m", "progress")
+    inputs = read_inputs(args)
+    calibrators = inputs.probes if inputs.saved is None else inputs.saved
+    settings = {name: getattr(args, name) for name in ("seed", "out", "draws", "extrapolate", "omega_m", "progress")}
+    settings |= relation_options(args) | {"trend": not args.no_trend}
     with _connect(args.scheduler) as client:
-        settings = {name: getattr(args, name) for name in names}
-        table = repeat_calibration(quasars, supernovae, args.scheme, args.repeats, client=client, **settings)
+        table = repeat_calibration(inputs.candles, calibrators, args.scheme, args.repeats, client=client, **settings)
     summary = table.summary()
     if summary["failed"] == len(table):
         raise InputError(f"all {len(table):,} repeats failed, most with {next(iter(summary['reasons']))}")
     report = Report(repr(table).splitlines(), summary)
     if args.out is not None:
-        _describe(table, report, args.out)
+        with report.attempt("saving the summary"):
+            _describe(table, report, args.out)
         report.lines.append(f"The table is in {args.out}; read that folder with pandas.read_parquet.")
     return report
 

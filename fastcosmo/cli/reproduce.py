@@ -24,13 +24,13 @@ def run(args: argparse.Namespace) -> Report:
     papers = ("masers", "Megamasers: Barua et al. (2025)", masers), ("quasars", "Quasars: Li et al. (2021)", quasars)
     for name, title, (part, rows) in papers:
         report.include(name, part)
-        report.lines += [f"== {title} ==", *_as_text(rows), ""]
-        tables += [f"## {title}", "", *_as_markdown(rows), ""]
+        report.lines += [f"== {title} ==", *_as_text(rows), *part.warnings(), ""]
+        tables += [f"## {title}", "", *_as_markdown(rows), "", *(f"{line}\n" for line in part.warnings())]
         comparison[name] = [vars(row) for row in rows]
     report.lines.pop()
     headline = masers[0].numbers["parameters"] | quasars[0].numbers["parameters"]
     report.numbers = {"parameters": headline, "comparison": comparison} | report.numbers
-    report.texts["comparison.md"] = "\n".join(["# Our results beside the published ones", "", *tables])
+    report.texts["comparison.md"] = lambda: "\n".join(["# Our results beside the published ones", "", *tables])
     return report
 
 

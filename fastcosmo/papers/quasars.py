@@ -27,14 +27,16 @@ _FIGURE_DRAWS = 10_000  # Figure 7 is a histogram over 640 cells.
 
 
 def analyses(seed: int, progress: bool) -> dict[str, Any]:
-    """Run the paper's analyses with its own choices, and those that go beyond it."""
+    """Run the paper's analyses with its own choices and with our defaults, and those that go beyond it."""
     supernovae, plus, quasars = pantheon(progress), pantheon_plus(progress), lusso2020(progress)
     options: dict[str, Any] = {"seed": seed, "progress": progress}
     expansion = reconstruct(supernovae, **_MEAN, **options)
     calibration = calibrate(quasars, expansion, errors=_ERRORS, effective_size=_CORNER_SAMPLES, **options)
     diagram, trend = calibration.hubble_diagram(quasars, trend=False), measure_trend(calibration, quasars)
     fixed = calibrate(quasars, reconstruct(supernovae, **_FIXED_MEAN, **options), errors=_ERRORS, **options)
+    default = calibrate(quasars, reconstruct(supernovae, **options), **options)
     diagrams = {
+        "cosmology_default": default.hubble_diagram(quasars),
         "cosmology": diagram,
         "cosmology_calibration_held": with_calibration_held(diagram),
         "cosmology_independent_noise": with_independent_noise(fixed.hubble_diagram(quasars, trend=False), fixed),
@@ -48,6 +50,8 @@ def analyses(seed: int, progress: bool) -> dict[str, Any]:
         "quasars": quasars,
         "supernovae": supernovae,
         "calibration": calibration,
+        "calibration_default": default,
+        "expansion_default": reconstruct(diagrams["cosmology_default"], **options),
         "hubble_diagram": diagram,
         "residuals": residual_tests(calibration),
         "cosmology_pantheon": fit_cosmology(supernovae, **options),
@@ -67,8 +71,9 @@ def analyses(seed: int, progress: bool) -> dict[str, Any]:
 
 
 def comparison(results: dict[str, Any]) -> list[Row]:
-    """A row for each published number, and for what the data say beyond the paper."""
-    return _supernova_rows(results) + _calibration_rows(results) + _omega_m_rows(results) + _further_rows(results)
+    """A row for each published number, for what the data say beyond the paper, and for what our defaults give."""
+    parts = _supernova_rows, _calibration_rows, _omega_m_rows, _further_rows, _default_rows
+    return [row for part in parts for row in part(results)]
 
 
 def _supernova_rows(results: dict[str, Any]) -> list[Row]:
@@ -123,7 +128,7 @@ def _omega_m_rows(results: dict[str, Any]) -> list[Row]:
             "It drops the correlations and depends on the units of distance.",
         ),
     }
-    samples = {"all": "all the quasars", "inside": f"z ≤ {results['calibration'].expansion.z_max:g}"}
+    samples = _samples(results)
     return [
         Row(f"Ωm, {samples[part]}, {title}", _PUBLISHED_OMEGA_M[part], _median(fit["Omega_m0"]), reason)
         for name, (title, reason) in treatments.items()
@@ -145,16 +150,17 @@ def _further_rows(results: dict[str, Any]) -> list[Row]:
             "0.05 to 2, with the full covariance and the mean's Ωm floating. σ_f presses on its upper limit.",
         ),
         Row(
-            "Drift of β with log10(1+z)",
+            "Trend of β with log10(1+z)",
             "assumed 0",
             f"{_mean(drifting['beta_z'])}, Δχ² = {drifting.delta_chi2:.1f}",
-            f"It is found within the supernovae's range. With it, γ, β, δ = {_triple(drifting)}.",
+            f"The residuals trend at {trend.sigmas:.1f}σ within the supernovae's range. That is not proof of a drift: see "
+            f"`fastcosmo audit`. With it, γ, β, δ = {_triple(drifting)}.",
         ),
         Row(
-            "Ωm and ln B with that drift",
+            "Ωm and ln B with that trend",
             "none",
             f"{_median(trend.omega_m)}; ln B = {calmer.log_bayes_factor:.1f}",
-            "The drift, carried to high redshift, takes up the whole departure.",
+            "With the paper's other choices.",
         ),
         Row(
             "γ and δ in redshift bins",
@@ -178,9 +184,41 @@ def _further_rows(results: dict[str, Any]) -> list[Row]:
             "γ, β, δ from a joint fit",
             "none",
             f"{_triple(joint)}; ln B = {joint.expansion.log_bayes_factor:.1f}",
-            "With no drift allowed, the quasars bend the distances instead.",
+            "With no trend allowed, the quasars bend the distances instead.",
         ),
     ]
+
+
+def _default_rows(results: dict[str, Any]) -> list[Row]:
+    calibration, fits = results["calibration_default"], results["cosmology_default"]
+    marginalised = "A trend in redshift is marginalised, which leaves Ωm to the supernovae."
+    return [
+        Row(
+            "γ, β, δ with our defaults",
+            "0.649 ± 0.007, none, 0.235",
+            _triple(calibration),
+            "Errors in F_UV no longer flatten the slope, and the GP's mean floats in w0 and wa too.",
+        ),
+        *(
+            Row(
+                f"Ωm, {sample}, with our defaults",
+                _PUBLISHED_OMEGA_M[part],
+                _median(fits[part]["Omega_m0"]),
+                marginalised,
+            )
+            for part, sample in _samples(results).items()
+        ),
+        Row(
+            "Departure from ΛCDM with our defaults",
+            "a mild preference",
+            f"ln B = {results['expansion_default'].log_bayes_factor:.1f} (flat priors)",
+            "The trend within the supernovae's range, carried to high redshift, takes up the whole departure.",
+        ),
+    ]
+
+
+def _samples(results: dict[str, Any]) -> dict[str, str]:
+    return {"all": "all the quasars", "inside": f"z ≤ {results['calibration'].expansion.z_max:g}"}
 
 
 def _mean(estimate: Estimate) -> str:

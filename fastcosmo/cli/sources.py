@@ -1,0 +1,153 @@
+"""DATA on a command line: a published set's name, KIND:FILE, a bare FILE, or a saved catalogue."""
+
+import argparse
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import fastcosmo as fc
+
+from ..datasets.named import PUBLISHED, Published, published
+from ..errors import InputError
+from .console import say
+from .tables import TABLE_OPTIONS, add_list, add_table_options, only, table_options
+
+CANDLE_KINDS = ("quasars", "bursts", "hii", "candles")
+PROBE_KINDS = ("supernovae", "bao", "chronometers")
+KINDS = (*PROBE_KINDS, "masers", *CANDLE_KINDS)
+_MATRIX_OPTIONS = ("covariance", "covariance_holds")
+_SUPERNOVA_OPTIONS = ("column", "unit", "sheet")
+
+
+@dataclass(eq=False)
+class Source:
+    """A `known` published set, or else the file `word`, with the `options` that were given for it."""
+
+    word: str
+    kind: str | None
+    known: Published | None = None
+    options: dict[str, list[str]] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, word: str, kind: str | None = None) -> "Source":
+        """`kind` is that of a bare file."""
+        if known := published(word):
+            if Path(word).is_file():
+                raise InputError(f"{word} is both a published set and a file here; write ./{word}, or rename the file")
+            return cls(word, known.kind, known)
+        prefix, _, path = word.partition(":")
+        source = cls(path, prefix.lower()) if path and prefix.lower() in KINDS else cls(word, kind)
+        if not Path(source.word).expanduser().exists():
+            raise InputError(f"{word} is no file, and no published set; those are {', '.join(PUBLISHED)}")
+        return source
+
+    @property
+    def is_table(self) -> bool:
+        return self.known is None and not self.word.lower().endswith(".fcz")
+
+
+def names(kinds: Sequence[str]) -> str:
+    """The published sets of these kinds, for a help text."""
+    return ", ".join(name for name, each in PUBLISHED.items() if each.kind in kinds)
+
+
+def add_source_options(parser: argparse.ArgumentParser, kinds: Sequence[str]) -> None:
+    """Add the options that describe users' tables. A bare FILE may be of these `kinds`."""
+    several = "With several tables, begin a value with its table's kind or file name, as in --covariance bao:cov.txt."
+    group = add_table_options(parser, several)
+    group.add_argument("--kind", type=str.lower, choices=kinds, help="what FILE holds (candles; its headers say which)")
+    group.add_argument(
+        "--y-power", type=float, metavar="P", help="in a table of y and x, y's power of the distance (2)"
+    )
+    group.add_argument("--x-power", type=float, nargs="+", metavar="P", help="each x's power of the distance (0)")
+    add_list(group, "--covariance", "FILE", "the covariance matrix of supernovae, BAO or chronometers")
+    add_list(group, "--covariance-holds", "total|systematic", "whether the matrix holds the statistical errors too")
+    group.add_argument("--supernova-min-z", type=float, metavar="Z", help="keep only supernovae above this redshift")
+    for name in _SUPERNOVA_OPTIONS:
+        add_list(group, f"--supernova-{name}", "X", f"the same as --{name} supernovae:X")
+
+
+def read_sources(args: argparse.Namespace, sources: Sequence[Source], main: Source | None = None) -> list[Any]:
+    """The catalogues, after saying on standard error what reading them assumed or dropped.
+
+    A table option that names no table belongs to `main`, or else to the only one that it could describe.
+    """
+    tables = [each for each in sources if each.is_table]
+    if args.kind and not any(each.kind == args.kind for each in sources):
+        raise InputError(f"--kind {args.kind} says what a bare FILE holds, and none was given")
+    if (args.y_power is not None or args.x_power) and not any(each.kind in (None, *CANDLE_KINDS) for each in tables):
+        raise InputError("--y-power and --x-power describe your own table of candles, and none was given")
+    for name in TABLE_OPTIONS:
+        for value in getattr(args, name):
+            _assign(name, value, tables, main)
+    for name in _SUPERNOVA_OPTIONS:
+        for value in getattr(args, f"supernova_{name}"):
+            _assign(name, f"supernovae:{value}", tables)
+    for name in _MATRIX_OPTIONS:
+        for value in getattr(args, name):
+            _assign(name, value, [each for each in tables if each.kind in PROBE_KINDS])
+
+    catalogs = [_read(args, each, needs_naming=len(tables) > 1 and each is not main) for each in sources]
+    if args.supernova_min_z is not None and not any(isinstance(each, fc.Supernovae) for each in catalogs):
+        raise InputError("--supernova-min-z cuts supernovae, and none were given")
+    for catalog in catalogs:
+        for note in getattr(catalog, "notes", ()):
+            say(f"{getattr(catalog, 'label', None) or catalog.noun}: {note}")
+    return catalogs
+
+
+def _assign(name: str, value: str, tables: list[Source], main: Source | None = None) -> None:
+    """Give an option's value to the table that it is for."""
+    flag, kind = "--" + name.replace("_", "-"), value.partition(":")[0].lower()
+    takers, prefix = [each for each in tables if value.startswith(f"{each.word}:")], ""
+    if takers:
+        prefix = f"{takers[0].word}:"
+    elif ":" in value and kind in KINDS:
+        takers, prefix = [each for each in tables if each.kind == kind], f"{kind}:"
+    else:
+        takers = [main] if main in tables else tables
+    if not takers:
+        raise InputError(f"{flag} {value} describes a table of your own, and none that it could be for was given")
+    if len(takers) > 1:
+        example = f"{flag} {takers[0].word}:{value[len(prefix) :]}"
+        raise InputError(
+            f"{flag} {value} could be for {' or '.join(t.word for t in takers)}; say which, as in {example}"
+        )
+    takers[0].options.setdefault(name, []).append(value[len(prefix) :])
+
+
+def _read(args: argparse.Namespace, source: Source, needs_naming: bool) -> Any:
+    if not source.is_table:
+        catalog = source.known.load(args.progress) if source.known else fc.load(source.word)
+        is_cut = args.supernova_min_z is not None and isinstance(catalog, fc.Supernovae)
+        return catalog[catalog.z > args.supernova_min_z] if is_cut else catalog
+    try:
+        return _read_table(args, source)
+    except InputError as error:
+        if not needs_naming:
+            raise
+        # The reader's remedies name the options as they are given for a lone table.
+        remedy = rf"(--\1 {source.kind or 'FILE'}:"
+        raise InputError(re.sub(r"\(--(column|unit|sheet)(?: |(?=\)))", remedy, str(error))) from None
+
+
+def _read_table(args: argparse.Namespace, source: Source) -> Any:
+    given = {name: source.options.get(name, []) for name in (*TABLE_OPTIONS, *_MATRIX_OPTIONS)}
+    options = table_options(argparse.Namespace(file=source.word, drop_bad_rows=args.drop_bad_rows, **given))
+    covariance, holds = only("--covariance", given["covariance"]), only("--covariance-holds", given["covariance_holds"])
+    match source.kind:
+        case "supernovae":
+            min_z = args.supernova_min_z
+            return fc.Supernovae.read(source.word, covariance, covariance_holds=holds, min_z=min_z, **options)
+        case "chronometers":
+            return fc.Chronometers.read(source.word, covariance, covariance_holds=holds, **options)
+        case "bao" if holds not in (None, "total"):
+            raise InputError(f"--covariance-holds {holds}: a covariance of BAO must be the total one")
+        case "bao":
+            return fc.BAO.read(source.word, covariance, **options)
+        case "masers":
+            return fc.Masers.read(source.word, **options)
+    x_power = args.x_power[0] if args.x_power and len(args.x_power) == 1 else args.x_power
+    return fc.Candles.read(source.word, source.kind, y_power=args.y_power, x_power=x_power, **options)
