@@ -16,6 +16,7 @@ from fastcosmo.inference.chains import autocorrelation_time
 SIZE = MOCKS = 10_000
 START = {"Omega_m0": 0.3, "w0": -0.9, "wa": -0.2, "h_rd": 100.0}
 WALKERS = 64
+LEVELS = (0.025, 0.16, 0.5, 0.84, 0.975)
 
 
 @pytest.fixture(scope="module")
@@ -60,19 +61,32 @@ def test_posterior(bench, samples, log_posterior):
     np.testing.assert_allclose(peer(fit.samples[:200]), log_posterior(fit.samples[:200]), atol=0.005)
 
     # The peer's steps are timed, and their number is that which a chain on the same density needs.
-    chain = plain.chain(log_posterior, START, 16_000, WALKERS)[1000:]
-    tau = autocorrelation_time(chain)
-    steps = tau * SIZE / WALKERS
-    quantiles = np.quantile(chain.reshape(-1, len(START)), [0.025, 0.16, 0.5, 0.84, 0.975], axis=0)
-    error = abs(np.mean(fit.samples[:, None] < quantiles, axis=0).T - [0.025, 0.16, 0.5, 0.84, 0.975]).max()
-    assert fit.converged and fit.effective_size >= SIZE and error < 0.03
+    chains = {
+        "NumPy and emcee": plain.chain(log_posterior, list(START.values()), 12_000, WALKERS)[1000:],
+        "the same, in coordinates chosen for this fit": plain.straightened_chain(log_posterior, 8000, WALKERS)[500:],
+    }
+    usual, straightened = chains
+    taus = {name: autocorrelation_time(chain) for name, chain in chains.items()}
+    quantiles = np.quantile(chains[straightened].reshape(-1, len(START)), LEVELS, axis=0)
+
+    def error(points):
+        return abs(np.mean(points.reshape(-1, 1, len(START)) < quantiles, axis=0).T - LEVELS).max()
+
+    assert fit.converged and fit.effective_size >= SIZE and error(fit.samples) < 0.025
 
     set_up = bench.time(lambda: [plain.term(each) for each in samples])
-    step = bench.time(lambda: plain.chain(peer, START, 40, WALKERS)) / 41  # With the starting points.
-    note = f"40 of emcee's {steps:,.0f} steps are timed (τ = {tau:.0f}, no burn-in); the error is in a probability"
-    work = "w0–wa on DESI and Pantheon+, 10,000 effective samples"
-    peers = {"NumPy and emcee": set_up + steps * step}
-    bench.compare(work, ours, peers, target=500, error=error, budget=1.5, note=note)
+    step = bench.time(lambda: plain.chain(peer, list(START.values()), 40, WALKERS)) / 41  # With the starting points.
+    bench.compare(
+        "w0–wa on DESI and Pantheon+, 10,000 effective samples",
+        ours,
+        {name: set_up + step * tau * SIZE / WALKERS for name, tau in taus.items()},
+        target={usual: 500},
+        error=error(fit.samples),
+        peer_errors={usual: error(chains[usual])},
+        budget=1.5,
+        note=f"40 of emcee's steps are timed, and scaled to τ = {taus[usual]:.0f} and {taus[straightened]:.0f} with no "
+        "burn-in; the errors are in a probability, against the second chain",
+    )
 
 
 @pytest.mark.slow
@@ -148,7 +162,9 @@ def test_comparison(bench, samples):
             for each, observed in zip(terms, values, strict=True):
                 each.observed = observed
             minuit = iminuit.Minuit(
-                lambda *point: plain.chi2(terms, dict(zip(truth, point, strict=True))), *truth.values(), name=list(truth)
+                lambda *point: plain.chi2(terms, dict(zip(truth, point, strict=True))),
+                *truth.values(),
+                name=list(truth),
             )
             minuit.strategy, minuit.limits = 0, [plain.BOUNDS[name] for name in truth]
             minuit.errors = [{"Omega_m0": 0.01, "h_rd": 0.7, "w0": 0.05, "wa": 0.3}[name] for name in truth]

@@ -17,17 +17,16 @@ REPORTED = ("Omega_m0", "w0", "Omega_k0", "H0")
 
 
 def covered(templates, truth, mocks, seed=1, **model):
-    """The shares for each of `model`'s parameters. The intervals are the posterior's equal-tailed ones."""
-    rng = np.random.default_rng(seed)
-    expected = [plain.term(each).predict(truth) for each in templates]
-    roots = [np.linalg.cholesky(each.covariance) for each in templates]
-    ranks = {}
-    for mock in range(mocks):
+    """The shares for each of `model`'s parameters, of equal-tailed intervals. `truth` may be a list, one a mock."""
+    rng, terms = np.random.default_rng(seed), [plain.term(each) for each in templates]
+    roots, ranks = [np.linalg.cholesky(each.covariance) for each in templates], {}
+    for mock, true in enumerate(truth if isinstance(truth, list) else [truth] * mocks):
+        expected = [each.predict(true) for each in terms]
         data = [observed(*each, rng) for each in zip(templates, expected, roots, strict=True)]
         fit = fc.fit_cosmology(*data, effective_size=1000, seed=mock, **model)
         assert fit.converged
         for name in filter(fit.__contains__, REPORTED):
-            ranks.setdefault(name, []).append(np.mean(fit.column(name) < truth[name]))
+            ranks.setdefault(name, []).append(np.mean(fit.column(name) < true[name]))
     return {
         name: tuple(float(np.mean(abs(np.array(found) - 0.5) < level / 2)) for level in LEVELS)
         for name, found in ranks.items()
@@ -65,7 +64,18 @@ def chronometers_lcdm(mocks):
 
 
 def chronometers_w0wa(mocks):
+    """Fifteen chronometers hardly constrain this model, so its intervals are much the prior's, and cover a truth in the
+    middle of the prior more often than they say. `from_the_prior` is the test that they must pass exactly.
+    """
     return covered([fc.datasets.chronometers()], W0WA, mocks, model="w0wacdm")
+
+
+def from_the_prior(mocks):
+    """Chronometers in w0–wa, with each mock's truth drawn from the prior."""
+    bounds = {"Omega_m0": (0, 1), "w0": (-3, 1), "wa": (-5, 5), "H0": (60, 80)}
+    rng = np.random.default_rng(0)
+    truths = [{name: rng.uniform(*ends) for name, ends in bounds.items()} for _ in range(mocks)]
+    return covered([fc.datasets.chronometers()], truths, mocks, model="w0wacdm", bounds=bounds)
 
 
 def bao_supernovae_lcdm(mocks):
@@ -89,6 +99,7 @@ ROWS = {
     "BAO, w0 = −0.7, wa = −1": bao_w0wa,
     "chronometers, ΛCDM": chronometers_lcdm,
     "chronometers, w0 = −0.7, wa = −1": chronometers_w0wa,
+    "chronometers, w0–wa truths drawn from the prior": from_the_prior,
     "BAO and supernovae, ΛCDM": bao_supernovae_lcdm,
     "BAO and supernovae, w0 = −0.7, wa = −1": bao_supernovae_w0wa,
 }

@@ -93,12 +93,37 @@ def log_posterior(terms, names):
 
 
 def chain(log_density, start, steps, walkers=64, seed=1):
-    """emcee's chain[step, walker, parameter], from a small ball about the dict `start`."""
+    """emcee's chain[step, walker, parameter], from a small ball about the point `start`."""
     import emcee
 
     rng = np.random.RandomState(seed)
-    ball = np.array(list(start.values())) + 0.01 * rng.standard_normal((walkers, len(start)))
+    ball = np.array(start) + 0.01 * rng.standard_normal((walkers, len(start)))
     moves = [(emcee.moves.DEMove(), 0.8), (emcee.moves.StretchMove(), 0.2)]
     sampler = emcee.EnsembleSampler(walkers, len(start), log_density, moves=moves, vectorize=True)
     sampler.run_mcmc(emcee.State(ball, random_state=rng.get_state()), steps)
     return sampler.get_chain()
+
+
+def straightened_chain(log_density, steps, walkers=64, seed=1):
+    """The same for (Ωm, w0, wa, h_rd), walking in (H/H0)² at two redshifts in place of w0 and wa.
+
+    In w0 and wa, the tail towards Ωm = 0 is a thin, bent ridge, which a chain can leave half empty while it looks
+    converged. The data fix H/H0 whatever Ωm is, so in those coordinates the ridge is straight.
+    """
+    z = np.array([0.4, 1.4])
+    solver = np.linalg.inv(3 * np.array([np.log1p(z), np.log1p(z) - z / (1 + z)]))
+
+    def original(points):
+        """The points in w0 and wa, and ln of the Jacobian."""
+        matter = points[..., :1]
+        dark = points[..., 1:3] - matter * (1 + z) ** 3
+        with np.errstate(invalid="ignore"):
+            w0_wa = np.log(dark / (1 - matter)) @ solver - [1, 0]
+            return np.concatenate([matter, w0_wa, points[..., 3:]], axis=-1), -np.log(dark).sum(axis=-1)
+
+    def straight(points):
+        moved, jacobian = original(points)
+        values = log_density(moved) + jacobian
+        return np.where(np.isnan(values), -np.inf, values)
+
+    return original(chain(straight, [0.3, *rate(z, {"w0": -0.9}) ** 2, 100], steps, walkers, seed))[0]

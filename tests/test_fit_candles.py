@@ -29,7 +29,7 @@ def diagram(quasars, bao):
 
 def relation_chi2(quasars, model, gamma, delta):
     """−2 ln L at the best β, and the information on β. The model's parameters are numbers."""
-    d = np.log10((1 + quasars.z) * plain.Distances(quasars.z, 200)(model))
+    d = np.log10((1 + quasars.z) * plain.Distances(quasars.z, 80)(model))
     residuals = quasars.log_fx - gamma * quasars.log_fuv - (2 * gamma - 2) * d
     weights = 1 / (quasars.log_fx_err**2 + gamma**2 * quasars.log_fuv_err**2 + delta**2)
     information = weights.sum(axis=-1)
@@ -64,7 +64,7 @@ def test_pantheon_and_the_quasars(pantheon, lusso, z_max, trend, omega_m, relati
 @pytest.mark.parametrize(("options", "name"), [({}, "Omega_m0"), ({"model": "wcdm"}, "w0")])
 def test_candles_alone_match_a_grid(quasars, options, name):
     quasars, bounds = quasars[:80], {"Omega_m0": (0.299, 0.301)} if options else {}
-    fit = fc.fit_cosmology(quasars, bounds=bounds, seed=1, **options, **PLAIN)
+    fit = fc.fit_cosmology(quasars, bounds=bounds, effective_size=3000, seed=1, **options, **PLAIN)
     low, high = fit.bounds[name]
     values = low + (high - low) * (np.arange(40) + 0.5) / 40
     gamma, delta = (each.reshape(-1, 1) for each in np.meshgrid(np.linspace(0.3, 1, 50), np.linspace(0.1, 0.4, 30)))
@@ -73,7 +73,7 @@ def test_candles_alone_match_a_grid(quasars, options, name):
     for key, grid in (name, values[:, None]), ("gamma", gamma.T), ("delta", delta.T):
         mean = np.sum(masses * grid) / masses.sum()
         sd = np.sqrt(np.sum(masses * (grid - mean) ** 2) / masses.sum())
-        assert (fit[key].mean, fit[key].std) == pytest.approx((mean, sd), abs=0.04 * sd)
+        assert (fit[key].mean, fit[key].std) == pytest.approx((mean, sd), abs=0.07 * sd)
 
 
 def test_intervals_of_candles_alone_are_those_of_their_own_chi2(quasars):

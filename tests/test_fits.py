@@ -180,10 +180,10 @@ def test_the_tails_are_those_of_a_long_independent_chain(long_tailed, bao, knott
         values[inside] -= knotted_chi2(dict(zip(names, points[inside].T[:, :, None], strict=True))) / 2
         return values
 
-    chain = plain.chain(log_posterior, long_tailed.best, 5000, walkers=128)[1500:]
+    chain = plain.straightened_chain(log_posterior, 4000)[500:]
     size = chain[..., 0].size / autocorrelation_time(chain)
     levels = np.array([0.005, 0.025, 0.16, 0.5, 0.84, 0.975, 0.995])
-    assert size > 1000
+    assert size > 1500
     for name, column in zip(names, chain.reshape(-1, len(names)).T, strict=True):
         found = np.mean(column[:, None] < np.quantile(long_tailed.column(name), levels), axis=0)
         assert np.all(abs(found - levels) < 4 * np.sqrt(levels * (1 - levels) / size)), name
