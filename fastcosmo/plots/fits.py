@@ -69,6 +69,7 @@ def _draw(upper: Axes, lower: Axes, data: FittedData, cosmology: Cosmology) -> N
         else:
             measured(upper, z, data.value[rows], errors, _BAO.get(quantity, ""), colour, marker)
             measured(lower, z, residuals[rows] / errors, np.ones(len(z)), "", colour, marker)
+    lower.locator_params(axis="y", nbins=3, steps=[1, 2, 5, 10])
     lower.axhline(0, color=GREY, lw=0.6, zorder=1)
     upper.set_ylabel(_AXES[data.kind])
     upper.tick_params(labelbottom=False)

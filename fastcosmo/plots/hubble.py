@@ -88,7 +88,7 @@ def hubble_diagram(
     # Even in ln(1+z), so that the few furthest objects do not crowd the rest.
     upper.set_xscale("function", functions=(np.log1p, np.expm1))
     upper.locator_params(axis="x", nbins=8, steps=[1, 2, 5, 10])
-    upper.set(ylabel=rf"distance modulus $\mu$ ($H_0 = {H0:g}$)", xlim=(0, fine[-1]))
+    upper.set(ylabel=f"distance modulus $\\mu$\nfor $H_0 = {H0:g}$", xlim=(0, fine[-1]))
     panels[-1].set_xlabel(REDSHIFT)
     mark_simulated(upper if ax is not None else upper.figure, diagram, *probes)
     key(upper, "lower right", clear=(np.append(z, fine), np.append(moduli, flat.distmod(fine))), share=0.75)
@@ -107,7 +107,7 @@ def _bands(
     if isinstance(expansion, Reconstruction):
         edge, name = min(expansion.z_max, 1.02 * z.max()), plain(f"GP from {expansion.label}, 68%")
         stretches = [(min(z.min(), edge / 2), edge, name, "-"), (edge, z.max(), "extrapolated", ":")]
-        found = [(np.geomspace(a, b, _CURVE_POINTS), *look) for a, b, *look in stretches if a < b]
+        found = [(np.geomspace(a, b, _CURVE_POINTS), name, dashes) for a, b, name, dashes in stretches if a < b]
         return [(at, moduli(expansion.log_distance(at)), name, dashes) for at, name, dashes in found]
     draws = np.atleast_2d(checks.finite("expansion", expansion))
     if draws.shape[1] != len(z):

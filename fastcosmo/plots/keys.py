@@ -9,6 +9,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.font_manager import FontProperties
 from matplotlib.legend import Legend
+from matplotlib.lines import Line2D
 from numpy.typing import ArrayLike
 
 from .canvas import Sheet, root
@@ -19,7 +20,7 @@ _COMPACT = {"handlelength": 1.6, "handletextpad": 0.5, "columnspacing": 1.0, "la
 _WORD = re.compile(r"(?:\\\$|\$[^$]*\$|\S)+")
 
 
-def points(setting: str) -> float:
+def points(setting: Any) -> float:
     """The font size that one of Matplotlib's settings holds."""
     return FontProperties(size=matplotlib.rcParams[setting]).get_size_in_points()
 
@@ -101,25 +102,25 @@ def _fitted(
     most_columns: int = 3,
     **place: Any,
 ) -> Legend:
-    """The first legend that fits in `width` by `height` pixels, or else the first that is narrow enough."""
+    """The first legend that fits in `width` by `height` pixels, or else the lowest that is narrow enough."""
 
     def attempt(size: float, columns: int, letters: int) -> Legend:
         texts = [wrapped(handle.get_label(), letters) for handle in handles]
         legend = make(handles, texts, fontsize=size, ncols=columns, **_COMPACT, **place)
         for shown in legend.legend_handles:
-            if hasattr(shown, "get_marker") and shown.get_marker() == ".":  # One point of a cloud is too faint.
+            if isinstance(shown, Line2D) and shown.get_marker() == ".":  # One point of a cloud is too faint.
                 shown.set(markersize=7, alpha=1)
         return legend
 
-    narrow = []
+    narrow = {}
     for options in _choices(min(most_columns, len(handles))):
         legend = attempt(*options)
         box = legend.get_window_extent()
         if box.width <= width and box.height <= height:
             return legend
         legend.remove()
-        narrow.append((max(box.width, width), box.height, len(narrow), options))
-    return attempt(*min(narrow)[-1])
+        narrow[options] = max(box.width, width), box.height
+    return attempt(*min(narrow, key=narrow.__getitem__))
 
 
 def _choices(most_columns: int) -> Iterator[tuple[float, int, int]]:

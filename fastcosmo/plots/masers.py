@@ -62,7 +62,7 @@ def matter_profiles(*profiles: Profile, fig: Sheet | None = None) -> Figure:
     upper.set_xlabel("")
     lower.axhspan(0, 1, color=GREY, alpha=0.15, lw=0, label=r"physical $\Omega_\mathrm{m}$")
     lower.set_yscale("asinh", linear_width=0.5)
-    lower.set_yticks([tick for tick in (-100, -10, -3, 0, 1, 10, 100) if tick == np.clip(tick, *lower.get_ylim())])
+    lower.set_yticks([tick for tick in (-100, -3, 0, 3, 100) if tick == np.clip(tick, *lower.get_ylim())])
     lower.yaxis.set_major_formatter(lambda value, _: f"${value:g}$")
     lower.minorticks_off()
     lower.set(xlabel=label("H0"), ylabel=f"best {label('Omega_m0')}")

@@ -1,5 +1,7 @@
 """Clouds of points, with their means in bins."""
 
+from typing import Any
+
 import numpy as np
 from matplotlib.axes import Axes
 
@@ -17,7 +19,7 @@ def cloud(axes: Axes, x: Floats, y: Floats, errors: Floats | None = None, name: 
         return
     stride, bold = -(-len(x) // _MOST), len(x) < _FEW
     name += f" (1 in {stride} drawn)" if name and stride > 1 else ""
-    common = {"color": colour, "rasterized": not bold}
+    common: dict[str, Any] = {"color": colour, "rasterized": not bold}
     axes.plot(
         x[::stride], y[::stride], ".", ms=4 if bold else 2, mew=0, alpha=0.8 if bold else 0.5, label=name, **common
     )
@@ -31,7 +33,7 @@ def binned(axes: Axes, x: Floats, y: Floats, errors: Floats, edges: Floats, colo
     places, weights = np.digitize(x, edges[1:-1]), errors**-2.0
     kept = np.bincount(places) >= 3
     total, sum_x, sum_y = (np.bincount(places, weights * each)[kept] for each in (1, x, y))
-    measured(axes, sum_x / total, sum_y / total, total**-0.5, "binned means", colour)
+    measured(axes, sum_x / total, sum_y / total, 1 / np.sqrt(total), "binned means", colour)
 
 
 def measured(

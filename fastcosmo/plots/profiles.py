@@ -124,7 +124,7 @@ def _draw_contours(
         region = Path.make_compound_path(*(Path(each, closed=True) for each in edges))
         fill = shade(depth, rank, alone)
         axes.add_patch(PathPatch(region, facecolor=fill, edgecolor=line["color"], ls=line["linestyle"], lw=0.6))
-        held += list(region.vertices)
+        held += [point for edge in edges for point in edge]
     axes.plot(*held[0], "+", color="black" if alone else line["color"], ms=6, mew=1)
     return held
 
