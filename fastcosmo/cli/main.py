@@ -11,7 +11,7 @@ from typing import Any, NoReturn
 
 from ..errors import InputError
 from ..version import __version__
-from . import audit, calibrate, data, demo, fit, masers, output, repeat, reproduce
+from . import audit, calibrate, compile, data, demo, fit, masers, output, repeat, reproduce
 from .console import say, show
 from .report import Report
 
@@ -24,6 +24,7 @@ _COMMANDS = {
     "audit": audit,
     "repeat": repeat,
     "data": data,
+    "compile": compile,
 }
 _WITHOUT_RESULTS = ("data", "compile")
 _DEFAULT_SEED = 1

@@ -1,53 +1,185 @@
-"""The quasars as a Cobaya likelihood, with distances from the host's theory code."""
+"""Candles as a Cobaya likelihood, with distances from the host's theory code."""
 
-from typing import Any, ClassVar
+import re
+from collections.abc import Mapping
+from dataclasses import fields
+from typing import Any
 
 import numpy as np
 from cobaya.likelihood import Likelihood
 
-from .. import datasets
-from ..candles.relation import PLAIN, Design, Relation
-from ..catalogs import Quasars
-from ..kernels.candles.relation import log_likelihood
+from ..candles.density import Density
+from ..candles.design import Design
+from ..candles.form import Form
+from ..candles.marginal import CandleLikelihood, marginal
+from ..candles.pooling import typical
+from ..candles.relation import LOGARITHMIC
+from ..catalogs import KINDS, Candles
+from ..datasets.named import PUBLISHED, published
+from ..errors import InputError
+from ..tables.symbols import symbol
+from ..version import __version__
+from . import citations
 
+_PREFIXES = {"quasars": "qso", "bursts": "grb", "hii": "hii", "candles": "candle"}
 # Near the mean of log F_UV + 2 log10(D_L·H0) for real samples. It stays fixed, so that chains can be compared.
-PIVOT = -16.0
+_QUASAR_PIVOT = -16.0
+_QUASAR_PRIORS = {"gamma": (0.0, 1.0), "intercept": (-25.0, -15.0), "delta": (0.0, 2.0)}
+# A flat prior reaches this many standard deviations, and then this far again for what another cosmology may change.
+_PRIOR_SIGMAS, _PRIOR_MARGIN = 20, 3.0
+_ONLY_CASE = np.zeros(1, np.int64)
 
 
-class QuasarRelation(Likelihood):
-    """ln L of the X-ray fluxes, with the relation sampled beside the cosmology.
+class CandleRelation(Likelihood):
+    """ln L of a candle's response, with its relation sampled beside the cosmology.
 
-    `catalog` is a file, or None for Lusso et al. (2020), and `z_max` cuts it. Nothing is calibrated beforehand, so a
-    supernova likelihood in the same run counts once. γ and β correlate at 0.999, so the intercept is sampled at the
-    pivot and β is derived.
+    `catalog` is a published set's name or a file, which `kind`, the powers and `read_options` describe as for
+    `Candles.read`. It is cut to z_min < z ≤ z_max. A `trend` in redshift is marginalised, and the other options are
+    those of `calibrate`. Nothing is calibrated beforehand, so a supernova likelihood in the same run counts once.
     """
 
     catalog: str | None = None
+    kind: str | None = None
+    y_power: float | None = None
+    x_power: Any = None
+    read_options: dict[str, Any] | None = None
+    z_min: float | None = None
     z_max: float | None = None
-    params: ClassVar[dict[str, Any]] = {
-        "qso_gamma": {"prior": {"min": 0.0, "max": 1.0}, "ref": 0.63, "proposal": 0.01, "latex": r"\gamma"},
-        "qso_intercept": {"prior": {"min": -25.0, "max": -15.0}, "ref": -19.88, "proposal": 0.005, "latex": r"\beta_0"},
-        "qso_delta": {"prior": {"min": 0.0, "max": 2.0}, "ref": 0.23, "proposal": 0.004, "latex": r"\delta"},
-        "qso_beta_z": {"value": 0.0, "latex": r"\beta_z"},
-        "qso_beta": {"derived": True, "latex": r"\beta"},
-    }
+    prefix: str | None = None
+    trend: bool = True
+    errors: str = "latent"
+    evolve: Any = None
+    quadratic: bool = False
+    scatter: str = "gaussian"
+    covariates: Any = None
+    groups: str | None = None
+    flux_limit: Any = None
+    limit_width: float | None = None
+    covariate_scatter: bool = False
+
+    @classmethod
+    def get_modified_defaults(cls, defaults: dict[str, Any], input_options: Mapping[str, Any] = {}) -> dict[str, Any]:
+        """The parameters and their priors follow from the catalogue and the options."""
+        return defaults | {"params": _Sampled(defaults | dict(input_options or {})).declarations()}
+
+    @classmethod
+    def _get_desc(cls, info: Mapping[str, Any] | None = None) -> str:
+        known = published((info or {}).get("catalog") or "quasars")
+        data = f"the {KINDS[known.kind].noun} of {known.title}" if known else "the user's own candles"
+        return f"The likelihood of {data}, with their relation sampled, from fastcosmo \\cite{{fastcosmo}}."
+
+    @classmethod
+    def get_bibtex(cls) -> str:
+        return citations.METHOD + citations.QUASARS + citations.OTHER_CANDLES
+
+    def get_version(self) -> str:
+        return __version__
 
     def initialize(self) -> None:
-        quasars = datasets.lusso2020() if self.catalog is None else Quasars.read(self.catalog)
-        self._quasars = quasars if self.z_max is None else quasars[quasars.z <= self.z_max]
-        self._redshifts, self._places = np.unique(self._quasars.z, return_inverse=True)
-        self._relation = Relation((*PLAIN, "beta_z"), PIVOT)
+        self._sampled = _Sampled({name: getattr(self, name) for name in CandleRelation.__annotations__})
+        self._redshifts, self._places = np.unique(self._sampled.candles.z, return_inverse=True)
 
     def get_requirements(self) -> dict[str, Any]:
         return {"angular_diameter_distance": {"z": self._redshifts}, "Hubble": {"z": [0.0]}}
 
     def logp(self, _derived: dict[str, float] | None = None, **values: float) -> float:
-        theta = np.array([values[f"qso_{name}"] for name in ("gamma", "intercept", "delta", "beta_z")], dtype=float)
+        sampled = self._sampled
+        public = sampled.public(values)
         if _derived is not None:
-            _derived["qso_beta"] = theta[1] - theta[0] * PIVOT
+            _derived[sampled.key("beta")] = public["beta"]
         distances = self.provider.get_angular_diameter_distance(self._redshifts) * (1 + self._redshifts) ** 2
         if not np.all(distances > 0):
             return -np.inf
-        log_distance = np.log10(distances * self.provider.get_Hubble(0.0))[self._places]
-        design = Design(self._relation, self._quasars, log_distance)
-        return log_likelihood(self._relation.named(theta[None]), 0, *design.variables, *design.variances)
+        design = sampled.design.at(np.log10(distances * self.provider.get_Hubble(0.0))[self._places])
+        pivoted = design.relation.shear(1) @ [public[name] for name in design.relation.names]
+        return float(Density.at_mean(design).log_likelihood(pivoted[None], _ONLY_CASE)[0])
+
+
+class QuasarRelation(CandleRelation):
+    """`CandleRelation` for quasars: by default those of Lusso et al. (2020)."""
+
+    kind: str | None = "quasars"
+
+    @classmethod
+    def get_bibtex(cls) -> str:
+        return citations.METHOD + citations.QUASARS
+
+
+class _Sampled:
+    """The relation as Cobaya sees it. γ and β correlate at 0.999, so the intercept at a pivot takes β's place.
+
+    `design` always has β_z, which is held at 0 unless the `asked` form has it. So giving it a prior frees it.
+    """
+
+    def __init__(self, options: Mapping[str, Any]) -> None:
+        form = {each.name: options[each.name] for each in fields(Form) if options[each.name] is not None}
+        self.asked = marginal(_candles(options), options["trend"], **form)
+        self.candles = self.asked.candles
+        self.design: Design = CandleLikelihood.of(self.candles, self.asked.form.having("drift")).design
+        self.prefix = options["prefix"] or _PREFIXES[self.candles.kind]
+        self.pivot = _QUASAR_PIVOT if self.candles.kind == "quasars" else self.design.relation.pivot
+        if len({self.key(name) for name in self.asked.names}) < len(self.asked.names):
+            raise InputError("two groups or columns differ only in signs that Cobaya's names cannot hold; rename one")
+
+    def key(self, name: str) -> str:
+        """Cobaya's name of a parameter."""
+        return re.sub(r"\W", "_", f"{self.prefix}_{name}", flags=re.ASCII)
+
+    def public(self, values: Mapping[str, float]) -> dict[str, float]:
+        """The relation's parameters under their own names."""
+        found = {name: values[self.key(name)] for name in self.design.relation.names if name != "beta"}
+        return found | {"beta": values[self.key("intercept")] - found["gamma"] * self.pivot}
+
+    def declarations(self) -> dict[str, dict[str, Any]]:
+        """Chains start about the relation's fit at the distances of a standard cosmology."""
+        relation = self.asked.design.relation
+        centre, covariance = typical(self.asked.design)
+        to_sampled = np.eye(len(centre))
+        to_sampled[relation.names.index("beta"), relation.names.index("gamma")] = self.pivot - relation.pivot
+        centre, covariance = to_sampled @ centre, to_sampled @ covariance @ to_sampled.T
+        widths = np.sqrt(covariance.diagonal())
+        # Cobaya steps one parameter at a time at first, so it wants each one's width with the others held.
+        steps = widths / np.sqrt(np.linalg.inv(covariance / np.outer(widths, widths)).diagonal())
+        names = ["intercept" if name == "beta" else name for name in relation.names]
+        declared: dict[str, dict[str, Any]] = {}
+        for name, mean, width, step in zip(names, centre.tolist(), widths.tolist(), steps.tolist(), strict=True):
+            ref = {"dist": "norm", "loc": mean, "scale": width}
+            declared[name] = {"prior": self._prior(name, mean, width), "ref": ref, "proposal": step}
+        declared.setdefault("beta_z", {"value": 0.0})
+        declared["beta"] = {"derived": True}
+        labels = {name: symbol(name).math for name in declared} | {"intercept": r"\beta_0"}
+        return {self.key(name): each | {"latex": labels[name]} for name, each in declared.items()}
+
+    def _prior(self, name: str, mean: float, width: float) -> dict[str, Any]:
+        reach = _PRIOR_SIGMAS * width + _PRIOR_MARGIN
+        low, high = self.asked.bounds.get(name, (float(np.floor(mean - reach)), None))
+        if high is None:
+            high = float(np.ceil(mean + reach))
+        if self.candles.kind == "quasars" and name in _QUASAR_PRIORS:
+            usual_low, usual_high = _QUASAR_PRIORS[name]
+            # An exact covariate far from 0 moves the intercept, and a small sample may not fix the slope.
+            if (name == "delta" or usual_low < mean - 5 * width) and mean + 5 * width < usual_high:
+                low, high = usual_low, usual_high
+        return {"dist": "loguniform", "a": low, "b": high} if name in LOGARITHMIC else {"min": low, "max": high}
+
+
+def _candles(options: Mapping[str, Any]) -> Candles:
+    catalog, kind = options["catalog"], options["kind"]
+    reading = {name: options[name] for name in ("y_power", "x_power") if options[name] is not None}
+    reading |= options["read_options"] or {}
+    known = PUBLISHED["quasars"] if catalog is None else published(str(catalog))
+    if known is None:
+        candles = Candles.read(catalog, kind, **reading)
+    elif known.kind not in KINDS or kind not in (None, known.kind):
+        raise InputError(f"catalog = {catalog!r} holds {known.kind}, not {kind or 'candles'}")
+    elif reading:
+        raise InputError(f"catalog = {catalog!r} is a published set, so it takes no {' or '.join(reading)}")
+    else:
+        candles = known.load()
+    z_min, z_max = options["z_min"], options["z_max"]
+    kept = (candles.z > (z_min or 0)) & (candles.z <= (np.inf if z_max is None else z_max))
+    if not kept.any():
+        raise InputError(f"none of the {candles.noun} is between z_min = {z_min} and z_max = {z_max}")
+    if np.ndim(options["flux_limit"]) and not kept.all():
+        raise InputError("with z_min or z_max, give each object's flux_limit as a column of the catalogue")
+    return candles[kept]

@@ -153,8 +153,8 @@ def _further_rows(results: dict[str, Any]) -> list[Row]:
             "Trend of β with log10(1+z)",
             "assumed 0",
             f"{_mean(drifting['beta_z'])}, Δχ² = {drifting.delta_chi2:.1f}",
-            f"The residuals trend at {trend.sigmas:.1f}σ within the supernovae's range. That is not proof of a drift: see "
-            f"`fastcosmo audit`. With it, γ, β, δ = {_triple(drifting)}.",
+            f"The residuals trend at {trend.sigmas:.1f}σ within the supernovae's range. That is not proof of a "
+            f"drift: see `fastcosmo audit`. With it, γ, β, δ = {_triple(drifting)}.",
         ),
         Row(
             "Ωm and ln B with that trend",
