@@ -18,7 +18,7 @@ def inputs():
 
 
 def run(scheme="bootstrap", repeats=30, **options):
-    return fc.repeat_calibration(*inputs(), scheme, repeats, **{"seed": 5, "draws": 40} | options)
+    return fc.repeat_calibration(*inputs(), scheme, repeats, **{"seed": 5, "draws": 100} | options)
 
 
 def command(folder, *options):
@@ -27,7 +27,7 @@ def command(folder, *options):
     names = ("z", "log_fuv", "log_fuv_err", "log_fx", "log_fx_err")
     columns = np.transpose([getattr(quasars, name) for name in names])
     np.savetxt(folder / "quasars.csv", columns, delimiter=",", header=",".join(names), comments="")
-    fc.reconstruct(supernovae, draws=40, seed=5).save(folder / "expansion")
+    fc.reconstruct(supernovae, draws=100, seed=5).save(folder / "expansion")
     return [str(each) for each in ("repeat", folder / "quasars.csv", "--expansion", folder / "expansion", *options)]
 
 

@@ -28,7 +28,7 @@ def test_rows_depend_on_the_seed_and_k_alone(set_threads):
 
 def test_a_scan_over_cuts_matches_calibrate():
     quasars, supernovae = inputs()
-    expansion, cuts = fc.reconstruct(supernovae, draws=40, seed=1), [0.2, 0.6, 1.0]
+    expansion, cuts = fc.reconstruct(supernovae, draws=100, seed=1), [0.2, 0.6, 1.0]
     table = fc.repeat_calibration(quasars, expansion, lambda q, k, rng: q[q.z > cuts[k]], 3, seed=1)
     for k, cut in enumerate(cuts):
         fit = fc.calibrate(quasars[quasars.z > cut], expansion, seed=1)

@@ -99,7 +99,7 @@ def test_workers_of_another_version(client, monkeypatch):
 
 
 def test_cancelled_work_is_an_error(client):
-    batches = runners.run_on_cluster(schemes.prepare(*inputs(), "bootstrap", seed=1, draws=40), [range(10**6)], client)
+    batches = runners.run_on_cluster(schemes.prepare(*inputs(), "bootstrap", seed=1, draws=100), [range(10**6)], client)
     next(batches)
     client.cancel([distributed.Future(key, client) for key in list(client.futures)])
     with pytest.raises(fc.InputError, match="cancelled the work"):

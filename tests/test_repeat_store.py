@@ -1,5 +1,4 @@
 import errno
-import functools
 import json
 import os
 import shutil
@@ -7,12 +6,8 @@ import signal
 import subprocess
 import sys
 import threading
-import types
-from dataclasses import dataclass
 from pathlib import Path
 
-import numba
-import numpy as np
 import pandas
 import pyarrow.parquet
 import pytest
@@ -22,7 +17,6 @@ from repeat_inputs import dies_once, inputs, resample, run, sometimes_fails
 
 import fastcosmo as fc
 from fastcosmo.repeat import schemes, store
-from fastcosmo.repeat.fingerprint import fingerprint
 
 
 @pytest.fixture(scope="module")
@@ -130,7 +124,7 @@ def test_refuses_another_run(tmp_path):
     for options, message in [
         ({"seed": 6}, "seed = 5, not 6"),
         ({"scheme": "jackknife"}, "scheme = 'bootstrap', not 'jackknife'"),
-        ({"draws": 41}, "draws = 40, not 41"),
+        ({"draws": 101}, "draws = 100, not 101"),
         ({"omega_m": True}, "omega_m = False, not True"),
         ({"evolve": ["beta"]}, "beta_z"),
     ]:
@@ -138,7 +132,7 @@ def test_refuses_another_run(tmp_path):
             run(out=tmp_path, **options)
     for data, name in (((quasars[1:], supernovae), "quasars"), ((quasars, supernovae[1:]), "supernovae")):
         with pytest.raises(fc.InputError, match=f"other data for its {name}"):
-            fc.repeat_calibration(*data, repeats=5, draws=40, out=tmp_path)
+            fc.repeat_calibration(*data, repeats=5, draws=100, out=tmp_path)
     assert contents(tmp_path) == before
 
 
@@ -215,56 +209,3 @@ def test_reads_format_version_1():
     assert table.truth.keys() == {"gamma", "beta", "delta", "Omega_m0"}
     assert_holds(folder, table.to_pandas())
     assert table.summary()["parameters"]["gamma"]["mean"] == pytest.approx(pandas.read_parquet(folder)["gamma"].mean())
-
-
-@dataclass
-class Cut:
-    z: float
-
-    def __call__(self, quasars, k, rng):
-        return quasars[quasars.z > self.z]
-
-
-def from_source(source, **names):
-    exec(source, names)
-    return names["f"]
-
-
-def with_settings(cut):
-    module = types.ModuleType("settings")
-    module.CUT = cut
-    return from_source("def f(): return settings.CUT", settings=module)
-
-
-FUNCTIONS = {
-    "constant": lambda x: from_source(f"def f(q): return [z > {x} for z in q]"),
-    "operator": lambda x: from_source(f"def f(q): return q {'<>'[x]} 1"),
-    "default": lambda x: lambda q, cut=x: cut,
-    "global": lambda x: from_source("def f(q): return CUT", CUT=x),
-    "helper": lambda x: from_source(f"def g(): return f() + {x}\ndef f(): return g()"),
-    "module": with_settings,
-    "array": lambda x: from_source("def f(): return cuts", cuts=np.eye(1, 5000, 2500 + x)),
-    "set": lambda x: from_source("def f(): return names", names={"a", "b", str(x)}),
-    "table": lambda x: from_source("def f(): return frame", frame=pandas.DataFrame({"a": ["b"], "z": [x]})),
-    "catalogue": lambda x: from_source("def f(): return q", q=inputs()[0][x:]),
-    "partial": lambda x: functools.partial(resample, rng=x),
-    "instance": Cut,
-    "method": lambda x: Cut(x).__call__,
-    "class": lambda x: from_source(
-        f"class C:\n @property\n def z(self): return {x}\ndef f(): return C().z", __name__="m"
-    ),
-    "cached": lambda x: functools.cache(lambda: x),
-    "jitted": lambda x: numba.njit(lambda: x),
-    "library": lambda x: from_source("def f(): return g, lock", g=[np.mean, np.median][x], lock=threading.Lock()),
-}
-
-
-@pytest.mark.parametrize("make", FUNCTIONS.values(), ids=FUNCTIONS)
-def test_fingerprint_follows_what_a_function_sees(make):
-    assert fingerprint(make(0)) == fingerprint(make(0))
-    assert fingerprint(make(0)) != fingerprint(make(1))
-
-
-def test_fingerprint_ignores_layout_and_unrelated_globals():
-    plain = from_source("def f(q): return q.z", z=1)
-    assert fingerprint(plain) == fingerprint(from_source("\n\ndef f(q):\n    # A comment\n    return q.z", z=2))

@@ -67,6 +67,16 @@ class Repeats(Record):
         """The values from which mocks were drawn."""
         return self.plan.truth
 
+    @property
+    def valid(self) -> bool:
+        """Whether some repeats succeeded, and what they share has no fault. If not, `notes` says why."""
+        return self._summary["valid"]
+
+    @property
+    def notes(self) -> list[str]:
+        """Reasons not to use the table, and then things to know before quoting it."""
+        return list(self._summary["notes"])
+
     def __len__(self) -> int:
         return len(self.rows)
 
@@ -126,40 +136,70 @@ class Repeats(Record):
             "repeats": len(self),
             "failed": failed,
             "reasons": dict(reasons.most_common()),
-            **(self._statistics() if failed < len(self) else {"parameters": {}, "covariance": []}),
+            **(self._statistics(len(self) - failed) if failed < len(self) else {"parameters": {}, "covariance": []}),
+            "valid": failed < len(self) and not self.plan.faults,
+            "notes": self._notes(len(self) - failed),
             "seed": self.provenance.seed,
             "simulated": self.provenance.simulated,
         }
 
-    def _statistics(self) -> dict[str, Any]:
-        names, size = self.parameters, len(self.parameters)
-        table = np.hstack([*self.successes(*names, *(f"{name}_err" for name in names))])
-        count, mean = table.shape[1], table.mean(axis=1)
-        covariance = np.cov(table[:size], ddof=min(1, count - 1))
-        spread = np.sqrt(np.diag(covariance))
-        lower, median, upper = np.quantile(table[:size], QUANTILES, axis=1)
-        std = spread
-        if self.plan.limit:
-            # Jackknife samples share all but one quasar, so their spread understates the error by this factor.
-            factor = (self.plan.limit - 1) / math.sqrt(self.plan.limit)
-            std, covariance = factor * spread, factor**2 * covariance
-            lower, upper = mean[:size] - std, mean[:size] + std
+    def _statistics(self, count: int) -> dict[str, Any]:
+        """Over the `count` successes. Only the quantiles need a whole column, and they take one at a time."""
+        names = self.parameters
+        means, errors = (self._means(each, count) for each in (names, [f"{name}_err" for name in names]))
+        deviations = (piece - means[:, None] for piece in self.successes(*names))
+        scatter = sum((each @ each.T for each in deviations), np.zeros((len(names), len(names)))) / max(count - 1, 1)
+        # Jackknife samples share all but one candle, so their spread understates the error by this factor.
+        factor = (self.plan.limit - 1) / math.sqrt(self.plan.limit) if self.plan.limit else 1.0
         parameters: dict[str, dict[str, Any]] = {}
         for k, name in enumerate(names):
-            entry = vars(Estimate(*(float(each[k]) for each in (mean, std, median, lower, upper))))
-            parameters[name] = entry = entry | {"spread": float(spread[k]), "mean_error": float(mean[size + k])}
+            mean, spread = float(means[k]), math.sqrt(scatter[k, k])
+            std, (lower, median, upper) = factor * spread, self._quantiles(name, count)
+            if self.plan.limit:
+                lower, upper = mean - std, mean + std
+            entry = vars(Estimate(mean, std, median, lower, upper)) | {"spread": spread, "mean_error": float(errors[k])}
             if self.truth and name in self.truth:
-                entry["truth"], entry["bias"] = self.truth[name], entry["mean"] - self.truth[name]
-                entry["bias_error"] = entry["spread"] / math.sqrt(count)
+                entry["truth"], entry["bias"] = self.truth[name], mean - self.truth[name]
+                entry["bias_error"] = spread / math.sqrt(count)
                 entry["coverage"] = [
                     {"cl": cl, "share": share, "error": math.sqrt(cl * (1 - cl) / count)}
                     for cl, share in zip(_LEVELS, self.coverage(name, _LEVELS).tolist(), strict=True)
                 ]
-        return {"parameters": parameters, "covariance": covariance.tolist()}
+            parameters[name] = entry
+        return {"parameters": parameters, "covariance": (factor**2 * scatter).tolist()}
+
+    def _means(self, names: Sequence[str], count: int) -> Floats:
+        return sum((piece.sum(axis=1) for piece in self.successes(*names)), np.zeros(len(names))) / count
+
+    def _quantiles(self, name: str, count: int) -> list[float]:
+        column, filled = np.empty(count), 0
+        for (values,) in self.successes(name):
+            column[filled : filled + len(values)] = values
+            filled += len(values)
+        return np.quantile(column, QUANTILES, overwrite_input=True).tolist()
+
+    def _notes(self, successes: int) -> list[str]:
+        plan, notes = self.plan, list(self.plan.faults)
+        if not successes:
+            return [*notes, "no repeat succeeded"]
+        if successes < len(self):
+            notes.append("the statistics leave out the failed repeats, which may not be typical ones")
+        if plan.scheme in ("bootstrap", "jackknife"):
+            notes.append(f"only the {plan.noun} are resampled, so the ± lacks the error of the {plan.calibrators}")
+        if plan.limit:
+            notes.append("the ± is the jackknife error, the spread times (N − 1)/√N")
+            if successes < plan.limit:
+                notes.append(f"it rests on only {successes:,} of the {plan.limit:,} samples")
+        if "Omega_m0" in self.parameters:
+            notes.append(f"Omega_m0 is not independent of the {plan.calibrators} that calibrate the {plan.noun}")
+            if not plan.has_trend:
+                notes.append("Omega_m0 allows for no trend in redshift, and any trend would bias it")
+        return notes
 
     def __repr__(self) -> str:
-        summary = self._summary
-        lines = [f"Repeats{self.provenance.tag}: {len(self):,} by {self.plan.scheme}, {summary['failed']:,} failed"]
+        summary, tag = self._summary, self.provenance.tag
+        verdict = "" if self.valid else ", NOT VALID"
+        lines = [f"Repeats{tag}: {len(self):,} by {self.plan.scheme}, {summary['failed']:,} failed{verdict}"]
         width = max(map(len, self.parameters))
         for name, entry in summary["parameters"].items():
             estimate = Estimate(entry["mean"], entry["std"], entry["median"], entry["lower"], entry["upper"])
@@ -168,16 +208,8 @@ class Repeats(Record):
                 cover = (f"{c['share']:.1%} ± {c['error']:.1%} at {c['cl']:.1%}" for c in entry["coverage"])
                 bias = f"truth {entry['truth']:.5g}, bias {entry['bias']:+.2g} ± {entry['bias_error']:.2g}"
                 lines.append(f"{'':{width}}   {bias}, coverage {' and '.join(cover)}")
-        if self.plan.scheme in ("bootstrap", "jackknife"):
-            lines.append("Only the quasars are resampled, so the ± lacks the supernovae's part of the quoted error.")
-        if self.plan.limit:
-            lines.append("The ± is the jackknife error, the spread times (N − 1)/√N.")
-            if (used := len(self) - summary["failed"]) < self.plan.limit:
-                lines.append(f"It rests on only {used:,} of the {self.plan.limit:,} samples.")
-        if "Omega_m0" in self.parameters:
-            lines.append("Omega_m0 is not independent of the supernovae that calibrate the quasars.")
         lines += [f"{count:,} failed with {reason}" for reason, count in list(summary["reasons"].items())[:3]]
-        return "\n  ".join(lines)
+        return "\n  ".join([*lines, *self.notes])
 
     def __getstate__(self) -> dict[str, Any]:
         whole = self._whole([*self.plan.columns, "reason"])

@@ -28,7 +28,11 @@ class Repeatable(Protocol):
 
 @dataclass(frozen=True)
 class Plan(Record):
-    """What a run computes. `truth` is set for mocks, and `limit`, the number of quasars, for the jackknife."""
+    """What a run computes. `truth` is set for mocks, and `limit`, the number of candles, for the jackknife.
+
+    `noun` and `calibrators` name the data, and `has_trend` says whether Ωm allows for a trend in redshift. `faults` are
+    reasons not to use any of the rows. The defaults are those of format 1.
+    """
 
     scheme: str
     parameters: tuple[str, ...]
@@ -36,6 +40,14 @@ class Plan(Record):
     truth: dict[str, float] | None
     limit: int | None
     provenance: Provenance
+    noun: str = "quasars"
+    calibrators: str = "supernovae"
+    has_trend: bool = False
+    faults: tuple[str, ...] = ()
+
+    @classmethod
+    def migrate(cls, version: int, fields: dict[str, Any]) -> dict[str, Any]:
+        return fields | {"has_trend": "beta_z" in fields["parameters"]}
 
     @property
     def all_columns(self) -> tuple[str, ...]:

@@ -1,155 +1,145 @@
-"""What one repeat does: make its sample, calibrate on it, and give one row of numbers."""
+"""The sample of each repeat, and what all the repeats of a run share."""
 
-import itertools
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 
-from .. import checks, simulate
-from ..candles.calibration import calibrate, calibrate_on
+from .. import checks
+from ..candles.diagram import counts
 from ..candles.draws import origin, pair
-from ..candles.form import parse_form
-from ..candles.pooling import Sampling
+from ..candles.form import Form, check_form
 from ..candles.relation import Relation
-from ..catalogs import Quasars
+from ..catalogs import Candles
 from ..checks import Floats
-from ..cosmology import Cosmology
 from ..errors import InputError
-from ..expansion.flat import flat_curves, scan_omega_m
-from ..expansion.reconstruction import Reconstruction, condition, reconstruct
-from ..inference.chains import EFFECTIVE_SIZE
-from ..probes.compressed import ProbeLikelihood
-from ..probes.nodes import Curves
-from ..probes.supernovae import Supernovae
-from ..records import Provenance
+from ..expansion.options import ReconstructionOptions
+from ..expansion.reconstruction import Reconstruction, reconstruct
+from ..kernels.expansion.nodes import Indices
+from ..probes.probe import Probe
+from .analysis import Analysis, Sample
+from .mocks import Mocks
+from .rows import Plan
 
 SCHEMES = ("bootstrap", "jackknife", "mocks")
-Picker = Callable[[Quasars, int, np.random.Generator], Quasars]
-
-
-@dataclass(frozen=True, eq=False)
-class _Mocks:
-    """A universe to observe again: flat ΛCDM and the relation, both at their fits to the given data."""
-
-    supernovae: ProbeLikelihood
-    shape: Curves
-    distances: Floats
-    relation: dict[str, float]
+Picker = Callable[[Any, int, np.random.Generator], Candles]
+Calibrators = Reconstruction | Probe | Sequence[Probe]
 
 
 @dataclass(frozen=True, eq=False)
 class Job:
-    """Everything that a worker needs to compute any row."""
+    """Everything that a worker needs to compute any row. `data` is the sample as it was given."""
 
-    quasars: Quasars
-    expansion: Reconstruction
-    scheme: str | Picker
-    mocks: _Mocks | None
-    truth: dict[str, float] | None
-    provenance: Provenance
+    data: Sample
+    scheme: str | Picker | Mocks
+    analysis: Analysis
+    seed: int
 
     @property
-    def parameters(self) -> tuple[str, ...]:
-        settings = self.provenance.settings
-        return settings["parameters"] + (("Omega_m0",) if settings["omega_m"] else ())
+    def truth(self) -> dict[str, float] | None:
+        return self.scheme.truth if isinstance(self.scheme, Mocks) else None
 
-    @property
+    @cached_property
     def columns(self) -> tuple[str, ...]:
-        """NAME_rank is the posterior probability below the truth."""
-        estimates = [column for name in self.parameters for column in (name, f"{name}_err")]
-        pairs = [f"cov_{a}_{b}" for a, b in itertools.combinations(self.provenance.settings["parameters"], 2)]
-        ranks = [f"{name}_rank" for name in self.parameters] if self.truth else []
-        return (*estimates, *pairs, "n_quasars", *ranks)
-
-    @property
-    def limit(self) -> int | None:
-        """How many different repeats there are, if their number is finite."""
-        return len(self.quasars) if self.scheme == "jackknife" else None
+        return self.analysis.columns(ranked=self.truth is not None)
 
     def row(self, k: int) -> Floats:
         """Repeat k, in the order of `columns`. It depends on the seed and on k alone."""
-        settings, names = self.provenance.settings, self.provenance.settings["parameters"]
-        rng = np.random.default_rng(np.random.SeedSequence(self.provenance.seed, spawn_key=(k,)))
-        quasars, expansion = self._observe(k, rng)
-        used, draws = pair(quasars, expansion, settings["extrapolate"])
-        # Only the ranks need samples.
-        sampling = Sampling(int(rng.integers(2**63)), effective_size=EFFECTIVE_SIZE if self.truth else 0)
-        fit = calibrate_on(
-            used, parse_form(used, evolve=settings["evolve"])[1], draws, sampling, self.provenance, expansion
-        )
-        mean, covariance = fit.mean, fit.covariance
-        estimates = [(value, covariance[i, i] ** 0.5) for i, value in enumerate(mean)]
-        ranks = [np.mean(fit.column(name) < self.truth[name]) for name in names] if self.truth else []
-        if settings["omega_m"]:
-            curve = scan_omega_m(fit.hubble_diagram(quasars).node_likelihood())
-            omega_m, variance = curve.moments()
-            estimates.append((omega_m, variance**0.5))
-            ranks += [np.interp(self.truth["Omega_m0"], curve.grid, curve.cumulative())] if self.truth else []
-        pairs = [covariance[i, j] for i, j in itertools.combinations(range(len(names)), 2)]
-        return np.array([*itertools.chain(*estimates), *pairs, len(used), *ranks])
+        rng = np.random.default_rng(np.random.SeedSequence(self.seed, spawn_key=(k,)))
+        sample = self._sample(k, rng)
+        # The jackknife multiplies the rows' differences by √N, so a sampler's noise must be the same in all of them.
+        seed = self.seed if self.scheme == "jackknife" else int(rng.integers(2**63))
+        return self.analysis.row(sample, seed, self.truth)
 
-    def _observe(self, k: int, rng: np.random.Generator) -> tuple[Quasars, Reconstruction]:
-        if self.mocks:
-            likelihood = self.mocks.supernovae.redrawn(self.mocks.shape, rng)
-            seed = int(rng.integers(2**63))
-            quasars = simulate.observe(self.quasars, self.mocks.distances, rng, **self.mocks.relation)
-            return quasars, condition([likelihood], self.expansion.options, seed)
+    def _sample(self, k: int, rng: np.random.Generator) -> Sample:
+        if isinstance(self.scheme, Mocks):
+            return self.scheme.observe(rng)
         if callable(self.scheme):
-            return self.scheme(self.quasars, k, rng), self.expansion
-        count = len(self.quasars)
-        rows = rng.integers(count, size=count) if self.scheme == "bootstrap" else np.delete(np.arange(count), k)
-        return self.quasars[rows], self.expansion
+            return self._of(self.scheme(self.data.candles, k, rng))
+        count = len(self.data.candles)
+        if self.scheme == "bootstrap":
+            return self._resampled(rng.integers(count, size=count))
+        return self._resampled(np.delete(np.arange(count), k))
+
+    def _of(self, candles: object) -> Sample:
+        if not isinstance(candles, Candles):
+            raise InputError(f"the scheme returned {type(candles).__name__}, not a catalogue of candles")
+        check_form(self.analysis.relation.form, candles)
+        return Sample(candles, self.data.expansion, *pair(candles, self.data.expansion, self.analysis.extrapolate))
+
+    def _resampled(self, rows: Indices) -> Sample:
+        """These rows of the candles, whose distances are already at hand."""
+        candles, expansion, used, draws = self.data
+        places = self._places[rows]
+        places = places[places >= 0]
+        draws = replace(draws, mean=draws.mean[places], first=draws.first[places], stencil=draws.stencil[places])
+        used = used[places]
+        is_read = self.analysis.cosmology_form and len(places) < len(rows)
+        return Sample(candles[rows] if is_read else used, expansion, used, draws)
+
+    @cached_property
+    def _places(self) -> Indices:
+        """Each candle's row among those that are calibrated on, or −1."""
+        is_used = self.data.candles.z <= self.data.used.z.max()
+        return np.where(is_used, np.cumsum(is_used) - 1, -1)
 
 
 def prepare(
-    quasars: Quasars,
-    supernovae: Supernovae | Reconstruction,
+    candles: Candles,
+    calibrators: Calibrators,
     scheme: str | Picker,
+    form: Form,
+    options: ReconstructionOptions,
     *,
     seed: int,
-    draws: int = 1000,
-    evolve: Sequence[str] = (),
     extrapolate: bool = False,
     omega_m: bool = False,
-) -> Job:
-    """Do once what all repeats share. A given reconstruction is used as it is, with its own number of draws."""
-    if not callable(scheme):
-        checks.choice("scheme", scheme, SCHEMES)
-    if not isinstance(supernovae, Supernovae | Reconstruction):
-        raise InputError(f"repeats take Supernovae or a Reconstruction, not {type(supernovae).__name__}")
-    if scheme == "mocks" and not isinstance(supernovae, Supernovae):
-        raise InputError("mocks redraw the supernovae, so give the Supernovae and not their reconstruction")
-    form = parse_form(quasars, evolve=evolve)[1]
-    names = Relation.of(form, quasars, quasars.z).names
-    expansion = reconstruct(supernovae, draws=draws, seed=seed) if isinstance(supernovae, Supernovae) else supernovae
-    pair(quasars, expansion, extrapolate)
-    settings = {
-        "scheme": scheme if isinstance(scheme, str) else "function",
-        "parameters": names,
-        "evolve": form.evolve,
-        "draws": len(expansion),
-        "extrapolate": bool(extrapolate),
-        "omega_m": bool(omega_m),
-    }
-    provenance = origin(quasars, form, expansion, settings, seed)
-    if not isinstance(supernovae, Supernovae):
-        return Job(quasars, expansion, scheme, None, None, provenance)
+    trend: bool = True,
+) -> tuple[Job, Plan]:
+    """Do once what all repeats share, and say what the run is."""
+    name = "function" if callable(scheme) else checks.choice("scheme", scheme, SCHEMES)
+    cosmology_form = form.for_cosmology(trend)
+    expansion = _reconstructed(calibrators, options, seed)
+    data = Sample(candles, expansion, *pair(candles, expansion, extrapolate))
+    relation = Relation.of(form, data.used, data.draws.mean)
+    analysis = Analysis(relation, cosmology_form if omega_m else None, extrapolate, tuple(counts(candles)))
+    job = Job(data, Mocks.like(data, analysis, seed) if name == "mocks" else scheme, analysis, seed)
 
-    # The reconstruction follows from the seed, and its last bits may depend on the BLAS, so it is not an input.
-    inputs = {"quasars": quasars.digest, "supernovae": supernovae.digest}
-    provenance = Provenance(inputs, settings, seed, provenance.simulated or scheme == "mocks")
-    if scheme != "mocks":
-        return Job(quasars, expansion, scheme, None, None, provenance)
-    fit = calibrate(quasars, expansion, evolve=evolve, extrapolate=extrapolate, seed=seed)
-    # Rounded, for the same reason.
-    relation = {name: round(float(value), 6) for name, value in zip(names, fit.mean, strict=True)}
-    true_omega_m = round(expansion.Omega_m0, 6)
-    mocks = _Mocks(
-        supernovae.likelihood(),
-        flat_curves(expansion.grid, np.array([true_omega_m])),
-        simulate.log_distance(quasars.z, Cosmology(H0=70.0, Omega_m0=true_omega_m)),
-        relation | {"pivot": fit.relation.pivot},
+    settings = {"scheme": name, **vars(form), **expansion.options.settings, "extrapolate": extrapolate}
+    settings |= {"omega_m": omega_m} | ({"trend": bool(trend)} if omega_m else {})
+    provenance = origin(candles, form, expansion, settings, seed)
+    if expansion is not calibrators:
+        # It follows from the seed, and its last bits may depend on the BLAS, so it is not an input.
+        del provenance.inputs["expansion"]
+    # Mocks make reconstructions of their own, but their truth rests on this one.
+    faults = () if expansion.valid else (f"the reconstruction is not valid: {expansion.notes[0]}",)
+    plan = Plan(
+        scheme=name,
+        parameters=analysis.parameters,
+        columns=job.columns,
+        truth=job.truth,
+        limit=len(candles) if name == "jackknife" else None,
+        provenance=replace(provenance, simulated=provenance.simulated or name == "mocks"),
+        noun=candles.noun,
+        calibrators=expansion.label,
+        has_trend=bool(omega_m and cosmology_form.trend_terms),
+        faults=faults,
     )
-    truth = relation | ({"Omega_m0": true_omega_m} if omega_m else {})
-    return Job(quasars, expansion, scheme, mocks, truth, provenance)
+    return job, plan
+
+
+def _reconstructed(calibrators: Calibrators, options: ReconstructionOptions, seed: int) -> Reconstruction:
+    """A given reconstruction is used as it is, with its own number of draws."""
+    if isinstance(calibrators, Reconstruction):
+        for name, value in vars(options).items():
+            own = getattr(calibrators.options, name)
+            if name != "draws" and value not in (own, getattr(ReconstructionOptions, name)):
+                raise InputError(f"this reconstruction was made with {name} = {own!r}; for {value!r}, give its probes")
+        return calibrators
+    probes = calibrators if isinstance(calibrators, list | tuple) else [calibrators]
+    if not probes or not all(isinstance(each, Probe) for each in probes):
+        kinds = ", ".join(type(each).__name__ for each in probes) or "nothing"
+        raise InputError(f"repeats are calibrated on one Reconstruction, or on one or more probes, not on {kinds}")
+    return reconstruct(*probes, seed=seed, **vars(options))

@@ -19,14 +19,16 @@ import filelock
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
+from numpy.typing import NDArray
 
+from ..checks import Floats
 from ..errors import InputError
 from ..files import atomic_write
 from ..records import Provenance, check_format
 from .rows import Columns, Plan, Rows, join
 
 FORMAT = "fastcosmo-repeats"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 RECORD = "_fastcosmo.json"
 
 _LOCK = ".fastcosmo.lock"
@@ -56,6 +58,19 @@ class Dataset:
                 table = self._read(span, names).slice(0, self.count - span.start)
                 yield {name: table[name].to_numpy() for name in names}
 
+    def take(self, repeats: NDArray[np.int64], names: Sequence[str]) -> Floats:
+        """[name, repeat]: the numbers of these stored repeats, which are in order."""
+        pieces = []
+        for span in _parts(self.folder):
+            if len(rows := repeats[(repeats >= span.start) & (repeats < span.stop)] - span.start):
+                table = self._read(span, names)
+                pieces.append([table[name].to_numpy()[rows] for name in names])
+        return np.hstack(pieces)
+
+    def finished(self) -> list[range]:
+        """The spans that the folder holds, even beyond `count`."""
+        return _parts(self.folder)
+
     def missing(self) -> list[range]:
         """The spans that are still to be computed."""
         gaps, done = [], 0
@@ -83,6 +98,8 @@ class Dataset:
     @contextmanager
     def writer(self, plan: Plan) -> Iterator[Callable[[Rows], None]]:
         """Yield a function that takes finished batches, and gathers them into files."""
+        for leftover in self.folder.glob(".part-*.parquet.*.partial"):
+            leftover.unlink()
         waiting: list[Rows] = []
         began = written = time.monotonic()
 
@@ -116,14 +133,23 @@ class Dataset:
             pq.write_table(table, file, use_dictionary=["status", "reason"], write_page_checksum=True)
 
 
-def read_plan(folder: Path) -> Plan | None:
+def read_plan(folder: Path, *, to_resume: bool = False) -> Plan | None:
     """The plan of the run in `folder`, or None if it holds no run."""
     path = folder / RECORD
     try:
         record = json.loads(path.read_text(encoding="utf-8"))
         check_format(record, FORMAT, FORMAT_VERSION, path)
-        layout = record["scheme"], tuple(record["parameters"]), tuple(record["columns"])
-        return Plan(*layout, record["truth"], record["limit"], Provenance(**record["provenance"]))
+        version = record["format_version"]
+        if to_resume and version < FORMAT_VERSION:
+            raise InputError(
+                f"{folder} was made by an earlier fastcosmo (format {version}), with other defaults and other random "
+                "numbers, so new rows would not belong with its own; Repeats.read opens it, and to add to it use that "
+                "version, or else a new folder"
+            )
+        names = [each.name for each in dataclasses.fields(Plan) if each.name in record]
+        fields: dict[str, Any] = {name: _frozen(record[name]) for name in names}
+        fields["provenance"] = Provenance(**record["provenance"])
+        return Plan(**(fields if version == FORMAT_VERSION else Plan.migrate(version, fields)))
     except (FileNotFoundError, NotADirectoryError):
         return None
     except InputError:
@@ -157,20 +183,22 @@ def claim(folder: Path, plan: Plan, count: int) -> Iterator[tuple[Plan, Dataset]
         except filelock.Timeout:
             raise InputError(f"{folder} is in use by another run; wait for it, or use a new folder") from None
     try:
-        stored = read_plan(folder)
+        stored = read_plan(folder, to_resume=True)
         if stored is None:
             record = {"format": FORMAT, "format_version": FORMAT_VERSION} | _plain(plan)
             with _writing(folder / RECORD), atomic_write(folder / RECORD) as file:
                 file.write(json.dumps(record, indent=1).encode())
         elif difference := _difference(stored, plan):
             raise InputError(f"{folder} holds a run with {difference}; use the same, or a new folder")
-        for leftover in folder.glob(".part-*.parquet.*.partial"):
-            leftover.unlink()
         dataset = Dataset(folder, _run_id(plan), count)
         dataset.verify()
         yield stored or plan, dataset
     finally:
         lock.release()
+
+
+def _frozen(value: Any) -> Any:
+    return tuple(value) if isinstance(value, list) else value
 
 
 def _plain(plan: Plan) -> dict[str, Any]:
@@ -194,9 +222,11 @@ def _difference(stored: Plan, wanted: Plan) -> str:
     for name in old["settings"] | new["settings"]:
         if (was := old["settings"].get(name)) != (now := new["settings"].get(name)):
             return f"{name} = {was!r}, not {now!r}"
-    for name in old["inputs"] | new["inputs"]:
-        if old["inputs"].get(name) != new["inputs"].get(name):
-            return "another function, or other values in it" if name == "function" else f"other data for its {name}"
+    if old["inputs"].keys() != new["inputs"].keys():
+        return f"the inputs {', '.join(old['inputs'])}, not {', '.join(new['inputs'])}"
+    for name in old["inputs"]:
+        if old["inputs"][name] != new["inputs"][name]:
+            return f"other data for its {name}"
     return "other columns" if stored.columns != wanted.columns else ""
 
 

@@ -1,0 +1,128 @@
+"""What is estimated from each sample: the relation, and perhaps Ωm."""
+
+import itertools
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from ..candles.calibration import calibrate
+from ..candles.design import Design
+from ..candles.diagram import counts
+from ..candles.draws import DistanceDraws
+from ..candles.form import Form
+from ..candles.marginal import CandleLikelihood
+from ..candles.pooling import Sampling, pool
+from ..candles.relation import Relation
+from ..catalogs import Candles
+from ..checks import Floats
+from ..errors import InputError
+from ..expansion.reconstruction import Reconstruction
+from ..fits import result as fits
+from ..fits.combined import Combined
+from ..fits.data import CalibratedDistances, Data
+from ..fits.models import CosmologicalModel
+from ..fits.posterior import solve
+from ..inference.posterior import Samples
+
+# The noise of so many samples adds 0.025% to the spread of the estimates, and blurs a rank by 0.01 at most.
+_EFFECTIVE_SIZE = 2000
+_FLAT = CosmologicalModel("lcdm", curved=False)
+
+
+class UnsoundFit(InputError):
+    """A fit whose numbers must not enter the table."""
+
+
+class Sample(NamedTuple):
+    """One repeat's data. `used` are those of the `candles` that are calibrated on, and `draws` are their distances."""
+
+    candles: Candles
+    expansion: Reconstruction
+    used: Candles
+    draws: DistanceDraws
+
+
+@dataclass(frozen=True)
+class Analysis:
+    """`relation` is that of all the candles, and names the columns. Ωm is fitted in any `cosmology_form`."""
+
+    relation: Relation
+    cosmology_form: Form | None
+    extrapolate: bool
+    counts: tuple[str, ...]
+
+    @property
+    def parameters(self) -> tuple[str, ...]:
+        return self.relation.names + (("Omega_m0",) if self.cosmology_form else ())
+
+    def columns(self, ranked: bool) -> tuple[str, ...]:
+        """NAME_rank is the posterior probability below the truth."""
+        estimates = [column for name in self.parameters for column in (name, f"{name}_err")]
+        pairs = [f"cov_{a}_{b}" for a, b in itertools.combinations(self.relation.names, 2)]
+        ranks = [f"{name}_rank" for name in self.parameters] if ranked else []
+        return (*estimates, *pairs, *self.counts, *ranks)
+
+    def row(self, sample: Sample, seed: int, truth: dict[str, float] | None) -> Floats:
+        """The numbers of `columns`."""
+        relation = self.calibrated(sample, seed, _EFFECTIVE_SIZE if truth else 0)  # Only the ranks need samples.
+        marginals = [(relation, k) for k in range(len(relation.mean))]
+        if self.cosmology_form:
+            marginals.append((self._omega_m(sample, self.cosmology_form, seed), 0))
+        row = [each for found, k in marginals for each in (found.mean[k], found.covariance[k, k] ** 0.5)]
+        row += [relation.covariance[pair] for pair in itertools.combinations(range(len(relation.mean)), 2)]
+        row += counts(sample.used).values()
+        if truth:
+            named = zip(self.parameters, marginals, strict=True)
+            row += [np.mean(found.samples[:, k] < truth[name]) for name, (found, k) in named]
+        return np.array(row)
+
+    def calibrated(self, sample: Sample, seed: int, size: int) -> Samples:
+        """The posterior of the relation, as `calibrate` gives it."""
+        design = Design.of(self.relation.form, sample.used, sample.draws.mean)
+        self._require_same_terms(design)
+        if not all(population.is_measured for population in design.populations):
+            raise UnsoundFit("a covariate varies no more than its errors explain, so its slope is not measured")
+        found = pool(design, sample.draws, Sampling(seed, effective_size=size))
+        if not found.converged:
+            raise UnsoundFit("the calibration did not converge")
+        if design.relation.groups == self.relation.groups:
+            return found
+        change = self._to_first_group(design.relation)
+        return Samples(
+            samples=found.samples @ change.T,
+            mean=change @ found.mean,
+            covariance=change @ found.covariance @ change.T,
+            effective_size=found.effective_size,
+            converged=True,
+        )
+
+    def _require_same_terms(self, design: Design) -> None:
+        ours, theirs = self.relation, design.relation
+        if (theirs.y_power, theirs.x_powers, theirs.slopes) != (ours.y_power, ours.x_powers, ours.slopes):
+            raise InputError(f"this sample's {design.noun} are another kind of candle than those given")
+        if odd := sorted(set(ours.groups) ^ set(theirs.groups)):
+            state = "lacks" if odd[0] in ours.groups else "adds"
+            raise InputError(f"this sample {state} the group {ours.form.groups} = {odd[0]}, so its offsets are others")
+
+    def _to_first_group(self, theirs: Relation) -> Floats:
+        """A sample counts its offsets from its own largest group. This matrix counts them from the table's."""
+        rows = dict(zip(theirs.names, np.eye(len(theirs.names)), strict=True))
+        rows[f"offset_{theirs.groups[0]}"] = np.zeros(len(theirs.names))
+        first = rows[f"offset_{self.relation.groups[0]}"]
+        rows |= {f"offset_{group}": rows[f"offset_{group}"] - first for group in theirs.groups}
+        rows["beta"] = rows["beta"] + first
+        return np.array([rows[name] for name in self.relation.names])
+
+    def _omega_m(self, sample: Sample, form: Form, seed: int) -> Samples:
+        """Flat ΛCDM, as `fit_cosmology` gives it for the sample's Hubble diagram. Ωm is the first parameter."""
+        candles, expansion = sample.candles, sample.expansion
+        if expansion.calibrators:
+            data = Data(probes=expansion.calibrators, candles=(CandleLikelihood.of(candles, form),))
+        else:
+            fit = calibrate(candles, expansion, extrapolate=self.extrapolate, seed=seed, **vars(self.relation.form))
+            data = Data(candles=(CalibratedDistances(fit.hubble_diagram(candles, trend=bool(form.trend_terms))),))
+        found = solve(Combined(data, _FLAT), fits.Sampling(effective_size=_EFFECTIVE_SIZE, relations=False), seed)
+        if not (found.best.converged and found.samples.converged):
+            raise UnsoundFit("the fit of Omega_m0 did not converge")
+        return found.samples

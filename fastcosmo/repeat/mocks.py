@@ -1,0 +1,81 @@
+"""A universe to observe again: flat ΛCDM and the relation, both at their fits to the given data."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ..candles.design import Design
+from ..candles.draws import pair
+from ..candles.relation import Relation
+from ..catalogs import Candles
+from ..checks import Floats
+from ..cosmology import Cosmology
+from ..errors import InputError
+from ..expansion.flat import best_omega_m, flat_curves
+from ..expansion.options import ReconstructionOptions
+from ..expansion.reconstruction import FEWEST_DRAWS, condition
+from ..inference.chains import EFFECTIVE_SIZE
+from ..probes.compressed import ProbeLikelihood, share_scales
+from ..probes.nodes import Curves
+from ..simulate.candles import remeasure
+from ..simulate.universe import log_distance
+from .analysis import Analysis, Sample, UnsoundFit
+
+_PLACES = 6  # Of the truth, whose last bits may depend on the BLAS.
+
+
+@dataclass(frozen=True, eq=False)
+class Mocks:
+    """`candles` hold the true covariates, and `distances` and `curve` are those of the true Ωm."""
+
+    truth: dict[str, float]
+    calibrators: tuple[ProbeLikelihood, ...]
+    options: ReconstructionOptions
+    curve: Curves
+    candles: Candles
+    relation: Relation
+    distances: Floats
+    extrapolate: bool
+
+    @classmethod
+    def like(cls, data: Sample, analysis: Analysis, seed: int) -> "Mocks":
+        expansion, relation = data.expansion, analysis.relation
+        if expansion.candles:
+            raise InputError(
+                f"mocks redraw the calibrators, and this reconstruction was made with {expansion.candles}; "
+                "give the probes, or a reconstruction of them alone"
+            )
+        means = analysis.calibrated(data, seed, EFFECTIVE_SIZE).mean
+        values = dict(zip(relation.names, means, strict=True)) | {"Omega_m0": best_omega_m(expansion.calibrators)}
+        truth = {name: round(float(value), _PLACES) for name, value in values.items()}
+        candles = data.candles if analysis.cosmology_form else data.used
+        distances = log_distance(candles.z, Cosmology(H0=70.0, Omega_m0=truth["Omega_m0"]))
+        design = Design.over(relation, relation.measure(candles), distances, candles.noun)
+        return cls(
+            truth={name: truth[name] for name in analysis.parameters},
+            calibrators=tuple(share_scales(expansion.calibrators)),  # Those that share a scale have one true value.
+            options=replace(expansion.options, draws=max(len(expansion), FEWEST_DRAWS)),
+            curve=flat_curves(expansion.grid, np.array([truth["Omega_m0"]])),
+            candles=_without_noise(candles, design, truth.get("delta_x", 0.0)),
+            relation=relation,
+            distances=distances,
+            extrapolate=analysis.extrapolate,
+        )
+
+    def observe(self, rng: np.random.Generator) -> Sample:
+        """New calibrators, their reconstruction, and new candles that pass the same selection."""
+        calibrators = [each.redrawn(self.curve, rng) for each in self.calibrators]
+        expansion = condition(calibrators, self.options, int(rng.integers(2**63)))
+        if not expansion.converged:
+            raise UnsoundFit("the reconstruction did not converge")
+        candles = remeasure(self.candles, self.relation, self.truth, self.distances, rng)
+        return Sample(candles, expansion, *pair(candles, expansion, self.extrapolate))
+
+
+def _without_noise(candles: Candles, design: Design, delta_x: float) -> Candles:
+    """Covariates drawn in towards their mean, so that with new errors and scatter they vary as the measured ones do."""
+    covariates = [each.values for each in candles.covariates]
+    for k, population in enumerate(design.populations):
+        true_share = population.reliability * max(1 - delta_x**2 / population.variance, 0)
+        covariates[k] = covariates[k] - (1 - np.sqrt(true_share)) * population.deviation
+    return candles.remeasured(candles.y, covariates)

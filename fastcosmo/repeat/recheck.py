@@ -1,0 +1,84 @@
+"""Before a run adds to stored rows or returns them, it shows that it would have computed the same ones.
+
+Nothing else can tell: a function may read its own attributes, the environment or a file.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..checks import Floats
+from ..errors import InputError
+from ..version import __version__
+from .rows import Plan, Repeatable, Rows
+
+if TYPE_CHECKING:
+    from .store import Dataset
+
+# A function may change at any one repeat. Our own schemes change only with the version, and then at all of them.
+_FUNCTION_ROWS = 200
+_SCHEME_ROWS = 8
+# Far below what one object in a million changes in a count, and above what another processor changes.
+_TOLERANCE = 1e-6
+
+
+@dataclass(frozen=True, eq=False)
+class _Chosen:
+    """A job whose row i is another's row `repeats[i]`."""
+
+    job: Repeatable
+    repeats: NDArray[np.int64]
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        return self.job.columns
+
+    def row(self, i: int) -> Floats:
+        return self.job.row(int(self.repeats[i]))
+
+
+def recheck(job: Repeatable, stored: Plan, dataset: "Dataset", compute: Callable[[Repeatable, int], Rows]) -> None:
+    """Refuse the folder unless `compute`, which gives a job's first rows, reproduces a spread of those in it."""
+    is_function, spans = stored.scheme == "function", dataset.finished()
+    if not dataset.missing():
+        if not is_function:
+            return
+        spans = [range(dataset.count)]
+    if not spans:
+        return
+    repeats = spread(spans, _FUNCTION_ROWS if is_function else _SCHEME_ROWS)
+    before, now = dataset.take(repeats, job.columns), compute(_Chosen(job, repeats), len(repeats))
+    differs = ~np.isclose(now.values, before, rtol=_TOLERANCE, atol=1e-12, equal_nan=True).all(axis=0)
+    if not differs.any():
+        return
+    first, version = int(differs.argmax()), stored.provenance.version
+    if now.reasons[first]:
+        outcome = f"now fails with {now.reasons[first]}"
+    else:
+        outcome = "failed then and does not now" if np.isnan(before[0, first]) else "now gives other numbers"
+    if version != __version__:
+        cause, remedy = f"fastcosmo {version}, whose rows this version does not reproduce", "that version"
+    elif is_function:
+        cause, remedy = "another function, or by this one with other values", "the same, drawing only from `rng`"
+    else:
+        cause, remedy = "an installation whose rows this one does not reproduce", "that one"
+    raise InputError(
+        f"{dataset.folder} was made by {cause}: repeat {repeats[first]:,} {outcome}; use {remedy}, or a new folder"
+    )
+
+
+def spread(spans: list[range], most: int) -> NDArray[np.int64]:
+    """All the repeats in `spans`, or if there are more than `most`, one from each of that many equal stretches.
+
+    The first and the last are among them. The others lie anywhere in theirs, since a function may cycle through cases.
+    """
+    ends = np.cumsum([len(span) for span in spans])
+    count = min(int(ends[-1]), most)
+    edges = np.arange(count + 1) * ends[-1] // count
+    places = np.random.default_rng(0).integers(edges[:-1], edges[1:])
+    places[[0, -1]] = 0, ends[-1] - 1
+    within = np.searchsorted(ends, places, side="right")
+    return places + (np.array([span.stop for span in spans]) - ends)[within]
