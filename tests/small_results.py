@@ -7,7 +7,7 @@ import numpy as np
 
 import fastcosmo as fc
 from fastcosmo import records
-from fastcosmo.inference.posterior import moments
+from fastcosmo.inference.posterior import Samples
 
 FOLDER = Path(__file__).parent / "formats"
 
@@ -46,7 +46,8 @@ def make():
 
 
 def thinned(posterior):
-    return type(posterior)(**posterior.__getstate__() | moments(posterior.samples[:50]))
+    few = Samples.of(posterior.samples[:50], posterior.effective_size, posterior.converged)
+    return type(posterior)(**posterior.__getstate__() | vars(few))
 
 
 if __name__ == "__main__":

@@ -3,7 +3,6 @@
 import math
 import warnings
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 
@@ -73,11 +72,6 @@ def run_emcee(
     # One walker after another, so that GetDist and other readers of the samples can see their autocorrelation.
     samples = chain[:: max(1, int(tau / 4))].swapaxes(0, 1).reshape(-1, len(centre))
     return Samples.of(samples, size, converged)
-
-
-def run_chain(*arguments: Any, **options: Any) -> dict[str, Any]:
-    """`run_emcee`'s result as a dict."""
-    return vars(run_emcee(*arguments, **options))
 
 
 def autocorrelation_time(chain: Floats) -> float:

@@ -60,7 +60,10 @@ class Samples:
     @staticmethod
     def of(samples: Floats, effective_size: float, converged: bool = True) -> "Samples":
         """With the samples' own mean and covariance."""
-        return Samples(**moments(samples), effective_size=effective_size, converged=converged)
+        mean, covariance = samples.mean(axis=0), np.atleast_2d(np.cov(samples.T))
+        return Samples(
+            samples=samples, mean=mean, covariance=covariance, effective_size=effective_size, converged=converged
+        )
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -199,8 +202,3 @@ def _piles_up(values: Floats, end: float | None) -> bool:
     # Bins a quarter of a standard deviation wide, from the bound to well past the peak.
     counts = np.histogram(distances, 40, (0, 5 * (upper - lower)))[0]
     return bool(counts[0] > _LIMIT_HEIGHT * counts.max())
-
-
-def moments(samples: Floats) -> dict[str, Any]:
-    """The fields of a Posterior that follow from its samples."""
-    return {"samples": samples, "mean": samples.mean(axis=0), "covariance": np.atleast_2d(np.cov(samples.T))}
