@@ -1,7 +1,7 @@
 """Slow, direct references for the supernova and quasar calculations."""
 
 import numpy as np
-from scipy import integrate, special, stats
+from scipy import integrate, optimize, special, stats
 
 C = 299792.458
 
@@ -48,6 +48,45 @@ def general_log_likelihood(quasars, distances, pivot, gamma, beta, delta, beta_z
     scale = np.sqrt(quasars.log_fx_err**2 + slope**2 * quasars.log_fuv_err**2 + delta**2)
     density = stats.norm.logpdf(v, mean, scale) if nu is None else stats.t.logpdf(v, nu, mean, scale)
     return (density + 0.5 * np.log(2 * np.pi)).sum(axis=-1)
+
+
+def conditional(candles, distances, means, true_covariance, delta_x=0.0):
+    """For each candle, the mean and covariance of (true covariates, error of y) given the measured covariates."""
+    size, found = len(true_covariance), []
+    for i, distance in enumerate(distances):
+        measured = np.array([each.values[i] + each.power * distance for each in candles.covariates])
+        noise = np.diag([each.errors[i] ** 2 + delta_x**2 for each in candles.covariates])
+        prior = np.zeros((size + 1, size + 1))
+        prior[:size, :size], prior[size, size] = true_covariance, candles.y_err[i] ** 2
+        cross = np.vstack([true_covariance, [each.xy_cov[i] for each in candles.covariates]])
+        gain = cross @ np.linalg.inv(true_covariance + noise)
+        found.append((np.append(means[:, i], 0) + gain @ (measured - means[:, i]), prior - gain @ cross.T))
+    return found
+
+
+def latent_log_likelihood(candles, distances, moments, slopes, intercepts, scatters, limit=None, width=0.0):
+    """One candle at a time, from the `conditional` moments. Intercepts, scatters and limits are one for each."""
+    total, mix = 0.0, np.append(slopes, 1)
+    for i, (mean, covariance) in enumerate(moments):
+        predicted = intercepts[i] + mix @ mean - candles.y_power * distances[i]
+        scale = np.sqrt(mix @ covariance @ mix + scatters[i] ** 2)
+        total += stats.norm.logpdf(candles.y[i], predicted, scale) + 0.5 * np.log(2 * np.pi)
+        if limit is not None:
+            total += stats.norm.logcdf(candles.y[i], limit[i], width) if width else 0.0
+            total -= stats.norm.logcdf(predicted, limit[i], np.hypot(scale, width))
+    return total
+
+
+def population(values, errors, basis):
+    """The best mean and variance of a Gaussian population that is measured with errors, by a search in the variance."""
+
+    def fit(variance):
+        root = 1 / np.sqrt(variance + errors**2)
+        mean = basis @ np.linalg.lstsq(basis * root[:, None], values * root)[0]
+        return np.sum(((values - mean) * root) ** 2 - 2 * np.log(root)), mean
+
+    variance = optimize.minimize_scalar(lambda each: fit(each)[0], bounds=(0, 9), options={"xatol": 1e-10}).x
+    return fit(variance)[1], variance
 
 
 def pooled_on_a_grid(quasars, draws, gammas, deltas, drift=False):

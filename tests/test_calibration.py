@@ -63,6 +63,31 @@ def test_draws_that_lie_far_apart_are_pooled_equally(monkeypatch):
         np.testing.assert_allclose(found - found[0], log_z - log_z[0], atol=1e-3)
 
 
+@pytest.mark.parametrize(("n", "delta"), [(30, 0.0), (300, 0.0), (300, 0.23)])
+def test_errors_of_very_different_sizes_are_integrated(n, delta, mock_expansion):
+    design, rng = fc.simulate.quasars(n, seed=1), np.random.default_rng(2)
+    errors = rng.choice([0.003, 0.4], (2, n))
+    design = dataclasses.replace(design, log_fuv_err=errors[0], log_fx_err=errors[1])
+    quasars = fc.simulate.observe(design, fc.simulate.log_distance(design.z), rng, delta=delta)
+    fit = fc.calibrate(quasars, mock_expansion, seed=1)
+    assert fit.valid and abs(fit["gamma"].mean - 0.65) < 3 * fit["gamma"].std
+
+
+def test_the_general_engine_agrees_with_the_quadrature_on_draws_far_apart(monkeypatch):
+    quasars, rng = fc.simulate.quasars(100, seed=1, delta=0.1), np.random.default_rng(3)
+    draws = fc.simulate.log_distance(quasars.z) + np.outer(rng.normal(0, 0.15, 300), np.log1p(quasars.z))
+    exact = fc.calibrate(quasars, draws, seed=1)
+    monkeypatch.setattr(quadrature, "tabulate_sums", lambda *_: None)
+    assert_same_posterior(fc.calibrate(quasars, draws, seed=1), exact.mean, exact.covariance, 0.03)
+
+
+def test_draws_in_another_unit_are_refused(mock_quasars):
+    cosmology, z = fc.Cosmology(H0=70, Omega_m0=0.3), mock_quasars.z
+    for draws in cosmology.distmod(z), np.log10(cosmology.luminosity_distance(z)), cosmology.luminosity_distance(z):
+        with pytest.raises(fc.InputError, match="not a log10 of D_L·H0"):
+            fc.calibrate(mock_quasars, draws[None])
+
+
 def test_a_large_sample_recovers_the_truth(mock_expansion):
     quasars = fc.simulate.quasars(100_000, seed=1)
     exact = fc.calibrate(quasars, fc.simulate.log_distance(quasars.z)[None], seed=1)

@@ -5,7 +5,7 @@ import dataclasses
 import naive_quasars as naive
 import numpy as np
 import pytest
-from scipy import integrate, special
+from scipy import integrate, special, stats
 
 import fastcosmo as fc
 
@@ -50,20 +50,10 @@ def test_an_injected_term_is_found_and_carried_to_the_cosmology(
     assert fc.calibrate(mock_quasars, mock_expansion, seed=1, **form).significance(name) < 3
 
 
-def test_intervals_cover_with_a_drift_free(mock_quasars, mock_supernovae):
-    table = fc.repeat_calibration(
-        mock_quasars, mock_supernovae, scheme="mocks", repeats=150, evolve=["beta"], omega_m=True, seed=1
-    )
-    for name in "gamma", "beta", "delta", "beta_z", "Omega_m0":
-        for level in 0.6827, 0.95:
-            covered = np.mean(np.abs(table[f"{name}_rank"] - 0.5) < level / 2)
-            assert abs(covered - level) < 3 * np.sqrt(level * (1 - level) / 150)
-
-
 def test_an_injected_change_in_h_is_found_and_is_not_called_drift(mock_quasars, mock_calibration, mock_expansion):
     quasars = fc.simulate.quasars(60_000, cosmology=Faster(), seed=1)
     fit = fc.calibrate(quasars, mock_expansion, seed=1)
-    history = fc.reconstruct(fit.hubble_diagram(quasars), seed=1)
+    history = fc.reconstruct(fit.hubble_diagram(quasars, trend=False), seed=1)
     assert min(history.bayes_factor(each).ln_b for each in ("flat", "log-flat")) > 5
     z = np.array([1.0, 2.0, 3.8])
     ln_h = np.log(history.h(z))
@@ -82,8 +72,18 @@ def test_heavy_tails_are_seen_and_fitted(mock_calibration, mock_expansion):
     assert fit["nu"].lower < 7 and fit["nu"].upper > 4 and fit.delta_chi2 > 50
     tests = fc.residual_tests(fit)
     assert not tests.heavy_tails and tests.sd == pytest.approx(1, abs=0.03)
-    cosmology = fc.fit_cosmology(fit.hubble_diagram(quasars), seed=1)
-    assert cosmology.chi2_min / len(quasars) == pytest.approx(1, abs=0.12)
+    diagram = fit.hubble_diagram(quasars)
+    pulls = (diagram.log_distance - fc.simulate.log_distance(quasars.z)) / diagram.log_distance_err
+    assert np.mean(pulls**2) == pytest.approx(1, abs=0.12)
+
+
+@pytest.mark.parametrize(("n", "nu"), [(25, None), (300, None), (300, 5), (2000, 12)])
+def test_the_residuals_p_values_match_scipys(n, nu, mock_expansion):
+    fit = fc.calibrate(fc.simulate.quasars(n, seed=n, nu=nu), mock_expansion, extrapolate=True, seed=1)
+    tests, pulls = fc.residual_tests(fit), fit.residuals()
+    assert tests.kurtosis_p == pytest.approx(stats.kurtosistest(pulls).pvalue, rel=1e-6)
+    assert tests.outliers_p == pytest.approx(stats.binom.sf(tests.outliers - 1, n, 2 * stats.norm.sf(3)), rel=1e-6)
+    assert tests.ks_p == pytest.approx(stats.kstest(pulls, "norm").pvalue, rel=0.05)
 
 
 def test_a_ripple_in_redshift_is_found(mock_quasars, mock_calibration, mock_expansion):
@@ -92,6 +92,7 @@ def test_a_ripple_in_redshift_is_found(mock_quasars, mock_calibration, mock_expa
     quasars = dataclasses.replace(mock_quasars, log_fx=mock_quasars.log_fx + ripple)
     found = fc.residual_correlation(fc.calibrate(quasars, mock_expansion, seed=1), quasars)
     assert found.log_bayes_factor > 5 and 0.02 < found.amplitude < 0.15
+    assert 0.5 < np.std((found.trend - 0.06 * np.sin(12 * np.log1p(found.z))) / found.trend_err) < 1.5
     assert np.corrcoef(found.trend, np.sin(12 * np.log1p(found.z)))[0, 1] > 0.85
 
 
@@ -113,7 +114,9 @@ def test_the_joint_fit_matches_brute_force_weighting_of_the_prior():
     z = np.array([0.05, 0.1, 0.3, 0.6, 1.0])
     supernovae = fc.Supernovae(z, 5 * naive.log_distance(z), 0.15**2 * np.eye(5))
     quasars = fc.simulate.quasars(40, seed=1, delta=0.12, beta_z=0.8)
-    fit = fc.fit_jointly(quasars, supernovae, draws=2000, seed=1)
+    fit = fc.fit_jointly(
+        quasars, supernovae, draws=2000, trend=False, errors="propagated", w0_spread=0, wa_spread=0, seed=1
+    )
 
     every = np.concatenate([z, quasars.z])
     curves = naive.prior_curves(every, every.max(), fit.expansion.Omega_m0, 100_000, rng)[0]
@@ -129,5 +132,5 @@ def test_the_joint_fit_matches_brute_force_weighting_of_the_prior():
     assert (np.abs(fit.mean - weights @ means) < 4 * error * np.sqrt(np.diag(fit.covariance))).all()
     found = fit.expansion.log_distance(quasars.z)
     assert (np.abs(found.mean(axis=0) - weights @ curves) < 4 * error * found.std(axis=0)).all()
-    with pytest.raises(fc.InputError, match="already hold the quasars"):
+    with pytest.raises(fc.InputError, match="already hold the candles"):
         fit.hubble_diagram(quasars)

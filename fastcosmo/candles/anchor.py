@@ -36,7 +36,7 @@ class Anchor(Record):
             pivoted, covariance = typical(design)
         linear = design.linearise(pivoted)
         sums = draws.responses(linear.information, linear.terms, linear.lever)[1][:-1]
-        noise = np.linalg.inv(information(design.relation, linear, covariance))
+        noise = np.linalg.inv(information(design.relation, linear, covariance)).astype(float)
         moves, count = np.einsum("jk,km->jm", noise, sums), count_of_mean(linear)
         offset = np.zeros(len(noise))
         in_mean = linear.terms[:count]

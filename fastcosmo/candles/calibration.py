@@ -240,6 +240,8 @@ class Calibration(Posterior):
         union = Design.over(relation, observed.joined(relation.measure(candles).take(others)), distances, candles.noun)
         measurements = own.measurements.joined(union.measurements.take(count + np.arange(len(others))))
         places = np.where(rows < 0, count + np.cumsum(rows < 0) - 1, rows)
+        if not np.array_equal(measurements.z[places], candles.z):
+            candles = replace(candles, z=measurements.z[places])
         return Design(relation, measurements.take(places), distances[places], candles.noun), candles, rows
 
     def _distances_at(self, z: Floats) -> Floats:

@@ -62,7 +62,7 @@ class Coordinates:
     def _bounded(self) -> list[tuple[int, str, float, float | None]]:
         relation = self.design.relation
         bounds = relation.bounds | ({"delta_x": (0.0, np.pi / 2)} if "delta_x" in relation.names else {})
-        return [(relation.names.index(name), name, *ends) for name, ends in bounds.items()]
+        return [(relation.names.index(name), name, low, high) for name, (low, high) in bounds.items()]
 
     @cached_property
     def _ridge(self) -> Floats:

@@ -10,7 +10,7 @@ from ..catalogs import Candles
 from ..checks import Floats
 from ..errors import InputError
 from ..kernels.candles.relation import Variables
-from .form import FIT, Form
+from .form import Form
 from .measurements import Measurements, Population, latent
 from .relation import Relation
 from .selection import selected_moments, selected_residuals
@@ -76,12 +76,6 @@ class Design:
     def over(cls, relation: Relation, observed: Measurements, distances: Floats, noun: str) -> "Design":
         """A given relation, over measurements as they were observed."""
         form = relation.form
-        if form.limit_width == 0 and form.flux_limit != FIT and (below := observed.headroom < 0).any():
-            row = below.argmax()
-            raise InputError(
-                f"row {row} (z = {observed.z[row]:g}) has y = {observed.y[row]:g}, below its hard flux limit of "
-                f"{observed.y[row] - observed.headroom[row]:g}; cut it, lower the limit, or leave limit_width free"
-            )
         if form.errors == "propagated" or not (form.covariate_scatter or observed.x_covariance.any()):
             return cls(relation, observed, distances, noun)
         measurements, populations = latent(observed, np.outer(relation.x_powers, distances))

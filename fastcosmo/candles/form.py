@@ -60,6 +60,12 @@ class Form(Record):
     def limit_column(self) -> str | None:
         return self.flux_limit if isinstance(self.flux_limit, str) and self.flux_limit != FIT else None
 
+    def known_limit(self, candles: Candles) -> Any:
+        """The given flux limit, as a number or one for each candle. It is 0 if there is none to give."""
+        if self.limit_column:
+            return candles.numbers(self.limit_column)
+        return 0.0 if self.flux_limit in (None, FIT) else self.flux_limit
+
     def having(self, term: str) -> "Form":
         """With one of the three `trend_terms` added."""
         if term == "drift":
@@ -101,6 +107,8 @@ def parse_form(candles: Candles, **options: Unpack[FormOptions]) -> tuple[Candle
     given: dict[str, Any] = vars(Form()) | {checks.choice("an option", name, known): v for name, v in options.items()}
     drifting = [checks.choice("evolve", name, _DRIFTS) for name in _names("evolve", given["evolve"], "beta")]
     limit, width = given["flux_limit"], given["limit_width"]
+    if isinstance(limit, bool):
+        raise InputError(f"flux_limit = {limit} is not a number; flux_limit='fit' fits one")
     if limit is not None and not isinstance(limit, str):
         limit = checks.finite("flux_limit", limit)
         if limit.shape not in ((), (len(candles),)):
@@ -135,11 +143,22 @@ def check_form(form: Form, candles: Candles) -> None:
         raise InputError(f"covariate_scatter needs one covariate, and these {candles.noun} have several")
     for name in filter(None, (*form.covariates, form.limit_column)):
         candles.numbers(name)
+    if form.flux_limit not in (None, FIT):
+        _check_limit(form, candles)
     if form.groups is not None:
-        labels = candles.column(form.groups)
-        missing = labels == "" if labels.dtype.kind == "U" else labels != labels
-        if missing.any():
-            raise InputError(f"{form.groups}[{missing.argmax()}] is missing, so that row has no group")
+        candles.labels(form.groups)
+
+
+def _check_limit(form: Form, candles: Candles) -> None:
+    limits = np.broadcast_to(form.known_limit(candles), len(candles))
+    if (limits > candles.y.max()).all():
+        raise InputError(f"flux_limit = {limits[0]:g} is above every y, so it is not a log10 in the units of y")
+    if form.limit_width == 0 and (below := candles.y < limits).any():
+        row = below.argmax()
+        raise InputError(
+            f"row {row} (z = {candles.z[row]:g}) has y = {candles.y[row]:g}, below its hard flux limit of "
+            f"{limits[row]:g}; cut it, lower the limit, or leave limit_width free"
+        )
 
 
 def check_candles(candles: object) -> None:

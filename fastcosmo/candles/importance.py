@@ -17,6 +17,7 @@ from ..progress import Advance
 from .density import Density
 from .design import Design
 from .draws import DistanceDraws
+from .measurements import gram
 from .peaks import modes, peaks_by_draw
 from .quadrature import Pooled
 
@@ -24,6 +25,7 @@ _MOST_POINTS = 20_000_000
 _HOPELESS = 0.002  # Effective samples a point.
 _OVERSAMPLING = 2.0  # Equal-weight samples for each effective one. Fewer would lose much of the weights' information.
 _FEWEST = 500
+_DRAWS_A_TERM = 10
 
 
 def importance_sample(
@@ -49,7 +51,7 @@ def importance_sample(
         log_ratios = density(points, np.arange(draws.count)) - proposal.log_density(offsets).reshape(-1, each)
         free = np.concatenate([free, points], axis=1)
         log_weights = np.concatenate([log_weights, log_ratios - heights[:, None]], axis=1)
-        weights, log_volumes = _shared_equally(log_weights)
+        weights, log_volumes = _shared_equally(log_weights, shifts)
         with np.errstate(divide="ignore"):
             rows = resample(np.log(weights), math.ceil(_OVERSAMPLING / np.sum(weights**2)), rng)
         worth = len(rows) / float(np.bincount(rows)[rows].mean())
@@ -72,17 +74,20 @@ def importance_sample(
     )
 
 
-def _shared_equally(log_weights: Floats) -> tuple[Floats, Floats]:
+def _shared_equally(log_weights: Floats, shifts: Floats) -> tuple[Floats, Floats]:
     """Normalised weights from log_weights[draw, point], and ln of each draw's evidence over its height.
 
-    Dividing a draw's few weights by their own sum would bias them. So each sum is shrunk towards the common one, by
-    the share of their scatter that is only noise.
+    Dividing a draw's few weights by their own sum would bias them. So each sum is shrunk towards a linear fit in
+    the `shifts` of the draws' modes, by the share of their scatter about it that is only noise.
     """
     top = log_weights.max()
     weights = np.exp(log_weights - top)
     sums = weights.mean(axis=1)
     noise = weights.var(axis=1, ddof=1).mean() / weights.shape[1]
-    trust = max(0.0, 1 - noise / sums.var()) if sums.var() else 0.0
-    volumes = sums.mean() + trust * (sums - sums.mean())
+    terms = np.vstack([sums, np.ones(len(sums)), *shifts.T[: len(sums) // _DRAWS_A_TERM]])
+    moments = gram(terms, np.ones(len(sums)))
+    fitted = np.einsum("j,jm->m", np.linalg.lstsq(moments[1:, 1:], moments[1:, 0])[0], terms[1:])
+    trust = max(0.0, 1 - noise / (np.var(sums - fitted) + 1e-300))
+    volumes = np.maximum(fitted + trust * (sums - fitted), 0.1 * sums + 1e-300)
     weights = (weights / volumes[:, None]).ravel()
     return weights / weights.sum(), np.log(volumes) + top

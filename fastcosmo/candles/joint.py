@@ -61,7 +61,10 @@ def fit_jointly(
         shapes = expansion.shapes(grid.z_max)
 
     # Given φ the probes say nothing of the relation, so pooling over the joint draws is its exact marginal.
-    drawn, expansion = DistanceDraws.on_grid(candles.z, grid, shapes), replace(expansion, provenance=provenance)
+    drawn, expansion = (
+        DistanceDraws.on_grid(candles.z, grid, shapes),
+        replace(expansion, provenance=provenance, candles=candles.noun),
+    )
     fit = calibrate_on(candles, form, drawn, Sampling(seed), provenance, expansion)
     size = min(fit.effective_size, expansion.effective_size)
     return replace(fit, joint=True, converged=fit.converged and expansion.converged, effective_size=size)

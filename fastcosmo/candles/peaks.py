@@ -87,7 +87,7 @@ def first_guesses(design: Design) -> tuple[Floats, Floats]:
     delta, size, y = max(fit.delta2**0.5, fit.delta_error), len(relation.names), design.variables.headroom
     values = dict(zip(relation.linear, fit.coefficients, strict=True)) | {"delta": delta, "delta_z": 0.0, "nu": 12.0}
     values["delta_x"] = 0.3 * design.variables.spread**0.5
-    limits = [{}]
+    limits: list[dict[str, float]] = [{}]
     if {"limit", "limit_width"} & set(relation.names):
         limits = [{"limit": np.quantile(y, share) - 1e-3, "limit_width": width * y.std()} for share, width in _LIMITS]
     pivoted = np.array([[(values | limit)[name] for name in relation.names] for limit in limits])
@@ -113,7 +113,8 @@ def best_fit(design: Design) -> tuple[Floats, float]:
 
 def modes(design: Design) -> list[Peak]:
     """The distinct modes of the posterior that hold any of its mass, each with its own curvature."""
-    density, kept = Density.at_mean(design), []
+    density = Density.at_mean(design)
+    kept: list[Peak] = []
     for peak in local_peaks(design, with_prior=True):
         distinct = all(np.linalg.norm(np.linalg.solve(each.factor, peak.free - each.free)) > 1 for each in kept)
         if not kept or (distinct and peak.height > kept[0].height - 12):
@@ -152,7 +153,7 @@ def peaks_by_draw(design: Design, draws: DistanceDraws, mode: Peak) -> tuple[Flo
     if len(far):
         # The bounded parameters answer least linearly, so these start from the mean's values of them.
         bounded = design.relation.places(tuple(design.relation.bounds))
-        centres[np.ix_(far, bounded)] = mode.free[bounded]
+        centres[far[:, None], bounded] = mode.free[bounded]
         centres[far], heights[far], _ = climb(partial(_of_some, density, far), centres[far], mode.factor, 1e-3)
     return centres, heights
 

@@ -150,15 +150,10 @@ class Relation(Record):
             x_covariance=x_covariance,
             xy_covariance=np.array([each.xy_cov for each in covariates]),
             columns=np.array(columns, dtype=float).reshape(len(columns), count),
-            headroom=candles.y - self._known_limit(candles),
+            headroom=candles.y - form.known_limit(candles),
             deviation=np.zeros(count),
             spread=np.ones(count),
         )
-
-    def _known_limit(self, candles: Candles) -> Any:
-        if self.form.flux_limit in (None, FIT):
-            return 0.0
-        return candles.numbers(self.form.limit_column) if self.form.limit_column else self.form.flux_limit
 
     def _memberships(self, candles: Candles) -> list[np.ndarray]:
         if self.form.groups is None:
@@ -177,7 +172,7 @@ def _extra_names(form: Form, groups: tuple[str, ...]) -> list[str]:
 
 
 def _labels(candles: Candles, name: str) -> np.ndarray:
-    values = candles.column(name)
+    values = candles.labels(name)
     whole = values.dtype.kind == "f" and np.array_equal(values, np.round(values))
     return (values.astype(np.int64) if whole else values).astype(str)
 

@@ -1,7 +1,7 @@
 """Simulated candles."""
 
 from dataclasses import replace
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -84,15 +84,24 @@ def observe(
     """
     selection: dict[str, Any] = {} if flux_limit is None else {"flux_limit": flux_limit, "limit_width": limit_width}
     scatter = "gaussian" if nu is None else "student"
-    design, form = parse_form(design, evolve=("beta", "gamma", "delta"), quadratic=True, scatter=scatter, **selection)
-    relation, slopes = Relation.of(form, design, distances), checks.finite("gamma", gamma).ravel()
+    # The design's own y is not used, so one that passes the limit stands in for it.
+    blank = (
+        design
+        if flux_limit is None
+        else design.remeasured(
+            np.full(len(design), checks.finite("flux_limit", flux_limit).max()),
+            [each.values for each in design.covariates],
+        )
+    )
+    limited, form = parse_form(blank, evolve=("beta", "gamma", "delta"), quadratic=True, scatter=scatter, **selection)
+    relation, slopes = Relation.of(form, limited, distances), checks.finite("gamma", gamma).ravel()
     if len(slopes) != len(relation.slopes):
         raise InputError(f"gamma has {len(slopes)} values, and these candles have {len(relation.slopes)} covariates")
-    values = dict(zip(relation.slopes, slopes, strict=True))
+    values = dict(zip(relation.slopes, slopes.tolist(), strict=True))
     values |= {"beta": beta, "beta_z": beta_z, "gamma_z": gamma_z, "curvature": curvature, "delta_z": delta_z}
     values |= {"delta": checks.number("delta", delta, low=0), "delta_x": checks.number("delta_x", delta_x, low=0)}
     values |= {} if nu is None else {"nu": checks.number("nu", nu, low=1)}
-    return remeasure(design, replace(relation, pivot=pivot), values, distances, rng)
+    return remeasure(cast(Kind, limited), replace(relation, pivot=pivot), values, distances, rng)
 
 
 def remeasure(

@@ -151,9 +151,9 @@ def _deviate(cases: Cases, draw: int, curve: Floats, shift: Floats) -> None:
     for j in range(len(curve)):
         curve[j] = cases.blocks[draw // BLOCK, j, draw % BLOCK]
     for i in range(len(shift)):
-        j = np.uint64(first[i])  # Unsigned, which spares the test for a negative index.
-        near = stencil[i, 0] * curve[j] + stencil[i, 1] * curve[j + np.uint64(1)]
-        shift[i] = near + stencil[i, 2] * curve[j + np.uint64(2)] + stencil[i, 3] * curve[j + np.uint64(3)]
+        node = np.uint64(first[i])  # Unsigned, which spares the test for a negative index.
+        near = stencil[i, 0] * curve[node] + stencil[i, 1] * curve[node + np.uint64(1)]
+        shift[i] = near + stencil[i, 2] * curve[node + np.uint64(2)] + stencil[i, 3] * curve[node + np.uint64(3)]
 
 
 @kernel

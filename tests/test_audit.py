@@ -1,0 +1,52 @@
+import json
+
+import audit_mocks
+import numpy as np
+import pytest
+
+import fastcosmo as fc
+
+
+@pytest.mark.parametrize("truth", audit_mocks.TRUTHS)
+def test_the_true_explanation_survives_and_the_plain_one_only_if_true(truth):
+    survived, plain_rejected = audit_mocks.judged(truth, 1, mocks=100)
+    assert survived == 1 and plain_rejected == (truth != "plain")
+
+
+def test_an_audit_of_bursts_reports_whole(mock_expansion, tmp_path, set_threads, capsys):
+    bursts = fc.simulate.bursts(seed=1)
+    report = fc.audit(bursts, mock_expansion, seed=1, progress=True)
+    assert "audit" in capsys.readouterr().err
+    assert "plain" in report.survivors and report.verdict.startswith("The plain relation survives")
+    assert report["drift"].delta_chi2 == pytest.approx(
+        fc.calibrate(bursts, mock_expansion, evolve=["beta"]).delta_chi2, abs=0.02
+    )
+    assert "quasars" not in repr(report) and all("simulated" in each for each in (repr(report), report.to_latex()))
+    report.save(tmp_path / "audit")
+    set_threads(1)
+    for again in fc.load(tmp_path / "audit"), fc.audit(bursts, mock_expansion, seed=1):
+        assert json.dumps(again.summary(), allow_nan=False) == json.dumps(report.summary())
+    fixed = fc.audit(bursts, fc.simulate.log_distance(bursts.z)[None], seed=1)
+    assert fixed.summary()["explanations"]["plain"]["omega_m"] is None and "none" in repr(fixed)
+
+
+def test_oddities_are_found(mock_expansion):
+    quasars = fc.simulate.quasars(900, seed=1, nu=5, delta=0.2, delta_z=-1.0)
+    survey = np.random.default_rng(7).choice(["north", "south"], 900)
+    odd = fc.Quasars(
+        quasars.z,
+        quasars.x,
+        quasars.x_err,
+        quasars.y + 0.2 * (survey == "north"),
+        quasars.y_err,
+        extra={"survey": survey},
+    )
+    report = fc.audit(odd, mock_expansion, groups="survey", mocks=100, seed=1)
+    assert [each.name for each in report.oddities if each.found] == [
+        "heavy tails",
+        "varying scatter",
+        "offsets by survey",
+    ]
+    assert "only a guide" in report.notes[-1]
+    with pytest.raises(fc.InputError, match="mocks = 20 is below"):
+        fc.audit(odd, mock_expansion, mocks=20)
