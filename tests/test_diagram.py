@@ -62,8 +62,11 @@ def test_a_repeated_quasar_counts_as_calibrated_only_as_often_as_it_was(mock_qua
 def test_a_calibration_on_an_array_serves_other_quasars(mock_quasars, mock_expansion, mock_calibration):
     inside = mock_calibration.candles
     fit = fc.calibrate(inside, mock_expansion.log_distance(inside.z), seed=1)
-    ours, usual = (fc.fit_cosmology(each.hubble_diagram(mock_quasars), seed=1) for each in (fit, mock_calibration))
-    assert ours.mean[0] == pytest.approx(usual.mean[0], abs=1e-3)
+    ours, usual = (
+        fc.fit_cosmology(dataclasses.replace(each.hubble_diagram(mock_quasars), calibrators=()), seed=1)
+        for each in (fit, mock_calibration)
+    )
+    assert ours.mean == pytest.approx(usual.mean, abs=1e-3)
     with pytest.raises(fc.InputError, match="give the mean's Omega_m0"):
         fc.reconstruct(fit.hubble_diagram(inside))
     with pytest.raises(fc.InputError, match="pass them beside it"):
@@ -110,7 +113,8 @@ def test_the_trend_is_marginalised_as_a_drift_would_be(mock_expansion, mock_supe
         fc.fit_cosmology(each, seed=1)
         for each in (mock_supernovae, default, plain.hubble_diagram(quasars, trend=False))
     )
-    assert abs(marginalised.mean[0] - alone.mean[0]) < 0.005 < 0.02 < naive_fit.mean[0] - alone.mean[0]
+    shifts = np.array([marginalised.mean[0], naive_fit.mean[0]]) - alone.mean[0]
+    assert abs(shifts[0]) < 0.3 * alone["Omega_m0"].std and shifts[1] > alone["Omega_m0"].std
     assert "nothing here allows" in repr(naive_fit) and "beta_z takes up" in repr(marginalised)
     assert fc.fit_cosmology(default, trend=False, seed=1).mean == pytest.approx(naive_fit.mean)
 

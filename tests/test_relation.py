@@ -105,12 +105,12 @@ def test_the_population_matches_a_direct_search():
 
 
 def test_the_error_of_the_population_is_in_the_slope():
-    """With errors as large as the spread, τ is half of the slope's uncertainty."""
+    """With errors as large as the spread, τ gives half of the slope's variance."""
     rng, z, pulls = np.random.default_rng(1), np.linspace(0.1, 2, 600), []
     distances = naive.log_distance(z)
     for seed in range(200):
         true = rng.normal(0, 0.3, len(z))
-        y, x = rng.normal(2 * true - 2 * distances, 0.1), rng.normal(true, 0.3)
+        y, x = rng.normal(2 * true - 2 * distances, 0.4), rng.normal(true, 0.3)
         candles = fc.Candles(z, y=y, y_err=0.05, x=x, x_err=0.3)
         gamma = fc.calibrate(candles, distances[None], effective_size=10, seed=seed)["gamma"]
         pulls.append((gamma.mean - 2) / gamma.std)

@@ -22,9 +22,13 @@ def shared_rows(candles: Candles, others: Candles) -> Indices:
     rows = _identical(points, other_points)
     free = np.ones(len(others), dtype=bool)
     free[rows[rows >= 0]] = False
-    if free.any() and (rows < 0).any():
+    # Where two objects have one nearest neighbour, the further of them finds its own in the next round.
+    while free.any() and (rows < 0).any():
         found = _rounded(points[rows < 0], other_points[free], candles.noun)
+        if (found < 0).all():
+            break
         rows[rows < 0] = np.where(found >= 0, np.flatnonzero(free)[found], -1)
+        free[rows[rows >= 0]] = False
     return rows
 
 
