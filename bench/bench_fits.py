@@ -40,7 +40,7 @@ def seconds(call):
 
 @pytest.fixture(scope="module")
 def log_posterior(samples):
-    """The package's ln p in the peers' parameters. It is the same function as theirs, and cheap enough for a long chain."""
+    """The package's ln p in the peers' parameters: the same function as theirs, but cheap enough for a long chain."""
     model = CosmologicalModel("w0wacdm", bounds={"h_rd": plain.BOUNDS["h_rd"]})
     combined = Combined(Data(tuple(each.likelihood() for each in samples)), model)
     tables, (low, high) = combined.tables(combined.curves.without_candles()), combined.ranges

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Sequence
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -100,7 +100,8 @@ class Combined:
             names, box, start = (*names, "data_set"), np.column_stack([box, [0, count]]), np.append(start, 0)
             tables = tables._replace(layout=self._layout(names))
         parameters = Parameters(names, start.copy(), box.copy())
-        return Objective(kernels.entry, tables, parameters, kernels.entry, kernels.TABLES_TYPE, _SECONDS)
+        cost: Any = kernels.entry  # The engine calls the entry alone.
+        return Objective(cost, tables, parameters, kernels.entry, kernels.TABLES_TYPE, _SECONDS)
 
     def evaluate(self, tables: Tables, points: Floats, *, curves: bool = False) -> Evaluated:
         """At points[n, names], whatever the bounds. χ² is inf for a model that has no distances."""
@@ -155,7 +156,7 @@ class Combined:
         return Tables(layout, kernels.NO_QUADRATIC, self._scaled(), self._galaxies(), Priors(weights, means))
 
     def _layout(self, names: tuple[str, ...]) -> Layout:
-        t = self.curves.grid.spacing * np.arange(NODES)
+        t = self.curves.grid.spacing * np.arange(NODES, dtype=np.float64)
         places = np.array([names.index(name) if name in names else -1 for name in VALUES], np.int64)
         return Layout(t, np.exp(t), places, np.array([self._powers.get(name, 0) for name in VALUES], np.int64))
 

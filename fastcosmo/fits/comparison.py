@@ -18,7 +18,7 @@ from ..tables import cells
 from ..tables.table import Table
 from .combined import Combined
 from .data import Fittable, gather, listed, used
-from .goodness import judge
+from .goodness import judge, on_edges
 from .mocks import MockFitter, mock_tables
 from .models import MODELS, STANDARD, CosmologicalModel, Pairs
 from .search import Best, ManyStarts
@@ -185,7 +185,7 @@ def compare_models(
     gains, failures = _mock_gains(combined, truth, extra, mocks, np.random.default_rng(seed), progress)
 
     verdict = judge(combined, best)
-    faults, cautions = list(verdict.faults), [*verdict.cautions, *filter(None, [given.note])]
+    faults, cautions = list(verdict.faults), [*verdict.cautions, *on_edges(combined, best), *filter(None, [given.note])]
     if not truth.converged:
         faults.append(f"the fit of {simple.title} did not converge")
     if failures > 0.001 * mocks:

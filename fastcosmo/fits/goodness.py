@@ -48,8 +48,14 @@ def judge(combined: Combined, best: Best) -> Verdict:
         relations.append(relation)
         chi2.append(float(part))
         cautions += candles.cautions(shape)
+    return Verdict(chi2, relations, tuple(faults), tuple(cautions))
+
+
+def on_edges(combined: Combined, best: Best) -> tuple[str, ...]:
+    """A caution for each parameter whose best value is a bound."""
+    cautions = []
     for k in combined.free():
         low, high = combined.box[:, k]
         if min(best.point[k] - low, high - best.point[k]) < 1e-4 * (high - low):
             cautions.append(f"the best {combined.names[k]} is on the edge of its prior, [{low:g}, {high:g}]")
-    return Verdict(chi2, relations, tuple(faults), tuple(cautions))
+    return tuple(cautions)

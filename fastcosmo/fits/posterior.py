@@ -12,7 +12,7 @@ from ..inference.chains import EFFECTIVE_SIZE, MAX_STEPS
 from ..masers.hosts import hosts_of
 from .combined import Combined
 from .data import Data, Fittable, gather
-from .goodness import judge
+from .goodness import judge, on_edges
 from .integrated import integrate
 from .models import CosmologicalModel, Pairs, cosmology_of
 from .result import CosmologyFit, FittedData, Sampling, Solution, predict
@@ -50,20 +50,22 @@ def fit_likelihoods(data: Data, model: CosmologicalModel, sampling: Sampling, se
     combined = Combined(data, model)
     found = solve(combined, sampling, seed)
     verdict = judge(combined, found.best)
-    best, relation_bounds = dict(found.values), {}
+    best = dict(found.values)
+    bounds: dict[str, tuple[float | None, float | None]] = {name: model.range(name) for name in combined.names}
     for candles, relation, names in zip(data.candles, verdict.relations, data.relation_names, strict=True):
         renamed = dict(zip(candles.names, names, strict=True))
         best |= {renamed[name]: float(relation[name]) for name in renamed}
-        relation_bounds |= {renamed[name]: ends for name, ends in candles.bounds.items()}
+        if sampling.relations:
+            bounds |= {renamed[name]: ends for name, ends in candles.bounds.items()}
     offsets = sum(not each.scale for each in data.probes)
     evidence = None if found.log_integral is None else found.log_integral - model.log_prior_volume(combined.names)
     return CosmologyFit(
         **vars(found.samples),
         names=tuple(best if sampling.relations else found.values),
-        bounds={name: model.range(name) for name in combined.names} | (relation_bounds if sampling.relations else {}),
+        bounds=bounds,
         provenance=data.provenance(model.settings | sampling.settings, seed),
         faults=verdict.faults,
-        cautions=verdict.cautions,
+        cautions=verdict.cautions + on_edges(combined, found.best),
         best=best,
         chi2_min=found.best.chi2,
         n_points=sum(data.counts) + len(model.priors),

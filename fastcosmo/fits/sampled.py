@@ -91,6 +91,7 @@ def _log_density(combined: Combined, tables: Tables, points: Floats, exact: bool
     """−χ²/2 within the bounds, as a density in the parameters. If `exact`, the tables leave the candles out."""
     low, high = combined.ranges
     inside = np.where(combined.is_loose, points > 0, (low <= points) & (points <= high)).all(axis=1)
+    log_density = np.full(len(points), -np.inf)
     points, with_candles = points[inside], exact and bool(combined.curves.candles)
     at = combined.evaluate(tables, points, curves=with_candles)
     values = -0.5 * at.chi2
@@ -100,7 +101,6 @@ def _log_density(combined: Combined, tables: Tables, points: Floats, exact: bool
         values = np.where(allowed, values + np.log(np.where(allowed, scale / points[:, k], 1)), -np.inf)
     if with_candles and (possible := values > -np.inf).any():
         values[possible] += combined.curves.log_evidence(at.shapes[possible])
-    log_density = np.full(len(inside), -np.inf)
     log_density[inside] = values
     return log_density
 

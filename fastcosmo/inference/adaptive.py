@@ -10,7 +10,7 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -19,7 +19,6 @@ from ..errors import InputError
 from ..kernels.elementary import matmul
 from ..progress import Advance
 from .chains import EFFECTIVE_SIZE
-from .posterior import Samples
 from .weights import efficiency, log_mean_exp, resample
 
 LogDensity = Callable[[Floats], Floats]
@@ -107,7 +106,7 @@ class Proposal:
 
     @cached_property
     def _whitening(self) -> tuple[Floats, Floats]:
-        inverses = np.linalg.inv(self.factors)
+        inverses = np.linalg.inv(self.factors).astype(np.float64)
         offsets = np.einsum("kij,kj->ki", inverses, self.centres - self.centres[0])
         return inverses.reshape(-1, self.centres.shape[1]), offsets.reshape(-1, 1)
 
@@ -129,10 +128,6 @@ class Sampled:
     log_evidence_error: float
     converged: bool
     proposal: Proposal
-
-    def fields(self) -> dict[str, Any]:
-        """The fields of a Posterior, but for its names and provenance."""
-        return vars(Samples.of(self.samples, self.effective_size, self.converged))
 
 
 class _Batch(NamedTuple):
