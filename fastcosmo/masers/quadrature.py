@@ -119,15 +119,15 @@ def _resolve(cost: Cost, prior: Floats) -> tuple[_Grid, bool]:
     for _ in range(_ROUNDS):
         grid = _Grid.of(cost, box, sizes)
         wanted = np.array([grid.ends_needed(k, *prior[:, k]) for k in range(size)]).T
+        needed = [grid.nodes_needed(k) for k in range(size)]
+        if needed == sizes and np.all(box[0] <= wanted[0]) and np.all(wanted[1] <= box[1]):
+            return grid, True
         if not np.array_equal(wanted, box):
             box = wanted
-            continue
-        needed = [grid.nodes_needed(k) for k in range(size)]
-        if needed == sizes:
-            return grid, True
-        if math.prod(needed) > _MOST_POINTS:
+        elif math.prod(needed) <= _MOST_POINTS:
+            sizes = needed
+        else:
             break
-        sizes = needed
     return grid, False
 
 

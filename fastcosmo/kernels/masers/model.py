@@ -4,6 +4,7 @@ A table has the rows named below and one column for each galaxy. Parameters are 
 """
 
 import math
+from functools import partial
 from typing import NamedTuple
 
 from numba import types
@@ -62,7 +63,8 @@ def hubble_distance(velocity: float, matter: float) -> tuple[float, float, float
     return distance * SPEED_OF_LIGHT, slope, bend * (1 / SPEED_OF_LIGHT), response
 
 
-@inline
+# Counting references to the table would keep the caller's loop scalar.
+@partial(kernel, forceinline=True, _nrt=False)
 def _galaxy(table: Floats, i: int) -> Galaxy:
     return Galaxy(
         table[VELOCITY, i],
@@ -99,18 +101,17 @@ def _newton(galaxy: Galaxy, scale: float, matter: float, weight: float, velocity
 
 
 @inline
-def _fit_quickly(galaxy: Galaxy, scale: float, matter: float, sigma_pec: float) -> tuple[float, float]:
-    """The least χ² and the true velocity there, or NaN if two steps do not find them. With no loop, it vectorises."""
+def _fit_quickly(galaxy: Galaxy, scale: float, matter: float, sigma_pec: float) -> tuple[float, float, bool]:
+    """The least χ², the true velocity there, and whether two steps found them. With no loop, it vectorises."""
     weight = 1 / (galaxy.variance + sigma_pec * sigma_pec)
     velocity = galaxy.observed + _newton(galaxy, scale, matter, weight, galaxy.observed)[1]
     chi2, step, gain = _newton(galaxy, scale, matter, weight, velocity)
-    unsettled = 0.0 if gain < _TOLERANCE * (1 + chi2) else math.nan
-    return chi2 - gain + unsettled, velocity + step + unsettled
+    return chi2 - gain, velocity + step, gain < _TOLERANCE * (1 + chi2)
 
 
 @kernel
 def _fit_galaxy(galaxy: Galaxy, scale: float, matter: float, sigma_pec: float) -> tuple[float, float]:
-    """The same as `_fit_quickly`, however many steps it takes."""
+    """The least χ² and the true velocity there, however many steps it takes."""
     weight = 1 / (galaxy.variance + sigma_pec * sigma_pec)
     velocity, step, least = galaxy.observed, 0.0, math.inf
     for _ in range(200):
@@ -130,10 +131,13 @@ def _fit_galaxy(galaxy: Galaxy, scale: float, matter: float, sigma_pec: float) -
 def cost_entry(address: int, size: int) -> float:
     """The cost, for the profile engine: χ² with each true velocity at its best, and the scatter terms."""
     params, table = arguments(address, size, TABLE_TYPE)
-    scale, matter, sigma_pec, count, total = 1 / params[0], params[1], params[2], table.shape[1], 0.0
+    scale, matter, sigma_pec = 1 / params[0], params[1], params[2]
+    count, total, unsettled = table.shape[1], 0.0, 0
     for i in range(count):
-        total += _fit_quickly(_galaxy(table, i), scale, matter, sigma_pec)[0]
-    if math.isnan(total):
+        least, _, settled = _fit_quickly(_galaxy(table, i), scale, matter, sigma_pec)
+        total += least if settled else 0.0
+        unsettled += not settled
+    if unsettled:
         total = 0.0
         for i in range(count):
             total += _fit_galaxy(_galaxy(table, i), scale, matter, sigma_pec)[0]
@@ -145,17 +149,14 @@ def cost_entry(address: int, size: int) -> float:
 @kernel
 def fit_velocities(points: Floats, table: Floats, costs: Floats, out: Floats, start: int, stop: int) -> None:
     """For the parameters in points[:, k], add the cost to costs[k], and put the true velocities in out[:, k]."""
-    h0, matter, sigma_pec, total = (
-        points[0, start:stop],
-        points[1, start:stop],
-        points[2, start:stop],
-        costs[start:stop],
-    )
+    h0, matter, sigma_pec = points[0, start:stop], points[1, start:stop], points[2, start:stop]
+    total = costs[start:stop]
     for i in range(table.shape[1]):
         galaxy, velocities, weight = _galaxy(table, i), out[i, start:stop], table[SCATTER_WEIGHT, i]
         for k in range(len(total)):
-            least, velocities[k] = _fit_quickly(galaxy, 1 / h0[k], matter[k], sigma_pec[k])
-            total[k] += 0.0 if math.isnan(least) else least
+            least, velocity, settled = _fit_quickly(galaxy, 1 / h0[k], matter[k], sigma_pec[k])
+            velocities[k] = velocity if settled else math.nan
+            total[k] += least if settled else 0.0
         for k in range(len(total) if weight else 0):
             total[k] += scatter_term(weight, sigma_pec[k] * sigma_pec[k])
         for k in range(len(total)):
