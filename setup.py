@@ -7,6 +7,7 @@ import numpy
 from setuptools import Extension, setup
 
 windows = sys.platform == "win32"
+INCLUDED = sorted(path.as_posix() for path in Path("csrc").rglob("*.pxi"))
 
 # These let square roots and comparisons vectorise. None changes a result or ties the wheel to one CPU.
 VECTORISE = [] if windows else ["-O3", "-fno-math-errno", "-fno-trapping-math"]
@@ -27,16 +28,20 @@ gibbs = Extension(
 engine = Extension(
     "fastcosmo.kernels.fitting._engine",
     ["csrc/fitting/_engine.pyx"],
-    depends=sorted(map(str, Path("csrc/fitting").glob("*.pxi"))),
+    depends=INCLUDED,
     extra_compile_args=[] if windows else ["-O2", "-fno-math-errno"],
 )
 
 distances = Extension(
     "fastcosmo.kernels.distances.models",
     ["csrc/distances/models.pyx"],
-    depends=sorted(map(str, Path("csrc/distances").glob("*.pxi"))),
+    depends=INCLUDED,
     extra_compile_args=VECTORISE,
     **WITH_NUMPY,
 )
 
-setup(ext_modules=[gibbs, engine, distances])
+pooling = Extension(
+    "fastcosmo.kernels.candles._pooling", ["csrc/candles/_pooling.pyx"], depends=INCLUDED, extra_compile_args=VECTORISE
+)
+
+setup(ext_modules=[gibbs, engine, distances, pooling])

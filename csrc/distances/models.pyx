@@ -30,7 +30,7 @@ SPEED_OF_LIGHT = C  # km/s
 MAX_REDSHIFT = HIGHEST_REDSHIFT
 cdef dict KINDS = {"comoving": COMOVING, "transverse": TRANSVERSE, "angular": ANGULAR, "luminosity": LUMINOSITY}
 
-include "vectors.pxi"
+include "../vectors.pxi"
 include "friedmann.pxi"
 include "panels.pxi"
 include "blocks.pxi"

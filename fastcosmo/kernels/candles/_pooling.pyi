@@ -1,0 +1,23 @@
+"""Built from csrc/candles/."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ...checks import Floats
+from .quadrature import Integrals, Lattice, Shared
+
+def choose(
+    y_variance: Floats, x_variance: Floats, box: Floats, budget: float
+) -> tuple[Floats, Floats, Floats, bool]: ...
+def expand(
+    y_variances: Floats,
+    x_variances: Floats,
+    box: Floats,
+    chosen: Floats,
+    pivots: Floats,
+    factors: Floats,
+    counts: Floats,
+) -> tuple[Floats, float]: ...
+def integrate_blocks(
+    lattice: Lattice, shared: Shared, tables: Floats, keys: NDArray[np.uint64], out: Integrals, start: int, stop: int
+) -> None: ...
