@@ -6,7 +6,7 @@ import pickle
 import numba
 import numpy as np
 import pytest
-from scipy import stats
+from scipy import optimize, stats
 
 import fastcosmo as fc
 
@@ -99,6 +99,44 @@ def test_counts_do_not_undercover():
     assert 2.63 - 0.4 <= interval.lower <= 2.63 + 0.02 and 13.5 - 0.02 <= interval.upper <= 13.5 + 0.4
 
 
+def test_a_grid_value_that_the_data_exclude_is_outside_the_interval():
+    def cost(params, count):
+        return 2 * (params[0] - (count * math.log(params[0]) if count else 0))
+
+    grid = np.arange(0, 7, 0.25)
+    belt = fc.feldman_cousins(cost, lambda p, rng: rng.poisson(p[0]), 1, **POSITIVE, grid=grid, mocks=600, seed=1)
+    interval = belt.interval(0.6827)
+    # Feldman & Cousins' Table II, for 1 event and no background, has 0.37 to 2.75.
+    assert (interval.lower, interval.upper) == pytest.approx((0.37, 2.75), abs=0.3)
+    assert belt.valid and interval.lower_kind == "crossing" and not belt.failed.any()
+    assert belt.grid.tolist() == grid.tolist() and belt.excluded.tolist() == (grid == 0).tolist()
+    assert np.isnan(belt.critical()[0]) and np.isfinite(belt.critical()[1:]).all()
+    fc.plots.belt(belt)
+
+
+@pytest.mark.parametrize("noise", [0.02, 0.3], ids=["nearly a parabola", "far from one"])
+def test_each_mock_agrees_with_a_least_squares_fit(noise):
+    t, drawn = np.linspace(0, 3, 12), []
+
+    def residuals(params, y):
+        return (params[0] * np.exp(-params[1] * t) + params[2] - y) / noise
+
+    def simulate(params, rng):
+        drawn.append((params, noise * (residuals(params, 0) + rng.standard_normal(len(t)))))
+        return drawn[-1][1]
+
+    def least(function, start):
+        return 2 * optimize.least_squares(function, start, method="lm", ftol=1e-12).cost
+
+    options = {"start": {"a": 3, "b": 2, "c": 1}, "scan": "c", "grid": [0.99, 1.01], "mocks": 100, "seed": 1}
+    belt = fc.feldman_cousins(lambda p, y: np.sum(residuals(p, y) ** 2), simulate, 3 * np.exp(-2 * t) + 1, **options)
+    expected = [
+        least(lambda q, p=p, y=y: residuals([*q, p[2]], y), p[:2]) - least(lambda q, y=y: residuals(q, y), p)
+        for p, y in drawn[-100:]
+    ]
+    np.testing.assert_allclose(belt.statistics[1], np.sort(expected), atol=1e-4)
+
+
 def test_threads_and_the_jit_do_not_change_the_belt(set_threads):
     options, belts = {"grid": [0.0, 1.0, 3.0], "mocks": 12_000}, []
     for threads in 1, 3:
@@ -119,7 +157,7 @@ def test_failed_fits_are_counted_and_spoil_the_interval():
     with pytest.warns(fc.ConvergenceWarning, match="mocks failed"):
         belt = fc.feldman_cousins(gaussian, spoilt, np.array([4.0]), **POSITIVE, grid=[1, 4, 7], mocks=300, seed=1)
     assert belt.failed.sum() == pytest.approx(180, abs=40) and belt.summary()["failed"] == belt.failed.sum()
-    assert not belt.interval().valid and "fits failed" in repr(belt)
+    assert not belt.valid and "NOT VALID: the fits of" in belt.notes[-1] and "fits failed" in repr(belt)
 
 
 def test_what_the_mocks_or_the_grid_cannot_resolve():
@@ -127,8 +165,10 @@ def test_what_the_mocks_or_the_grid_cannot_resolve():
     with pytest.raises(fc.InputError, match=r"cl = 0\.99 needs 1,000 fitted mocks"):
         belt.interval(0.99)
     assert belt.interval(0.9).lower_kind == "open" and not belt.interval(0.9).valid
+    astray = belt_of(5.0, mocks=100, grid=[8, 9])
+    assert not astray.valid and "off the grid" in astray.notes[-1]
     with pytest.raises(fc.InputError, match="off the grid"):
-        belt_of(5.0, mocks=100, grid=[8, 9]).interval()
+        astray.interval()
 
 
 def test_save_load_pickle_and_plot(tmp_path):

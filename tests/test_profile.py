@@ -8,7 +8,9 @@ import pickle
 import signal
 import threading
 import time
+import zlib
 
+import hard_fits
 import iminuit
 import numba
 import numpy as np
@@ -27,6 +29,11 @@ def run(function, start, scan, **options):
     return fc.profile(
         lambda p, _: function(*p), None, start=dict(zip("abcdef", start, strict=False)), scan=scan, **options
     )
+
+
+def jitter(*params):
+    """Noise from 0 to 1 that is smooth on no scale."""
+    return zlib.crc32(np.array(params).tobytes()) / 2**32
 
 
 @numba.njit
@@ -267,10 +274,115 @@ def test_a_jitted_cost_takes_any_arrays_and_any_threads(set_threads):
 
 
 @pytest.mark.parametrize("cost", [line, line.py_func], ids=["jitted", "Python"])
-def test_a_cost_that_raises(cost):
-    with pytest.raises(fc.InputError, match=r"cost raised OverflowError at a = .*too steep") as caught:
-        fc.profile(cost, LINE, start={"a": 0, "b": 0}, scan="a", grid=[2.0, 2e3])
+def test_a_point_where_the_cost_raises_has_no_finite_cost(cost):
+    options = {"start": {"a": 0, "b": 0}, "scan": "a"}
+    ours = fc.profile(cost, LINE, **options, grid=[2.0, 2e3])
+    assert ours.valid and ours.best == pytest.approx(np.polyfit(*LINE[:2], 1)[0]) and ours.delta_chi2[1] == math.inf
+    assert any("cost raised OverflowError at a = " in note and "too steep" in note for note in ours.notes)
+    with pytest.raises(fc.InputError, match=r"cost raised OverflowError at a = 2000.*too steep") as caught:
+        fc.profile(cost, LINE, **options | {"start": {"a": 2e3, "b": 0}})
     assert isinstance(caught.value.__cause__, OverflowError)
+
+
+def test_an_exception_inside_the_interval_or_everywhere_is_shown():
+    ours = run(lambda a, b: (a - 1) ** 2 + b * b + 0 * math.sqrt(1.5 - a), [0, 1], "a")
+    assert not ours.valid and ours.interval().upper_kind == "undefined" and "cost raised ValueError" in repr(ours)
+    with pytest.raises(fc.InputError, match="cost raised KeyError") as caught:
+        run(lambda a, b: {(1, 2): 0.0}[a, b], [1, 2], "a")
+    assert isinstance(caught.value.__cause__, KeyError)
+
+
+@pytest.mark.parametrize("bounds", [{}, {"c": (0, None)}])
+def test_a_width_of_zero_is_stepped_around(bounds):
+    y = (3 * np.exp(-0.5 * ((T - 0.6) / 0.1) ** 2) + 0.05 * NOISE).tolist()
+
+    def residuals(a, b, c):  # Python's floats raise where NumPy's would not.
+        a, b, c = float(a), float(b), float(c)
+        return [(a * math.exp(-0.5 * ((t - b) / c) ** 2) - v) / 0.05 for t, v in zip(T.tolist(), y, strict=True)]
+
+    ours = run(lambda *p: sum(r * r for r in residuals(*p)), [1, 0.5, 0.05], "b", bounds=bounds, grid=[0.6])
+    expected = optimize.least_squares(lambda p: residuals(*p), [3, 0.6, 0.1])
+    assert ours.valid and ours.best == pytest.approx(expected.x[1], abs=1e-6)
+    assert not bounds or "ZeroDivisionError" in repr(ours)
+
+
+@pytest.mark.parametrize("bounds", [(1e-15, 1e300), (-1e300, 1e300), (-1e308, 1e308), (0, 1e30)])
+def test_a_huge_bound_is_as_good_as_none(bounds):
+    ours = run(lambda a, b: (a - 1.5) ** 2 + (b - a) ** 2, [1, 1], "a", bounds={"a": bounds, "b": (-1e300, 1e300)})
+    interval = ours.interval(DELTA_ONE)
+    assert ours.valid and not ours.notes and (interval.lower, interval.upper) == pytest.approx((0.5, 2.5), abs=1e-4)
+
+
+def test_fits_that_fail_far_out_spoil_only_the_intervals_that_need_them():
+    def cost(a, b, c):
+        return a * a + (b - a) ** 2 + c * c + (0.01 * jitter(a, b, c) if a > 2.5 else 0)
+
+    ours = run(cost, [1, 0, 0], "a", grid=[0.0])
+    interval, wide = ours.interval(DELTA_ONE), ours.interval(0.999)
+    assert ours.valid and (interval.lower, interval.upper) == pytest.approx((-1, 1), abs=1e-4)
+    assert ours.interval(0.95).valid and not wide.valid and wide.faults and wide.faults[0] in repr(wide)
+
+
+def test_a_curve_that_is_all_noise_is_not_valid_and_says_why():
+    with pytest.warns(fc.ConvergenceWarning, match="not valid"):
+        ours = run(lambda a, b: a * a + b * b + jitter(a, b), [1, 1], "a", restarts=0, grid=[0.0])
+    assert not ours.valid and "NOT VALID: " in ours.notes[0] and ours.curve.fault in ours.notes[0]
+
+
+def test_a_degenerate_best_fit_is_valid_only_if_nothing_can_hide_behind_it():
+    redundant = run(lambda a, b, c: (a - 1) ** 2 + (b + c - a) ** 2, [0, 0, 0], "a", grid=[1.0])
+    assert redundant.valid and "do not fix" in redundant.notes[0]
+    # With no signal, its position is idle, and the bound is the reason.
+    bounds = {"b": (0, None), "c": (-2, 2)}
+    faint = run(lambda a, b, c: (a - 1) ** 2 + (b * np.exp(-c * c) + 1) ** 2, [0, 1, 0.5], "a", bounds=bounds, grid=[1])
+    assert faint.valid and "b" in faint.at_bound
+    with pytest.warns(fc.ConvergenceWarning, match="degenerate"):
+        rivalled = run(lambda a, b, c: 20 * (a * a - 4) ** 2 + 3 * a + (b + c) ** 2, [2, 1, 1], "a", grid=[1.0])
+    assert not rivalled.valid and "degenerate" in rivalled.notes[0]
+
+
+def test_merged_components_are_parted_whichever_parameter_is_scanned():
+    y = np.exp(-T) + 2 * np.exp(-4 * T) + 1e-3 * NOISE
+    data = hard_fits.EXPONENTIALS, T, y, 1e-3
+    expected = optimize.least_squares(lambda p: (y - hard_fits.curve(data[0], p, T)) / 1e-3, [1.0, 1, 2, 4])
+    start = {"a": 1.0, "b": 2.0, "c": 1.0, "d": 2.0}  # By symmetry, no gradient parts these two.
+    results = [fc.profile(hard_fits.cost, data, start=start, scan=name, restarts=0) for name in start]
+    assert all(each.valid and each.best_fit == results[0].best_fit for each in results)
+    assert results[0].chi2_min == pytest.approx(2 * expected.cost, abs=1e-5)
+
+
+@pytest.mark.filterwarnings("ignore::fastcosmo.ConvergenceWarning")
+@pytest.mark.parametrize("kind", hard_fits.KINDS, ids=hard_fits.NAMES)
+def test_hard_fits_have_no_valid_wrong_minimum(kind):
+    fits = [hard_fits.hard_fit(kind, seed) for seed in range(4 if kind == hard_fits.PEAKS else 10)]
+    results = [fc.profile(hard_fits.cost, fit.data, start=fit.start, scan=fit.scan) for fit in fits]
+    for fit, ours in zip(fits, results, strict=True):
+        assert ours.chi2_min < fit.chi2_min + hard_fits.WRONG if ours.valid else "NOT VALID: " in ours.notes[0]
+    assert np.mean([ours.valid for ours in results]) >= 0.75
+
+
+def test_a_thin_curved_region_takes_few_calls():
+    calls = []
+
+    def cost(a, b, c):
+        calls.append(a)
+        return a * a + 100 * (b - np.sin(a)) ** 2 + (c - a * b) ** 2
+
+    ours = run(cost, [0.5, 0, 0], ("a", "b"))
+    assert ours.valid and len(calls) < 60_000
+    for cl in 0.6827, 0.95:
+        ((a, b),) = (path.T for path in ours.contour(cl))
+        np.testing.assert_allclose(cost(a, b, a * b), ours.level(cl), atol=0.02)
+
+
+def test_contours_follow_the_lower_of_two_valleys():
+    def cost(a, b, c):
+        return a * a + b * b + 30 * (c * c - 1) ** 2 + (a + 0.7 * b - 0.3) * c
+
+    ours, c = run(cost, [0, 0, 1], ("a", "b")), np.linspace(-1.1, 1.1, 4001)
+    assert ours.valid
+    for a, b in np.vstack(ours.contour(0.95))[::40]:
+        assert cost(a, b, c).min() - ours.chi2_min == pytest.approx(ours.level(0.95), abs=0.03)
 
 
 def test_save_load_and_pickle(tmp_path):
@@ -314,6 +426,16 @@ def test_levels_are_checked():
     for cl, message in (95, "between 0 and 1"), (1 - 1e-12, "beyond"):
         with pytest.raises(fc.InputError, match=message):
             ours.interval(cl)
+
+
+def test_ctrl_c_stops_a_jitted_cost(request):
+    previous = signal.signal(signal.SIGINT, signal.default_int_handler)
+    request.addfinalizer(lambda: signal.signal(signal.SIGINT, previous))
+    fit = hard_fits.hard_fit(hard_fits.PEAKS, 0)
+    fc.profile(hard_fits.cost, fit.data, start=fit.start, scan=fit.scan, restarts=0, fixed=list(fit.start)[1:])
+    threading.Timer(0.1, signal.pthread_kill, (threading.main_thread().ident, signal.SIGINT)).start()
+    with pytest.raises(KeyboardInterrupt):
+        fc.profile(hard_fits.cost, fit.data, start=fit.start, scan=fit.scan, restarts=10**6)
 
 
 def test_ctrl_c_stops_the_kernels(request):

@@ -6,6 +6,7 @@ It gains nothing from the host's vector units, so it is compiled at install, and
 """
 
 cimport cython
+from cpython.exc cimport PyErr_CheckSignals
 
 import numpy as np
 
@@ -15,7 +16,9 @@ include "memory.pxi"
 include "derivatives.pxi"
 include "newton.pxi"
 include "minimise.pxi"
+include "quick.pxi"
 include "search.pxi"
+include "best.pxi"
 include "curve.pxi"
 include "sweeps.pxi"
 include "trace.pxi"
@@ -36,6 +39,8 @@ cdef object as_array(const double* values, int count):
 cdef class Minimum:
     cdef Memory memory
     cdef Fit* fit
+    cdef readonly object flat
+    cdef readonly bint doubtful
 
     def __cinit__(self, int size):
         self.memory = Memory()
@@ -64,8 +69,10 @@ cdef class Minimum:
 cdef class Valley:
     cdef Memory memory
     cdef Nodes nodes
+    cdef FitList found
     cdef readonly Minimum best
     cdef readonly bint complete
+    cdef readonly double ceiling
 
     def __cinit__(self, Minimum best, int scanned):
         self.best = best
@@ -84,7 +91,20 @@ cdef class Valley:
 
     @property
     def converged(self):
-        return np.array([self.nodes.fits[node].converged for node in range(self.nodes.curve.count)], dtype=bool)
+        array = np.empty(self.nodes.curve.count, dtype=bool)
+        cdef unsigned char[::1] view = array
+        for node in range(self.nodes.curve.count):
+            view[node] = self.nodes.fits[node].converged
+        return array
+
+    @property
+    def minima(self):
+        size = self.best.fit.size
+        rows = []
+        for j in range(self.found.count):
+            if self.found.fits[j].chi2 < self.best.fit.chi2 + RIVAL:
+                rows.append(as_array(self.found.fits[j].params, size))
+        return np.reshape(rows, (-1, size))
 
     cdef Fit* nearest(self, double value) noexcept nogil:
         return &self.nodes.fits[nearest_node(&self.nodes.curve, Stencil(first=0, stop=0), value)]
@@ -92,6 +112,13 @@ cdef class Valley:
 
 cdef double call_python(void* fitter) noexcept with gil:
     return (<Fitter> fitter).python_cost()
+
+
+cdef void heed_signals(void* fitter) noexcept with gil:
+    try:
+        PyErr_CheckSignals()
+    except BaseException as error:
+        (<Fitter> fitter).halt(error)
 
 
 @cython.final
@@ -109,9 +136,12 @@ cdef class Fitter:
         self.halted = halted
         problem = &self.problem
         problem.cost.halted = &halted[0]
-        problem.cost.python = <void*> self
+        problem.cost.owner = <void*> self
+        problem.cost.heeded = time(NULL)
         problem.size = box.shape[1]
         problem.free = len(free)
+        problem.bar = INFINITY
+        problem.cost.raised_at = memory.doubles(problem.size)
         problem.axes = <Axis*> memory.take(problem.free * sizeof(Axis))
         for k in range(problem.free):
             axis = &problem.axes[k]
@@ -135,37 +165,59 @@ cdef class Fitter:
         self.problem.cost.params = &params[0]
         self.problem.cost.entry = <Entry> entry
 
+    @property
+    def entry(self):
+        return <Py_ssize_t> self.problem.cost.entry
+
+    cdef void halt(self, error) noexcept:
+        self.halted[0] = True
+        self.error = error
+
     cdef double python_cost(self) noexcept:
         try:
             return float(self.function(self.link.copy()))
         except BaseException as error:
-            self.error = error
             if not isinstance(error, Exception):
-                self.halted[0] = True
+                self.halt(error)
+            elif self.error is None:
+                self.error = error
             return RAISED
 
     @property
-    def raised(self):
-        return self.problem.cost.raised
+    def raised_at(self):
+        cost = &self.problem.cost
+        return as_array(cost.raised_at, self.problem.size) if cost.raised else None
 
-    def minimise(self, const double[::1] start, int restarts):
-        best = Minimum(self.problem.size)
-        memory = Memory()
-        found = memory.fit_list(MAX_MINIMA, self.problem.size)
+    def trace(
+        self,
+        const double[::1] start,
+        const double[::1] first,
+        const double[:, ::1] hints,
+        int restarts,
+        double low,
+        double high,
+    ):
+        problem = &self.problem
+        best = Minimum(problem.size)
+        valley = Valley(best, scanned_axis(problem).index)
+        cdef Search search
+        search.start = &start[0]
+        search.restarts = restarts
+        search.found = valley.memory.fit_list(MAX_MINIMA, problem.size)
+        search.best = best.fit
+        search.random = 1
+        search.widening = self.memory.doubles(problem.free)
+        trace = Trace(
+            nodes=&valley.nodes, search=&search, best=best.fit, first=&first[0], ceiling=0, steps=0, low=low, high=high
+        )
+        scratch = self.memory.fit_list(MAX_MINIMA, problem.size)
         with nogil:
-            find_best(&self.problem, &start[0], restarts, &found, best.fit)
-        return best
+            valley.complete = trace_profile(problem, &trace, hints, &scratch)
 
-    def trace(self, const double[::1] start, const double[:, ::1] hints, int restarts, double low, double high):
-        best = Minimum(self.problem.size)
-        valley = Valley(best, scanned_axis(&self.problem).index)
-        memory = Memory()
-        found = memory.fit_list(MAX_MINIMA, self.problem.size)
-        trace = Trace(nodes=&valley.nodes, best=best.fit, found=found, start=&start[0], low=low, high=high)
-        with nogil:
-            find_best(&self.problem, trace.start, restarts, &trace.found, trace.best)
-            if trace.best.chi2 < INFINITY:
-                valley.complete = trace_curve(&self.problem, &trace, hints)
+        valley.ceiling = trace.ceiling
+        valley.found = search.found
+        best.flat = search.flat if search.flat >= 0 else None
+        best.doubtful = is_doubtful(problem, &search)
         return valley
 
     def fit_grid(
@@ -178,10 +230,15 @@ cdef class Fitter:
     ):
         fit = &self.problem.point
         floor = valley.best.fit.chi2
+        if not valley.best.fit.converged:  # Nor will these fits, so they are given up early.
+            self.problem.bar = -INFINITY
         missed = []
+        bowl = new_bowl(self.memory, self.problem.free - 1)
+        cdef int shaped_at = -1
         with nogil:
             for point in range(grid.shape[0]):
-                solve_at(&self.problem, &valley.nodes, floor, grid[point], fit)
+                if not confirm_at(&self.problem, &valley.nodes, grid[point], fit, &bowl, &shaped_at):
+                    solve_at(&self.problem, &valley.nodes, floor, grid[point], fit)
                 copy_values(fit.params, &params[point, 0], fit.size)
                 chi2[point] = fit.chi2
                 converged[point] = fit.converged
@@ -200,6 +257,7 @@ cdef class Fitter:
         unsigned char[:] converged,
     ):
         problem = &self.problem
+        problem.slack = MOCK_SLACK
         swept = problem.axes[problem.free - 2].index
         seed = valley.nearest(held)
         carried = &problem.carried
@@ -247,10 +305,16 @@ cdef class Fitter:
         mocks = &self.mocks
         mocks.problem = &self.problem
         self.problem.slack = MOCK_SLACK
-        scratch = self.memory.fit_list(3, size).fits
+        scratch = self.memory.fit_list(4, size).fits
         mocks.truth = scratch[0]
         mocks.held = scratch[1]
         mocks.freed = scratch[2]
+        mocks.typical = scratch[3]
+        forget_shape(&mocks.typical)
+        mocks.held_bowl = new_bowl(self.memory, self.problem.free - 1)
+        mocks.free_bowl = new_bowl(self.memory, self.problem.free)
+        # With fewer parameters a full fit is as cheap, and ties between discrete mocks need its precision.
+        mocks.quick = self.problem.free > 2 and not dips
         copy_fit(valley.nearest(truth[valley.nodes.scanned]), &mocks.truth)
         copy_values(&truth[0], mocks.truth.params, size)
         mocks.minima = self.memory.fit_list(1 + len(dips), size)

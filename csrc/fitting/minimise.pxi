@@ -100,10 +100,10 @@ cdef double minimise(Problem* problem, Fit* fit, int count) noexcept nogil:
     cdef bint stepped = False  # The move was Newton's, so it can update the Hessian.
     cdef bint doubted = False  # The Hessian must be measured.
     cdef bint fresh, convex, trusted
-    earlier_chi2 = INFINITY
+    earlier_chi2 = first_chi2
     for iteration in range(ITERATIONS):
-        if iteration % PATIENCE == 0:
-            if earlier_chi2 - fit.chi2 < 1e-3:
+        if iteration and iteration % PATIENCE == 0:
+            if earlier_chi2 - fit.chi2 < max(1e-3, 0.3 * (fit.chi2 - problem.bar)):
                 break
             earlier_chi2 = fit.chi2
         if moved and not differentiate(problem, fit, count):

@@ -1,10 +1,13 @@
 # What the fitting routines work on. A cost is −2 ln L, and is called χ² here for short.
 
 from libc.float cimport DBL_MAX
-from libc.math cimport INFINITY, M_PI, NAN, fabs, fmod, isfinite, isnan, sqrt
+from libc.math cimport INFINITY, M_PI, NAN, fabs, isfinite, isnan, pow, sqrt
+from libc.time cimport time, time_t
 
 # Costs that differ by less than this are the same minimum.
 cdef double SAME = 1e-6
+# How far above the best fit a profile is followed. It is 5.5σ.
+cdef double CEILING = 30.25
 # What an entry returns for an exception, which cannot cross a C call.
 cdef double RAISED = -DBL_MAX
 
@@ -14,11 +17,14 @@ ctypedef double (*Entry)(Py_ssize_t address, Py_ssize_t size) noexcept nogil
 
 cdef struct Cost:
     Entry entry  # NULL for a Python cost.
-    void* python  # The Fitter that calls a Python cost.
+    void* owner  # The Fitter, which calls a Python cost.
     double* params  # Where the cost reads its parameters.
     unsigned char* halted  # Shared by all threads. Once it is set, every cost is infinite, so the work runs out.
-    bint lenient  # Whether to step around exceptions.
-    bint raised
+    time_t heeded  # When it last looked for a signal, such as Ctrl-C.
+    long long calls
+    long long allowance  # When the calls reach this, the task in hand starts no more fits.
+    bint raised  # Whether it has raised an exception, and where it first did.
+    double* raised_at
 
 
 # A point, with what is known of the cost around it. The next fit nearby starts from that knowledge.
@@ -71,6 +77,7 @@ cdef struct Problem:
     Axis* axes
     int free
     double slack  # What a fit may add to its tolerance.
+    double bar  # A fit that is above this cost, and only crawling towards it, is given up.
     # The Cholesky factor of the scaled Hessian of the axes that are moving, and a vector in their space.
     Axis** movers
     int moving
@@ -101,21 +108,35 @@ cdef inline Axis* scanned_axis(Problem* problem) noexcept nogil:
 
 
 cdef inline bint is_halted(Problem* problem) noexcept nogil:
-    return problem.cost.halted[0] or problem.cost.raised
+    return problem.cost.halted[0]
+
+
+cdef inline void allow_steps(Problem* problem, double steps) noexcept nogil:
+    """From now on, allow the calls that so many Newton steps take, with a Hessian for each."""
+    problem.cost.allowance = problem.cost.calls + <long long> (steps * (problem.free + 2) * (problem.free + 2))
+
+
+cdef inline bint is_spent(Problem* problem) noexcept nogil:
+    return is_halted(problem) or problem.cost.calls >= problem.cost.allowance
 
 
 cdef inline double evaluate(Problem* problem, double* params) noexcept nogil:
-    """The cost, or +inf where it is undefined."""
+    """The cost, or +inf where it is undefined or raises an exception."""
     cost = &problem.cost
     if is_halted(problem):
         return INFINITY
+    cost.calls += 1
+    if cost.calls % 16 == 0 and cost.heeded != time(NULL):
+        cost.heeded = time(NULL)
+        heed_signals(cost.owner)
     copy_values(params, cost.params, problem.size)
     if cost.entry:
         value = cost.entry(<Py_ssize_t> cost.params, problem.size)
     else:
-        value = call_python(cost.python)
-    if value == RAISED and not cost.lenient:
+        value = call_python(cost.owner)
+    if value == RAISED and not cost.raised:
         cost.raised = True
+        copy_values(params, cost.raised_at, problem.size)
     return value if RAISED < value < INFINITY else INFINITY
 
 
@@ -124,11 +145,15 @@ cdef inline void copy_values(const double* source, double* destination, int coun
         destination[i] = source[i]
 
 
-cdef void copy_fit(Fit* source, Fit* destination) noexcept nogil:
+cdef void copy_shape(Fit* source, Fit* destination) noexcept nogil:
     size = source.size
-    memcpy(destination.params, source.params, size * sizeof(double))
     memcpy(destination.steps, source.steps, size * sizeof(double))
     memcpy(destination.hessian[0], source.hessian[0], size * size * sizeof(double))
+
+
+cdef void copy_fit(Fit* source, Fit* destination) noexcept nogil:
+    copy_values(source.params, destination.params, source.size)
+    copy_shape(source, destination)
     destination.chi2 = source.chi2
     destination.converged = source.converged
     destination.polished = source.polished

@@ -1,8 +1,5 @@
 # Warm-started fits along a scanned parameter.
 
-# How far above the best fit a profile is followed. It is 5.5σ.
-cdef double CEILING = 30.25
-
 
 # Fits in ascending order of the scanned parameter, and the curve through them.
 cdef struct Nodes:
@@ -53,12 +50,16 @@ cdef int nearest_node(Curve* curve, Stencil among, double value) noexcept nogil:
     return nearest
 
 
-cdef void predict(Problem* problem, Nodes* nodes, double value, Fit* fit) noexcept nogil:
-    """Interpolate the nuisance parameters between the nodes, to where the scanned one is `value`."""
+cdef int predict(Problem* problem, Nodes* nodes, double value, Fit* fit) noexcept nogil:
+    """Interpolate the nuisance parameters between the nodes, to where the scanned one is `value`.
+
+    Returns the nearest node.
+    """
     curve = &nodes.curve
     stencil = stencil_of(curve, locate(curve.x, curve.count, value))
-    nearest = &nodes.fits[nearest_node(curve, stencil, value)]
-    copy_fit(nearest, fit)
+    nearest_index = nearest_node(curve, stencil, value)
+    nearest = &nodes.fits[nearest_index]
+    copy_values(nearest.params, fit.params, problem.size)
     fit.params[nodes.scanned] = value
     # Offsets from the nearest node leave a parameter that sits on a bound exactly there.
     for node in range(stencil.first, stencil.stop):
@@ -69,6 +70,23 @@ cdef void predict(Problem* problem, Nodes* nodes, double value, Fit* fit) noexce
     for k in range(problem.free - 1):
         axis = &problem.axes[k]
         fit.params[axis.index] = within_bounds(axis, fit.params[axis.index])
+    return nearest_index
+
+
+cdef bint confirm_at(Problem* problem, Nodes* nodes, double value, Fit* fit, Bowl* bowl, int* shaped_at) noexcept nogil:
+    """Whether what the nodes predict at `value` is the fit there already. `bowl` has the shape at node `shaped_at`."""
+    curve = &nodes.curve
+    if problem.free < 3 or not curve.x[0] <= value <= curve.x[curve.count - 1]:
+        return False
+    node = predict(problem, nodes, value, fit)
+    if node != shaped_at[0]:
+        shape_bowl(problem, &nodes.fits[node], bowl)
+        shaped_at[0] = node
+    if not (bowl.usable and nodes.fits[node].converged):
+        return False
+    fit.chi2 = evaluate(problem, fit.params)
+    fit.converged = fit_in_bowl(problem, fit, bowl, SAME, 1)
+    return fit.converged
 
 
 cdef bint solve_at(Problem* problem, Nodes* nodes, double floor, double value, Fit* fit) noexcept nogil:
@@ -77,7 +95,7 @@ cdef bint solve_at(Problem* problem, Nodes* nodes, double floor, double value, F
     A poor prediction may lie between two valleys, so then the fit is repeated from each neighbour. Returns whether so.
     """
     nuisances = problem.free - 1
-    predict(problem, nodes, value, fit)
+    copy_shape(&nodes.fits[predict(problem, nodes, value, fit)], fit)
     predicted = minimise(problem, fit, nuisances)
     if nuisances == 0 or (fit.converged and predicted - fit.chi2 < 0.01 * (1 + fabs(fit.chi2 - floor))):
         return False

@@ -5,16 +5,22 @@ cdef int MAX_NODES = 1000
 cdef double CURVE_TOLERANCE = 2e-5
 # No correlation that float64 can hold makes a profile this many times wider than the cost with the others held.
 cdef double FARTHEST = 1e8
-cdef int ROUNDS = 12
-# Where this many fits have failed, more nodes would only fail too.
-cdef int MOST_FAILURES = 30
+cdef int ROUNDS = 14
+cdef int ATTEMPTS = 4
+# Under the ceiling there may be this many failed fits, and this many nodes. Any more, and the ceiling comes down.
+cdef int MOST_FAILURES = 10
+cdef int MOST_NODES = 400
+cdef double STEPS_PER_CURVE = 20000  # Of Newton's method, likewise.
+cdef double LOWEST_CEILING = 0.25
 
 
 cdef struct Trace:
     Nodes* nodes
+    Search* search
     Fit* best
-    FitList found  # Minima from the latest search.
-    const double* start  # The user's.
+    const double* first  # Where the search begins.
+    double ceiling  # The Δχ² up to which the curve is to be accurate.
+    double steps  # The work that it may take before the ceiling comes down.
     # The curve covers at least this range of the scanned parameter. It is empty if low > high.
     double low
     double high
@@ -36,7 +42,9 @@ cdef double next_beyond(Trace* trace, int side, double bound, double reach) noex
     last = end
     while chi2[last] == INFINITY and side * (end - last) < 4 and 0 <= last - side < count:
         last -= side
-    cdef bint climbing = chi2[last] - floor <= CEILING and fabs(x[end] - centre) < FARTHEST * best_width(trace)
+    cdef bint climbing = chi2[last] - floor <= trace.ceiling and fabs(x[end] - centre) < FARTHEST * best_width(trace)
+    if reach == bound:  # A bound such as 1e300 is not meant to be reached.
+        reach = clip(reach, centre - FARTHEST * best_width(trace), centre + FARTHEST * best_width(trace))
     if x[end] == bound or not (climbing or side * (reach - x[end]) > 0):
         return NAN
 
@@ -60,21 +68,29 @@ cdef bint is_coarse(Trace* trace, int above) noexcept nogil:
     width = best_width(trace)
     magnitude = max(fabs(curve.x[above - 1]), fabs(curve.x[above]))
     finest = max(1e-6 * min(width, magnitude), 1e-14 * width, 1e-13 * magnitude)
-    if rise > CEILING or curve.x[above] - curve.x[above - 1] < finest:
+    if rise > trace.ceiling or curve.x[above] - curve.x[above - 1] < finest:
         return False
     if max(curve.chi2[above - 1], curve.chi2[above]) == INFINITY:
         return True
     return error_in_gap(curve, above) > CURVE_TOLERANCE * (1 + fabs(rise)) + 1e-12 * fabs(floor)
 
 
-cdef bint is_hopeless(Trace* trace) noexcept nogil:
+cdef bint is_overreaching(Trace* trace) noexcept nogil:
+    """Whether the curve under the ceiling has so many failed fits, or nodes, that more nodes would be wasted."""
     nodes = trace.nodes
     failures = 0
+    total = 0
     for node in range(nodes.curve.count):
         fit = &nodes.fits[node]
-        if fit.chi2 < trace.best.chi2 + CEILING and not fit.converged:
-            failures += 1
-    return failures > MOST_FAILURES or nodes.curve.count == nodes.capacity
+        if fit.chi2 < trace.best.chi2 + trace.ceiling:
+            total += 1
+            if not fit.converged:
+                failures += 1
+    return failures > MOST_FAILURES or total > MOST_NODES
+
+
+cdef inline bint is_hopeless(Trace* trace) noexcept nogil:
+    return trace.ceiling < LOWEST_CEILING
 
 
 cdef double next_node(Problem* problem, Trace* trace, int* gap) noexcept nogil:
@@ -104,6 +120,9 @@ cdef void grow(Problem* problem, Trace* trace) noexcept nogil:
         value = next_node(problem, trace, &gap)
         if isnan(value):
             return
+        if nodes.curve.count == nodes.capacity:
+            trace.ceiling *= 0.8
+            continue
         surprised = solve_at(problem, nodes, trace.best.chi2, value, fit)
         count_before = nodes.curve.count
         insert_node(nodes, fit, 0.0)
@@ -111,6 +130,12 @@ cdef void grow(Problem* problem, Trace* trace) noexcept nogil:
             sweep(problem, nodes, fit, -INFINITY)
         if nodes.curve.count == count_before:
             return
+        # Trouble far out must not cost the intervals further in.
+        if is_spent(problem):
+            trace.ceiling /= 2
+            allow_steps(problem, trace.steps / 8)
+        while is_overreaching(trace) and not is_hopeless(trace):
+            trace.ceiling *= 0.8
 
 
 cdef inline void insert_minimum(Trace* trace, Fit* minimum) noexcept nogil:
@@ -129,19 +154,19 @@ cdef void follow_valley(Problem* problem, Trace* trace, Fit* fit) noexcept nogil
     sweep(problem, trace.nodes, fit, best.chi2 + CEILING)
 
 
-cdef bint sweep_back(Problem* problem, Trace* trace, int side) noexcept nogil:
+cdef bint sweep_back(Problem* problem, Trace* trace, int side, FitList* valleys) noexcept nogil:
     """From a cold start at one end, and from any other valley that is there. Returns whether there was one."""
     nodes = trace.nodes
     end = nodes.curve.count - 1 if side > 0 else 0
-    while nodes.curve.chi2[end] == INFINITY:
+    while nodes.curve.chi2[end] == INFINITY and 0 <= end - side < nodes.curve.count:
         end -= side
-    explore(problem, problem.free - 1, &nodes.fits[end], trace.start, 0, &trace.found)
-    for j in range(1, trace.found.count):
-        valley = &trace.found.fits[j]
+    find_valleys(problem, &nodes.fits[end], trace.search.start, valleys)
+    for j in range(1, valleys.count):
+        valley = &valleys.fits[j]
         if improves(valley, &nodes.fits[end]):
             set_node(nodes, end, valley)
         sweep(problem, nodes, valley, INFINITY)
-    return trace.found.count > 1
+    return valleys.count > 1
 
 
 cdef bint is_dip(Curve* curve, int node) noexcept nogil:
@@ -167,20 +192,40 @@ cdef bint polish_dips(Problem* problem, Trace* trace) noexcept nogil:
         if improves(bottom, best):
             copy_fit(bottom, best)
             changed = True
-        if bottom.chi2 < min(fit.chi2 - SAME, best.chi2 + CEILING):
+        if bottom.chi2 < min(fit.chi2 - SAME, best.chi2 + trace.ceiling):
             insert_minimum(trace, bottom)
             changed = True
     return changed
 
 
-cdef bint trace_curve(Problem* problem, Trace* trace, const double[:, ::1] hints) noexcept nogil:
-    """Place the nodes, once `find_best` has run. Returns whether they reached their accuracy.
+cdef void polish_lowest(Problem* problem, Trace* trace) noexcept nogil:
+    """A curve that was given up must still not run below its best fit."""
+    nodes = trace.nodes
+    lowest = &nodes.fits[0]
+    for node in range(nodes.curve.count):
+        if nodes.fits[node].chi2 < lowest.chi2:
+            lowest = &nodes.fits[node]
+    if improves(lowest, trace.best):
+        copy_fit(lowest, trace.best)
+        minimise(problem, trace.best, problem.free)
+        insert_minimum(trace, trace.best)
 
-    `hints` are rows of parameters that an earlier trace missed.
+
+cdef bint trace_curve(Problem* problem, Trace* trace, const double[:, ::1] hints, FitList* valleys) noexcept nogil:
+    """Place the nodes about the search's best fit. Returns whether they reached their accuracy under the ceiling.
+
+    `hints` are rows of parameters that an earlier trace missed, and `valleys` is scratch.
     """
+    trace.ceiling = CEILING
+    # A failed best fit mostly means a failed curve, which is traced only in case it leads to a better one.
+    trace.steps = STEPS_PER_CURVE if trace.best.converged else STEPS_PER_CURVE / 8
+    allow_steps(problem, trace.steps)
+    trace.nodes.curve.count = 0
     insert_minimum(trace, trace.best)
-    for j in range(trace.found.count):
-        follow_valley(problem, trace, &trace.found.fits[j])
+    for j in range(trace.search.found.count):
+        minimum = &trace.search.found.fits[j]
+        if minimum.chi2 < trace.best.chi2 + RIVAL and not is_hopeless(trace):
+            follow_valley(problem, trace, minimum)
     hint = &problem.dip
     for row in range(hints.shape[0]):
         copy_values(&hints[row, 0], hint.params, problem.size)
@@ -191,13 +236,32 @@ cdef bint trace_curve(Problem* problem, Trace* trace, const double[:, ::1] hints
     cdef bint changed
     for turn in range(ROUNDS):
         grow(problem, trace)
-        changed = False
-        if turn == 0 and problem.free > 1:
-            changed |= sweep_back(problem, trace, -1)
-            changed |= sweep_back(problem, trace, 1)
-        changed |= polish_dips(problem, trace)
         if is_hopeless(trace):
             return False
+        changed = False
+        if turn == 0 and problem.free > 1:
+            changed |= sweep_back(problem, trace, -1, valleys)
+            changed |= sweep_back(problem, trace, 1, valleys)
+        changed |= polish_dips(problem, trace)
         if not changed:
             return True
+        if turn >= ROUNDS // 2:  # New dips keep appearing, mostly where fits are poor, far out.
+            trace.ceiling /= 2
+    return False
+
+
+cdef bint trace_profile(Problem* problem, Trace* trace, const double[:, ::1] hints, FitList* valleys) noexcept nogil:
+    """Find the best fit and trace its curve. If that leads to a lower minimum, begin again from there."""
+    find_best(problem, trace.search, trace.first)
+    if trace.best.chi2 == INFINITY:
+        return False
+    for attempt in range(ATTEMPTS):
+        found_chi2 = trace.best.chi2
+        complete = trace_curve(problem, trace, hints, valleys)
+        if not complete:
+            polish_lowest(problem, trace)
+        if trace.best.chi2 > found_chi2 - LEVEL or not trace.best.converged:
+            return complete
+        if attempt < ATTEMPTS - 1:
+            find_best(problem, trace.search, trace.best.params)
     return False

@@ -5,12 +5,14 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from .. import checks
 from ..checks import Floats
 from ..errors import InputError
 from ..records import Provenance, Record
+from ..tables.cells import Cell
+from ..tables.results import Quoted, quote_interval
 from .intervals import Interval, jsonable, percent, wilks
 from .posterior import ONE_SIGMA
 from .profile import Profile
@@ -35,10 +37,11 @@ class BeltInterval(Interval):
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class Belt(Record):
+class Belt(Quoted, Record):
     """Δχ² of the true value in mocks drawn at each value of `grid`, and the real data's `profile` on that grid.
 
-    Each row of `statistics` ascends, and ends with a NaN for each mock whose fit failed.
+    Each row of `statistics` ascends, and ends with a NaN for each mock whose fit failed. A value at which the real
+    data have no finite cost is `excluded`: it is outside every interval, and its row and its critical value are NaN.
     """
 
     profile: Profile
@@ -63,9 +66,15 @@ class Belt(Record):
         return self.statistics.shape[1]
 
     @property
+    def excluded(self) -> NDArray[np.bool_]:
+        """The grid values that the real data rule out altogether, where no mocks are drawn."""
+        return np.isinf(self.profile.delta_chi2)
+
+    @property
     def failed(self) -> NDArray[np.intp]:
         """How many mocks' fits failed at each grid value. They are left out."""
-        return self.mocks - np.array([row.searchsorted(np.nan) for row in self.statistics])
+        fitted = np.array([row.searchsorted(np.nan) for row in self.statistics])
+        return np.where(self.excluded, 0, self.mocks - fitted)
 
     def critical(self, cl: float = ONE_SIGMA) -> Floats:
         """At each grid value, the Δχ² that holds the share `cl` of the mocks."""
@@ -81,7 +90,8 @@ class Belt(Record):
     def wilks_coverage(self, cl: float = ONE_SIGMA) -> Floats:
         """At each grid value, the share of mocks in which Wilks' interval holds the truth."""
         self.critical(cl)
-        return np.array([row.searchsorted(wilks(cl), "right") for row in self.statistics]) / (self.mocks - self.failed)
+        held = np.array([row.searchsorted(wilks(cl), "right") for row in self.statistics])
+        return np.where(self.excluded, np.nan, held / (self.mocks - self.failed))
 
     def interval(self, cl: float = ONE_SIGMA) -> BeltInterval:
         """The values whose Δχ² in the real data is at most their critical value."""
@@ -92,33 +102,45 @@ class Belt(Record):
                 f"the {percent(cl)} interval lies off the grid, {grid[0]:g} to {grid[-1]:g}; "
                 f"give a grid about the best fit, {self.name} = {self.best:g}, or none"
             )
-        fields = self.profile.curve.judge(ends, grid[0], grid[-1])
+        fields = self.profile.curve.judge(ends, grid[0], grid[-1], self._between(critical, ends).max())
         spread = math.sqrt(cl * (1 - cl) / (self.mocks - failed.max()))
         narrow, wide = (self._ends(self._quantile(cl + shift)) or ends for shift in (-spread, spread))
-        tied = self._tied(critical)
+        # Next to these, the grid does not say how the critical value runs.
+        unknown = self._tied(critical) | self.excluded
         for side, name in ((0, "lower"), (-1, "upper")):
             # The critical value at an end is a weighted mean of those at two grid values, which are independent.
             gap = int(np.clip(grid.searchsorted(ends[side], "left" if side else "right"), 1, len(grid) - 1))
             step = grid[gap] - grid[gap - 1]
             share = (ends[side] - grid[gap - 1]) / step
             error = abs(wide[side] - narrow[side]) / 2 * math.hypot(share, 1 - share)
-            if tied[gap - 1 : gap + 1].any() and fields[f"{name}_kind"] == "crossing":
+            if unknown[gap - 1 : gap + 1].any() and fields[f"{name}_kind"] == "crossing":
                 error = max(error, step)
             fields[f"{name}_error"] = float(error)
-        near = slice(max(grid.searchsorted(ends[0]) - 1, 0), grid.searchsorted(ends[-1]) + 1)
-        # Had the failed mocks all been in the tail, they would have changed it by under a tenth.
-        fields["valid"] &= bool(failed[near].max() <= 0.1 * (1 - cl) * self.mocks and grid[0] <= self.best <= grid[-1])
-        coverage = float(np.interp(self.best, grid, self.wilks_coverage(cl)))
+        fields["faults"] += self._faults(ends, cl)
+        fields["valid"] &= not fields["faults"]
+        coverage = float(self._between(self.wilks_coverage(cl), self.best))
         return BeltInterval(cl=float(cl), wilks_coverage=coverage, **fields)
+
+    @property
+    def valid(self) -> bool:
+        """Whether the 68% interval is valid. If not, `notes` says why."""
+        intervals = self._usual_intervals()
+        return bool(intervals) and intervals[0].valid and not self.profile.faults
 
     @property
     def notes(self) -> list[str]:
         """What a reader should know before quoting it."""
-        failed = self.failed
-        notes = [f"{failed.sum():,} mocks' fits failed, up to {failed.max():,} at one grid value"] * bool(failed.any())
-        if not self.grid[0] <= self.best <= self.grid[-1]:
-            notes.append("the grid does not hold the best fit")
-        return [*self.profile.notes, *notes]
+        notes = self.profile.remarks
+        if (failed := self.failed).any():
+            notes.append(f"{failed.sum():,} mocks' fits failed, up to {failed.max():,} at one grid value")
+        if intervals := self._usual_intervals():
+            return notes + intervals[0].objections(self.name)
+        if not self.resolves(ONE_SIGMA):
+            return [*notes, "NOT VALID: too few mocks were fitted for a 68% interval"]
+        return [*notes, "NOT VALID: the 68% interval lies off the grid"]
+
+    def quotes(self) -> dict[str, Cell]:
+        return {self.name: quote_interval(self.best, self.interval)}
 
     def summary(self) -> dict[str, Any]:
         """The 68% and 95% intervals, as far as the mocks resolve them, as plain values for JSON."""
@@ -130,7 +152,7 @@ class Belt(Record):
             "grid_points": len(self.grid),
             "mocks": self.mocks,
             "failed": int(self.failed.sum()),
-            "valid": bool(intervals) and intervals[0].valid,
+            "valid": self.valid,
             "notes": self.notes,
             "simulated": self.provenance.simulated,
         }
@@ -140,12 +162,31 @@ class Belt(Record):
             f"Feldman–Cousins belt{self.provenance.tag}: best {self.name} = {self.best:.5g}, "
             f"{len(self.grid)} × {self.mocks:,} mocks, {self.failed.sum():,} failed"
         )
-        return "\n  ".join([title, *map(repr, self._usual_intervals()), *self.notes])
+        intervals = self._usual_intervals()
+        lines = [each.brief if each.faults == intervals[0].faults else repr(each) for each in intervals]
+        return "\n  ".join([title, *lines, *self.notes])
 
     def _usual_intervals(self) -> list[BeltInterval]:
         if not (self.resolves(ONE_SIGMA) and self._ends(self._quantile(ONE_SIGMA))):
             return []
         return [self.interval(cl) for cl in (ONE_SIGMA, 0.95) if self.resolves(cl)]
+
+    def _faults(self, ends: list[float], cl: float) -> tuple[str, ...]:
+        faults = []
+        near = slice(max(self.grid.searchsorted(ends[0]) - 1, 0), self.grid.searchsorted(ends[-1]) + 1)
+        # With fewer, had the failed mocks all been in the tail, they would have changed it by under a tenth.
+        if (failed := self.failed[near].max()) > 0.1 * (1 - cl) * self.mocks:
+            faults.append(f"the fits of {failed:,} mocks failed at one of its grid values")
+        if unfitted := np.count_nonzero(~self.profile.converged[near] & ~self.excluded[near]):
+            faults.append(f"the real data's fit did not converge at {unfitted} of its grid values")
+        if not self.grid[0] <= self.best <= self.grid[-1]:
+            faults.append("the grid does not hold the best fit")
+        return tuple(faults)
+
+    def _between(self, values: Floats, points: ArrayLike) -> Floats:
+        """Interpolate what is known at the grid values that have mocks."""
+        drawn = ~self.excluded
+        return np.interp(np.asarray(points, dtype=float), self.grid[drawn], values[drawn])
 
     def _quantile(self, cl: float) -> Floats:
         # The k-th of M mocks holds the share k / (M + 1) on average.
@@ -169,7 +210,7 @@ class Belt(Record):
     def _ends(self, critical: Floats) -> list[float]:
         grid, curve = self.grid, self.profile.curve
         points = np.union1d(grid, curve.x[(grid[0] < curve.x) & (curve.x < grid[-1])])
-        limits = np.interp(points, grid, np.sqrt(critical)) ** 2 + _TIE
+        limits = self._between(np.sqrt(critical), points) ** 2 + _TIE
         ends = curve.ends_below(points, limits)
         pieces = list(zip(ends[::2], ends[1::2], strict=True))
         # With discrete data the critical value can be the real data's own Δχ² for a stretch, which ends somewhere

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -11,26 +12,23 @@ from .. import checks
 from ..checks import Floats
 from ..errors import InputError
 from ..kernels.fitting._engine import interpolate
-from ..kernels.pool import run_chunks
 from ..progress import progress_bar
 from ..records import Provenance, Record
+from ..tables.cells import Cell
+from ..tables.results import Quoted, quote_interval
 from .intervals import Curve, Interval, percent
+from .mesh import COVERED, WORST_ERROR, Plane
 from .objective import Objective
 from .posterior import ONE_SIGMA
-from .scanning import FitTable, Scan, best_fit, scan_parameter
+from .scanning import best_fit, scan_parameter
 
-# The mesh covers this Δχ², and contours are drawn up to 99.9%, which is 13.8.
-_MESH_DELTA_CHI2 = 15.0
 _HIGHEST_LEVEL = 0.999
-_MESH_POINTS = (41, 81, 161, 321)
-# The mesh is refined until cubics through it are this good in Δχ², and a result that is ten times worse is not valid.
-_MESH_ERROR = 0.01
 _DRAWING_POINTS = 900
 _MAX_GRID = 10**7
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class Contours(Record):
+class Contours(Quoted, Record):
     """The cost minimised over the nuisance parameters at each pair of values of the two `names`.
 
     `delta_chi2[i, j]`, `converged` and the arrays of `nuisance` belong to `grid[0][i]` and `grid[1][j]`. Contours come
@@ -53,6 +51,8 @@ class Contours(Record):
     mesh_failures: int
     curves: tuple[Curve, Curve]
     provenance: Provenance
+    faults: tuple[str, ...] = ()
+    cautions: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -93,24 +93,30 @@ class Contours(Record):
 
     @property
     def valid(self) -> bool:
-        """Whether the mesh is fine enough, its fits converged, and both 68% intervals are valid."""
+        """Whether the mesh is fine enough, its fits converged, and both 68% intervals are valid; see `notes`."""
         intervals = all(self.interval(name).valid for name in self.names)
-        return intervals and self.mesh_error < 10 * _MESH_ERROR and not self.mesh_failures
+        return intervals and self.mesh_error < WORST_ERROR and not (self.mesh_failures or self.faults)
 
     @property
     def notes(self) -> list[str]:
         """What a reader should know before quoting it."""
-        notes = [f"the best fit is on a bound, at {name} = {self.best_fit[name]:g}" for name in self.at_bound]
+        notes = list(self.faults)
+        notes += [f"the best fit is on a bound, at {name} = {self.best_fit[name]:g}" for name in self.at_bound]
         for name, curve in zip(self.names, self.curves, strict=True):
-            if not (reach := curve.interval(0.9976)).valid:  # As far as the 99% contour goes.
+            if objections := self.interval(name).objections(name):
+                notes += objections
+            elif not (reach := curve.interval(0.9976)).valid:  # As far as the 99% contour goes.
                 notes.append(f"the outer contours may be cut short in {name}: {'; '.join(reach.notes)}")
         if self.mesh_failures:
             notes.append(f"NOT VALID: {self.mesh_failures} fits under the contours did not converge")
-        if self.mesh_error >= 10 * _MESH_ERROR:
+        if self.mesh_error >= WORST_ERROR:
             notes.append(f"NOT VALID: the mesh gives Δχ² only to {self.mesh_error:.2g}; try smoother parameters")
         if failed := np.count_nonzero(~self.converged):
             notes.append(f"{failed} of {self.converged.size} grid points did not converge or have no finite cost")
-        return notes
+        return [*notes, *dict.fromkeys(self.curves[0].remarks + self.curves[1].remarks), *self.cautions]
+
+    def quotes(self) -> dict[str, Cell]:
+        return {name: quote_interval(self.best_fit[name], partial(self.interval, name)) for name in self.names}
 
     def summary(self) -> dict[str, Any]:
         """The estimates and how far to trust them, as plain values for JSON."""
@@ -125,7 +131,7 @@ class Contours(Record):
         }
 
     def __repr__(self) -> str:
-        rows = [f"{name} = {self.best_fit[name]:.6g}, {self.interval(name)!r}" for name in self.names]
+        rows = [f"{name} = {self.best_fit[name]:.6g}, {self.interval(name).brief}" for name in self.names]
         return "\n  ".join([f"Contours{self.provenance.tag}: χ² = {self.chi2_min:.3f}", *rows, *self.notes])
 
 
@@ -144,22 +150,23 @@ def scan_pair(
     hints = np.empty((0, size))
     for _ in range(4):
         first = scan_parameter(objective, names[0], None, restarts, hints=hints, fit=False)
-        second = scan_parameter(objective, names[1], None, restarts, hints=first.best.params[None], fit=False)
-        floor, spans = first.best.chi2, [scan.curve.span(_MESH_DELTA_CHI2) for scan in (first, second)]
-        for points in _MESH_POINTS:
-            mesh = np.linspace(*spans[0], points), np.linspace(*spans[1], points)
-            fits = on_mesh = _fit_plane(objective, names, mesh, (first, second), progress)
-            surface = on_mesh.chi2 - floor
-            if (error := _interpolation_error(surface)) < _MESH_ERROR:
-                break
-        if grids:
-            (x, x_order), (y, y_order) = (np.unique(grid, return_inverse=True) for grid in grids)
-            fits = _fit_plane(objective, names, (x, y), (first, second), progress).at(np.ix_(x_order, y_order))
-        lowest = [each.at(np.unravel_index(each.chi2.argmin(), each.chi2.shape)) for each in (on_mesh, fits)]
+        # The search for the best fit is not made twice.
+        second = scan_parameter(objective, names[1], None, 0, hints=first.valley.minima, fit=False, origin=first.best)
+        floor = first.best.chi2
+        with progress_bar(progress, "contours", None, " fits") as advance:
+            plane = Plane(objective, names, (first, second), advance)
+            coarse = plane.first_mesh()
+            mesh, error = plane.refine(coarse)
+            fits = coarse.fits
+            if grids:
+                (x, x_order), (y, y_order) = (np.unique(grid, return_inverse=True) for grid in grids)
+                fits = plane.sweep((x, y)).at(np.ix_(x_order, y_order))
+        fitted = mesh.fits.at(mesh.doubt == 0)
+        lowest = [each.at(np.unravel_index(each.chi2.argmin(), each.chi2.shape)) for each in (fitted, fits)]
         hints = np.array([each.params for each in (*lowest, second.best) if each.chi2 < floor - 1e-4])
         if not len(hints):
             break
-    failures = np.count_nonzero((surface < _MESH_DELTA_CHI2) & ~on_mesh.converged) + len(hints)
+    failures = np.count_nonzero((fitted.chi2 < floor + COVERED) & ~fitted.converged) + len(hints)
     values, at_bound = best_fit(objective, first)
     nuisance = objective.parameters.free(*names)[:-2]
     return Contours(
@@ -168,51 +175,14 @@ def scan_pair(
         chi2_min=float(floor),
         best_fit=values,
         at_bound=at_bound,
-        grid=(grids[0], grids[1]) if grids else mesh,
+        grid=(grids[0], grids[1]) if grids else coarse.axes,
         delta_chi2=np.maximum(fits.chi2 - floor, 0),
         nuisance={objective.parameters.names[i]: fits.params[..., i].copy() for i in nuisance},
         converged=fits.converged,
-        mesh=mesh,
-        surface=surface,
+        mesh=mesh.axes,
+        surface=np.ascontiguousarray(mesh.fits.chi2 - floor),
         mesh_error=error,
         mesh_failures=int(failures),
         curves=(first.curve, second.curve),
         provenance=provenance,
     )
-
-
-def _fit_plane(
-    objective: Objective, names: tuple[str, str], axes: tuple[Floats, Floats], scans: tuple[Scan, Scan], progress: bool
-) -> FitTable:
-    """Sweep every row and then every column, outwards from each parameter's own profile, and keep the lower fit."""
-    fits = FitTable.blank((len(axes[0]), len(axes[1])), len(objective.parameters.names))
-
-    def sweep(held: int) -> None:
-        free, lines = objective.parameters.free(names[1 - held], names[held]), len(axes[held])
-
-        def task(start: int, stop: int) -> None:
-            with objective.fitter(free) as fitter:
-                for line in range(start, stop):
-                    out = fits.at(np.s_[:, line] if held else line)
-                    fitter.fit_line(scans[held].valley, axes[held][line], axes[1 - held], *out)
-                    advance(len(out.chi2))
-
-        calls = 2 * len(axes[1 - held]) * objective.calls_per_fit(free)
-        work = lambda: run_chunks(task, lines, calls * objective.seconds, threads=objective.threads)  # noqa: E731
-        objective.run(work, calls * lines)
-
-    with progress_bar(progress, "contours", 2 * fits.chi2.size, " fits") as advance:
-        for held in range(2):
-            sweep(held)
-    return fits
-
-
-def _interpolation_error(surface: Floats) -> float:
-    """The error of cubics through a uniform mesh where Δχ² is low: 3/128 of the fourth difference."""
-    worst = 0.0
-    for values in (surface, surface.T):
-        with np.errstate(invalid="ignore"):
-            errors = np.abs(np.diff(values, 4, axis=0)) * 3 / 128
-        low = np.minimum(np.minimum(values[1:-3], values[2:-2]), values[3:-1]) < _MESH_DELTA_CHI2
-        worst = max(worst, errors[low & np.isfinite(errors)].max(initial=0.0) if low.any() else math.inf)
-    return float(worst)

@@ -107,9 +107,12 @@ def build_belt(
         for point, block in (divmod(item, blocks) for item in range(first, stop)):
             rng = np.random.default_rng(np.random.SeedSequence(provenance.seed, spawn_key=(point, block)))
             out = statistics[point, block * _BLOCK : (block + 1) * _BLOCK]
-            with objective.fitter(scan.free) as fitter:
-                fitter.expect_mocks(scan.valley, scan.params[point], dips)
-                fit_mocks(Truth(objective, scan.free, scan.params[point], fitter), rng, out)
+            if scan.delta_chi2[point] == math.inf:
+                out[:] = math.nan
+            else:
+                with objective.fitter(scan.free) as fitter:
+                    fitter.expect_mocks(scan.valley, scan.params[point], dips)
+                    fit_mocks(Truth(objective, scan.free, scan.params[point], fitter), rng, out)
             advance(len(out))
 
     def work() -> None:
@@ -118,14 +121,15 @@ def build_belt(
         run_chunks(lambda first, stop: statistics[first:stop].sort(), len(statistics), 1e-8 * mocks)
 
     with progress_bar(progress, "Feldman–Cousins", statistics.size, " mocks") as advance:
-        objective.run(work, math.inf)
+        objective.run(work)
     observed = Profile(**profile_fields(objective, scan), provenance=replace(provenance, seed=None))
     provenance = replace(provenance, settings=provenance.settings | {"mocks": mocks})
     belt = Belt(profile=observed, statistics=statistics, provenance=provenance)
     worst = int(belt.failed.argmax())
     message = f"the fits of {belt.failed[worst]:,} of {mocks:,} mocks failed at {name} = {scan.grid[worst]:g}"
     if belt.failed[worst] == mocks:
-        raise InputError(f"{message}; check that the cost is finite for what simulate returns there")
+        advice = objective.exception() or "check that the cost is finite for what simulate returns there"
+        raise InputError(f"{message}; {advice}")
     if belt.failed[worst] > 0.01 * mocks:
         warnings.warn(f"{message}; see the belt's `failed`", ConvergenceWarning, stacklevel=3)
     return belt
@@ -141,7 +145,8 @@ def _scan_for_belt(objective: Objective, name: str, given: ArrayLike | None, res
     if len(grid) < 2:
         raise InputError(f"a belt needs at least two different values of {name} in its grid, not {len(grid)}")
     scan = scan_parameter(objective, name, grid, restarts)
-    checks.require(np.isfinite(scan.delta_chi2), name, grid, "has no finite cost, so it cannot be simulated")
+    if (allowed := np.count_nonzero(np.isfinite(scan.delta_chi2))) < 2:
+        raise InputError(f"a belt needs at least two values of {name} at which the cost is finite, not {allowed}")
     return scan
 
 

@@ -1,7 +1,7 @@
 """A traced Δχ² curve, and the confidence intervals that are cut from it."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from statistics import NormalDist
 from typing import Any
 
@@ -41,7 +41,7 @@ class Interval(Record):
 
     An end's kind is "crossing", "bound", "open" (not bracketed, so the end is the bound, or infinite) or "undefined"
     (the cost is not finite beyond it). `valid` means that the ends are of the first two kinds, and that every fit on
-    which they rest converged.
+    which they rest converged. Where it is false, the kinds or the `faults` say why.
     """
 
     cl: float
@@ -51,6 +51,7 @@ class Interval(Record):
     upper_kind: str
     pieces: tuple[tuple[float, float], ...]
     valid: bool
+    faults: tuple[str, ...] = ()
 
     @property
     def notes(self) -> list[str]:
@@ -59,7 +60,7 @@ class Interval(Record):
         notes = [f"the {side} end {_REMARKS[kind]}" for side, kind in kinds.items() if kind in _REMARKS]
         if len(self.pieces) > 1:
             notes.append(f"it has {len(self.pieces)} separate pieces")
-        return notes if self.valid else [*notes, "NOT VALID"]
+        return notes if self.valid else [*notes, *self.faults, "NOT VALID"]
 
     @property
     def places(self) -> int:
@@ -72,7 +73,20 @@ class Interval(Record):
     def summary(self) -> dict[str, Any]:
         """Plain values for JSON. An infinite end is None."""
         pieces = [[jsonable(end) for end in piece] for piece in self.pieces]
-        return self.__getstate__() | {"lower": jsonable(self.lower), "upper": jsonable(self.upper), "pieces": pieces}
+        ends = {"lower": jsonable(self.lower), "upper": jsonable(self.upper), "pieces": pieces}
+        return self.__getstate__() | ends | {"faults": list(self.faults)}
+
+    def objections(self, name: str) -> list[str]:
+        """Why it is not valid, as notes for the result that it comes from."""
+        kinds = {"lower": self.lower_kind, "upper": self.upper_kind}
+        ends = [f"its {side} end {_REMARKS[kind]}" for side, kind in kinds.items() if kind in ("open", "undefined")]
+        reasons = "; ".join([*ends, *self.faults])
+        return [] if self.valid else [f"the {percent(self.cl)} interval of {name} is NOT VALID: {reasons}"]
+
+    @property
+    def brief(self) -> str:
+        """Its line without the faults, for a result that gives them in its own notes."""
+        return repr(replace(self, faults=()))
 
     def __repr__(self) -> str:
         ends = f"[{self.lower:z.{self.places}f}, {self.upper:z.{self.places}f}]"
@@ -81,10 +95,11 @@ class Interval(Record):
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class Curve(Record):
-    """Δχ² at nodes `x` so close that the cubic between them is good to 2e-5 (1 + Δχ²), up to 5.5σ.
+    """Δχ² at nodes `x` so close that the cubic between them is good to 2e-5 (1 + Δχ²), up to the `ceiling`.
 
     `width` is the scale of the minimum at `best`. `sound` means that the best fit converged and that the nodes
-    reached that accuracy. Calling it gives Δχ² anywhere between its ends, and inf where the cost is undefined.
+    reached that accuracy, and otherwise `fault` says what went wrong. `remarks` are notes that leave it valid.
+    Calling it gives Δχ² anywhere between its ends, and inf where the cost is undefined.
     """
 
     x: Floats
@@ -94,6 +109,9 @@ class Curve(Record):
     width: float
     bounds: tuple[float, float]
     sound: bool
+    fault: str = "the best fit failed, or the curve is too rough to trace"
+    ceiling: float = HIGHEST_DELTA_CHI2
+    remarks: tuple[str, ...] = ()
 
     def __call__(self, values: ArrayLike) -> Floats:
         points = checks.finite("values", values)
@@ -115,32 +133,50 @@ class Curve(Record):
         limit = wilks(cl)
         if limit > HIGHEST_DELTA_CHI2:
             raise InputError(f"cl = {cl} is beyond the {math.sqrt(HIGHEST_DELTA_CHI2):g}σ to which a profile is traced")
-        return Interval(cl=float(cl), **self.judge(self.ends(limit), self.x[0], self.x[-1]))
+        return Interval(cl=float(cl), **self.judge(self.ends(limit), self.x[0], self.x[-1], limit))
 
-    def judge(self, ends: list[float], first: float, last: float) -> dict[str, Any]:
-        """The fields of an Interval, but for its level, from the `ends` that were found between `first` and `last`."""
+    def judge(self, ends: list[float], first: float, last: float, limit: float) -> dict[str, Any]:
+        """The fields of an Interval, but for its level, from `ends` up to Δχ² = `limit`, in `first` to `last`."""
         start, stop = self.x.searchsorted((ends[0], ends[-1])).tolist()
         stop += stop < len(self.x) and float(self.x[stop]) == ends[-1]
+        faults = self._faults(ends, limit)
         ends, kinds = ends.copy(), []
         for side, edge, beyond in ((0, first, start - 1), (-1, last, stop)):
             kind, bound = "crossing", self.bounds[side]
             if ends[side] == edge:
                 kind = "bound" if edge == bound else "open"
+            elif not 0 <= beyond < len(self.x):
+                kind = "open"
             elif self.delta_chi2[beyond] == math.inf:
                 kind = "bound" if abs(ends[side] - bound) < 1e-5 * self.width else "undefined"
             if kind in ("bound", "open"):
                 ends[side] = bound
             kinds.append(kind)
-        near = slice(max(start - 2, 0), stop + 2)
-        fitted = self.converged[near].all() or (self.converged[near] | np.isinf(self.delta_chi2[near])).all()
         return {
             "lower": ends[0],
             "upper": ends[-1],
             "lower_kind": kinds[0],
             "upper_kind": kinds[1],
             "pieces": tuple(zip(ends[::2], ends[1::2], strict=True)),
-            "valid": bool(self.sound and fitted and {"crossing", "bound"}.issuperset(kinds)),
+            "valid": not faults and {"crossing", "bound"}.issuperset(kinds),
+            "faults": faults,
         }
+
+    def _faults(self, ends: list[float], limit: float) -> tuple[str, ...]:
+        """What is wrong with the fits that an interval needs: those inside it, and the two beyond each end."""
+        if not self.sound:
+            return (self.fault,)
+        if limit > self.ceiling:
+            return (f"fits fail, or the curve is too rough to trace, above Δχ² = {self.ceiling:.3g}",)
+        if self.converged.all():
+            return ()
+        needed = np.zeros(len(self.x), dtype=bool)
+        for lower, upper in zip(ends[::2], ends[1::2], strict=True):
+            needed[max(self.x.searchsorted(lower) - 2, 0) : self.x.searchsorted(upper, "right") + 2] = True
+        failed = self.x[needed & ~self.converged & np.isfinite(self.delta_chi2)]
+        if not len(failed):
+            return ()
+        return (f"{len(failed)} of its fits did not converge, between {failed[0]:g} and {failed[-1]:g}",)
 
     def span(self, limit: float) -> tuple[float, float]:
         """A range that shows the curve up to Δχ² = `limit`, or as much as is of interest where it never gets there."""

@@ -1,5 +1,6 @@
 """A cost with its data and parameters, checked and made ready for the fitting kernels."""
 
+import functools
 import math
 import numbers
 import time
@@ -9,13 +10,13 @@ from typing import Any, TypeVar
 
 import numba
 import numpy as np
-from numba.core.errors import NumbaError
 from numba.extending import is_jitted
 
 from ..checks import Floats
 from ..errors import InputError
-from ..kernels.fitting import link as links
 from ..kernels.fitting._engine import EXCEPTION, Fitter
+from ..kernels.fitting.link import entry_of, park
+from ..kernels.internals import NumbaError, address_of, words
 from ..kernels.pool import interruptibly
 from ..records import digest
 from .parameters import Parameters
@@ -54,6 +55,16 @@ def native(data: Any) -> Any:
     return np.array(array, array.dtype.newbyteorder("="), order="C")
 
 
+def _type_of(data: Any) -> Any:
+    """Numba's type for `native` data. It takes Numba 30 µs to name an array's, so those are remembered."""
+    return _array_type(data.dtype, data.ndim) if type(data) is np.ndarray else numba.typeof(data)
+
+
+@functools.cache
+def _array_type(dtype: np.dtype[Any], ndim: int) -> Any:
+    return numba.typeof(np.empty((1,) * ndim, dtype))
+
+
 def _arrays(data: Any) -> Iterator[Any]:
     if isinstance(data, tuple):
         for member in data:
@@ -78,6 +89,8 @@ class Objective:
         self.threads = None if self.compiled and not cost.targetoptions.get("parallel") else 1  # type: ignore[attr-defined]
         self.halted = np.zeros(1, dtype=bool)
         self._entry, self._kind = entry, kind
+        self._attached: tuple[Floats, int] | None = None  # A link to the data, and the entry, for every fitter.
+        self._raised: tuple[Floats, BaseException | None] | None = None
 
     @property
     def inputs(self) -> dict[str, str]:
@@ -96,14 +109,35 @@ class Objective:
 
     @contextmanager
     def fitter(self, free: list[int]) -> Iterator[Fitter]:
-        """Yield an engine for one thread, and afterwards raise whatever the cost raised in it."""
+        """Yield an engine for one thread. To it, a point where the cost raises an exception has no finite cost."""
         fitter = Fitter(self.parameters.box, free, self.halted)
-        self.point_at(fitter, self.data)
+        if self._attached:
+            fitter.attach(self._attached[0].copy(), self._attached[1])
+        else:
+            self.point_at(fitter, self.data)
+            self._attached = (fitter.link.copy(), fitter.entry) if self.compiled else None
         yield fitter
         if self.halted[0]:
             raise fitter.error or KeyboardInterrupt
-        if fitter.raised:
-            raise self._explain(fitter) from self._error
+        if self._raised is None and fitter.raised_at is not None:
+            self._raised = fitter.raised_at, fitter.error
+
+    def exception(self) -> InputError | None:
+        """The first exception that the cost has raised in a fit, if any, with the parameters there."""
+        if self._raised is None:
+            return None
+        params, cause = self._raised
+        where = self.parameters.describe(params)
+        if cause is None:
+            try:  # The exception did not survive the C call, so make it happen again.
+                self.cost(params.copy(), self.data)
+            except Exception as error:
+                cause = error
+        if not isinstance(cause, Exception):
+            return InputError(f"cost raised an exception for a mock at {where}")
+        explained = failure("cost", cause, where)
+        explained.__cause__ = cause
+        return explained
 
     def point_at(self, fitter: Fitter, data: Any) -> None:
         """Give a fitter the cost of `data`, which the caller keeps alive."""
@@ -112,30 +146,30 @@ class Objective:
             fitter.attach(np.empty(size), function=lambda params: self.cost(params, data))
             return
         try:
-            kind = self._kind or numba.typeof(data)
+            kind = self._kind or _type_of(data)
         except ValueError:
             kind = type(data).__name__
         self.make_room(fitter, kind)
-        links.park(fitter.link, size, data)
+        park(fitter.link, size, data)
 
     def make_room(self, fitter: Fitter, kind: Any) -> None:
         """Give a fitter the jitted cost, and a link with room for data of the Numba type `kind`."""
         try:
-            room = links.words(kind)
+            room = words(kind)
         except TypeError:
             raise InputError(f"a jitted cost's data must be arrays, numbers or tuples of them, not {kind}") from None
         try:
-            entry = links.address_of(self._entry or links.entry_of(self.cost, kind, EXCEPTION))
+            entry = address_of(self._entry or entry_of(self.cost, kind, EXCEPTION))
         except NumbaError as error:
             raise failure("cost", error, "") from error
         fitter.attach(np.empty(len(self.parameters.names) + room), entry)
 
-    def run(self, work: Callable[[], T], calls: float) -> T:
-        """Do `work`, which makes about so many calls of the cost, in such a way that Ctrl-C ends it."""
-        if self.compiled and calls * self.seconds < 0.02:
-            return work()
+    def run(self, work: Callable[[], T]) -> T:
+        """Do `work` in such a way that Ctrl-C ends it on every thread."""
         try:
-            # Off the main thread, the work leaves that thread free to take Ctrl-C. The search
+            if self.compiled:
+                return work()
+            # On another thread, what a signal's handler raises cannot pass for an exception of the cost's. The search
             # visits wild points on purpose, so NumPy's warnings about them are noise.
             return interruptibly(np.errstate(all="ignore")(work))
         except BaseException:
@@ -144,7 +178,7 @@ class Objective:
 
     def calls_per_fit(self, free: list[int]) -> int:
         """Roughly, from a warm start."""
-        return 1 + (len(free) - 1) * (4 + len(free) // 4)
+        return 1 + max(len(free) - 1, 0) * (4 + len(free) // 4)
 
     def _first_call(self) -> float:
         """Try the cost at the start, and return the seconds that it takes."""
@@ -165,15 +199,3 @@ class Objective:
                 f"cost is {value} at the start, {self.parameters.describe(start)}; check that and the data"
             )
         return max(seconds - 3e-7, 5e-8)  # Less the time that a call from Python takes.
-
-    def _explain(self, fitter: Fitter) -> InputError:
-        params, self._error = fitter.link[: len(self.parameters.names)], fitter.error
-        where = self.parameters.describe(params)
-        if self.compiled:
-            try:  # The exception did not survive the C call, so make it happen again.
-                self.cost(params.copy(), self.data)
-            except Exception as error:
-                self._error = error
-        if not isinstance(self._error, Exception):
-            return InputError(f"cost raised an exception for a mock at {where}; give bounds, or return inf there")
-        return InputError(f"{failure('cost', self._error, where)}; give bounds, or return inf there")

@@ -11,6 +11,8 @@ from .. import checks
 from ..checks import Floats
 from ..errors import InputError
 from ..records import Provenance, Record
+from ..tables.cells import Cell
+from ..tables.results import Quoted, quote_interval
 from .contours import Contours, scan_pair
 from .intervals import Curve, Interval, jsonable
 from .objective import Cost, Objective
@@ -22,12 +24,13 @@ RESTARTS = 4
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class Profile(Record):
+class Profile(Quoted, Record):
     """The cost, −2 ln L, minimised over the nuisance parameters at each value of the parameter `name`.
 
     `delta_chi2`, `converged` and each array of `nuisance` follow `grid`. Where the cost is nowhere finite, they are
     inf, False and NaN. `best_fit` holds every parameter, and `at_bound` names those that are on a bound there.
-    Intervals come from `curve`, which does not depend on the grid.
+    Intervals come from `curve`, which does not depend on the grid. `faults` and `cautions` are what the maker of the
+    cost has against it, as in a Posterior.
     """
 
     name: str
@@ -41,6 +44,8 @@ class Profile(Record):
     converged: NDArray[np.bool_]
     curve: Curve
     provenance: Provenance
+    faults: tuple[str, ...] = ()
+    cautions: tuple[str, ...] = ()
 
     def interval(self, cl: float = ONE_SIGMA) -> Interval:
         """The values that Wilks' theorem accepts at the confidence level `cl`."""
@@ -48,21 +53,28 @@ class Profile(Record):
 
     @property
     def valid(self) -> bool:
-        """Whether the best fit converged and the 68% interval is valid."""
-        return self.interval().valid
+        """Whether the best fit is sound and the 68% interval is valid. If not, `notes` says why."""
+        return self.interval().valid and not self.faults
 
     @property
     def notes(self) -> list[str]:
         """What a reader should know before quoting it."""
-        notes = [f"the best fit is on a bound, at {name} = {self.best_fit[name]:g}" for name in self.at_bound]
-        if not self.curve.sound:
-            notes.append("NOT CONVERGED: the best fit failed, or the curve is too rough to trace")
+        return [*self.interval().objections(self.name), *self.remarks]
+
+    @property
+    def remarks(self) -> list[str]:
+        """The notes that hold whichever interval is quoted."""
+        notes = list(self.faults)
+        notes += [f"the best fit is on a bound, at {name} = {self.best_fit[name]:g}" for name in self.at_bound]
         undefined = np.isinf(self.delta_chi2)
         for fault, where in (("did not converge", ~self.converged & ~undefined), ("have no finite cost", undefined)):
             if len(points := self.grid[where]):
                 between = f"between {self.name} = {points.min():g} and {points.max():g}"
                 notes.append(f"{len(points)} of {len(self.grid)} grid points {fault}, {between}")
-        return notes
+        return [*notes, *self.curve.remarks, *self.cautions]
+
+    def quotes(self) -> dict[str, Cell]:
+        return {self.name: quote_interval(self.best, self.interval)}
 
     def quote(self, interval: Interval | None = None) -> str:
         """The best fit with the offsets of an interval (default: Wilks' 68%), as in "73.35 +3.06 −2.88"."""
@@ -80,14 +92,15 @@ class Profile(Record):
             "chi2_min": self.chi2_min,
             "best_fit": dict(self.best_fit),
             "at_bound": list(self.at_bound),
-            "valid": interval.valid,
+            "valid": self.valid,
             "notes": self.notes,
             "simulated": self.provenance.simulated,
         }
 
     def __repr__(self) -> str:
         title = f"Profile{self.provenance.tag}: {self.name} = {self.quote()}, χ² = {self.chi2_min:z.3f}"
-        return "\n  ".join([title, repr(self.interval()), repr(self.interval(0.95)), *self.notes])
+        usual, wide = self.interval(), self.interval(0.95)
+        return "\n  ".join([title, usual.brief, wide.brief if wide.faults == usual.faults else repr(wide), *self.notes])
 
 
 def profile_fields(objective: Objective, scan: Scan) -> dict[str, Any]:
@@ -159,7 +172,7 @@ def profile(
     `cost(params, data)` returns −2 ln L, and is fast if it is Numba-jitted. `params` is a float64 array in the order
     of `start`. A bound of None is no bound. `fixed` lists parameters to hold at their start, or maps them to values.
     `grid` holds the values to fit at (for a pair, two such arrays), and by default brackets the interval. `restarts`
-    is the number of fits from scattered points in the search for the best fit.
+    is the least number of fits from scattered points in the search for the best fit, and scales its whole effort.
     """
     parameters = Parameters.checked(start, bounds, fixed)
     restarts = checks.count("restarts", restarts, low=0, high=10**6)

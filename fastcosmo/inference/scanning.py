@@ -15,6 +15,7 @@ from ..kernels.pool import run_chunks
 from ..progress import Advance, progress_bar
 from .intervals import Curve
 from .objective import Objective
+from .parameters import Parameters
 
 GRID_POINTS = 201
 _GRID_DELTA_CHI2 = 10.0
@@ -34,6 +35,9 @@ class FitTable(NamedTuple):
 
     def at(self, where: Any) -> "FitTable":
         return FitTable(self.params[where], self.chi2[where], self.converged[where])
+
+    def put(self, where: Any, fits: "FitTable") -> None:
+        self.params[where], self.chi2[where], self.converged[where] = fits
 
 
 @dataclass(frozen=True)
@@ -61,10 +65,12 @@ def scan_parameter(
     progress: bool = False,
     hints: Floats | None = None,
     fit: bool = True,
+    origin: Minimum | None = None,
 ) -> Scan:
     """Trace the profile of `name`, and fit each point of the grid. `hints` are rows of parameters worth a look.
 
     Without `fit`, the grid's rows get the best fit's nuisance parameters, and their costs are left to the caller.
+    The search for the best fit begins at `origin`, or else at the start.
     """
     parameters = objective.parameters
     free, size = parameters.free(name), len(parameters.names)
@@ -72,38 +78,42 @@ def scan_parameter(
     if high - low == math.inf:
         low, high = (math.inf, -math.inf) if grid is None or not fit else (float(grid.min()), float(grid.max()))
 
+    first = parameters.start if origin is None else origin.params
+
     def work() -> Scan:
         seeds = np.empty((0, size)) if hints is None else hints
         for _ in range(4):
             with objective.fitter(free) as fitter:
-                valley = fitter.trace(parameters.start, seeds, restarts, low, high)
+                valley = fitter.trace(parameters.start, first, seeds, restarts, low, high)
             curve = _curve_of(valley, objective, free[-1])
             points = np.linspace(*curve.span(_GRID_DELTA_CHI2), GRID_POINTS) if grid is None else grid
-            fits = FitTable.blank(points.shape, size)
-            fits.params[:] = valley.best.params
-            fits.params[:, free[-1]] = points
-            missed = _fit_grid(objective, free, valley, points, fits, progress) if fit else []
+            fits, missed = FitTable.blank(points.shape, size), []
+            if fit:
+                missed = _fit_grid(objective, free, valley, points, fits, progress)
+            else:
+                fits.params[:] = valley.best.params
+                fits.params[:, free[-1]] = points
             scan = Scan(free, valley, curve, points, fits.params, fits.chi2 - valley.best.chi2, fits.converged)
-            if not missed:
+            if not (missed and valley.best.converged):
                 return scan
             # The grid has found a dip between the nodes, so the curve must be traced through it.
             seeds = np.vstack([seeds, fits.params[sorted(missed, key=fits.chi2.__getitem__)[:_MOST_HINTS]]])
-        return replace(scan, curve=replace(curve, sound=False))
+        return replace(scan, curve=replace(curve, sound=False, fault="fits on the grid keep falling below the curve"))
 
-    count = 100 + 10 * restarts + (GRID_POINTS if grid is None else len(grid))
-    scan = objective.run(work, count * objective.calls_per_fit(free) + 200 * len(free))
+    scan = objective.run(work)
     if not scan.curve.sound:
-        fault = "has a curve too rough to trace" if scan.best.converged else "has a best fit that did not converge"
-        where = parameters.describe(scan.best.params)
-        message = f"the profile of {name} {fault}, near {where}; the cost must be smooth, finite and bounded below"
-        warnings.warn(message, ConvergenceWarning, stacklevel=5)
-    return scan
+        warnings.warn(f"the profile of {name} is not valid: {scan.curve.fault}", ConvergenceWarning, stacklevel=5)
+    remarks = _remarks(scan.best, objective)
+    return replace(scan, curve=replace(scan.curve, remarks=remarks)) if remarks else scan
 
 
 def _curve_of(valley: Valley, objective: Objective, scanned: int) -> Curve:
     parameters, best = objective.parameters, valley.best
+    if not best.converged and np.array_equal(best.params, parameters.start) and (error := objective.exception()):
+        raise error  # No fit could leave the start, so the exception is not confined to some odd point.
     if best.chi2 == math.inf:
         raise InputError(f"the cost is not finite at the start, {parameters.describe(parameters.start)}")
+    fault = _fault(valley, parameters)
     return Curve(
         x=valley.x,
         delta_chi2=valley.chi2 - best.chi2,
@@ -111,8 +121,35 @@ def _curve_of(valley: Valley, objective: Objective, scanned: int) -> Curve:
         best=float(best.params[scanned]),
         width=best.width(scanned),
         bounds=(float(parameters.box[0, scanned]), float(parameters.box[1, scanned])),
-        sound=best.converged and valley.complete,
+        sound=not fault,
+        fault=fault,
+        ceiling=valley.ceiling,
     )
+
+
+def _fault(valley: Valley, parameters: Parameters) -> str:
+    """Why no interval can be trusted, if that is so."""
+    best = valley.best
+    if best.converged and valley.complete and not best.doubtful:
+        return ""
+    where = parameters.describe(best.params)
+    if not best.converged:
+        return f"the best fit did not converge, near {where}; the cost must be smooth, finite and bounded below"
+    if best.doubtful and best.flat is not None:
+        return (
+            f"the best fit is degenerate, at {where}: {parameters.names[best.flat]} can move at no cost, as when "
+            "components merge or vanish, and a lower minimum may exist; try another start, bounds or fewer parameters"
+        )
+    return f"the curve is too rough to trace, near {where}; the cost must be smooth, and precise to about 1e-6"
+
+
+def _remarks(best: Minimum, objective: Objective) -> tuple[str, ...]:
+    remarks = []
+    if best.flat is not None and best.converged and not best.doubtful:
+        remarks.append(f"the data do not fix {objective.parameters.names[best.flat]} at the best fit")
+    if error := objective.exception():
+        remarks.append(f"{error}; such points count as having no finite cost")
+    return tuple(remarks)
 
 
 def _fit_grid(
@@ -132,17 +169,6 @@ def _fit_grid(
     return sorted(missed)
 
 
-def find_minimum(objective: Objective, restarts: int) -> Minimum:
-    """The best fit, sought as for a profile."""
-    free = objective.parameters.free()
-
-    def work() -> Minimum:
-        with objective.fitter(free) as fitter:
-            return fitter.minimise(objective.parameters.start, restarts)
-
-    return objective.run(work, 10 * (1 + restarts) * objective.calls_per_fit(free) + 200 * len(free))
-
-
 def fit_each(
     objective: Objective, starts: Floats, free: list[int], advance: Advance | None = None, like: Minimum | None = None
 ) -> FitTable:
@@ -155,7 +181,8 @@ def fit_each(
             fitter.fit_each(like, *fits.at(slice(start, stop)))
 
     seconds = 4 * objective.calls_per_fit(free) * objective.seconds
-    run_chunks(task, len(starts), seconds, advance, objective.threads)
+    if len(starts):
+        objective.run(lambda: run_chunks(task, len(starts), seconds, advance, objective.threads))
     return fits
 
 

@@ -17,6 +17,8 @@ LIKELIHOOD_RATIO_ADDRESS: int  # Of a C function that takes a Fitter's `mocks_ad
 class Minimum:
     """A fit, which keeps its steps and its Hessian."""
 
+    flat: int | None  # A parameter that can move far from here at no cost.
+    doubtful: bool  # Whether that may hide a lower minimum.
     @property
     def params(self) -> Floats: ...
     @property
@@ -29,10 +31,12 @@ class Minimum:
         """Roughly how far a parameter moves, with the others held, to raise the cost by 1."""
 
 class Valley:
-    """The fits at the nodes `x` of a profile. It is `complete` if they reached their accuracy."""
+    """The fits at the nodes `x` of a profile. It is `complete` if they are accurate to Δχ² = `ceiling`."""
 
     best: Minimum
     complete: bool
+    ceiling: float
+    minima: Floats  # Rows of parameters, at those that the search found near the best fit's cost.
     @property
     def x(self) -> Floats: ...
     @property
@@ -44,16 +48,18 @@ class Fitter:
     """One thread's fits of the parameters `free`, of which the last are scanned. Setting halted[0] ends the work."""
 
     link: Floats
-    error: BaseException | None  # The latest from a Python cost.
-    raised: bool
+    entry: int
+    error: BaseException | None  # The first from a Python cost.
+    raised_at: Floats | None  # The parameters at which the cost first raised an exception.
     mocks_address: int
     def __init__(self, box: Floats, free: list[int], halted: Flags) -> None: ...
     def attach(self, link: Floats, entry: int = 0, function: Callable[[Floats], Any] | None = None) -> None:
         """Take the cost from the address of an entry, or else from a Python function of the parameters."""
-    def minimise(self, start: Floats, restarts: int) -> Minimum:
-        """The lowest minimum that a search finds."""
-    def trace(self, start: Floats, hints: Floats, restarts: int, low: float, high: float) -> Valley:
-        """The profile, to HIGHEST_DELTA_CHI2 and from `low` to `high`. `hints` are rows of parameters worth a look."""
+    def trace(self, start: Floats, first: Floats, hints: Floats, restarts: int, low: float, high: float) -> Valley:
+        """The profile, to HIGHEST_DELTA_CHI2 and from `low` to `high`.
+
+        The search begins at `first`, and scatters about the user's `start`. `hints` are rows of parameters worth a look.
+        """
     def fit_grid(self, valley: Valley, grid: Floats, params: Floats, chi2: Floats, converged: Flags) -> list[int]:
         """Fit each point from the nodes alone. Returns the points that lie below the nodes' curve."""
     def fit_line(
