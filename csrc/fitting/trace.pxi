@@ -72,6 +72,10 @@ cdef bint is_coarse(Trace* trace, int above) noexcept nogil:
         return False
     if max(curve.chi2[above - 1], curve.chi2[above]) == INFINITY:
         return True
+    if trace.nodes.fits[above - 1].converged != trace.nodes.fits[above].converged:
+        # Where fits begin to fail is found to 0.1σ, so that an interval just short of there rests on good ones.
+        if fabs(sqrt(fabs(curve.chi2[above] - floor)) - sqrt(fabs(curve.chi2[above - 1] - floor))) > 0.1:
+            return True
     return error_in_gap(curve, above) > CURVE_TOLERANCE * (1 + fabs(rise)) + 1e-12 * fabs(floor)
 
 

@@ -58,7 +58,7 @@ class Fitter:
     def trace(self, start: Floats, first: Floats, hints: Floats, restarts: int, low: float, high: float) -> Valley:
         """The profile, to HIGHEST_DELTA_CHI2 and from `low` to `high`.
 
-        The search begins at `first`, and scatters about the user's `start`. `hints` are rows of parameters worth a look.
+        The search begins at `first`, and scatters about the user's `start`. `hints` are points worth a look.
         """
     def fit_grid(self, valley: Valley, grid: Floats, params: Floats, chi2: Floats, converged: Flags) -> list[int]:
         """Fit each point from the nodes alone. Returns the points that lie below the nodes' curve."""
