@@ -9,7 +9,7 @@ from .. import checks
 from ..catalogs import Quasars
 from ..checks import Floats
 from ..errors import InputError
-from ..kernels.candles.averaged import Exact, Fast, coefficients, exact_one, fast_many
+from ..kernels.candles.averaged import Exact, Fast, coefficients, exact_many, fast_many
 from ..kernels.elementary import matmul, spanning_rows
 from ..kernels.pool import run_chunks
 from .design import Design
@@ -23,6 +23,7 @@ _GAMMA_REACH = 0.2
 _DELTA_FACTOR = 1.6
 # The error in ln L that each of its two approximations may add.
 _BUDGET = 1e-7
+_BATCH, _BATCH_VALUES = 16, 1 << 22  # Vectors that share a pass over the draws, and their most quasars in all.
 _GROUP = 8  # Blocks of draws that are compressed together.
 
 
@@ -95,13 +96,16 @@ def _evaluate(tables: tuple[Exact, Fast], theta: Floats) -> Floats:
 def _fill_exactly(exact: Exact, theta: Floats, out: Floats) -> None:
     """Fill the places where `out` is NaN."""
     checks.require(~np.isnan(theta), "theta", theta, "is not a number")
-    rows = np.flatnonzero(np.isnan(out))
+    rows, together = np.flatnonzero(np.isnan(out)), max(1, min(_BATCH, _BATCH_VALUES // len(exact.first)))
 
     def task(i: int, j: int) -> None:
-        for row in rows[i:j]:
-            out[row] = exact_one(exact, *theta[row])
+        for start in range(i, j, together):
+            chosen = rows[start : min(start + together, j)]
+            values = np.empty(len(chosen))
+            exact_many(exact, theta[chosen], values)
+            out[chosen] = values
 
-    run_chunks(task, len(rows), 4e-8 * len(exact.y_variance) + 3e-10 * exact.blocks.size)
+    run_chunks(task, len(rows), 4e-8 * len(exact.y_variance) + 1e-10 * exact.blocks.size)
 
 
 def _build_tables(design: Design, draws: DistanceDraws, log_weights: Floats) -> tuple[Exact, Fast]:
@@ -117,9 +121,9 @@ def _build_tables(design: Design, draws: DistanceDraws, log_weights: Floats) -> 
     padded = np.full(len(draws.blocks) * draws.blocks.shape[2], -np.inf)
     padded[: draws.count] = log_weights - np.log(draws.count)
     origin = np.array([gamma, beta, design.relation.pivot])
-    exact = Exact(
-        data.y_variance, data.x_covariance[0, 0], columns, draws.first, draws.stencil, draws.blocks, padded, origin
-    )
+    own_nodes = not draws.stencil[:, 1:].any() and np.array_equal(draws.first, np.arange(len(design)))
+    variances = data.y_variance, data.x_covariance[0, 0]
+    exact = Exact(*variances, columns, draws.first, draws.stencil, draws.blocks, padded, origin, own_nodes)
 
     budget, reach = min(_BUDGET, 1e-10 * len(draws.mean)), 1.0
     while True:  # Only errors that span very many decades need a smaller box.

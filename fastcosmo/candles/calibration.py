@@ -70,8 +70,12 @@ class Calibration(Posterior):
         return self.relation.shear(1) @ self.mean
 
     @property
+    def valid(self) -> bool:
+        return super().valid and not self._inherited_faults
+
+    @property
     def notes(self) -> list[str]:
-        return [*super().notes, *self._findings]
+        return [*self._inherited_faults, *super().notes, *self._findings]
 
     def significance(self, name: str) -> float:
         """How many standard deviations a parameter's mean is from zero."""
@@ -196,6 +200,12 @@ class Calibration(Posterior):
         """Of the extra parameters for which zero is no bound."""
         names = [name for name in (*self.relation.linear, "delta_z") if name in self and name not in PLAIN]
         return {name: self.significance(name) for name in names}
+
+    @property
+    def _inherited_faults(self) -> list[str]:
+        if self.expansion is None or self.expansion.valid:
+            return []
+        return [f"the reconstruction is not valid: {self.expansion.notes[0]}"]
 
     @cached_property
     def _findings(self) -> list[str]:
@@ -342,8 +352,6 @@ def calibrate_on(
     faults, cautions, anchors = [], [], []
     if not all(population.is_measured for population in design.populations):
         faults.append("a covariate varies no more than its errors explain, so the data do not measure its slope")
-    if expansion is not None and not expansion.valid:
-        faults.append(f"the reconstruction is not valid: {expansion.notes[0]}")
     if 1 < draws.count < FEWEST_DRAWS:
         cautions.append(f"{draws.count} draws give only a rough share of the error to the distances")
     if expansion is None:

@@ -157,7 +157,8 @@ class Design:
             return np.zeros(len(self)), variance * (theta.nu / (theta.nu - 2) if theta.nu else 1)
         return selected_moments(self.variables.headroom - theta.limit - residual, variance, float(theta.limit_width))
 
-    def linearise(self, pivoted: Floats) -> Linearised:
+    def linearise(self, pivoted: Floats, limit_terms: bool = True) -> Linearised:
+        """`limit_terms` adds the terms of the parameters that move the mean y only through a flux limit."""
         residual, variance, lever, terms = prediction = self.predict(pivoted)
         bias, seen_variance = self.expected(pivoted, prediction)
         if nu := self.relation.named(pivoted).nu:
@@ -170,7 +171,7 @@ class Design:
             information = response / variance
             error, score = information**-0.5, residual * information
             pull = residual / error
-            if self.variables.selected:
+            if limit_terms and self.variables.selected:
                 terms |= {name: slope / response for name, slope in self._bias_slopes(pivoted, bias).items()}
         return Linearised(
             residual=residual,

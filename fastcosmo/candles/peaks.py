@@ -98,16 +98,16 @@ def first_guesses(design: Design) -> tuple[Floats, Floats]:
     return Coordinates(design).free(pivoted), factor
 
 
-def local_peaks(design: Design, with_prior: bool) -> list[Peak]:
+def local_peaks(design: Design, with_prior: bool, tolerance: float) -> list[Peak]:
     """The peaks of the likelihood or the posterior that the first guesses lead to, the highest first."""
     density, (starts, factor) = Density.at_mean(design), first_guesses(design)
-    found = climb(lambda points, problems: density(points, 0 * problems, with_prior), starts, factor, 1e-7)
+    found = climb(lambda points, problems: density(points, 0 * problems, with_prior), starts, factor, tolerance)
     return sorted(map(Peak, *found), key=lambda peak: -peak.height)
 
 
 def best_fit(design: Design) -> tuple[Floats, float]:
     """The pivoted vector of highest likelihood at the design's distances, and −2 ln L there."""
-    peak = local_peaks(design, with_prior=False)[0]
+    peak = local_peaks(design, with_prior=False, tolerance=1e-7)[0]
     return Coordinates(design).pivoted(peak.free), -2 * float(peak.height)
 
 
@@ -115,7 +115,7 @@ def modes(design: Design) -> list[Peak]:
     """The distinct modes of the posterior that hold any of its mass, each with its own curvature."""
     density = Density.at_mean(design)
     kept: list[Peak] = []
-    for peak in local_peaks(design, with_prior=True):
+    for peak in local_peaks(design, with_prior=True, tolerance=1e-3):
         distinct = all(np.linalg.norm(np.linalg.solve(each.factor, peak.free - each.free)) > 1 for each in kept)
         if not kept or (distinct and peak.height > kept[0].height - 12):
             kept.append(_with_curvature(density, peak))
@@ -140,7 +140,7 @@ def peaks_by_draw(design: Design, draws: DistanceDraws, mode: Peak) -> tuple[Flo
 
     def force(free: Floats) -> Floats:
         """∂ln L/∂d for each candle."""
-        linear = design.linearise(density.coordinates.pivoted(free))
+        linear = design.linearise(density.coordinates.pivoted(free), limit_terms=False)
         return -linear.score * linear.lever
 
     density = Density(design, draws)

@@ -123,15 +123,18 @@ class Relation(Record):
 
     def named(self, pivoted: Floats) -> Parameters:
         """A pivoted vector, or rows of them, by name. What is not free has its fixed value."""
-        fixed = {"limit_width": self.form.limit_width or 0.0}
-
-        def values(name: str) -> Floats:
-            if name in self.names:
-                return pivoted[..., self.names.index(name)].copy()
-            return np.full(pivoted.shape[:-1], fixed.get(name, 0.0))
-
+        fixed, free = self._scalars
+        scalars = np.multiply.outer(fixed, np.ones(pivoted.shape[:-1]))
+        scalars[list(free)] = pivoted.T[list(free.values())]
         slopes, coefficients = (pivoted.take(self.places(each), axis=-1) for each in (self.slopes, self.coefficients))
-        return Parameters(slopes, coefficients, *map(values, Parameters._fields[2:]))
+        return Parameters(slopes, coefficients, *scalars)
+
+    @cached_property
+    def _scalars(self) -> tuple[Floats, dict[int, int]]:
+        """The fixed values of the `Parameters` that are single numbers, and where each free one is in a vector."""
+        names = Parameters._fields[2:]
+        fixed = [(self.form.limit_width or 0.0) * (name == "limit_width") for name in names]
+        return np.array(fixed), {k: self.names.index(name) for k, name in enumerate(names) if name in self.names}
 
     def measure(self, candles: Candles) -> Measurements:
         """The candles' numbers as they were observed."""

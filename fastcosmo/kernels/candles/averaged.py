@@ -14,7 +14,8 @@ from .sums import accumulate, quadratic_form
 
 class Exact(NamedTuple):
     """The quasars and their draws. The residual at the mean distances is columns[0] − Δγ columns[1] − Δβ columns[2],
-    with Δγ = γ − origin[0] and Δβ = β + γ origin[2] − origin[1]. `log_weights` is ln(w_m / M), in blocks."""
+    with Δγ = γ − origin[0] and Δβ = β + γ origin[2] − origin[1]. `log_weights` is ln(w_m / M), in blocks.
+    `own_nodes` says that the draws came as an array."""
 
     y_variance: Floats
     x_variance: Floats
@@ -24,6 +25,7 @@ class Exact(NamedTuple):
     blocks: Floats
     log_weights: Floats
     origin: Floats
+    own_nodes: bool
 
 
 class Fast(NamedTuple):
@@ -37,6 +39,11 @@ class Fast(NamedTuple):
     gram: Floats
     mixing: Floats
     rows: Floats
+
+
+@inline
+def _lever(gamma: float) -> float:
+    return 2 - 2 * gamma
 
 
 @inline
@@ -63,31 +70,93 @@ def _log_sum(terms: Floats, log_weights: Floats) -> float:
     return top + np.log(total)
 
 
-@kernel
-def exact_one(exact: Exact, gamma: float, beta: float, delta: float) -> float:
-    """The sum over all quasars and draws, for any parameters."""
-    if not 0 < delta < 1e100:
-        return -np.inf
-    n, nodes, columns = len(exact.first), exact.blocks.shape[1], exact.columns
-    slope, shift = _offsets(exact.origin, gamma, beta)
-    weights, residuals, common = np.empty((n, 1)), np.empty((1, n)), 0.0
-    k = 2 - 2 * gamma
-    for i in range(n):
+@inline
+def _terms_of_quasars(exact: Exact, theta: Floats, weights: Floats, residuals: Floats) -> float:
+    """A draw's ln L is the value returned, plus Σ weight · e · (residual + lever · e). Fills those two."""
+    gamma, delta, columns = theta[0], theta[2], exact.columns
+    slope, shift = _offsets(exact.origin, gamma, theta[1])
+    common = 0.0
+    for i in range(len(weights)):
         s2 = variance(exact.y_variance[i], exact.x_variance[i], gamma * gamma, delta * delta)
         residual = columns[0, i] - slope * columns[1, i] - shift
         common += residual * residual / s2 + log(s2)
-        weights[i, 0], residuals[0, i] = -0.5 * k / s2, 2 * residual
+        weights[i] = -0.5 * _lever(gamma) / s2
+        residuals[i] = 2 * residual
+    return -0.5 * common
+
+
+@inline
+def _on_shared_nodes(exact: Exact, weights: Floats, residuals: Floats, lever: float, terms: Floats) -> None:
+    """Fill terms[block, draw] for one vector, by way of the few nodes of a reconstruction."""
+    nodes = exact.blocks.shape[1]
     gram, linear, band = np.zeros((1, 1, 1)), np.zeros((nodes, 1, 1)), np.zeros((nodes, 4, 1))
-    accumulate(weights, residuals, exact.first, exact.stencil, 0, gram, linear, band)
+    accumulate(weights.reshape(-1, 1), residuals.reshape(1, -1), exact.first, exact.stencil, 0, gram, linear, band)
     flat = band.reshape(nodes, 4)
     for j in range(nodes):
         for d in range(4):
-            flat[j, d] *= k
-    terms = np.empty((len(exact.blocks), exact.blocks.shape[2]))
+            flat[j, d] *= lever
     for block in range(len(terms)):
         quadratic_form(linear.reshape(nodes), flat, exact.blocks[block], terms[block])
-    value = _log_sum(terms.reshape(-1), exact.log_weights) - 0.5 * common
-    return value if np.isfinite(value) else -np.inf  # Parameters so large that their squares overflow.
+
+
+@inline
+def _on_own_nodes(blocks: Floats, linear: Floats, square: Floats, terms: Floats) -> None:
+    """Add Σ e (linear + square · e) to terms[vector, block, draw], where each quasar is a node.
+
+    An array of draws is too large for the cache, so eight quasars at a time serve every vector.
+    """
+    whole = linear.shape[1] - linear.shape[1] % 8
+    for block in range(len(blocks)):
+        for start in range(0, whole, 8):
+            for row in range(len(terms)):
+                l0, l1, l2, l3, l4, l5, l6, l7 = _eight(linear, row, start)
+                s0, s1, s2, s3, s4, s5, s6, s7 = _eight(square, row, start)
+                for m in range(blocks.shape[2]):
+                    e0, e1, e2, e3, e4, e5, e6, e7 = _eight_nodes(blocks, block, start, m)
+                    low = e0 * (l0 + s0 * e0) + e1 * (l1 + s1 * e1) + e2 * (l2 + s2 * e2) + e3 * (l3 + s3 * e3)
+                    high = e4 * (l4 + s4 * e4) + e5 * (l5 + s5 * e5) + e6 * (l6 + s6 * e6) + e7 * (l7 + s7 * e7)
+                    terms[row, block, m] += low + high
+        for i in range(whole, linear.shape[1]):
+            for row in range(len(terms)):
+                for m in range(blocks.shape[2]):
+                    terms[row, block, m] += blocks[block, i, m] * (
+                        linear[row, i] + square[row, i] * blocks[block, i, m]
+                    )
+
+
+@inline
+def _eight(table: Floats, row: int, i: int) -> tuple:
+    low = table[row, i], table[row, i + 1], table[row, i + 2], table[row, i + 3]
+    return low + (table[row, i + 4], table[row, i + 5], table[row, i + 6], table[row, i + 7])  # noqa: RUF005
+
+
+@inline
+def _eight_nodes(blocks: Floats, b: int, i: int, m: int) -> tuple:
+    low = blocks[b, i, m], blocks[b, i + 1, m], blocks[b, i + 2, m], blocks[b, i + 3, m]
+    return low + (blocks[b, i + 4, m], blocks[b, i + 5, m], blocks[b, i + 6, m], blocks[b, i + 7, m])  # noqa: RUF005
+
+
+@kernel
+def exact_many(exact: Exact, theta: Floats, out: Floats) -> None:
+    """The sum over all quasars and draws, for any rows (γ, β, δ)."""
+    n, (blocks, _, width) = len(exact.first), exact.blocks.shape
+    weights, residuals = np.empty((len(theta), n)), np.empty((len(theta), n))
+    terms = np.zeros((len(theta), blocks, width))
+    for row in range(len(theta)):
+        out[row] = _terms_of_quasars(exact, theta[row], weights[row], residuals[row])
+        lever = _lever(theta[row, 0])
+        if exact.own_nodes:
+            for i in range(n):
+                residuals[row, i] *= weights[row, i]
+                weights[row, i] *= lever
+        else:
+            _on_shared_nodes(exact, weights[row], residuals[row], lever, terms[row])
+    if exact.own_nodes:
+        _on_own_nodes(exact.blocks, residuals, weights, terms)
+    for row in range(len(theta)):
+        value = out[row] + _log_sum(terms[row].reshape(-1), exact.log_weights)
+        # Parameters may be so large that their squares overflow.
+        out[row] = value if 0 < theta[row, 2] < 1e100 and abs(value) < np.inf else -np.inf
 
 
 @inline
@@ -100,10 +169,12 @@ def _inside(box: Floats, origin: Floats, gamma: float, beta: float, delta: float
 @kernel
 def coefficients(weights: Floats, gamma: float, slope: float, shift: float, out: Floats) -> None:
     """What multiplies each tabulated sum in a draw's ln L, given the representatives' weights, Δγ and Δβ."""
-    rank, k = len(weights), 2 - 2 * gamma
+    rank, lever = len(weights), _lever(gamma)
     for r in range(rank):
-        out[r], out[rank + r] = -k * weights[r], k * slope * weights[r]
-        out[2 * rank + r], out[3 * rank + r] = k * shift * weights[r], -0.5 * k * k * weights[r]
+        out[r] = -lever * weights[r]
+        out[rank + r] = lever * slope * weights[r]
+        out[2 * rank + r] = lever * shift * weights[r]
+        out[3 * rank + r] = -0.5 * lever * lever * weights[r]
 
 
 @kernel
@@ -149,5 +220,5 @@ def quasar_log_likelihood(tables: tuple[Exact, Fast], gamma: float, beta: float,
     theta, out = np.empty((1, 3)), np.empty(1)
     theta[0, 0], theta[0, 1], theta[0, 2] = gamma, beta, delta
     if fast_many(fast, exact.origin, exact.log_weights, theta, out):
-        return exact_one(exact, theta[0, 0], theta[0, 1], theta[0, 2])
+        exact_many(exact, theta, out)
     return out[0]

@@ -12,8 +12,6 @@ from ..jit import inline, kernel
 from .normal import normal_cdf
 from .sums import BLOCK
 
-_FAR_ABOVE = 40.0  # In widths: where every object lies above a hard limit.
-
 
 class Parameters(NamedTuple):
     """One entry a row, and zero for what a form lacks. slopes[row, k] belong to the covariates, and
@@ -65,19 +63,23 @@ class Cases(NamedTuple):
 
 
 class _Work(NamedTuple):
-    """For each candle: its case's deviation in distance and change in y, and a row's r, s² and ∂mean/∂u."""
+    """For each candle: its case's deviation in distance and change in y, and a row's r, s² and ∂mean/∂u.
+
+    `factors` is room for the factors of a product.
+    """
 
     shift: Floats
     change: Floats
     residual: Floats
     variance: Floats
     slope: Floats
+    factors: Floats
 
 
 @inline
 def _predict(data: Variables, theta: Parameters, row: int, work: _Work) -> None:
     """Fill the residuals and their variances."""
-    shift, change, residual, variance, slope = work
+    shift, change, residual, variance, slope, _ = work
     gamma, gamma_z, curvature = theta.slopes[row, 0], theta.gamma_z[row], theta.curvature[row]
     delta2 = theta.delta[row] * theta.delta[row]
     share = theta.delta_x[row] * theta.delta_x[row] / data.spread  # Of the covariate's spread, which is noise.
@@ -111,37 +113,59 @@ def _predict(data: Variables, theta: Parameters, row: int, work: _Work) -> None:
             variance[i] += delta2 * (exp(exponent * data.log_age[i]) - 1)
 
 
-@inline
-def _gaussian(residual: Floats, variance: Floats) -> float:
-    """−2 ln L, as are the next two."""
-    total = 0.0
-    for i in range(len(residual)):
-        total += residual[i] * residual[i] / variance[i] + log(variance[i])
+@kernel
+def _log_product(factors: Floats) -> float:
+    """Σ ln, with one logarithm for every four factors."""
+    quarter = len(factors) // 4
+    first, second, third = factors[:quarter], factors[quarter : 2 * quarter], factors[2 * quarter : 3 * quarter]
+    rest, total = factors[3 * quarter :], 0.0
+    for i in range(quarter):
+        total += log(first[i] * second[i] * third[i] * rest[i])
+    for i in range(quarter, len(rest)):
+        total += math.log(rest[i])
     return total
 
 
 @inline
-def _student(residual: Floats, variance: Floats, nu: float) -> float:
-    total = 0.0
+def _gaussian(work: _Work) -> float:
+    """−2 ln L, as is the next."""
+    residual, variance, total = work.residual, work.variance, 0.0
     for i in range(len(residual)):
-        total += (nu + 1) * log(variance[i] + residual[i] * residual[i] * (1 / nu)) - nu * log(variance[i])
-    return total - 2 * len(residual) * (math.lgamma((nu + 1) / 2) - math.lgamma(nu / 2) - 0.5 * math.log(nu / 2))
+        total += residual[i] * residual[i] / variance[i]
+    return total + _log_product(variance)
 
 
 @inline
-def _selected(work: _Work, headroom: Floats, limit: float, width: float) -> float:
-    """Gaussian scatter, times the chance of keeping this y, over the chance of keeping any."""
-    residual, variance, change = work.residual, work.variance, work.change
-    steepness, offset = (1 / width, 0.0) if width > 0 else (0.0, _FAR_ABOVE)
-    total = 0.0
+def _student(work: _Work, nu: float) -> float:
+    residual, variance, widened = work.residual, work.variance, work.factors
     for i in range(len(residual)):
-        above = headroom[i] + change[i] - limit
-        own, own_exponent = normal_cdf(above * steepness + offset)
-        any_, any_exponent = normal_cdf((above - residual[i]) / math.sqrt(variance[i] + width * width))
-        odds = any_ / own
-        total += residual[i] * residual[i] / variance[i] + log(variance[i] * odds * odds)
-        total += 2 * (any_exponent - own_exponent)
-    return total
+        widened[i] = variance[i] + residual[i] * residual[i] * (1 / nu)
+    log_peak = math.lgamma((nu + 1) / 2) - math.lgamma(nu / 2) - 0.5 * math.log(nu / 2)
+    return (nu + 1) * _log_product(widened) - nu * _log_product(variance) - 2 * len(residual) * log_peak
+
+
+@kernel
+def _log_chance(heights: Floats) -> float:
+    """Σ ln Φ. Overwrites the heights."""
+    total = 0.0
+    for i in range(len(heights)):
+        heights[i], exponent = normal_cdf(heights[i])
+        total += exponent
+    return total + _log_product(heights)
+
+
+@inline
+def _selection(work: _Work, headroom: Floats, limit: float, width: float) -> float:
+    """What a flux limit adds to −2 ln L, from the chance of keeping this y, over the chance of keeping any."""
+    residual, variance, change, heights = work.residual, work.variance, work.change, work.factors
+    for i in range(len(heights)):
+        heights[i] = (headroom[i] + change[i] - limit - residual[i]) / math.sqrt(variance[i] + width * width)
+    total = _log_chance(heights)
+    if width > 0:
+        for i in range(len(heights)):
+            heights[i] = (headroom[i] + change[i] - limit) * (1 / width)
+        total -= _log_chance(heights)
+    return 2 * total
 
 
 @inline
@@ -161,17 +185,15 @@ def log_likelihoods(data: Variables, theta: Parameters, cases: Cases, out: Float
     """Fill out[start:stop]. Rows of one draw should be neighbours."""
     n = len(data.response)
     curve, shift = np.empty(cases.blocks.shape[1]), np.empty(n)
-    residual, variance, slope = np.empty(n), np.empty(n), np.empty(n)
+    residual, variance = np.empty(n), np.empty(n)
+    slope, factors = np.empty(n), np.empty(n)
     for row in range(start, stop):
         if row == start or cases.draw[row] != cases.draw[row - 1]:
             _deviate(cases, cases.draw[row], curve, shift)
-        work = _Work(shift, cases.changes[cases.change[row]], residual, variance, slope)
+        work = _Work(shift, cases.changes[cases.change[row]], residual, variance, slope, factors)
         _predict(data, theta, row, work)
+        total = _student(work, theta.nu[row]) if theta.nu[row] > 0 else _gaussian(work)
         if data.selected:
-            total = _selected(work, data.headroom, theta.limit[row], theta.limit_width[row])
-        elif theta.nu[row] > 0:
-            total = _student(residual, variance, theta.nu[row])
-        else:
-            total = _gaussian(residual, variance)
-        possible = 1e-100 < theta.delta[row] < 1e100 and abs(total) < np.inf
+            total += _selection(work, data.headroom, theta.limit[row], theta.limit_width[row])
+        possible = 1e-30 < theta.delta[row] < 1e30 and abs(total) < np.inf
         out[row] = -0.5 * total if possible else -np.inf
