@@ -19,7 +19,7 @@ def run(args: argparse.Namespace) -> Report:
     from ..kernels import cache
     from ..progress import progress_bar
 
-    paths = _masers, _candles
+    paths = _masers, _candles, _cosmology, _distance_tables
     with progress_bar(args.progress, "compiling", len(paths), " analyses") as advance:
         for path in paths:
             path()
@@ -35,9 +35,35 @@ def run(args: argparse.Namespace) -> Report:
 def _masers() -> None:
     masers = fc.datasets.megamasers()
     fc.profile_h0(masers)
-    fc.sample_h0(masers, seed=1)
+    fc.sample_h0(masers, effective_size=100, seed=1)
+    fc.feldman_cousins_h0(masers, grid=[70, 75], mocks=40, seed=1)
 
 
 def _candles() -> None:
-    expansion = fc.reconstruct(fc.simulate.supernovae(200, seed=1), seed=1)
-    fc.calibrate(fc.simulate.quasars(300, seed=2), expansion, seed=1)
+    quasars, expansion = fc.simulate.quasars(300, seed=1), fc.reconstruct(fc.simulate.supernovae(100, seed=2), seed=1)
+    fc.calibrate(quasars, expansion, effective_size=100, seed=1).hubble_diagram(quasars)
+    fc.calibrate(quasars, expansion, scatter="student", effective_size=100, seed=1)
+    best = [fc.simulate.TRUTH[name] for name in ("gamma", "beta", "delta")]
+    for draws in expansion, expansion.log_distance(quasars.z)[:20]:
+        likelihood = fc.QuasarLikelihood(quasars, draws)
+        likelihood(best)
+        likelihood([best, best])
+        likelihood.exact(best)
+
+
+def _cosmology() -> None:
+    probes = fc.simulate.supernovae(100, seed=1), fc.simulate.bao(seed=2), fc.datasets.megamasers()
+    fc.fit_cosmology(*probes, effective_size=100, seed=1)
+    fc.profile_cosmology(*probes)
+    fc.compare_models(*probes[:2], model="wcdm", mocks=100, seed=1)
+
+
+def _distance_tables() -> None:
+    """What users' own Numba code calls. It may ask for other types of argument too."""
+    compiled = fc.compiled
+    table = compiled.distance_table(1.0, 70.0, 0.3)
+    compiled.model_reaches(1.0, 0.3)
+    compiled.comoving_distance(table, 1.0)
+    compiled.transverse_comoving_distance(table, 1.0)
+    compiled.angular_diameter_distance(table, 1.0)
+    compiled.luminosity_distance(table, 1.0)
