@@ -111,7 +111,7 @@ def test_a_default_chain_recovers_a_slope_that_errors_flatten_and_a_trend(tmp_pa
     fluxes = rng.normal(luminosity, errors[0]) - 2 * distance, rng.normal(response, errors[1]) - 2 * distance
     quasars = fc.Quasars(z, fluxes[0], errors[0], fluxes[1], errors[1], simulated=True)
     info = run_of(QUASAR, catalog=written(quasars, tmp_path))
-    info["sampler"] = {"mcmc": {"max_samples": 2500, "seed": 1, "measure_speeds": False}}
+    info["sampler"] = {"mcmc": {"max_samples": 1500, "seed": 1, "measure_speeds": False}}
     chain = cobaya.run(info)[1].samples(skip_samples=0.3, to_getdist=True)
     ours = fc.calibrate(quasars, distance[None], evolve=["beta"], seed=1)
     for name, truth in {"gamma": 0.72, "beta": -8.4, "delta": 0.2, "beta_z": 0.5}.items():

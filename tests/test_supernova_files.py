@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import fastcosmo as fc
-from fastcosmo.cli import tables
+from fastcosmo.cli import inputs
 
 N = 30
 RNG = np.random.default_rng(1)
@@ -149,9 +149,11 @@ def test_pantheon_binned_and_not(data_folder, pantheon):
 def test_pantheon_plus_through_the_commands_options(data_folder):
     parser, stem = argparse.ArgumentParser(), data_folder / "pantheon_plus/Pantheon+SH0ES"
     parser.set_defaults(progress=False)
-    tables.add_supernova_options(parser)
+    inputs.add_input_options(parser)
     own = [f"--supernovae={stem}.dat", f"--covariance={stem}_STAT+SYS.cov", "--supernova-min-z=0.01"]
-    mine, published = (tables.read_supernovae(parser.parse_args(each)) for each in (own, ["--supernovae=Pantheon+"]))
+    mine, published = (
+        inputs.read_inputs(parser.parse_args(each)).probes[0] for each in (own, ["--supernovae=Pantheon+"])
+    )
     assert len(mine) == 1590 and mine.digest == published.digest
     assert "left out 111" in repr(mine) and "as total" in repr(mine)
 

@@ -11,6 +11,7 @@ from ..candles.calibration import Calibration
 from ..candles.diagram import HubbleDiagram
 from ..catalogs import Candles
 from ..expansion.reconstruction import Reconstruction
+from ..fits.models import BOUNDS
 from ..fits.result import CosmologyFit
 from ..fits.trend import Trend
 from ..probes.probe import Probe
@@ -31,6 +32,13 @@ class CandleReport(Report):
         self.draw(f"{self.kind}_fig1_calibration", "corner", calibration)
         self.draw(f"{self.kind}_fig3_residuals", "residuals", calibration)
 
+    def add(self, name: str, result: Any, heading: str = "", remarks: Sequence[str] = ()) -> None:
+        """Some results count any candles as `n_quasars`. In the JSON only quasars go by that name."""
+        super().add(name, result, heading, remarks)
+        numbers = self.numbers[name]
+        if "n_quasars" in numbers:
+            numbers["n_candles"] = numbers["n_quasars"] if self.kind == "quasars" else numbers.pop("n_quasars")
+
     def add_diagram(self, diagram: HubbleDiagram) -> None:
         self.results["hubble_diagram"] = diagram
         self.texts["hubble_diagram.ecsv"] = lambda: _exported(diagram)
@@ -41,7 +49,7 @@ class CandleReport(Report):
         """The fit with all the candles. `alone` fits the calibrators without them, for the figure."""
         self.add("cosmology", fit, f"With all the {self.noun}:")
         # The relation stays the calibration's, though the fit has its own.
-        own = [name for name in fit.names if name not in ("beta_z", *self.calibration.names)]
+        own = [name for name in fit.names if name in BOUNDS]
         self.numbers["parameters"] |= {name: vars(fit[name]) for name in own}
 
         def omega_m() -> Any:

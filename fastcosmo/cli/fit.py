@@ -55,7 +55,7 @@ def run(args: argparse.Namespace) -> Report:
             mocks = _DEFAULT_MOCKS if args.mocks is None else args.mocks
             test = fc.compare_models(*data, null=null, mocks=mocks, **shared, seed=args.seed)
             simple = fc.fit_cosmology(*data, **_for_null(shared, null), method=args.method, seed=args.seed)
-            report.add("null_fit", simple)
+            report.add("null_fit", simple, "The null:")
             report.add("comparison", test)
             report.draw("fit_comparison", "model_comparison", test)
             report.texts["comparison_table.tex"] = lambda: simple.to_latex(fit)

@@ -92,9 +92,9 @@ def read_sources(args: argparse.Namespace, sources: Sequence[Source], main: Sour
     catalogs = [_read(args, each, needs_naming=len(tables) > 1 and each is not main) for each in sources]
     if args.supernova_min_z is not None and not any(isinstance(each, fc.Supernovae) for each in catalogs):
         raise InputError("--supernova-min-z cuts supernovae, and none were given")
-    for catalog in catalogs:
+    for source, catalog in zip(sources, catalogs, strict=True):
         for note in getattr(catalog, "notes", ()):
-            say(f"{getattr(catalog, 'label', None) or catalog.noun}: {note}")
+            say(f"{source.word}: {note}")
     return catalogs
 
 
