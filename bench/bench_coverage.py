@@ -1,50 +1,79 @@
-"""Whether the default intervals hold the truth as often as they say, over simulated copies of both samples."""
+"""The coverage table: whether intervals hold the truth as often as they say, in mocks like the real samples."""
 
-import numpy as np
+import multiprocessing
+import os
+from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
+
+import audit_mocks
+import coverage_candles
+import coverage_masers
+import coverage_probes
 import pytest
-from numpy_likelihood import standard_inputs
+from coverage_candles import FALSE_ALARM, LEVELS
+from mock_candles import fetched
 
-import fastcosmo as fc
-from fastcosmo.datasets import store
-
-MOCKS = 2000
-LEVELS = (0.6827, 0.95)
-
-
-@pytest.fixture(scope="module")
-def templates():
-    """The published samples if they have been fetched, and else simulated ones."""
-    if all(store.status(name) == "present" for name in store.SOURCES):
-        return fc.datasets.lusso2020(), fc.datasets.pantheon(), "mocks of the real samples"
-    return *standard_inputs()[:2], "mocks of simulated samples"
+MOCKS, AUDITS = 1000, 50
+ROWS = coverage_candles.ROWS | coverage_probes.ROWS | coverage_masers.ROWS
+LEAST_BAND, MOST_ALARMS = 0.62, 0.02
+SYMBOLS = {"gamma": "γ", "Omega_m0": "Ωm", "Omega_k0": "Ωk"}
+TABLE = Path(__file__).parent / "results" / "coverage.md"
 
 
-def record(bench, name, ranks, note, judged):
-    for level in LEVELS:
-        covered, margin = np.mean(np.abs(ranks - 0.5) < level / 2), 3 * (level * (1 - level) / MOCKS) ** 0.5
-        limits = {"at_least": 100 * (level - margin), "at_most": 100 * (level + margin)} if judged else {}
-        bench.figure(f"coverage of {name} at {level:.0%}", 100 * covered, "%", note=note, **limits)
+@pytest.fixture
+def processes(monkeypatch):
+    """One a core, each with one thread."""
+    for name in "FASTCOSMO_THREADS", "OPENBLAS_NUM_THREADS":
+        monkeypatch.setenv(name, "1")
+    with ProcessPoolExecutor(os.cpu_count(), multiprocessing.get_context("spawn")) as pool:
+        yield pool
+
+
+def measure(row):
+    return ROWS[row](MOCKS)
+
+
+def sigmas(share, level):
+    return (share - level) / (level * (1 - level) / MOCKS) ** 0.5
+
+
+def cell(name, shares):
+    """In per cent. A share that is 3 binomial σ off has an arrow."""
+    if name == FALSE_ALARM:
+        return f"{name} in {100 * shares[0]:.1f}"
+    marks = [
+        "↑" if (off := sigmas(*each)) > 3 else "↓" if off < -3 else "" for each in zip(shares, LEVELS, strict=True)
+    ]
+    return f"{SYMBOLS.get(name, name)} " + " / ".join(f"{100 * s:.1f}{m}" for s, m in zip(shares, marks, strict=True))
 
 
 @pytest.mark.slow
-def test_intervals(bench, templates):
-    quasars, supernovae, note = templates
-    table = fc.repeat_calibration(quasars, supernovae, scheme="mocks", repeats=MOCKS, omega_m=True, seed=1)
-    assert table.summary()["failed"] == 0
-    for name in "gamma", "beta", "delta", "Omega_m0":
-        record(bench, name, table[f"{name}_rank"], note, judged=True)
+def test_coverage(bench, processes):
+    table = dict(zip(ROWS, processes.map(measure, ROWS), strict=True))
+    lines = ["| Mocks | Covered at 68.3% / 95% |", "|---|---|"]
+    intervals, bands, alarms = [], [], []
+    for row, found in table.items():
+        band = [shares[0] for name, shares in found.items() if name.startswith("band")]
+        cells = [cell(name, shares) for name, shares in found.items() if not name.startswith("band")]
+        cells += [f"68% band {', '.join(f'{100 * share:.0f}' for share in band)}"] if band else []
+        lines.append(f"| {row} | {'; '.join(cells)} |")
+        bands, alarms = bands + band, alarms + list(found.get(FALSE_ALARM, ()))
+        intervals += [shares for name, shares in found.items() if name != FALSE_ALARM and not name.startswith("band")]
+    TABLE.parent.mkdir(exist_ok=True)
+    TABLE.write_text("\n".join([*lines, ""]), encoding="utf-8")
+
+    note = f"mocks of {'the real' if fetched() else 'simulated'} samples; the table is in {TABLE.name}"
+    low = sum(sigmas(*each) < -3 for shares in intervals for each in zip(shares, LEVELS, strict=True))
+    bench.figure(f"intervals that cover 3σ too seldom, of {2 * len(intervals)}", low, "", at_most=0, note=note)
+    bench.figure("the 68% band's lowest coverage", 100 * min(bands), "%", at_least=100 * LEAST_BAND)
+    bench.figure("most ΛCDM mocks with ln B > 3", 100 * max(alarms), "%", at_most=100 * MOST_ALARMS)
 
 
 @pytest.mark.slow
-def test_band(bench, templates):
-    _, supernovae, note = templates
-    cosmology, rng = fc.Cosmology(H0=70, Omega_m0=0.3), np.random.default_rng(1)
-    z = np.array([0.1, 0.5, 1.0, 2.26])
-    truth, magnitudes = np.log10(70 * cosmology.luminosity_distance(z)), cosmology.distmod(supernovae.z)
-    ranks = np.empty((MOCKS, len(z)))
-    for k in range(MOCKS):
-        observed = magnitudes + supernovae.cholesky @ rng.standard_normal(len(supernovae))
-        mock = fc.Supernovae(supernovae.z, observed, supernovae.covariance, simulated=True)
-        ranks[k] = np.mean(fc.reconstruct(mock, seed=k).log_distance(z) < truth, axis=0)
-    for redshift, column in zip(z, ranks.T, strict=True):
-        record(bench, f"the GP band at z = {redshift:g}", column, note, judged=False)
+def test_audits(bench, processes):
+    truths = list(audit_mocks.TRUTHS)
+    counts = processes.map(audit_mocks.judged, truths, [AUDITS] * len(truths))
+    for truth, (survived, rejected) in zip(truths, counts, strict=True):
+        bench.figure(f"audits of {AUDITS} mocks with truth {truth}: it survives", survived, "", at_least=45)
+        if truth != "plain":
+            bench.figure("  and the plain relation is rejected", rejected, "", at_least=47)

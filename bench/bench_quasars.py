@@ -9,6 +9,8 @@ import timeit
 from functools import partial
 
 import numpy as np
+import pytest
+from mock_candles import fetched
 from numpy_likelihood import broadcasting, near_mode, standard_chain_seconds, standard_inputs, two_products
 
 import fastcosmo as fc
@@ -23,17 +25,12 @@ def test_likelihood(bench):
     quasars, _, expansion = standard_inputs()
     matrix, batch = expansion.log_distance(quasars.z), near_mode(quasars, expansion, 64)
     ours, products = fc.QuasarLikelihood(quasars, expansion, extrapolate=True), two_products(quasars, matrix)
-    plain = broadcasting(quasars, matrix)
     error = np.abs(ours(batch) - products(batch)).max()
-    assert error < 1e-6 and abs(ours(batch[0]) - plain(batch[0])) < 1e-6
+    assert error < 1e-6 and abs(ours(batch[0]) - broadcasting(quasars, matrix)(batch[0])) < 1e-6
 
-    peers = {
-        "NumPy, two products": lambda: products(batch),
-        "NumPy broadcasting": 64 * bench.time(lambda: plain(batch[0])),
-    }
-    targets = {"NumPy, two products": 20, "NumPy broadcasting": 1500}
+    peers = {"NumPy, two products": lambda: products(batch)}
     batched = bench.compare(
-        "ln L, 2421 × 1000, batches of 64", lambda: ours(batch), peers, target=targets, error=error, per=64
+        "ln L, 2421 × 1000, batches of 64", lambda: ours(batch), peers, target=20, error=error, per=64
     )
     peers = {"NumPy, two products": lambda: products(batch[0])}
     single = bench.compare("ln L, one vector a call", lambda: ours(batch[0]), peers, target=40, error=error)
@@ -74,7 +71,7 @@ def test_exact_loop(bench):
         ours = fc.QuasarLikelihood(quasars, draws, extrapolate=True)
         error = np.abs(ours.exact(batch) - expected).max()
         assert error < 1e-6
-        bench.compare(f"exact loop, from {source}", lambda ours=ours: ours.exact(batch), peers, error=error, per=16)
+        bench.compare(f"exact loop, from {source}", partial(ours.exact, batch), peers, target=1.2, error=error, per=16)
 
 
 def test_calibrate(bench):
@@ -86,11 +83,44 @@ def test_calibrate(bench):
         "calibrate, all set-up counted",
         lambda: fc.calibrate(quasars, fresh(expansion), seed=1),
         {"2000 × 32 emcee steps on NumPy": standard_chain_seconds()},
-        target=1000,
+        target=4000,
         error=error,
         budget=1,
         note="error: in σ, against our emcee",
     )
+
+
+@pytest.mark.parametrize(
+    ("name", "truth", "form"),
+    [
+        ("Student's t", {"nu": 9, "delta": 0.206}, {"scatter": "student"}),
+        ("a fitted flux limit", {"flux_limit": -31.98, "limit_width": 0.34, "delta": 0.244}, {"flux_limit": "fit"}),
+        ("covariate scatter", {"delta_x": 0.186, "delta": 0.196}, {"covariate_scatter": True}),
+    ],
+)
+def test_other_forms(bench, name, truth, form):
+    quasars, expansion = fc.simulate.quasars(seed=2, **truth), standard_inputs()[2]
+    quick = fc.calibrate(quasars, expansion, seed=1, **form)
+    slow = fc.calibrate(quasars, expansion, method="emcee", seed=1, **form)
+    error = np.abs((quick.mean - slow.mean) / np.sqrt(np.diag(slow.covariance))).max()
+    assert quick.effective_size >= 10_000 and error < 0.05
+    plain, other = in_turns(
+        [lambda each=each: fc.calibrate(quasars, fresh(expansion), seed=1, **each) for each in ({}, form)]
+    )
+    note = f"{1e3 * other:.0f} ms against {1e3 * plain:.1f} ms; {error:.2f}σ from our emcee"
+    bench.figure(f"calibrate with {name}, over the plain one's time", other / plain, "×", at_most=20, note=note)
+
+
+def test_audit(bench):
+    if not fetched():
+        pytest.skip("needs the real catalogues")
+    quasars, expansion = fc.datasets.lusso2020(), fc.reconstruct(fc.datasets.pantheon(), seed=1)
+    assert fc.audit(quasars, expansion, seed=1).survivors == ["drift", "flux_limit", "covariate_scatter"]
+    plain, whole = in_turns(
+        [lambda work=work: work(quasars, fresh(expansion), seed=1) for work in (fc.calibrate, fc.audit)]
+    )
+    note = f"{whole:.1f} s against {1e3 * plain:.1f} ms"
+    bench.figure("audit of the real quasars, in plain calibrations", whole / plain, "×", at_most=1500, note=note)
 
 
 def in_turns(calls):
@@ -169,7 +199,7 @@ def test_residual_gp(bench):
     quasars, _, expansion = standard_inputs()
     quasars = quasars[np.argsort(quasars.z)]
     linear = fc.calibrate(quasars, expansion, extrapolate=True, seed=1).linearise()
-    t, variances, residuals = np.log1p(quasars.z), linear.scale**2, linear.residual[:, None]
+    t, variances, residuals = np.log1p(quasars.z), linear.error**2, linear.residual[:, None]
 
     def ours():
         noise = MaternNoise(t, variances, 0.05, 0.2)

@@ -141,7 +141,7 @@ class CandleLikelihood:
         return self.candles.z, design.distances - linear.residual / linear.lever, linear.error / np.abs(linear.lever)
 
     def cautions(self, shape: Floats) -> tuple[str, ...]:
-        """What to say of a trend of the residuals from this curve."""
+        """What to say of a trend of the residuals from this curve, which is taken as exact."""
         if self.form.trend_terms not in ((), ("drift",)):
             return ()
         design, draws = self._over(shape[None])
@@ -149,9 +149,10 @@ class CandleLikelihood:
             drifting = (
                 design if self.form.trend_terms else Design.of(self.form.having("drift"), self.candles, draws.mean)
             )
-            return trend_note(Anchor.of(drifting, draws), self.label, marginalised=bool(self.form.trend_terms))
+            notes = trend_note(Anchor.of(drifting, draws), self.label, marginalised=bool(self.form.trend_terms))
         except InputError:  # Too few objects or redshifts to show a trend.
             return ()
+        return tuple(f"about the best fit, {note}" for note in notes)
 
     def redrawn(self, shape: Floats, rng: np.random.Generator) -> "CandleLikelihood":
         """The likelihood of new values of y, drawn from the relation's best fit on this curve."""

@@ -22,6 +22,8 @@ from .peaks import climb, first_guesses
 
 # An explanation that this many mocks have matched is in no danger, and needs no more (Besag and Clifford 1991).
 _ENOUGH_MATCHES = 10
+# One that only a few have matched gets up to this many times more, so that the seed does not decide its fate.
+_CLOSE_CALL = 5
 _FIRST_BATCH = 16
 _MOST_VALUES = 4_000_000  # In one batch of mocks.
 _TOLERANCE = 2e-3  # In ln L.
@@ -52,7 +54,7 @@ def rival_forms(plain: Form, candles: Candles) -> dict[str, Form]:
 def judge_rivals(
     designs: dict[str, Design], draws: DistanceDraws, mocks: int, rng: np.random.Generator, advance: Advance
 ) -> dict[str, Rival]:
-    """Fit each design to the data, and to at most `mocks` mocks of each. `designs` has one called "plain"."""
+    """Fit each design to the data, and to about `mocks` mocks of each. `designs` has one called "plain"."""
     size = len(draws.mean)
     fits = _fit_all(designs, np.zeros((1, size)))
     least = min(chi2[0] for _, chi2 in fits.values())
@@ -61,13 +63,13 @@ def judge_rivals(
         (pivoted,), (chi2,) = fits[name]
         made = matches = 0
         # The best explanation has no deficit, and every mock would match that.
-        while chi2 > least and made < mocks and matches < _ENOUGH_MATCHES:
-            count = min(max(made, _FIRST_BATCH), mocks - made, max(1, _MOST_VALUES // size))
+        while chi2 > least and matches < _ENOUGH_MATCHES and made < (most := mocks * (_CLOSE_CALL if matches else 1)):
+            count = min(max(made // 2, _FIRST_BATCH), most - made, max(1, _MOST_VALUES // size))
             found = _fit_all(designs, _mock_changes(design, pivoted, draws, count, stream))
             deficits = found[name][1] - np.min([each for _, each in found.values()], axis=0)
+            advance(max(0, min(count, mocks - made)))
             made, matches = made + count, matches + int(np.sum(deficits >= chi2 - least))
-            advance(count)
-        advance(mocks - made)
+        advance(max(0, mocks - made))
         rivals[name] = Rival(design, pivoted, float(chi2), made, matches)
     return rivals
 
