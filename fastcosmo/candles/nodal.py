@@ -21,7 +21,7 @@ def node_sums(grid: Grid, z: Floats, weights: Floats, columns: Floats) -> NodeSu
     first, stencil = grid.locate(z)
     count = len(columns)
     gram, linear, band = np.zeros((count, count, 1)), np.zeros((NODES, count, 1)), np.zeros((NODES, 4, 1))
-    accumulate(weights[:, None], columns, first, stencil, 0, gram, linear, band)
+    accumulate(weights[:, None], np.ascontiguousarray(columns), first, stencil, 0, gram, linear, band)
     lower = np.zeros((NODES, NODES))
     for k in range(4):
         lower[np.arange(k, NODES), np.arange(NODES - k)] = band[: NODES - k, k, 0] / 2
