@@ -16,8 +16,6 @@ import fastcosmo as fc
 from fastcosmo.inference.posterior import Samples
 from fastcosmo.records import Provenance
 from fastcosmo.tables import cells
-from fastcosmo.tables.results import quote_interval
-from fastcosmo.tables.summaries import summary_html
 
 STORED = Path(__file__).parent / "formats" / "results-1"
 LEVELS = (np.arange(20_000) + 0.5) / 20_000
@@ -129,12 +127,23 @@ def test_results_stand_side_by_side_with_their_flags():
 def test_an_interval_on_a_bound_is_quoted_as_a_limit():
     def quoted(centre, bounds):
         profile = fc.profile(lambda p, _: (p[0] - centre) ** 2, None, start={"m": 0.2}, scan="m", bounds={"m": bounds})
-        return quote_interval(profile.best, profile.interval).plain
+        return profile.quotes()["m"].plain
 
     assert quoted(5.0, (0, None)) == "5.0 ± 1.0"
     assert quoted(0.5, (0, None)) == "< 2.5 (95%)"
     assert quoted(0.5, (None, 1)) == "> −1.5 (95%)"
     assert quoted(0.5, (0, 1)) == "unconstrained"
+
+
+def test_profiles_belts_and_contours_stand_beside_a_posterior():
+    others = [fc.load(STORED / f"{name}.fcz") for name in ("profile", "belt", "contours")]
+    latex = posterior({"H0": stats.norm(73.88, 2.98)}).to_latex(*others, names=["H0", "=A1"])
+    assert [row[1:] for row in rows(latex)] == [
+        ["(1)", "(2)", "(3)", "(4)"],
+        [r"$73.9 \pm 3.0$", "$73.3^{+3.1}_{-2.9}$", "$73.3^{+3.1}_{-2.9}$", "--"],
+        ["--", "--", "--", r"$0.0 \pm 1.0$"],
+    ]
+    assert latex.count("% Quoted:") == 2
 
 
 class Page(HTMLParser):
@@ -162,7 +171,7 @@ def test_names_stay_text_in_a_notebook_and_for_getdist():
 @pytest.mark.parametrize("path", sorted(STORED.glob("*.fcz")), ids=lambda path: path.stem)
 def test_every_result_shows_as_a_table(path):
     result = fc.load(path)
-    html = summary_html(result)
+    html = result._repr_html_()
     assert (html is not None) == hasattr(result, "summary")
     if html is not None:
         assert "td" in Page(html).tags and ("simulated" in html) == path.stem.startswith("simulated")
