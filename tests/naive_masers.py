@@ -71,12 +71,3 @@ def marginal(m, h0, **options):
 def likelihood_ratio(m, h0, **options):
     free = optimize.minimize_scalar(lambda h: profiled(m, h, **options), bracket=(h0, 1.01 * h0), tol=1e-6)
     return profiled(m, h0, **options) - free.fun
-
-
-def mock(m, rng, h0, matter=0.315, sigma_pec=250.0):
-    """Velocities and distances measured anew, with the catalogue's velocities as the true ones. None is negative."""
-    while True:
-        velocity = rng.normal(m.velocity, np.hypot(m.velocity_err, sigma_pec))
-        measured = rng.normal(distance(m.velocity, h0, matter), (m.distance_err_plus + m.distance_err_minus) / 2)
-        if min(velocity.min(), measured.min()) > 0:
-            return velocity, measured

@@ -6,6 +6,7 @@ import math
 import pickle
 import re
 from dataclasses import replace
+from functools import partial
 from types import SimpleNamespace
 
 import coverage_masers
@@ -334,7 +335,7 @@ def test_tension_with_ones_own_references():
 
 def test_every_result_says_when_the_model_does_not_fit():
     wrong = replace(SIX, distance=SIX.distance * [1, 1, 1, 2, 1, 1])
-    fits = (fc.sample_h0,)
+    fits = fc.profile_h0, fc.sample_h0, fc.leave_one_out_h0, partial(fc.feldman_cousins_h0, mocks=400, seed=1)
     for fit in fits:
         bad, good = fit(wrong), fit(SIX)
         assert not bad.valid and not bad.summary()["valid"] and "far too high" in repr(bad) and bad.notes

@@ -1,5 +1,7 @@
 """The Feldman–Cousins belt of H0."""
 
+from dataclasses import replace
+
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -9,7 +11,7 @@ from ..checks import Floats
 from ..inference.feldman_cousins import MOCKS, Belt, Truth, build_belt
 from ..kernels.masers.mocks import FIT, GALAXY, Span, likelihood_ratios
 from ..kernels.masers.model import DISTANCE, ERR_MINUS, ERR_PLUS, SCATTER_WEIGHT, VELOCITY, VELOCITY_ERR
-from .model import OMEGA_M0, Model, Setting
+from .model import NAMES, OMEGA_M0, Model, Setting
 
 # Mocks are drawn and fitted so many values at a time, which bounds the memory and the wait after Ctrl-C.
 _BATCH_VALUES = 200_000
@@ -43,7 +45,9 @@ def feldman_cousins_h0(
                 table[VELOCITY], table[DISTANCE] = velocities[:, mock], distances[:, mock]
                 part[mock] = truth.likelihood_ratio(table)
 
-    return build_belt(objective, "H0", grid, mocks, 0, fit_mocks, progress, model.provenance(checks.seed(seed)))
+    belt = build_belt(objective, "H0", grid, mocks, 0, fit_mocks, progress, model.provenance(checks.seed(seed)))
+    best = np.array([[belt.profile.best_fit[name]] for name in NAMES])
+    return replace(belt, profile=replace(belt.profile, **model.judge(model.least_chi2(best))))
 
 
 def _fit_side_by_side(model: Model, truth: Floats, velocities: Floats, distances: Floats, out: Floats) -> None:

@@ -38,4 +38,5 @@ def profile_h0(
     fields, names = profile_fields(objective, scan), model.velocity_names
     for name, row, best in zip(names, velocities[:, :-1], velocities[:, -1].tolist(), strict=True):
         fields["nuisance"][name], fields["best_fit"][name] = row, best
-    return Profile(**fields, provenance=model.provenance())
+    chi2 = model.least_chi2(points[:, -1:]) if model.fits_scatter else scan.best.chi2
+    return Profile(**fields, **model.judge(chi2), provenance=model.provenance())
