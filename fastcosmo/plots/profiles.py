@@ -136,7 +136,7 @@ def belt(result: Belt, levels: Sequence[float] | None = None, *, ax: Axes | None
     `levels` defaults to 68% and, with enough mocks, 95%.
     """
     levels = [ONE_SIGMA, *[0.95] * result.resolves(0.95)] if levels is None else levels
-    axes, top = panel(ax, 3.0), 0.0
+    axes, top, allowed = panel(ax, 3.0), 0.0, ~result.excluded
     for rank, cl in enumerate(levels):
         color, critical, interval = look(rank)["color"], result.critical(cl), result.interval(cl)
         ends = np.array([end for piece in interval.pieces for end in piece if result.grid[0] < end < result.grid[-1]])
@@ -144,8 +144,8 @@ def belt(result: Belt, levels: Sequence[float] | None = None, *, ax: Axes | None
         text = f"mocks, {percent(round(cl, 3))}: {span}" + ("" if interval.valid else ", NOT VALID")
         axes.plot(result.grid, critical, "o-", color=color, ms=1.5, lw=0.9, label=plain(text))
         axes.axhline(wilks(cl), color=color, lw=0.6, ls="--")
-        axes.vlines(ends, 0, np.interp(ends, result.grid, critical), color=color, lw=0.8, ls=":")
-        top = max(top, 1.15 * critical.max(), 1.15 * wilks(cl))
+        axes.vlines(ends, 0, np.interp(ends, result.grid[allowed], critical[allowed]), color=color, lw=0.8, ls=":")
+        top = max(top, 1.15 * critical[allowed].max(), 1.15 * wilks(cl))
     values = np.linspace(result.grid[0], result.grid[-1], 600)
     curve = result.profile.curve(values)
     axes.plot(values, np.where(curve <= top, curve, np.nan), color="black", label="the data")
