@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Sequence
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -100,8 +100,7 @@ class Combined:
             names, box, start = (*names, "data_set"), np.column_stack([box, [0, count]]), np.append(start, 0)
             tables = tables._replace(layout=self._layout(names))
         parameters = Parameters(names, start.copy(), box.copy())
-        cost: Any = kernels.entry  # The engine calls the entry alone.
-        return Objective(cost, tables, parameters, kernels.entry, kernels.TABLES_TYPE, _SECONDS)
+        return Objective(kernels.cost, tables, parameters, kernels.entry, kernels.TABLES_TYPE, _SECONDS)
 
     def evaluate(self, tables: Tables, points: Floats, *, curves: bool = False) -> Evaluated:
         """At points[n, names], whatever the bounds. χ² is inf for a model that has no distances."""

@@ -47,7 +47,9 @@ def judge(combined: Combined, best: Best) -> Verdict:
         relation, part = candles.best(shape)
         relations.append(relation)
         chi2.append(float(part))
-        cautions += candles.cautions(shape)
+        # With no probe the curve is uncertain too, and a trend's significance on one curve leaves that out.
+        proviso = "" if data.probes else "if the best fit's distances are right, "
+        cautions += [proviso + each for each in candles.cautions(shape)]
     return Verdict(chi2, relations, tuple(faults), tuple(cautions))
 
 

@@ -1,6 +1,7 @@
 """Profile likelihoods and contours of cosmological parameters."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any, overload
 
 import numpy as np
@@ -14,6 +15,7 @@ from ..inference.profile import RESTARTS, Profile, profile_objective
 from ..inference.scanning import scan_parameter
 from .combined import Combined
 from .data import Fittable, gather
+from .goodness import judge
 from .models import SCALES, CosmologicalModel, Pairs
 from .search import Best, ManyStarts
 
@@ -48,7 +50,7 @@ def profile_cosmology(
     `fit_cosmology`, and `grid` and `restarts` as to `profile`. A Gaussian prior counts as one more measurement.
     """
     chosen = CosmologicalModel.checked(model, curved, bounds, priors)
-    scanned = list(scan) if isinstance(scan, tuple | list) else [scan]
+    scanned: list[Any] = list(scan) if isinstance(scan, tuple | list) else [scan]
     for name in scanned:
         checks.choice("scan", name, chosen.names + SCALES)
     restarts = checks.count("restarts", restarts, low=0, high=10**6)
@@ -61,7 +63,8 @@ def profile_cosmology(
         exact = _exact_objective(combined, best)
         if not all(_follows(combined, objective, exact, name) for name in scanned):
             objective = exact
-    return profile_objective(objective, scan, grid, restarts, progress, provenance)
+    found, verdict = profile_objective(objective, scan, grid, restarts, progress, provenance), judge(combined, best)
+    return replace(found, faults=verdict.faults, cautions=(*verdict.cautions, *filter(None, [given.note])))
 
 
 def _exact_objective(combined: Combined, best: Best) -> Objective:

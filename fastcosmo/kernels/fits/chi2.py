@@ -222,11 +222,17 @@ def _chi2(params: Floats, tables: Tables, work: _Work) -> float:
     return chi2 if chi2 < math.inf else math.inf
 
 
+@inline
+def cost(params: Floats, tables: Tables) -> float:
+    """χ², or inf for a model that has no distances."""
+    return _chi2(params, tables, _workspace(tables))
+
+
 @kernel
 def entry(address: int, size: int) -> float:
-    """The χ², for the fitting engine."""
+    """The cost, for the fitting engine."""
     params, tables = arguments(address, size, TABLES_TYPE)
-    return _chi2(params, tables, _workspace(tables))
+    return cost(params, tables)
 
 
 @kernel
