@@ -22,6 +22,11 @@ def make():
     expansion = fc.reconstruct(supernovae, draws=100, seed=1)
     calibration = fc.calibrate(quasars, expansion, evolve=["beta"], **few)
     diagram = calibration.hubble_diagram(quasars)
+    bao, extra = fc.datasets.desi_dr2(), {"survey": np.array(["=A1", "50%_{"] * 20)}
+    columns = {"y": quasars.y, "y_err": quasars.y_err, "x": quasars.x, "x_err": quasars.x_err}
+    candles = fc.Candles(quasars.z, **columns, x_power=2, extra=extra, simulated=True)
+    selection = {"flux_limit": quasars.y - 0.5, "limit_width": 0, "groups": "survey"}
+    limited = fc.calibrate(candles, fc.simulate.log_distance(candles.z)[None], **selection, **few)
     axes = np.linspace(-3, 3, 9), np.linspace(-4, 4, 9)
     return {
         "cosmology": fc.Cosmology(H0=70, Omega_m0=np.array([0.2, 0.3])),
@@ -37,6 +42,15 @@ def make():
         "simulated_bins": fc.redshift_bins(quasars, expansion, edges=[0, 8]),
         "simulated_regression": thinned(fc.luminosity_relation(quasars, **few)),
         "simulated_repeats": fc.repeat_calibration(quasars, expansion, repeats=5, seed=1),
+        "bao": bao,
+        "chronometers": fc.datasets.chronometers(),
+        "bursts": fc.datasets.a118()[:20],
+        "simulated_hii_galaxies": fc.simulate.hii_galaxies(15, seed=1),
+        "simulated_candles": candles,
+        "simulated_limited_calibration": thinned(limited),
+        "simulated_audit": fc.audit(quasars, expansion, mocks=100, seed=1),
+        "probe_fit": thinned(fc.fit_cosmology(bao, masers, model="wcdm", **few)),
+        "comparison": fc.compare_models(bao, model="wcdm", mocks=100, seed=1),
         "maser_posterior": thinned(fc.sample_h0(masers[:2], **few)),
         "profile": fc.profile_h0(masers, grid=np.linspace(60, 90, 7)),
         "leave_one_out": fc.leave_one_out_h0(masers[:2]),
