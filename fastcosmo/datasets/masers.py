@@ -25,5 +25,5 @@ def megamasers(velocities: str = "cmb") -> Masers:
     columns = {str(name): values for name, values in table.items() if name not in VELOCITIES}
     if chosen == "cmb":
         return Masers(**columns, velocity=table[chosen])
-    note = f"velocities corrected for the flow ({_FLOW_MODELS[chosen]}), with σ_pec = {_CORRECTED_SIGMA_PEC:g} km/s"
+    note = f"velocities corrected for the flow ({_FLOW_MODELS[chosen]}), so the default σ_pec is {_CORRECTED_SIGMA_PEC:g} km/s"
     return Masers(**columns, velocity=table[chosen], sigma_pec=_CORRECTED_SIGMA_PEC, notes=(note,))
