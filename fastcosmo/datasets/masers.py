@@ -25,5 +25,6 @@ def megamasers(velocities: str = "cmb") -> Masers:
     columns = {str(name): values for name, values in table.items() if name not in VELOCITIES}
     if chosen == "cmb":
         return Masers(**columns, velocity=table[chosen])
-    note = f"velocities corrected for the flow ({_FLOW_MODELS[chosen]}), so the default σ_pec is {_CORRECTED_SIGMA_PEC:g} km/s"
-    return Masers(**columns, velocity=table[chosen], sigma_pec=_CORRECTED_SIGMA_PEC, notes=(note,))
+    flow, sigma_pec = _FLOW_MODELS[chosen], _CORRECTED_SIGMA_PEC
+    note = f"velocities corrected for the flow ({flow}), so the default σ_pec is {sigma_pec:g} km/s"
+    return Masers(**columns, velocity=table[chosen], sigma_pec=sigma_pec, notes=(note,))
