@@ -4,7 +4,6 @@ In a profile iminuit only fits the grid. Our times also hold the search for the 
 68% interval.
 """
 
-import math
 import warnings
 from collections import Counter
 
@@ -72,22 +71,25 @@ def test_contours(bench):
         calls["cost"] += 1
         return dark_energy_cost.cost(params, data)
 
-    def least(w0, wa):
-        def nuisance_cost(nuisances):
-            return dark_energy_cost.cost([w0, wa, *nuisances], data)
-
+    def miss(point, level, sigmas):
+        """How far a point is from the true contour, in the two parameters' own σ, by SciPy's fits."""
         limits = [bounds["Omega_m0"], bounds["h_rd"]]
-        return min(optimize.minimize(nuisance_cost, [matter, 100], bounds=limits).fun for matter in (0.05, 0.35))
+        fits = [optimize.minimize(joined, [matter, 100], args=(point,), bounds=limits) for matter in (0.05, 0.35)]
+        fit = min(fits, key=lambda each: each.fun)
+        slopes = optimize.approx_fprime(point, lambda moved: joined(fit.x, moved))
+        return abs(fit.fun - level) / np.hypot(*slopes * sigmas)
+
+    def joined(nuisances, point):
+        return dark_energy_cost.cost([*point, *nuisances], data)
 
     result = fc.profile(counted, data, start=start, bounds=bounds, scan=("w0", "wa"))
-    errors = []
+    sigmas = [(each.upper - each.lower) / 2 for each in map(result.interval, result.names)]
+    misses = []
     for cl in 0.6827, 0.95:
         points = np.vstack(result.contour(cl))
-        errors += [least(*point) - result.chi2_min - result.level(cl) for point in points[:: len(points) // 40]]
-    # A change of 1 in √Δχ² is 1σ.
-    error = np.abs(errors).max() / (2 * math.sqrt(result.level(0.6827)))
-    assert result.valid and error < 0.02
-    note = f"plain Python, on DESI's BAO; within {error:.1g}σ of SciPy's fits"
+        misses += [miss(point, result.chi2_min + result.level(cl), sigmas) for point in points[:: len(points) // 40]]
+    assert result.valid and max(misses) < 0.01
+    note = f"plain Python, on DESI's BAO; within {max(misses):.1g}σ of the contours by SciPy's fits"
     bench.figure("68% and 95% contours in w0–wa", calls["cost"], "calls", at_most=100_000, note=note)
 
 

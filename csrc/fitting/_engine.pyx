@@ -22,6 +22,7 @@ include "best.pxi"
 include "curve.pxi"
 include "sweeps.pxi"
 include "trace.pxi"
+include "grid.pxi"
 include "mocks.pxi"
 
 HIGHEST_DELTA_CHI2 = CEILING
@@ -78,8 +79,9 @@ cdef class Valley:
         self.best = best
         self.memory = Memory()
         curve = Curve(x=self.memory.doubles(MAX_NODES), chi2=self.memory.doubles(MAX_NODES), count=0)
-        fits = self.memory.fit_list(MAX_NODES, best.fit.size).fits
-        self.nodes = Nodes(fits=fits, curve=curve, capacity=MAX_NODES, scanned=scanned)
+        fits = <Fit*> self.memory.take(MAX_NODES * sizeof(Fit))
+        room = self.memory.doubles(MAX_NODES * room_for_fit(best.fit.size))
+        self.nodes = Nodes(fits=fits, curve=curve, room=room, capacity=MAX_NODES, scanned=scanned)
 
     @property
     def x(self):
@@ -233,16 +235,15 @@ cdef class Fitter:
         if not valley.best.fit.converged:  # Nor will these fits, so they are given up early.
             self.problem.bar = -INFINITY
         missed = []
-        bowl = new_bowl(self.memory, self.problem.free - 1)
-        cdef int shaped_at = -1
+        gap = Gap(above=0, bowl=new_bowl(self.memory, self.problem.free - 1), predictable=False)
         with nogil:
             for point in range(grid.shape[0]):
-                if not confirm_at(&self.problem, &valley.nodes, grid[point], fit, &bowl, &shaped_at):
+                if not fit_from_nodes(&self.problem, &valley.nodes, floor, grid[point], fit, &gap):
                     solve_at(&self.problem, &valley.nodes, floor, grid[point], fit)
                 copy_values(fit.params, &params[point, 0], fit.size)
                 chi2[point] = fit.chi2
                 converged[point] = fit.converged
-                if undercuts(&valley.nodes, fit, floor):
+                if undercuts(&valley.nodes, fit, floor, valley.ceiling):
                     with gil:
                         missed.append(point)
         return missed

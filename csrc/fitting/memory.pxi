@@ -4,6 +4,21 @@ from cpython.bytearray cimport PyByteArray_AS_STRING, PyByteArray_FromStringAndS
 from libc.string cimport memcpy, memset
 
 
+cdef inline Py_ssize_t room_for_fit(int size) noexcept nogil:
+    """In doubles: for the parameters, the steps, the Hessian, and the pointers to its rows."""
+    return size * (size + 3)
+
+
+cdef void settle_fit(Fit* fit, int size, double* room) noexcept nogil:
+    fit.size = size
+    fit.params = room
+    fit.steps = fit.params + size
+    fit.hessian = <double**> (fit.steps + size)
+    values = fit.steps + 2 * size
+    for row in range(size):
+        fit.hessian[row] = values + row * size
+
+
 @cython.final
 cdef class Memory:
     cdef list blocks
@@ -29,12 +44,7 @@ cdef class Memory:
 
     cdef FitList fit_list(self, Py_ssize_t capacity, int size) except *:
         fits = <Fit*> self.take(capacity * sizeof(Fit))
-        params = self.doubles(capacity * size)
-        steps = self.doubles(capacity * size)
-        hessians = self.matrix(capacity * size, size)
+        room = self.doubles(capacity * room_for_fit(size))
         for j in range(capacity):
-            fits[j].size = size
-            fits[j].params = params + j * size
-            fits[j].steps = steps + j * size
-            fits[j].hessian = hessians + j * size
+            settle_fit(&fits[j], size, room + j * room_for_fit(size))
         return FitList(fits=fits, count=0, capacity=capacity)

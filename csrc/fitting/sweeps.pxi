@@ -5,6 +5,7 @@
 cdef struct Nodes:
     Fit* fits
     Curve curve
+    double* room  # For `capacity` fits. Few are used, so each is laid out only when it is needed.
     int capacity
     int scanned  # The index of that parameter.
 
@@ -27,12 +28,11 @@ cdef void insert_node(Nodes* nodes, Fit* fit, double apart) noexcept nogil:
             return
     if curve.count == nodes.capacity:
         return
-    unused = nodes.fits[curve.count]
     for node in range(curve.count, above, -1):
         nodes.fits[node] = nodes.fits[node - 1]
         curve.x[node] = curve.x[node - 1]
         curve.chi2[node] = curve.chi2[node - 1]
-    nodes.fits[above] = unused
+    settle_fit(&nodes.fits[above], fit.size, nodes.room + curve.count * room_for_fit(fit.size))
     curve.count += 1
     set_node(nodes, above, fit)
 
@@ -71,22 +71,6 @@ cdef int predict(Problem* problem, Nodes* nodes, double value, Fit* fit) noexcep
         axis = &problem.axes[k]
         fit.params[axis.index] = within_bounds(axis, fit.params[axis.index])
     return nearest_index
-
-
-cdef bint confirm_at(Problem* problem, Nodes* nodes, double value, Fit* fit, Bowl* bowl, int* shaped_at) noexcept nogil:
-    """Whether what the nodes predict at `value` is the fit there already. `bowl` has the shape at node `shaped_at`."""
-    curve = &nodes.curve
-    if problem.free < 3 or not curve.x[0] <= value <= curve.x[curve.count - 1]:
-        return False
-    node = predict(problem, nodes, value, fit)
-    if node != shaped_at[0]:
-        shape_bowl(problem, &nodes.fits[node], bowl)
-        shaped_at[0] = node
-    if not (bowl.usable and nodes.fits[node].converged):
-        return False
-    fit.chi2 = evaluate(problem, fit.params)
-    fit.converged = fit_in_bowl(problem, fit, bowl, SAME, 1)
-    return fit.converged
 
 
 cdef bint solve_at(Problem* problem, Nodes* nodes, double floor, double value, Fit* fit) noexcept nogil:
@@ -134,13 +118,3 @@ cdef void sweep(Problem* problem, Nodes* nodes, Fit* seed, double top) noexcept 
             elif carried.chi2 > top or not improves(&nodes.fits[node], carried):
                 break
             node += direction
-
-
-cdef bint undercuts(Nodes* nodes, Fit* fit, double floor) noexcept nogil:
-    """Whether a fit lies below the best one, or below the nodes' curve where that matters."""
-    rise = fit.chi2 - floor
-    if rise < -10 * SAME - 1e-12 * fabs(floor):
-        return True
-    if not rise < CEILING - 1:
-        return False
-    return fit.chi2 < value_at(&nodes.curve, fit.params[nodes.scanned]) - 1e-3 * (1 + fabs(rise))

@@ -163,7 +163,8 @@ def scan_pair(
                 fits = plane.sweep((x, y)).at(np.ix_(x_order, y_order))
         fitted = mesh.fits.at(mesh.doubt == 0)
         lowest = [each.at(np.unravel_index(each.chi2.argmin(), each.chi2.shape)) for each in (fitted, fits)]
-        hints = np.array([each.params for each in (*lowest, second.best) if each.chi2 < floor - 1e-4])
+        candidates = [(each.params, each.chi2) for each in lowest] + [(second.best.params, second.best.chi2)]
+        hints = np.array([params for params, chi2 in candidates if chi2 < floor - 1e-4])
         if not len(hints):
             break
     failures = np.count_nonzero((fitted.chi2 < floor + COVERED) & ~fitted.converged) + len(hints)

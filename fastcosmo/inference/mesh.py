@@ -37,7 +37,7 @@ class Mesh(NamedTuple):
 
     def turned(self) -> "Mesh":
         """The same with its axes exchanged."""
-        fits = FitTable(*(np.swapaxes(each, 0, 1) for each in self.fits))
+        fits = FitTable(self.fits.params.swapaxes(0, 1), self.fits.chi2.T, self.fits.converged.T)
         return Mesh((self.axes[1], self.axes[0]), fits, self.doubt.T)
 
 
@@ -123,7 +123,7 @@ class Plane:
         surprising = (np.abs(fits.params - starts)[:, nuisances] > expected).any(axis=1) | ~fits.converged
         for neighbour in (before, after) if nuisances else ():
             again = np.flatnonzero(surprising & np.isfinite(neighbour.chi2))
-            starts[np.ix_(again, nuisances)] = neighbour.params[np.ix_(again, nuisances)]
+            starts[:, nuisances] = neighbour.params[:, nuisances]
             retries = fit_each(self.objective, starts[again], nuisances, self.advance, best)
             # As low and converged is better too.
             lower = retries.chi2 - 1e-4 * retries.converged < fits.chi2[again] - 1e-4 * fits.converged[again]

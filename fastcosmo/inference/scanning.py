@@ -163,7 +163,7 @@ def _fit_grid(
             below = fitter.fit_grid(valley, grid[start:stop], *fits.at(slice(start, stop)))
         missed.extend(start + point for point in below)
 
-    seconds = objective.calls_per_fit(free) * objective.seconds
+    seconds = 2 * objective.seconds  # Most points take one call.
     with progress_bar(progress, "profile", len(grid), " fits") as advance:
         run_chunks(task, len(grid), seconds, advance if progress else None, objective.threads)
     return sorted(missed)
