@@ -9,7 +9,7 @@ import numpy as np
 from ..catalogs import Candles
 from ..checks import Floats
 from ..expansion.prior import MaternNoise
-from ..inference.weights import log_mean_exp
+from ..inference.weights import log_mean_exp, resample
 from ..progress import progress_bar
 from ..records import Provenance, Record
 from .anchor import count_of_mean
@@ -17,7 +17,7 @@ from .calibration import Calibration
 
 AMPLITUDES = np.geomspace(0.003, 0.3, 17)  # dex in y
 LENGTHS = np.geomspace(0.03, 3.0, 11)  # in ln(1+z)
-_BAND_POINTS = 100
+_BAND_POINTS, _BAND_CELLS = 60, 12
 _COMPONENTS = 8  # Of the draws' distances. The rest hold far less variance than the smallest amplitude.
 
 
@@ -26,8 +26,8 @@ class ResidualCorrelation(Record):
     """ln B for a Matérn-3/2 process in ln(1+z) on top of the scatter, under log-flat priors over the given ranges.
 
     `amplitude` (dex) and `length` are the most likely. At those, `residuals` are what the refitted relation leaves of
-    y, in order of `z`, and `trend` is the process's share of them. It has the error `trend_err`, which is None in a
-    result of format 1.
+    y, in order of `z`, and `trend` is the process's share of them. Its error `trend_err` is averaged over the
+    amplitudes and lengths that the data allow, and is None in a result of format 1.
     """
 
     log_bayes_factor: float
@@ -93,8 +93,8 @@ def residual_correlation(
             evidences.append(fit(noise.solve(columns), noise.log_determinant)[0])
             advance(1)
     amplitude, length = cells[int(np.argmax(evidences))]
-    noise = MaternNoise(t, variances, amplitude, length)
-    solved = noise.solve(columns)
+    solved = MaternNoise(t, variances, amplitude, length).solve(columns)
+    likely = resample(np.array(evidences), _BAND_CELLS, np.random.default_rng(0))
     mix = fit(solved, 0.0)[1]
     null = fit(columns / variances[:, None], np.log(variances).sum())[0]
     residuals = columns @ mix
@@ -108,15 +108,15 @@ def residual_correlation(
         residuals=residuals,
         errors=linear.error,
         trend=residuals - variances * (solved @ mix),
-        trend_err=_trend_error(noise, t, variances, amplitude, length),
+        trend_err=np.sqrt(np.mean([_trend_variance(t, variances, *cells[cell]) for cell in likely], axis=0)),
         noun=candles.noun,
         y_label=candles.y_label,
         provenance=provenance,
     )
 
 
-def _trend_error(noise: MaternNoise, t: Floats, variances: Floats, amplitude: float, length: float) -> Floats:
-    """The process's error about its own weighted mean, at a few points and interpolated between them."""
+def _trend_variance(t: Floats, variances: Floats, amplitude: float, length: float) -> Floats:
+    """The process's variance about its own weighted mean, at a few points and interpolated between them."""
     points, weights = np.linspace(t[0], t[-1], _BAND_POINTS), 1 / variances / np.sum(1 / variances)
     gaps = np.sqrt(3) * np.abs(t[:, None] - points) / length
     with_points = amplitude**2 * (1 + gaps) * np.exp(-gaps)
@@ -124,5 +124,5 @@ def _trend_error(noise: MaternNoise, t: Floats, variances: Floats, amplitude: fl
     with_mean = np.interp(t, points, point_with_mean)
     with_contrast = with_points - with_mean[:, None]
     prior = amplitude**2 - 2 * point_with_mean + weights @ with_mean
-    variance = prior - (with_contrast * noise.solve(with_contrast)).sum(axis=0)
-    return np.interp(t, points, np.sqrt(np.maximum(variance, 0)))
+    variance = prior - (with_contrast * MaternNoise(t, variances, amplitude, length).solve(with_contrast)).sum(axis=0)
+    return np.interp(t, points, np.maximum(variance, 0))

@@ -72,7 +72,7 @@ def residual_correlation(test: ResidualCorrelation, *, ax: Axes | None = None) -
     axes.plot(test.z, test.trend, color=ORANGE, label=name)
     if test.trend_err is not None:
         band = test.trend - test.trend_err, test.trend + test.trend_err
-        axes.fill_between(test.z, *band, color=ORANGE, alpha=0.2, lw=0, label=plain("68% at that amplitude"))
+        axes.fill_between(test.z, *band, color=ORANGE, alpha=0.2, lw=0, label=plain("68% band"))
     axes.axhline(0, color=GREY, lw=0.6, zorder=1)
     axes.set(xlabel=REDSHIFT, ylabel=f"residual of {test.y_label}")
     mark_simulated(axes, test)
