@@ -188,8 +188,7 @@ class Calibration(Posterior):
         if usual:
             y, x = (f"{each.name} − {each.origin:g}" if each.origin else each.name for each in (usual.y, usual.x[0]))
             remarks.append(f"for H0 = 70, the intercept of {y} on {x} is {self.intercept()}")
-        if self.relation.groups:
-            remarks.append(f"the offsets are from {self.relation.form.groups} = {self.relation.groups[0]}")
+        remarks += self.relation.remarks
         if self.names != PLAIN:
             tests = [f"{name} is {sigmas:.1f}σ from 0" for name, sigmas in self._significances.items()]
             remarks.append("; ".join([*tests, f"Δχ² = {self.delta_chi2:.1f} against the plain relation"]))

@@ -141,6 +141,10 @@ class CandleLikelihood:
         return self.candles.z, design.distances - linear.residual / linear.lever, linear.error / np.abs(linear.lever)
 
     def cautions(self, shape: Floats) -> tuple[str, ...]:
+        """What to know of the relation on this curve."""
+        return (*self._trend_notes(shape), *self.design.relation.remarks)
+
+    def _trend_notes(self, shape: Floats) -> tuple[str, ...]:
         """What to say of a trend of the residuals from this curve, which is taken as exact."""
         if self.form.trend_terms not in ((), ("drift",)):
             return ()

@@ -107,6 +107,11 @@ class Relation(Record):
         linear = {*self.slopes, *self.coefficients, "gamma_z", "curvature"}
         return tuple(name for name in self.names if name in linear)
 
+    @property
+    def remarks(self) -> list[str]:
+        """What its parameters' names do not say."""
+        return [f"the offsets are from {self.form.groups} = {group}" for group in self.groups[:1]]
+
     def places(self, names: tuple[str, ...]) -> list[int]:
         """Where these parameters stand in a vector."""
         return [self.names.index(name) for name in names]
