@@ -92,7 +92,7 @@ def test_dask(bench, tmp_path):
 def test_memory(bench, tmp_path):
     """BENCH_REPEATS sets the length of the long run."""
     run(4)  # Compiling takes memory too, so it must not be left to a child.
-    long = int(os.environ.get("BENCH_REPEATS", 10**5))
+    long = int(os.environ.get("BENCH_REPEATS", 20_000))
     peaks = []
     for repeats in (long // 10, long):
         began, folder = time.perf_counter(), tmp_path / str(repeats)

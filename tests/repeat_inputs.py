@@ -35,6 +35,10 @@ def resample(quasars, rng):
     return quasars[rng.integers(len(quasars), size=len(quasars))]
 
 
+def above_environment(quasars, k, rng):
+    return resample(quasars[quasars.z > float(os.environ.get("CUT", 0))], rng)
+
+
 def sometimes_fails(quasars, k, rng):
     if k % 5 == 3:
         raise RuntimeError("=1+1\n\x1b[31m $x^$ \udc80")

@@ -51,6 +51,7 @@ def test_every_repeat_may_fail():
     table = run(lambda quasars, k, rng: 1 / 0, 3)
     assert table.summary()["parameters"] == {}
     assert "3 failed with ZeroDivisionError" in repr(table)
+    assert (table.valid, table.notes) == (False, ["no repeat succeeded"])
     with pytest.raises(fc.InputError, match="nothing to plot"):
         plot(table)
 
@@ -109,6 +110,17 @@ def test_summary_and_plot_of_mocks():
     assert "simulated" in repr(table)
 
 
+def test_a_summary_over_many_files_is_that_of_the_whole_table(tmp_path):
+    for repeats in 4, 9, 20:
+        table = run(sometimes_fails, repeats, out=tmp_path)
+    frame, summary = pandas.read_parquet(tmp_path).dropna(), table.summary()
+    assert_allclose(summary["covariance"], frame[list(table.parameters)].cov(), rtol=1e-10)
+    for name, entry in summary["parameters"].items():
+        quantiles = frame[name].quantile([0.1587, 0.5, 0.8413])
+        assert_allclose([entry["lower"], entry["median"], entry["upper"]], quantiles, rtol=1e-13)
+        assert entry["mean_error"] == pytest.approx(frame[f"{name}_err"].mean())
+
+
 def test_saves_and_pickles_whole(tmp_path):
     table = run(sometimes_fails, 10, out=tmp_path / "run")
     frame, pickled = table.to_pandas(), pickle.dumps(table)
@@ -128,6 +140,10 @@ def test_saves_and_pickles_whole(tmp_path):
         ({"repeats": 2.5}, "not an integer"),
         ({"scheme": "shuffle"}, "'shuffle' is not one of"),
         ({"seed": -1}, "seed = -1"),
+        ({"draws": 3}, "draws = 3 is too few"),
+        ({"evolv": ["beta"]}, "'evolv' is not one of"),
+        ({"trend": "no"}, "trend = 'no' is not True or False"),
+        ({"groups": "survey"}, "survey"),
         ({"client": "a scheduler"}, "not a Dask client"),
     ],
 )

@@ -11,11 +11,11 @@ import numpy as np
 import pandas
 import pytest
 from pandas.testing import assert_frame_equal
-from repeat_inputs import command, dies_once, inputs, resample, run, sometimes_fails
+from repeat_inputs import above_environment, command, dies_once, resample, run, sometimes_fails
 
 import fastcosmo as fc
 from fastcosmo.cli.main import main
-from fastcosmo.repeat import runners, schemes
+from fastcosmo.repeat import runners
 
 distributed = pytest.importorskip("distributed")
 
@@ -99,7 +99,13 @@ def test_workers_of_another_version(client, monkeypatch):
 
 
 def test_cancelled_work_is_an_error(client):
-    batches = runners.run_on_cluster(schemes.prepare(*inputs(), "bootstrap", seed=1, draws=100), [range(10**6)], client)
+    class Job:
+        columns = ("k",)
+
+        def row(self, k):
+            return np.array([float(k)])
+
+    batches = runners.run_on_cluster(Job(), [range(10**9)], client)
     next(batches)
     client.cancel([distributed.Future(key, client) for key in list(client.futures)])
     with pytest.raises(fc.InputError, match="cancelled the work"):
@@ -121,6 +127,18 @@ def test_command_with_no_scheduler_there(tmp_path, capsys):
         unused.bind(("127.0.0.1", 0))
         assert main(command(tmp_path, "--scheduler", f"tcp://127.0.0.1:{unused.getsockname()[1]}")) == 1
     assert "cannot reach a Dask scheduler" in capsys.readouterr().err
+
+
+def test_mocks_with_omega_m_give_the_local_table(client):
+    options = {"scheme": "mocks", "repeats": 4, "omega_m": True}
+    assert_frame_equal(run(client=client, **options).to_pandas(), run(**options).to_pandas(), rtol=1e-7)
+
+
+def test_stored_rows_are_checked_where_the_new_ones_would_run(client, tmp_path, monkeypatch):
+    monkeypatch.setenv("CUT", "0.7")  # The workers started without it.
+    run(above_environment, 2, out=tmp_path)
+    with pytest.raises(fc.InputError, match="another function"):
+        run(above_environment, 4, out=tmp_path, client=client)
 
 
 def test_survives_a_killed_worker(client, trigger):

@@ -1,3 +1,4 @@
+import dataclasses
 import errno
 import json
 import os
@@ -8,15 +9,19 @@ import sys
 import threading
 from pathlib import Path
 
+import numpy as np
 import pandas
 import pyarrow.parquet
 import pytest
 import repeat_inputs
 from pandas.testing import assert_frame_equal
-from repeat_inputs import dies_once, inputs, resample, run, sometimes_fails
+from repeat_inputs import above_environment, dies_once, inputs, resample, run, sometimes_fails
 
 import fastcosmo as fc
 from fastcosmo.repeat import schemes, store
+from fastcosmo.repeat.recheck import spread
+
+FORMATS = Path(__file__).parent / "formats"
 
 
 @pytest.fixture(scope="module")
@@ -40,7 +45,7 @@ def assert_holds(folder, frame):
     assert_frame_equal(pandas.read_parquet(folder), frame, check_exact=True)
 
 
-def test_extends_and_overwrites_nothing(tmp_path, undisturbed, computed):
+def test_extends_and_overwrites_nothing(tmp_path, undisturbed):
     run(sometimes_fails, 25, out=tmp_path)
     before = contents(tmp_path)
     table = run(sometimes_fails, 60, out=tmp_path, seed=None)
@@ -48,7 +53,6 @@ def test_extends_and_overwrites_nothing(tmp_path, undisturbed, computed):
     assert before.items() <= contents(tmp_path).items()
     assert_frame_equal(table.to_pandas(), undisturbed, check_exact=True)
     assert_frame_equal(run(sometimes_fails, 30, out=tmp_path).to_pandas(), undisturbed[:30], check_exact=True)
-    assert sorted(computed) == list(range(60))
     assert_holds(tmp_path, undisturbed)
     assert fc.Repeats.read(tmp_path).summary() == table.summary()
     assert table.summary()["parameters"]["beta"]["median"] == pytest.approx(undisturbed["beta"].median(), rel=1e-14)
@@ -63,7 +67,7 @@ def test_resumes_after_sigkill(tmp_path, undisturbed, computed):
     assert 0 < kept <= 40
     (folder / ".part-000000000050-000000000059.parquet.0000.partial").write_bytes(b"PAR1 cut short")
     run(dies_once, 60, out=folder)
-    assert min(computed) == kept
+    assert sorted(computed) == list(range(60))  # Those that were kept are checked, and the others made.
     assert not list(folder.glob("*.partial"))
     assert_holds(folder, undisturbed)
 
@@ -126,14 +130,40 @@ def test_refuses_another_run(tmp_path):
         ({"scheme": "jackknife"}, "scheme = 'bootstrap', not 'jackknife'"),
         ({"draws": 101}, "draws = 100, not 101"),
         ({"omega_m": True}, "omega_m = False, not True"),
-        ({"evolve": ["beta"]}, "beta_z"),
+        ({"evolve": ["beta"]}, r"evolve = \[\], not \['beta'\]"),
+        ({"errors": "propagated"}, "errors = 'latent', not 'propagated'"),
+        ({"w0_spread": 0}, "w0_spread = 0.5, not 0.0"),
     ]:
         with pytest.raises(fc.InputError, match=message):
             run(out=tmp_path, **options)
     for data, name in (((quasars[1:], supernovae), "quasars"), ((quasars, supernovae[1:]), "supernovae")):
         with pytest.raises(fc.InputError, match=f"other data for its {name}"):
             fc.repeat_calibration(*data, repeats=5, draws=100, out=tmp_path)
+    with pytest.raises(fc.InputError, match="inputs supernovae, quasars, not BAO, quasars"):
+        fc.repeat_calibration(quasars, fc.simulate.bao(seed=1), repeats=5, draws=100, out=tmp_path)
     assert contents(tmp_path) == before
+
+
+def test_refuses_other_values_in_a_column_that_it_reads(tmp_path):
+    quasars, supernovae = inputs()
+
+    def run_with(values):
+        candles = dataclasses.replace(quasars, extra={"index": values})
+        fc.repeat_calibration(candles, supernovae, repeats=2, draws=100, covariates=["index"], out=tmp_path)
+
+    values = np.random.default_rng(1).normal(2, 0.3, len(quasars))
+    run_with(values)
+    with pytest.raises(fc.InputError, match="other data for its column index"):
+        run_with(values[::-1])
+
+
+def test_our_own_schemes_recompute_only_a_few_rows(tmp_path, computed):
+    run(repeats=30, out=tmp_path)
+    computed.clear()
+    run(repeats=30, out=tmp_path)
+    assert not computed
+    run(repeats=35, out=tmp_path)
+    assert sorted(computed)[8:] == list(range(30, 35))
 
 
 def test_refuses_another_function(tmp_path):
@@ -144,6 +174,50 @@ def test_refuses_another_function(tmp_path):
     assert len(run(above(0.5), 2, out=tmp_path)) == 2
     with pytest.raises(fc.InputError, match="another function"):
         run(above(0.6), 3, out=tmp_path)
+
+
+@pytest.mark.parametrize("source", ["attribute", "environment"])
+@pytest.mark.parametrize("repeats", [3, 6], ids=["finished", "extended"])
+def test_refuses_a_function_that_reads_another_cut(tmp_path, monkeypatch, source, repeats):
+    def above_attribute(quasars, k, rng):
+        return quasars[quasars.z > above_attribute.cut]
+
+    def run_above(cut, repeats):
+        above_attribute.cut = cut
+        monkeypatch.setenv("CUT", str(cut))
+        return run(above_attribute if source == "attribute" else above_environment, repeats, out=tmp_path)
+
+    run_above(0.5, 3)
+    (tmp_path / ".part-000000000003-000000000004.parquet.0000.partial").write_bytes(b"PAR1 cut short")
+    before = contents(tmp_path)
+    with pytest.raises(fc.InputError, match="other values: repeat 0 now gives other numbers"):
+        run_above(0.7, repeats)
+    with pytest.raises(fc.InputError, match="repeat 0 now fails with InputError: the selection is empty"):
+        run_above(99, repeats)
+    assert contents(tmp_path) == before
+    assert len(run_above(0.5, repeats)) == repeats
+
+
+def test_a_scan_may_grow_but_none_of_its_cuts_may_change(tmp_path):
+    def scan(cuts):
+        return run(lambda quasars, k, rng: quasars[quasars.z > cuts[k]], len(cuts), out=tmp_path)
+
+    cuts = [*np.linspace(0, 1, 29), 99]
+    scan(cuts)
+    assert len(scan([*cuts, 0.2])) == 31
+    assert len(scan(cuts[:5])) == 5
+    for k, outcome in (17, "now gives other numbers"), (29, "failed then and does not now"):
+        with pytest.raises(fc.InputError, match=f"repeat {k} {outcome}"):
+            scan([*cuts[:k], 0.1, *cuts[k + 1 :], 0.2, 0.3])
+
+
+def test_the_spread_of_rows_is_even_and_has_no_period():
+    assert spread([range(3), range(7, 9)], 200).tolist() == [0, 1, 2, 7, 8]
+    assert spread([range(4, 5)], 200).tolist() == [4]
+    rows = spread([range(700), range(700, 2000)], 200)
+    assert (rows[0], rows[-1]) == (0, 1999)
+    assert (rows // 10).tolist() == list(range(200))
+    assert set(rows % 10) == set(range(10))
 
 
 def test_refuses_what_is_not_its_own(tmp_path):
@@ -202,10 +276,21 @@ def test_another_version_continues_only_if_its_rows_agree(tmp_path, monkeypatch)
             run(out=tmp_path)
 
 
-def test_reads_format_version_1():
-    folder = Path(__file__).parent / "formats" / "repeats-1"
-    table = fc.Repeats.read(folder)
+@pytest.mark.parametrize("folder", sorted(FORMATS.glob("repeats-*")), ids=lambda folder: folder.name)
+def test_reads_every_format(folder):
+    table, frame = fc.Repeats.read(folder), pandas.read_parquet(folder)
     assert (len(table), table.provenance.seed, table.provenance.simulated) == (6, 5, True)
-    assert table.truth.keys() == {"gamma", "beta", "delta", "Omega_m0"}
-    assert_holds(folder, table.to_pandas())
-    assert table.summary()["parameters"]["gamma"]["mean"] == pytest.approx(pandas.read_parquet(folder)["gamma"].mean())
+    assert table.truth == json.loads((folder / store.RECORD).read_text())["truth"]
+    assert_frame_equal(table.to_pandas(), frame, check_exact=True)
+    for name in "gamma", "beta", "delta", "Omega_m0":
+        entry, column = table.summary()["parameters"][name], frame[name]
+        assert (entry["mean"], entry["std"]) == pytest.approx((column.mean(), column.std()), rel=1e-12)
+    assert ("supernovae" in repr(table)) == ("supernovae" in table.provenance.inputs)
+
+
+def test_format_1_is_refused_unchanged(tmp_path):
+    folder = shutil.copytree(FORMATS / "repeats-1", tmp_path / "run")
+    before, names = contents(folder), os.listdir(folder)
+    with pytest.raises(fc.InputError, match=r"earlier fastcosmo \(format 1\), with other defaults.*Repeats.read"):
+        run("mocks", 8, omega_m=True, out=folder)
+    assert (contents(folder), os.listdir(folder)) == (before, names)

@@ -22,11 +22,12 @@ from ..fits import result as fits
 from ..fits.combined import Combined
 from ..fits.data import CalibratedDistances, Data
 from ..fits.models import CosmologicalModel
-from ..fits.posterior import solve
+from ..fits.posterior import fit_likelihoods, solve
 from ..inference.posterior import Samples
 
 # The noise of so many samples adds 0.025% to the spread of the estimates, and blurs a rank by 0.01 at most.
 _EFFECTIVE_SIZE = 2000
+_SAMPLING = fits.Sampling(effective_size=_EFFECTIVE_SIZE, relations=False)
 _FLAT = CosmologicalModel("lcdm", curved=False)
 
 
@@ -45,12 +46,16 @@ class Sample(NamedTuple):
 
 @dataclass(frozen=True)
 class Analysis:
-    """`relation` is that of all the candles, and names the columns. Ωm is fitted in any `cosmology_form`."""
+    """`relation` is that of all the candles, and names the columns. Ωm is fitted in any `cosmology_form`.
+
+    `counts` names the columns that count the candles. A form with no quadrature gets at least `least_size` samples.
+    """
 
     relation: Relation
     cosmology_form: Form | None
     extrapolate: bool
     counts: tuple[str, ...]
+    least_size: int
 
     @property
     def parameters(self) -> tuple[str, ...]:
@@ -77,12 +82,21 @@ class Analysis:
             row += [np.mean(found.samples[:, k] < truth[name]) for name, (found, k) in named]
         return np.array(row)
 
+    def faults(self, expansion: Reconstruction, seed: int) -> tuple[str, ...]:
+        """What the calibrators give against using any of the rows."""
+        faults = [] if expansion.valid else [f"the reconstruction is not valid: {expansion.notes[0]}"]
+        if self.cosmology_form and expansion.calibrators:
+            fit = fit_likelihoods(Data(probes=expansion.calibrators), _FLAT, _SAMPLING, seed)
+            faults += [f"in flat ΛCDM, {fault}" for fault in fit.faults]
+        return tuple(faults)
+
     def calibrated(self, sample: Sample, seed: int, size: int) -> Samples:
         """The posterior of the relation, as `calibrate` gives it."""
         design = Design.of(self.relation.form, sample.used, sample.draws.mean)
         self._require_same_terms(design)
         if not all(population.is_measured for population in design.populations):
             raise UnsoundFit("a covariate varies no more than its errors explain, so its slope is not measured")
+        size = size if design.has_quadrature else max(size, self.least_size)
         found = pool(design, sample.draws, Sampling(seed, effective_size=size))
         if not found.converged:
             raise UnsoundFit("the calibration did not converge")
@@ -122,7 +136,7 @@ class Analysis:
         else:
             fit = calibrate(candles, expansion, extrapolate=self.extrapolate, seed=seed, **vars(self.relation.form))
             data = Data(candles=(CalibratedDistances(fit.hubble_diagram(candles, trend=bool(form.trend_terms))),))
-        found = solve(Combined(data, _FLAT), fits.Sampling(effective_size=_EFFECTIVE_SIZE, relations=False), seed)
+        found = solve(Combined(data, _FLAT), _SAMPLING, seed)
         if not (found.best.converged and found.samples.converged):
             raise UnsoundFit("the fit of Omega_m0 did not converge")
         return found.samples

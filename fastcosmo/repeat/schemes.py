@@ -27,6 +27,9 @@ SCHEMES = ("bootstrap", "jackknife", "mocks")
 Picker = Callable[[Any, int, np.random.Generator], Candles]
 Calibrators = Reconstruction | Probe | Sequence[Probe]
 
+# For each candle. The jackknife multiplies a sampler's noise by √N, which then adds at most 5% to its error.
+_JACKKNIFE_SAMPLES = 10
+
 
 @dataclass(frozen=True, eq=False)
 class Job:
@@ -49,8 +52,8 @@ class Job:
         """Repeat k, in the order of `columns`. It depends on the seed and on k alone."""
         rng = np.random.default_rng(np.random.SeedSequence(self.seed, spawn_key=(k,)))
         sample = self._sample(k, rng)
-        # The jackknife multiplies the rows' differences by √N, so a sampler's noise must be the same in all of them.
-        seed = self.seed if self.scheme == "jackknife" else int(rng.integers(2**63))
+        # Resampled rows may differ by far less than their errors, so a sampler's noise should be the same in all.
+        seed = int(rng.integers(2**63)) if self.truth else self.seed
         return self.analysis.row(sample, seed, self.truth)
 
     def _sample(self, k: int, rng: np.random.Generator) -> Sample:
@@ -102,9 +105,17 @@ def prepare(
     name = "function" if callable(scheme) else checks.choice("scheme", scheme, SCHEMES)
     cosmology_form = form.for_cosmology(trend)
     expansion = _reconstructed(calibrators, options, seed)
+    if name != "function":
+        candles = _with_columns_of(form, candles)
     data = Sample(candles, expansion, *pair(candles, expansion, extrapolate))
     relation = Relation.of(form, data.used, data.draws.mean)
-    analysis = Analysis(relation, cosmology_form if omega_m else None, extrapolate, tuple(counts(candles)))
+    analysis = Analysis(
+        relation=relation,
+        cosmology_form=cosmology_form if omega_m else None,
+        extrapolate=extrapolate,
+        counts=tuple(counts(candles)),
+        least_size=_JACKKNIFE_SAMPLES * len(data.used) if name == "jackknife" else 0,
+    )
     job = Job(data, Mocks.like(data, analysis, seed) if name == "mocks" else scheme, analysis, seed)
 
     settings = {"scheme": name, **vars(form), **expansion.options.settings, "extrapolate": extrapolate}
@@ -113,8 +124,6 @@ def prepare(
     if expansion is not calibrators:
         # It follows from the seed, and its last bits may depend on the BLAS, so it is not an input.
         del provenance.inputs["expansion"]
-    # Mocks make reconstructions of their own, but their truth rests on this one.
-    faults = () if expansion.valid else (f"the reconstruction is not valid: {expansion.notes[0]}",)
     plan = Plan(
         scheme=name,
         parameters=analysis.parameters,
@@ -125,9 +134,15 @@ def prepare(
         noun=candles.noun,
         calibrators=expansion.label,
         has_trend=bool(omega_m and cosmology_form.trend_terms),
-        faults=faults,
+        faults=analysis.faults(expansion, seed),  # Of mocks too, whose truth rests on these calibrators.
     )
     return job, plan
+
+
+def _with_columns_of(form: Form, candles: Candles) -> Candles:
+    """Without the columns of `extra` that the form does not read, which each repeat would copy for nothing."""
+    names = filter(None, (*form.covariates, form.groups, form.limit_column))
+    return replace(candles, extra={name: candles.column(name) for name in names})
 
 
 def _reconstructed(calibrators: Calibrators, options: ReconstructionOptions, seed: int) -> Reconstruction:
