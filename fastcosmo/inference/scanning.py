@@ -102,7 +102,7 @@ def scan_parameter(
 
     scan = objective.run(work)
     if not scan.curve.sound:
-        warnings.warn(f"the profile of {name} is not valid: {scan.curve.fault}", ConvergenceWarning, stacklevel=5)
+        warnings.warn(f"the profile of {name} is not valid: {scan.curve.fault}", ConvergenceWarning, stacklevel=4)
     remarks = _remarks(scan.best, objective)
     return replace(scan, curve=replace(scan.curve, remarks=remarks)) if remarks else scan
 
