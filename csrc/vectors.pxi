@@ -5,6 +5,7 @@ cdef extern from *:
     #if defined(__x86_64__) && defined(__GLIBC__) && defined(__GNUC__) && !defined(__clang__)
     #define FOR_EACH_CPU __attribute__((target_clones("avx512f", "fma", "default"), flatten))
     #pragma GCC diagnostic ignored "-Wattributes"  /* Cython also gives the type to a local variable. */
+    #pragma GCC optimize("no-loop-unroll-and-jam")  /* It takes sums out of their registers. */
     #else
     #define FOR_EACH_CPU
     #endif

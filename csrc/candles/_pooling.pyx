@@ -11,6 +11,8 @@ from libc.string cimport memcpy
 
 include "../vectors.pxi"
 include "rows.pxi"
+include "tiles.pxi"
+include "contraction.pxi"
 include "representatives.pxi"
 include "integration.pxi"
 include "sampling.pxi"

@@ -28,23 +28,6 @@ cdef inline void add_multiple(double *row, double multiple, const double *other,
         row[i] += multiple * other[i]
 
 
-cdef inline void add_rows(
-    double *out, const double *coefficients, const double *rows, Py_ssize_t count, Py_ssize_t width
-) noexcept nogil:
-    """out += Σ_j coefficients[j] · rows[j], for `count` rows that follow each other."""
-    cdef Py_ssize_t group, j, m
-    cdef const double *row
-    cdef double a, b, c, d
-    for group in range(count // 4):
-        j = 4 * group
-        a, b, c, d = coefficients[j], coefficients[j + 1], coefficients[j + 2], coefficients[j + 3]
-        row = rows + j * width
-        for m in range(width):
-            out[m] = out[m] + a * row[m] + b * row[width + m] + c * row[2 * width + m] + d * row[3 * width + m]
-    for j in range(count - count % 4, count):
-        add_multiple(out, coefficients[j], rows + j * width, width)
-
-
 cdef inline void fill(double *row, double value, Py_ssize_t size) noexcept nogil:
     cdef Py_ssize_t i
     for i in range(size):
@@ -53,7 +36,8 @@ cdef inline void fill(double *row, double value, Py_ssize_t size) noexcept nogil
 
 cdef inline double exp_of_moderate(double x) noexcept nogil:
     """e^x to about 1e-14, for |x| < 700. The C library's would keep its loop scalar."""
-    cdef double shifted = x * M_LOG2E + 6755399441055744.0  # 1.5 · 2⁵², which leaves the nearest integer in the low bits.
+    # Adding 1.5 · 2⁵² leaves the nearest integer in the low bits.
+    cdef double shifted = x * M_LOG2E + 6755399441055744.0
     cdef double r = x - (shifted - 6755399441055744.0) * M_LN2
     cdef double series = INVERSE_FACTORIALS[11], power_of_two
     cdef uint64_t bits

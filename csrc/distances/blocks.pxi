@@ -47,7 +47,9 @@ cdef inline void locate(Block *block, const double *z, Py_ssize_t i) noexcept no
     block.one_minus_u[i] = place.one_minus_u
 
 
-cdef vector_void fill_block(Block *block, const Panel *panels, int count, const double *z, Py_ssize_t size) noexcept nogil:
+cdef vector_void fill_block(
+    Block *block, const Panel *panels, int count, const double *z, Py_ssize_t size
+) noexcept nogil:
     """Evaluating every point in each panel beats looking up its own."""
     cdef Panel panel = panels[0]  # A copy, which no store to the block can change.
     cdef Py_ssize_t i, k, inside

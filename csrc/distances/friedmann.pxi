@@ -77,7 +77,9 @@ cdef rare_double friedmann_in_pairs(const Model *model, double start, double ste
     return add(multiply(total, a), exactly(model.radiation)).high
 
 
-cdef inline void friedmann(const Model *model, const double *start, const double *step, int n, double *q) noexcept nogil:
+cdef inline void friedmann(
+    const Model *model, const double *start, const double *step, int n, double *q
+) noexcept nogil:
     """Q at `n` ≤ TERMS points, each at √a = start − step."""
     cdef double dark_today = dark_energy(model).high
     cdef double a[TERMS]

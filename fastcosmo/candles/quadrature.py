@@ -147,7 +147,7 @@ def _on_grid(
     out.samples[..., 2:] = rng.standard_normal((draws.count, each, terms))
     keys = rng.integers(2**64, size=draws.count if each else 0, dtype=np.uint64)
     task = partial(kernels.integrate_blocks, lattice, shared, tables.table, keys, out)
-    run_chunks(task, blocks, width * (1e-8 * nodes + 3e-7 * each))
+    run_chunks(task, blocks, width * (4e-9 * nodes + 1.2e-7 * each))
 
     total = out.moments.sum(axis=0) / draws.count
     shift = total[1:, 0]

@@ -5,12 +5,10 @@ So Σ w e·column is linear in E, and Σ w e² is a banded quadratic form in it.
 Draws are laid out in blocks, E[block, node, draw], so that the innermost loops run over draws in cache.
 """
 
-import numpy as np
-
 from ...checks import Floats
-from ..elementary import combine
 from ..expansion.nodes import Indices
 from ..jit import kernel
+from ._pooling import contract as contract
 
 BLOCK = 128
 
@@ -87,20 +85,3 @@ def quadratic_form(linear: Floats, band: Floats, block: Floats, out: Floats) -> 
                 out[m] += block[j, m] * (
                     a + b0 * block[j, m] + b1 * block[j1, m] + b2 * block[j2, m] + b3 * block[j3, m]
                 )
-
-
-@kernel
-def contract(linear: Floats, band: Floats, blocks: Floats, table: Floats) -> None:
-    """Fill table[block, c, r, draw] with Σ w_r e·column_c, and at the last c with Σ w_r e²."""
-    nodes, columns, sets = linear.shape
-    coefficients, one_band, none = np.empty(nodes), np.empty((nodes, 4)), np.zeros(nodes)
-    for b in range(len(blocks)):
-        for r in range(sets):
-            for c in range(columns):
-                for j in range(nodes):
-                    coefficients[j] = linear[j, c, r]
-                combine(coefficients, blocks[b], table[b, c, r])
-            for j in range(nodes):
-                for k in range(4):
-                    one_band[j, k] = band[j, k, r]
-            quadratic_form(none, one_band, blocks[b], table[b, columns, r])
