@@ -27,6 +27,7 @@ LogDensity = Callable[[Floats], Floats]
 _GUARD_SHARE, _GUARD_WIDTH, _GUARD_DEGREES = 0.06, 2.5, 3.0
 _FLATTENED_SHARE = 0.25
 _SCOUT_DEGREES = 2.5
+_OUTPOSTS = 6
 _GOOD_EFFICIENCY = 0.6
 # Where the density is this many times the proposal, it is missed.
 _SHORTFALL = 8.0
@@ -229,18 +230,51 @@ def _improve(
     # What may be missed is a fifth of the samples' own noise in a probability, and never much.
     best, allowance = 0.0, min(max(0.1 / math.sqrt(effective_size), 3e-4), 1e-3)
     for _ in range(_ROUNDS):
-        log_integral = log_mean_exp(batch.log_weights)
-        masses = np.exp(batch.log_weights - log_integral) / len(batch.points)
-        log_shortfalls = batch.log_target - log_integral - proposal.log_density(batch.points)
-        found = 1 / float(np.sum(masses * np.exp(np.minimum(log_shortfalls, 500))))
-        covered = masses[log_shortfalls > math.log(_SHORTFALL)].sum() < allowance
+        found, missed, log_shortfalls = _assess(proposal, batch)
         worth_a_round = effective_size * (1 / found - 1 / _GOOD_EFFICIENCY) > 2 * len(batch.points)
-        if covered and (not worth_a_round or found < 1.05 * best):
-            break
+        if missed < allowance and (not worth_a_round or found < 1.05 * best):
+            batch = _look_further(log_density, proposal, batch, log_shortfalls, rng)
+            found, missed, log_shortfalls = _assess(proposal, batch)
+            if missed < allowance:
+                break
         best = max(best, found)
         proposal = _refit(proposal, batch, log_shortfalls, rng)
         batch = _explore(log_density, proposal, rng)
     return proposal, min(found, 1.0)
+
+
+def _assess(proposal: Proposal, batch: _Batch) -> tuple[float, float, Floats]:
+    """From a scout's batch: the proposal's efficiency, the mass that it misses, and ln(density / proposal) at each."""
+    log_integral = log_mean_exp(batch.log_weights)
+    masses = np.exp(batch.log_weights - log_integral) / len(batch.points)
+    log_shortfalls = batch.log_target - log_integral - proposal.log_density(batch.points)
+    found = 1 / float(np.sum(masses * np.exp(np.minimum(log_shortfalls, 500))))
+    return found, float(masses[log_shortfalls > math.log(_SHORTFALL)].sum()), log_shortfalls
+
+
+def _look_further(
+    log_density: LogDensity, proposal: Proposal, batch: _Batch, log_shortfalls: Floats, rng: np.random.Generator
+) -> _Batch:
+    """The scout's batch, with more draws about any outlying points where the density has not fallen as it should."""
+    size, fitted = proposal.centres.shape[1], slice(proposal.guards, None)
+    points = batch.points[log_shortfalls > 0]
+    distances = proposal.distances(points.T)[fitted]
+    # About the 98th percentile of a Gaussian's.
+    outlying = np.flatnonzero(distances.min(axis=0) > size + 3 * math.sqrt(2 * size))
+    if not len(outlying):
+        return batch
+    chosen = outlying[np.argsort(log_shortfalls[log_shortfalls > 0][outlying])[-_OUTPOSTS:]]
+    outposts = Proposal(
+        shares=np.full(len(chosen), 1 / len(chosen)),
+        centres=points[chosen],
+        factors=1.5 * proposal.factors[fitted][distances[:, chosen].argmin(axis=0)],
+        degrees=np.full(len(chosen), _SCOUT_DEGREES),
+    )
+    extra = _draw(log_density, outposts, 25 * (size + 1) * len(chosen), rng)
+    both, share = batch.joined(extra), len(extra.points) / (len(batch.points) + len(extra.points))
+    by_scout = np.append(batch.log_proposal, proposal.scout().log_density(extra.points))
+    by_outposts = np.append(outposts.log_density(batch.points), extra.log_proposal)
+    return both._replace(log_proposal=np.logaddexp(math.log1p(-share) + by_scout, math.log(share) + by_outposts))
 
 
 def _clipped(log_weights: Floats, count: int) -> Floats:
