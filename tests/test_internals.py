@@ -22,7 +22,6 @@ RELIED_ON = {
     "codegen:JITCodeLibrary.__init__": "self codegen name",
     "codegen:JITCodeLibrary._optimize_final_module": "self",
     "codegen:JITCodeLibrary._finalize_final_module": "self",
-    "codegen:JITCodeLibrary.add_ir_module": "self ir_module",
     "codegen:JITCodeLibrary.add_linking_library": "self library",
     "codegen:JITCodeLibrary.enable_object_caching": "self",
     "codegen:JITCPUCodegen.magic_tuple": "self",
@@ -98,6 +97,26 @@ def test_one_program_holds_its_helpers_and_serves_read_only_arrays(tmp_path):
     # A user's function asks for the exact types, and that must not make a later call from Python ambiguous.
     assert numba.njit(lambda points: weighted_sum(points))(Points(frozen, 1.0)) == 20
     assert weighted_sum(Points(frozen, 1.0)) == 20
+
+
+def test_a_loop_that_passes_an_array_to_an_inline_helper_vectorises():
+    @inline
+    def clipped(table, i):
+        return max(table[0, i] ** 2, table[1, i])
+
+    @kernel
+    def clip_all(table, out):
+        for i in range(len(out)):
+            out[i] = clipped(table, i)
+
+    clip_all(np.ones((2, 3)), np.empty(3))
+    assert "x double>" in clip_all.inspect_llvm(clip_all.signatures[0]), "counting references keeps the loop scalar"
+
+
+def test_a_users_function_tells_its_result_and_options():
+    halve = numba.njit(lambda x: x / 2, nogil=True)
+    assert internals.result_type(halve, numba.int64) == numba.float64
+    assert internals.has_option(halve, "nogil") and not internals.has_option(halve, "parallel")
 
 
 def test_a_kernel_that_cannot_be_compiled_says_why_and_harms_no_other():

@@ -16,7 +16,7 @@ from ..checks import Floats
 from ..errors import InputError
 from ..kernels.fitting._engine import EXCEPTION, Fitter
 from ..kernels.fitting.link import entry_of, park
-from ..kernels.internals import NumbaError, address_of, words
+from ..kernels.internals import NumbaError, address_of, has_option, words
 from ..kernels.pool import interruptibly
 from ..records import digest
 from .parameters import Parameters
@@ -26,7 +26,7 @@ Cost = Callable[[Floats, Any], float]
 
 
 def is_compiled(function: Any) -> bool:
-    return is_jitted(function) and not function.targetoptions.get("forceobj")
+    return is_jitted(function) and not has_option(function, "forceobj")
 
 
 def failure(what: str, error: Exception, where: str) -> InputError:
@@ -86,7 +86,7 @@ class Objective:
         self.data = native(data) if self.compiled and entry is None else data
         self.seconds = seconds or self._first_call()
         # Python's lock would undo the pool, and a cost with Numba's own threads aborts if two threads call it.
-        self.threads = None if self.compiled and not cost.targetoptions.get("parallel") else 1  # type: ignore[attr-defined]
+        self.threads = None if self.compiled and not has_option(cost, "parallel") else 1
         self.halted = np.zeros(1, dtype=bool)
         self._entry, self._kind = entry, kind
         self._attached: tuple[Floats, int] | None = None  # A link to the data, and the entry, for every fitter.

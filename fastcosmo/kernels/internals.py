@@ -37,21 +37,16 @@ _thread = threading.local()
 class _PartLibrary(codegen.JITCodeLibrary):
     """LLVM code that will only ever be linked into programs."""
 
+    inline = False
+
     def _optimize_final_module(self) -> None:
-        pass
+        # References to an array that are still counted would keep a caller's loop scalar. Numba can drop the counting
+        # only once the part's own callees are inlined, and in the program that comes too late.
+        if self.inline and any(_counts_references(function) for function in self._final_module.functions):
+            super()._optimize_final_module()
 
     def _finalize_final_module(self) -> None:
         self._finalized = True
-
-
-class _InlinedLibrary(_PartLibrary):
-    """Numba's own `forceinline` is inherited, so each of its helpers would be compiled both with it and without."""
-
-    def add_ir_module(self, module: Any) -> None:
-        for function in module.functions:
-            if not function.is_declaration and function.name.startswith("_ZN"):
-                function.attributes.add("alwaysinline")
-        super().add_ir_module(module)
 
 
 class _ProgramLibrary(codegen.JITCodeLibrary):
@@ -66,24 +61,18 @@ class _ProgramLibrary(codegen.JITCodeLibrary):
 
 
 class _PartPipeline(compiler.Compiler):
-    library_class = _PartLibrary
-
     def __init__(self, typing_context: Any, context: Any, library: Any, *others: Any) -> None:
-        super().__init__(typing_context, context, self.library_class(context.codegen(), "part"), *others)
+        super().__init__(typing_context, context, _PartLibrary(context.codegen(), "part"), *others)
         self.state.flags.no_compile = True
-
-
-class _InlinedPipeline(_PartPipeline):
-    library_class = _InlinedLibrary
+        self.state.library.inline = self.state.flags.forceinline
 
 
 class _Part(CPUDispatcher):
     """A kernel as other kernels see it."""
 
     def __init__(self, function: Callable[..., Any], options: dict[str, Any]) -> None:
-        pipeline = _InlinedPipeline if options.get("forceinline") else _PartPipeline
-        options = options | {"forceinline": False, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
-        super().__init__(function, {}, options, pipeline)
+        options = options | {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+        super().__init__(function, {}, options, _PartPipeline)
 
     def get_call_template(self, args: Any, kws: Any) -> Any:
         # Else every constant that is passed would get a part of its own.
@@ -214,6 +203,10 @@ def _compiling() -> Iterator[None]:
             gc.enable()
 
 
+def _counts_references(function: Any) -> bool:
+    return function.name.startswith("_ZN") and "@NRT_incref(" in str(function)
+
+
 def _any_number(kind: Any) -> Any:
     return kind.literal_type if isinstance(kind, types.IntegerLiteral | types.BooleanLiteral) else kind
 
@@ -241,6 +234,16 @@ ENTRY = types.float64(types.intp, types.intp)
 def address_of(function: Any, signature: Any = ENTRY) -> int:
     """The address at which C can call a jitted function."""
     return types.CompileResultWAP(function.get_compile_result(signature)).__wrapper_address__()
+
+
+def result_type(function: Any, *arguments: Any) -> Any:
+    """The Numba type of what a jitted function returns for arguments of these types."""
+    return types.Dispatcher(function).get_call_type(function.typingctx, arguments, {}).return_type
+
+
+def has_option(function: Any, name: str) -> bool:
+    """Whether a jitted function was given an option such as parallel=True."""
+    return bool(function.targetoptions.get(name))
 
 
 def reinterpret(value: Any) -> Any:

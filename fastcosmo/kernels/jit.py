@@ -41,7 +41,7 @@ def kernel(function: F, **overrides: Any) -> F:
 
 
 def inline(function: F) -> F:
-    """A scalar helper that is pasted into its callers, so that their loops still vectorise."""
+    """A scalar helper that is pasted into its callers, so that their loops still vectorise. Its callees must be too."""
     return kernel(function, forceinline=True)
 
 

@@ -10,6 +10,7 @@ import numpy as np
 from numba import types
 
 from ...checks import Floats
+from ..internals import result_type
 from .link import park
 
 
@@ -37,5 +38,4 @@ def mock_loop(simulate: Callable[..., Any], ratio_address: int) -> Callable[...,
 def mock_type(simulate: Any) -> Any:
     """The Numba type of what a jitted `simulate` returns."""
     arguments = types.float64[::1], types.NumPyRandomGeneratorType("NumPyRandomGeneratorType")
-    signature: Any = types.Dispatcher(simulate).get_call_type(simulate.typingctx, arguments, {})
-    return signature.return_type
+    return result_type(simulate, *arguments)
