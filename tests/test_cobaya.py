@@ -122,7 +122,7 @@ def test_a_default_chain_recovers_a_slope_that_errors_flatten_and_a_trend(tmp_pa
 
 def test_two_candles_and_groups_in_one_run(data_folder):
     info = run_of(QUASAR, groups="group", covariates=["photon_index"])
-    info["likelihood"][CANDLE] = {"catalog": "hii", "covariate_scatter": True}
+    info["likelihood"]["galaxies"] = {"class": CANDLE, "catalog": "hii", "covariate_scatter": True}
     model = cobaya.get_model(info)
     assert {"qso_offset_4", "qso_gamma_photon_index", "hii_delta_x"} < set(model.parameterization.sampled_params())
     assert np.isfinite(model.logpost(model.prior.reference(random_state=np.random.default_rng(1))))

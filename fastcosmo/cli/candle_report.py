@@ -33,11 +33,8 @@ class CandleReport(Report):
         self.draw(f"{self.kind}_fig3_residuals", "residuals", calibration)
 
     def add(self, name: str, result: Any, heading: str = "", remarks: Sequence[str] = ()) -> None:
-        """Some results count any candles as `n_quasars`. In the JSON only quasars go by that name."""
         super().add(name, result, heading, remarks)
-        numbers = self.numbers[name]
-        if "n_quasars" in numbers:
-            numbers["n_candles"] = numbers["n_quasars"] if self.kind == "quasars" else numbers.pop("n_quasars")
+        self._count_candles(self.numbers[name])
 
     def add_diagram(self, diagram: HubbleDiagram) -> None:
         self.results["hubble_diagram"] = diagram
@@ -53,11 +50,11 @@ class CandleReport(Report):
         self.numbers["parameters"] |= {name: vars(fit[name]) for name in own}
 
         def omega_m() -> Any:
-            fits = {f"{self.expansion.label} alone": alone()} if self.probes else {}
+            fits: dict[str, Any] = {f"{self.expansion.label} alone": alone()} if self.probes else {}
             fits[f"with all {len(self.candles):,} {self.noun}"] = fit
             if (inside := self.results.get("cosmology_inside")) is not None:
                 z_max = self.expansion.z_max
-                fits[f"with the {(self.candles.z <= z_max).sum():,} at z ≤ {z_max:.3g}"] = inside  # type: ignore[assignment]
+                fits[f"with the {(self.candles.z <= z_max).sum():,} at z ≤ {z_max:.3g}"] = inside
             return fc.plots.omega_m_posteriors(fits)
 
         self.figures[f"{self.kind}_fig4_omega_m"] = omega_m
@@ -89,6 +86,7 @@ class CandleReport(Report):
 
     def add_bins(self, bins: Any) -> None:
         self.add("redshift_bins", bins)
+        self._count_candles(self.numbers["redshift_bins"]["bins"])
         self.draw(f"{self.kind}_redshift_bins", "redshift_bins", bins, self.calibration)
 
     def add_correlation(self, test: Any) -> None:
@@ -108,6 +106,11 @@ class CandleReport(Report):
         self.add("joint", fit, heading, [f"against flat ΛCDM: {history.bayes_factor()}"])
         self.numbers["joint"]["expansion"] = history.summary()
         self.draw(f"{self.kind}_joint", "expansion_history", history)
+
+    def _count_candles(self, numbers: dict[str, Any]) -> None:
+        """Some results count any candles as `n_quasars`. In the JSON only quasars go by that name."""
+        if "n_quasars" in numbers:
+            numbers["n_candles"] = numbers["n_quasars"] if self.kind == "quasars" else numbers.pop("n_quasars")
 
 
 def _exported(diagram: HubbleDiagram) -> str:

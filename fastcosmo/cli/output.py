@@ -91,10 +91,10 @@ def _contents(report: Report, progress: bool) -> dict[str, bytes]:
         for stem, draw in report.figures.items():
             with report.attempt(f"the figure {stem}"):
                 figure = draw()
-                figure.set_layout_engine("none")  # It is laid out already, and that takes longer than drawing.
                 for suffix, metadata in ("png", None), ("pdf", {"CreationDate": None}):
                     figure.savefig(buffer := io.BytesIO(), format=suffix, dpi=300, metadata=metadata)
                     contents[f"{stem}.{suffix}"] = buffer.getvalue()
+                    figure.set_layout_engine("none")  # The PDF keeps that layout, which takes longer than drawing.
             advance(1)
     return contents
 
