@@ -43,7 +43,7 @@ def integrate(combined: Combined, sampling: Sampling, seed: int) -> Solution:
         samples=samples,
         log_integral=table.log_integral,
         log_integral_error=0.0,
-        profile_interval=scan.interval(best),
+        profile_interval=scan.interval(best) if sampling.relations else None,
     )
 
 

@@ -22,7 +22,10 @@ METHODS = ("auto", "emcee")
 
 @dataclass(frozen=True)
 class Sampling:
-    """How to sample a posterior. `max_steps` limits emcee alone. Without `relations`, the candles' are not drawn."""
+    """How to sample a posterior. `max_steps` limits emcee alone.
+
+    Without `relations`, the candles' are neither drawn nor profiled, and there is no `profile_interval`.
+    """
 
     method: str = "auto"
     effective_size: int = EFFECTIVE_SIZE

@@ -61,7 +61,7 @@ def draw(combined: Combined, sampling: Sampling, seed: int) -> Solution:
         samples=Samples.of(samples, size, converged),
         log_integral=log_integral,
         log_integral_error=error,
-        profile_interval=_interval(combined, best) if len(combined.model.names) == 1 else None,
+        profile_interval=_interval(combined, best) if len(combined.model.names) == 1 and sampling.relations else None,
     )
 
 
