@@ -4,20 +4,20 @@
 cdef double RISE = 1e-5
 
 
-cdef inline Probe probe(Problem* problem, Fit* fit, int i, double offset) noexcept nogil:
+cdef inline Nudge nudge(Problem* problem, Fit* fit, int i, double offset) noexcept nogil:
     centre = fit.params[i]
     fit.params[i] = centre + offset
     offset = fit.params[i] - centre  # As it was rounded.
     rise = evaluate(problem, fit.params) - fit.chi2
     fit.params[i] = centre
-    return Probe(offset=offset, rise=rise)
+    return Nudge(offset=offset, rise=rise)
 
 
 cdef inline bint has_room(Axis* axis, double value) noexcept nogil:
     return axis.lower_wall <= value <= axis.upper_wall
 
 
-cdef void probe_twice(Problem* problem, Fit* fit, Axis* axis, double step) noexcept nogil:
+cdef void nudge_twice(Problem* problem, Fit* fit, Axis* axis, double step) noexcept nogil:
     """Step both ways, or twice the same way next to a bound or an undefined region."""
     centre = fit.params[axis.index]
     axis.lower_wall = axis.lower_bound
@@ -27,13 +27,13 @@ cdef void probe_twice(Problem* problem, Fit* fit, Axis* axis, double step) noexc
         first = step if centre + step <= axis.upper_wall else -step
         second = -first if has_room(axis, centre - first) else 2 * first
         if not (has_room(axis, centre + first) and has_room(axis, centre + second)):
-            axis.probes[0] = Probe(offset=first, rise=INFINITY)
-            axis.probes[1] = Probe(offset=second, rise=INFINITY)
+            axis.nudges[0] = Nudge(offset=first, rise=INFINITY)
+            axis.nudges[1] = Nudge(offset=second, rise=INFINITY)
             return
-        axis.probes[0] = probe(problem, fit, axis.index, first)
-        axis.probes[1] = probe(problem, fit, axis.index, second)
-        first_undefined = axis.probes[0].rise == INFINITY
-        second_undefined = axis.probes[1].rise == INFINITY
+        axis.nudges[0] = nudge(problem, fit, axis.index, first)
+        axis.nudges[1] = nudge(problem, fit, axis.index, second)
+        first_undefined = axis.nudges[0].rise == INFINITY
+        second_undefined = axis.nudges[1].rise == INFINITY
         if first * second > 0 or first_undefined == second_undefined:
             return
         if (first if first_undefined else second) > 0:
@@ -43,9 +43,9 @@ cdef void probe_twice(Problem* problem, Fit* fit, Axis* axis, double step) noexc
 
 
 cdef double fit_parabola(Axis* axis, double step, double chi2) noexcept nogil:
-    """Set the slope and the curvature from the probes. Returns the change in the cost by which a step is judged."""
-    first = axis.probes[0]
-    second = axis.probes[1]
+    """Set the slope and the curvature from the nudges. Returns the change in the cost by which a step is judged."""
+    first = axis.nudges[0]
+    second = axis.nudges[1]
     axis.curvature = 2 * (first.rise / first.offset - second.rise / second.offset) / (first.offset - second.offset)
     axis.slope = first.rise / first.offset - axis.curvature * first.offset / 2
     if not (isfinite(axis.curvature) and isfinite(axis.slope)):
@@ -68,7 +68,7 @@ cdef void differentiate_along(Problem* problem, Fit* fit, Axis* axis) noexcept n
     change = 0.0
     for _ in range(100):
         step = clip(step, least, most)
-        probe_twice(problem, fit, axis, step)
+        nudge_twice(problem, fit, axis, step)
         change = fit_parabola(axis, step, fit.chi2)
         if goal / 10 < change < goal * 10 or most < 2 * least:
             break
@@ -107,16 +107,16 @@ cdef bint is_smooth(Problem* problem, Fit* fit, int count) noexcept nogil:
     for k in range(count):
         axis = &problem.axes[k]
         centre = fit.params[axis.index]
-        step = 8 * fabs(axis.probes[0].offset)
+        step = 8 * fabs(axis.nudges[0].offset)
         if axis.curvature > 0 and axis.lower_bound <= centre - step and centre + step <= axis.upper_bound:
-            bend = probe(problem, fit, axis.index, -step).rise + probe(problem, fit, axis.index, step).rise
+            bend = nudge(problem, fit, axis.index, -step).rise + nudge(problem, fit, axis.index, step).rise
             if bend < 0.3 * axis.curvature * step * step:
                 return False
     return True
 
 
 cdef double mixed_derivative(Problem* problem, Fit* fit, Axis* one, Axis* other) noexcept nogil:
-    """From the two corners that the axes' probes span."""
+    """From the two corners that the axes' nudges span."""
     if one.scale == 0 or other.scale == 0:
         return 0.0
     one_centre = fit.params[one.index]
@@ -124,8 +124,8 @@ cdef double mixed_derivative(Problem* problem, Fit* fit, Axis* one, Axis* other)
     total = 0.0
     corners = 0
     for side in range(2):
-        along = one.probes[side]
-        across = other.probes[side]
+        along = one.nudges[side]
+        across = other.nudges[side]
         fit.params[one.index] = one_centre + along.offset
         fit.params[other.index] = other_centre + across.offset
         rise = evaluate(problem, fit.params) - fit.chi2
@@ -139,7 +139,7 @@ cdef double mixed_derivative(Problem* problem, Fit* fit, Axis* one, Axis* other)
 
 
 cdef void measure_hessian(Problem* problem, Fit* fit, int count) noexcept nogil:
-    """Just after `differentiate`, whose probes it reuses."""
+    """Just after `differentiate`, whose nudges it reuses."""
     for k in range(count):
         one = &problem.axes[k]
         fit.hessian[one.index][one.index] = one.curvature

@@ -45,7 +45,7 @@ cdef struct FitList:
 
 
 # A step along one axis, and how much the cost rose.
-cdef struct Probe:
+cdef struct Nudge:
     double offset
     double rise
 
@@ -58,7 +58,7 @@ cdef struct Axis:
     # The bounds, drawn in to the point itself on a side where the cost is undefined.
     double lower_wall
     double upper_wall
-    Probe[2] probes
+    Nudge[2] nudges
     double slope
     double last_slope
     double curvature

@@ -54,7 +54,7 @@ cdef double aim_in_bowl(Problem* problem, Fit* fit, Bowl* bowl) noexcept nogil:
         axes[k].origin = fit.params[axes[k].index]
         if axes[k].origin + bowl.steps[k] > axes[k].upper_bound:
             return NAN
-        ahead = probe(problem, fit, axes[k].index, bowl.steps[k])
+        ahead = nudge(problem, fit, axes[k].index, bowl.steps[k])
         slopes[k] = ahead.rise / ahead.offset - bowl.curvatures[k] * ahead.offset / 2
     gain = 0.0
     for k in range(bowl.count):

@@ -153,7 +153,9 @@ cdef void follow_valley(Problem* problem, Trace* trace, Fit* fit) noexcept nogil
     grow(problem, trace)
     if fit.params[scanned] == best.params[scanned] and fit.chi2 == best.chi2:
         return
-    if fit.chi2 < best.chi2 + CEILING:
+    # A fit that lies above the curve is no node of it, and nor is one that stalled on its way to a known minimum.
+    margin = LEVEL if fit.converged else -LEVEL
+    if fit.chi2 < min(best.chi2 + CEILING, value_at(&trace.nodes.curve, fit.params[scanned]) + margin):
         insert_minimum(trace, fit)
     sweep(problem, trace.nodes, fit, best.chi2 + CEILING)
 
