@@ -13,8 +13,8 @@ TESTS = Path(__file__).parent
 # Prints a result, and how many kernels had to be compiled for it.
 SOLVE = """
 import numpy as np
-from fastcosmo.kernels.elementary import factorise
-print(round(factorise(np.exp(2) * np.eye(1), 1), 9), len(factorise.stats.cache_misses))
+from fastcosmo.kernels.elementary import dot
+print(dot(np.ones(2), np.full(2, 0.5)), len(dot.stats.cache_misses))
 """
 
 
@@ -120,10 +120,10 @@ def test_the_elementary_tests_pass_with_the_jit_off():
 def test_bounds_checks_see_a_bad_index_and_a_write_to_a_read_only_array(tmp_path):
     script = """
 import numpy as np, numba, pytest
-from fastcosmo.kernels.elementary import solve_lower
+from fastcosmo.kernels.elementary import subtract
 with pytest.raises(IndexError):
-    solve_lower(np.eye(2), np.ones(2), 3)
+    subtract(np.ones(3), 1.0, np.ones(2))
 with pytest.raises(numba.TypingError, match="readonly"):
-    solve_lower(np.eye(2), np.broadcast_to(1.0, 2), 2)
+    subtract(np.broadcast_to(1.0, 2), 1.0, np.ones(2))
 """
     python("-c", script, NUMBA_CACHE_DIR=tmp_path, NUMBA_BOUNDSCHECK=1)

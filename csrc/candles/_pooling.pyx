@@ -5,7 +5,7 @@ import math
 
 import numpy as np
 
-from libc.math cimport INFINITY, M_LN2, M_LOG2E, M_PI, asinh, cos, expm1, fabs, log, sqrt
+from libc.math cimport INFINITY, M_LN2, M_LOG2E, M_PI, NAN, asinh, cos, expm1, fabs, log, sqrt
 from libc.stdint cimport int64_t, uint64_t
 from libc.string cimport memcpy
 
@@ -14,5 +14,8 @@ include "rows.pxi"
 include "tiles.pxi"
 include "contraction.pxi"
 include "representatives.pxi"
+include "cholesky.pxi"
+include "regression.pxi"
+include "shared.pxi"
 include "integration.pxi"
 include "sampling.pxi"

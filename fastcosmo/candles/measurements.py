@@ -12,7 +12,7 @@ import numpy as np
 
 from ..checks import Floats
 from ..errors import InputError
-from ..kernels.candles.regression import regress
+from ..kernels.candles._pooling import regress
 from ..kernels.expansion.nodes import Indices
 
 _DEGREE = 3  # Of μ, a polynomial in ln z.

@@ -6,7 +6,7 @@ import numpy as np
 
 from ..checks import Floats
 from ..errors import InputError
-from ..kernels.candles.regression import regress
+from ..kernels.candles._pooling import regress
 from ..kernels.candles.representatives import choose, expand
 from ..kernels.candles.sums import accumulate
 from .design import Design

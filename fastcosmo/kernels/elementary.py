@@ -72,39 +72,6 @@ def matmul(left: Floats, right: Floats) -> Floats:
     return out
 
 
-@kernel
-def factorise(matrix: Floats, size: int) -> float:
-    """Overwrite the lower triangle of the leading size × size block with its Cholesky factor L. Returns ln |L|."""
-    log_determinant = 0.0
-    for i in range(size):
-        for j in range(i + 1):
-            rest = matrix[i, j]
-            for k in range(j):
-                rest -= matrix[i, k] * matrix[j, k]
-            matrix[i, j] = rest / matrix[j, j] if j < i else np.sqrt(rest)
-        log_determinant += np.log(matrix[i, i])
-    return log_determinant
-
-
-@kernel
-def solve_lower(factor: Floats, vector: Floats, size: int) -> None:
-    """vector ← L⁻¹ vector."""
-    for i in range(size):
-        rest = vector[i]
-        for k in range(i):
-            rest -= factor[i, k] * vector[k]
-        vector[i] = rest / factor[i, i]
-
-
-@kernel
-def solve_upper(factor: Floats, vector: Floats, size: int) -> None:
-    """vector ← L⁻ᵀ vector."""
-    for i in range(size - 1, -1, -1):
-        solved = vector[i] = vector[i] / factor[i, i]
-        for k in range(i):
-            vector[k] -= factor[i, k] * solved
-
-
 @inline
 def subtract(row: Floats, multiple: float, other: Floats) -> None:
     for i in range(len(row)):

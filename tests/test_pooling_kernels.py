@@ -1,0 +1,53 @@
+"""The set-up of a pooled calibration against plain NumPy. test_calibration.py tests the integrals themselves."""
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+
+from fastcosmo.kernels.candles import _pooling as kernels
+
+
+@pytest.mark.parametrize(("size", "terms"), [(15, 2), (501, 4)])
+def test_regress_stops_at_the_weighted_fit_and_the_likeliest_scatter(size, terms):
+    rng = np.random.default_rng(size)
+    design, (y_variance, x_variance) = rng.normal(size=(terms, size)), rng.uniform(0, 0.05, (2, size))
+    y = design.sum(axis=0) + rng.normal(0, 0.5, size)
+    columns, coefficients, weights = np.array([y, *design]), np.empty(terms), np.empty(size)
+    delta2, error = kernels.regress(columns, y_variance, x_variance, coefficients, weights)
+    assert_allclose(columns[0], y - coefficients @ design, atol=1e-12)
+    assert_allclose(weights, 1 / (y_variance + coefficients[0] ** 2 * x_variance + delta2))
+    normal = design * weights @ design.T
+    step = np.linalg.solve(normal, design * weights @ columns[0])
+    assert step @ normal @ step < 1e-3
+    assert error == pytest.approx(np.sqrt(2 / np.sum(weights**2)), rel=0.02)
+    assert abs(np.sum(weights**2 * columns[0] ** 2 - weights) / np.sum(weights**2)) < 0.03 * error
+    twice = np.array([y, design[0], design[0]])
+    assert np.isnan(kernels.regress(twice, y_variance, x_variance, np.empty(2), weights)).all()
+
+
+@pytest.mark.parametrize("width", [4, 32, 44, 128])
+def test_contract_is_a_linear_and_a_banded_quadratic_form(width):
+    rng, nodes = np.random.default_rng(width), 9
+    linear, band, blocks = (rng.normal(size=shape) for shape in ((nodes, 3, 5), (nodes, 4, 5), (2, nodes, width)))
+    table = np.empty((2, 4, 5, width))
+    kernels.contract(linear, band, blocks, table)
+    assert_allclose(table[:, :3], np.einsum("jcr,bjm->bcrm", linear, blocks), atol=1e-12)
+    squares = sum(
+        np.einsum("jr,bjm->brm", band[: nodes - k, k], blocks[:, : nodes - k] * blocks[:, k:]) for k in range(4)
+    )
+    assert_allclose(table[:, 3], squares, atol=1e-12)
+
+
+@pytest.mark.parametrize("size", [3, 300, 5000])
+def test_the_representatives_give_every_candles_weight(size):
+    rng = np.random.default_rng(size)
+    y_variance, x_variance = rng.uniform(0, 0.1, (2, size))
+    box = np.array([[0.2, 0.4, 0.6], [0.03, 0.05, 0.08]])
+    chosen, pivots, factors, reached = kernels.choose(y_variance, x_variance, box, 1e-4)
+    counts = np.zeros(len(factors))
+    weights, constant = kernels.expand(y_variance, x_variance, box, chosen, pivots, factors, counts)
+    assert reached
+    for gamma2, delta2 in rng.uniform(box[:, 0], box[:, 2], (5, 2)):
+        exact, few = y_variance + gamma2 * x_variance + delta2, chosen[0] + gamma2 * chosen[1] + delta2
+        assert np.abs(weights @ (1 / few) * exact - 1).sum() < 1e-4
+        assert constant + counts @ np.log(few) == pytest.approx(np.log(exact).sum(), abs=1e-4)
