@@ -113,12 +113,14 @@ class Candles(Catalog):
         y_power: float | None = None,
         x_power: float | Sequence[float] | None = None,
         extra: bool = True,
+        simulated: bool = False,
         **options: Unpack[Options],
     ) -> Self:
         """Read a file, or a pandas, astropy or Arrow table. `reading.Options` lists the other options.
 
         `kind` is "quasars", "bursts", "hii", or "candles" for a table of y and x, to which the two powers apply.
         By default the headers decide. The table's other columns are kept in `extra`, unless that is False.
+        `simulated` says that the table is a mock, so that its results are labelled.
         """
         powers = {name: value for name, value in (("y_power", y_power), ("x_power", x_power)) if value is not None}
         kinds = KINDS if cls is Candles else {cls.kind: cls}
@@ -137,7 +139,7 @@ class Candles(Catalog):
             defaults = {"y_power": "2, as for a flux", "x_power": "0, as for what needs no distance"}
             found.notes += [f"{name} is taken as {text}" for name, text in defaults.items() if name not in powers]
         try:
-            return cast(Self, chosen(**fields, extra=found.extra, notes=tuple(found.notes)))
+            return cast(Self, chosen(**fields, extra=found.extra, simulated=simulated, notes=tuple(found.notes)))
         except InputError as error:
             raise InputError(f"{found.origin}: {str(error).removesuffix(screening.WAY_OUT)}") from None
 
