@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 
 import fastcosmo as fc
+from fastcosmo.candles.oddities import find_oddities
 
 
 @pytest.mark.parametrize("truth", audit_mocks.TRUTHS)
@@ -28,6 +29,12 @@ def test_an_audit_of_bursts_reports_whole(mock_expansion, tmp_path, set_threads,
         assert json.dumps(again.summary(), allow_nan=False) == json.dumps(report.summary())
     fixed = fc.audit(bursts, fc.simulate.log_distance(bursts.z)[None], seed=1)
     assert fixed.summary()["explanations"]["plain"]["omega_m"] is None and "none" in repr(fixed)
+
+
+def test_a_flux_limit_is_not_taken_for_a_varying_scatter(mock_expansion):
+    quasars = fc.simulate.quasars(1500, flux_limit=-31.4, limit_width=0.1, seed=1)
+    fit = fc.calibrate(quasars, mock_expansion, flux_limit="fit", effective_size=500, seed=1)
+    assert not any(each.found for each in find_oddities({"a flux limit": fit}, quasars, None))
 
 
 def test_oddities_are_found(mock_expansion):

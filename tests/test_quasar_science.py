@@ -201,6 +201,7 @@ def best_at(calibration, **options):
 def test_the_audit_cannot_choose_among_three(lusso, pantheon_expansion):
     report = fc.audit(lusso, pantheon_expansion, seed=1)
     assert report.survivors == ["drift", "flux_limit", "covariate_scatter"] and report["plain"].is_limit
-    assert [each.name for each in report.oddities if each.found] == ["heavy tails", "varying scatter"]
+    assert [each.name for each in report.oddities if each.found] == ["heavy tails"]
+    assert "with a drift" in report.oddities[1].caveat
     assert report["plain"].log_bayes_factor > 5 and all(report[name].log_bayes_factor < 1 for name in report.survivors)
     assert "γ from 0.58 to 0.72" in report.verdict

@@ -62,6 +62,14 @@ def test_a_term_that_is_not_there_is_not_invented(form, mock_quasars, mock_expan
     assert mock_calibration.notes == []
 
 
+def test_a_known_limit_that_leaves_a_trend_does_not_pass_it_on(mock_expansion):
+    quasars = mock(mock_candles.DRIFT)
+    fit = fc.calibrate(quasars, mock_expansion, flux_limit=-34, limit_width=0, **QUICK)
+    diagram = fit.hubble_diagram(quasars)
+    assert "residuals trend with redshift" in repr(fit) and "beta_z" in diagram.relation.names
+    assert "beta_z" in fc.fit_cosmology(diagram, effective_size=200, seed=1)
+
+
 def test_degenerate_terms_are_named(mock_expansion):
     fit = fc.calibrate(mock(mock_candles.DRIFT), mock_expansion, evolve=["beta"], covariate_scatter=True, **QUICK)
     assert fit.converged and "degenerate: drift, scatter in the covariate" in fit.notes[-1]

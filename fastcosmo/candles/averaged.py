@@ -16,7 +16,7 @@ from .design import Design
 from .draws import DistanceDraws, Distances, pair
 from .form import Form
 from .relation import Relation
-from .tables import FirstFit, Tables, make_box, tabulate_sums
+from .tables import FirstFit, WeightedSums, make_box, tabulate_sums
 
 # The fast path's box: at least this far from the best fit, which is 15σ and more for the published sample.
 _GAMMA_REACH = 0.2
@@ -139,7 +139,7 @@ def _build_tables(design: Design, draws: DistanceDraws, log_weights: Floats) -> 
     return exact, Fast(box, tables.chosen, tables.counts, tables.constant, tables.gram, mixing, rows)
 
 
-def _compress(tables: Tables, gamma0: float, budget: float) -> tuple[Floats, Floats]:
+def _compress(tables: WeightedSums, gamma0: float, budget: float) -> tuple[Floats, Floats]:
     """Factor the table as mixingᵀ · rows. Across the box the draws' shares of ln L span far fewer rows than it has."""
     (gamma_low, _, gamma_high), (delta_low, _, delta_high) = np.sqrt(tables.box)
     points = (1 - np.cos(np.linspace(0, np.pi, 13))) / 2

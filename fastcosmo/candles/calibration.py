@@ -14,20 +14,17 @@ from .. import checks
 from ..catalogs import Candles
 from ..checks import Floats
 from ..errors import InputError
-from ..expansion.flat import flat_shapes
 from ..expansion.reconstruction import Reconstruction
 from ..inference.chains import EFFECTIVE_SIZE, MAX_STEPS
 from ..inference.posterior import QUANTILES, Estimate, Posterior
-from ..kernels.expansion.nodes import Indices
-from ..probes.nodes import Grid, base_distance
 from ..records import Provenance
 from .anchor import Anchor
+from .application import Applied, apply
 from .design import Design, Linearised
 from .diagram import FEWEST_DRAWS, HubbleDiagram, counts
 from .draws import DistanceDraws, Distances, origin, pair
-from .findings import term_notes, trend_note
-from .form import LIMITS, Form, check_candles, check_form, parse_form
-from .matching import shared_rows
+from .findings import cosmology_form, term_notes, trend_note
+from .form import LIMITS, Form, check_candles, parse_form
 from .peaks import best_fit
 from .pooling import Sampling, pool
 from .relation import PLAIN, Relation
@@ -103,7 +100,7 @@ class Calibration(Posterior):
 
     def design(self, candles: Candles | None = None) -> Design:
         """The relation at the mean distances, over these candles or else the calibrating ones."""
-        return self._design(self.relation, self.candles if candles is None else candles)[0]
+        return self._applied(self.relation, self.candles if candles is None else candles).design
 
     def linearise(self, candles: Candles | None = None) -> Linearised:
         """The relation at its fit and at the mean distances, for these candles or else the calibrating ones."""
@@ -132,7 +129,9 @@ class Calibration(Posterior):
 
     def anchor(self, trend: bool) -> Anchor:
         """The relation's fit and errors, with a term for a trend in redshift if one is asked for and it has none."""
-        form = self.relation.form.for_cosmology(trend)
+        return self._anchor_of(cosmology_form(self.relation.form, self.candles, trend))
+
+    def _anchor_of(self, form: Form) -> Anchor:
         if form not in self._anchors:
             design, own = Design.of(form, self.candles, self.mean_distance), form == self.relation.form
             self._anchors[form] = Anchor.of(design, self._draws, self.pivoted if own else None)
@@ -147,7 +146,7 @@ class Calibration(Posterior):
         if self.joint:
             raise InputError("a joint fit's distances already hold the candles; use its `expansion`, or `calibrate`")
         anchor, provenance = self.anchor(trend), self.origin_with(candles)
-        design, candles, rows = self._design(anchor.relation, candles)
+        design, candles, calibrated = self._applied(anchor.relation, candles)
         linear = design.linearise(anchor.pivoted)
         if np.abs(linear.lever).min() < 1e-3 or np.ptp(np.sign(linear.lever)):
             raise InputError(f"among these {candles.noun} the relation's slope cancels the distance, so they give none")
@@ -163,7 +162,7 @@ class Calibration(Posterior):
             log_distance=design.distances - residual / linear.lever,
             log_distance_err=linear.error / np.abs(linear.lever),
             jacobian=linear.terms / linear.lever,
-            calibrated=rows >= 0,
+            calibrated=calibrated,
             noise_covariance=anchor.noise_covariance,
             distance_covariance=anchor.distance_covariance,
             draws=anchor.draws,
@@ -209,10 +208,10 @@ class Calibration(Posterior):
     @cached_property
     def _findings(self) -> list[str]:
         form = self.relation.form
-        if form.trend_terms:
+        if form.fitted_trend_terms:
             return term_notes(form, self.candles, self.mean_distance)
         try:
-            return list(trend_note(self.anchor(trend=True), self.candles.noun, marginalised=False))
+            return list(trend_note(self._anchor_of(form.having("drift")), self.candles.noun, marginalised=False))
         except InputError:  # Too few objects or redshifts to show a trend.
             return []
 
@@ -229,54 +228,8 @@ class Calibration(Posterior):
             )
         return pair(self.candles, self.expansion, extrapolate=True)[1]
 
-    def _design(self, relation: Relation, candles: Candles) -> tuple[Design, Candles, Indices]:
-        """The design over any candles, those candles with their flux limits, and each one's row among the calibrators.
-
-        A calibrating object keeps the very numbers that calibrated, and only others get a latent form of their own.
-        """
-        check_candles(candles)
-        observed = relation.measure(self.candles)
-        own = Design.over(relation, observed, self.mean_distance, candles.noun)
-        if candles is self.candles:
-            return own, candles, np.arange(len(candles))
-        if len(candles.covariates) != len(relation.slopes):
-            raise InputError(f"these {candles.noun} have other covariates than the calibrated ones")
-        rows = shared_rows(candles, self.candles)
-        candles = self._with_limits(candles, rows)
-        check_form(relation.form, candles)
-        others, count = np.flatnonzero(rows < 0), len(own)
-        distances = np.concatenate([self.mean_distance, self._distances_at(candles.z[others])])
-        union = Design.over(relation, observed.joined(relation.measure(candles).take(others)), distances, candles.noun)
-        measurements = own.measurements.joined(union.measurements.take(count + np.arange(len(others))))
-        places = np.where(rows < 0, count + np.cumsum(rows < 0) - 1, rows)
-        if not np.array_equal(measurements.z[places], candles.z):
-            candles = replace(candles, z=measurements.z[places])
-        return Design(relation, measurements.take(places), distances[places], candles.noun), candles, rows
-
-    def _distances_at(self, z: Floats) -> Floats:
-        """The mean over the draws of log10(D_L·H0), extrapolated where need be."""
-        if not len(z):
-            return z
-        if self.expansion is not None:
-            return self.expansion.mean_log_distance(z)
-        # An array of draws says nothing of other redshifts. Follow its offset from a standard model there.
-        both = np.concatenate([self.candles.z, z])
-        grid, order = Grid(both.max()), np.argsort(self.candles.z)
-        standard = grid.evaluate(flat_shapes(grid, np.array([0.3])), both, base_distance(both))[0]
-        offsets = self.mean_distance - standard[: self.n_candles]
-        return standard[self.n_candles :] + np.interp(z, self.candles.z[order], offsets[order])
-
-    def _with_limits(self, candles: Candles, rows: Indices) -> Candles:
-        """The candles with the flux limits that `calibrate` was given for each of them."""
-        if self.relation.form.limit_column != LIMITS or LIMITS in candles.extra:
-            return candles
-        limits = np.where(rows >= 0, self.candles.extra[LIMITS][rows], np.nan)
-        if self.left_out is not None:
-            beyond = shared_rows(candles, self.left_out)
-            limits = np.where(beyond >= 0, self.left_out.extra[LIMITS][beyond], limits)
-        if np.isnan(limits).any():
-            raise InputError(f"row {np.isnan(limits).argmax()} has no known flux limit; give them in extra[{LIMITS!r}]")
-        return replace(candles, extra=candles.extra | {LIMITS: limits})
+    def _applied(self, relation: Relation, candles: Candles) -> Applied:
+        return apply(relation, candles, self.candles, self.mean_distance, self.expansion, self.left_out)
 
 
 def calibrate(
@@ -355,7 +308,7 @@ def calibrate_on(
         cautions.append(f"{draws.count} draws give only a rough share of the error to the distances")
     if expansion is None:
         anchors.append(Anchor.of(design, draws, relation.shear(1) @ found.mean))
-        if not form.trend_terms:
+        if not form.fitted_trend_terms:
             with suppress(InputError):  # Too few objects or redshifts, which only a diagram has to say.
                 anchors.append(Anchor.of(Design.of(form.having("drift"), candles, draws.mean), draws))
     return Calibration(

@@ -11,6 +11,7 @@ from ..catalogs import Candles
 from ..catalogs.limits import MAX_DRAWS
 from ..checks import Floats
 from ..errors import InputError
+from ..expansion.flat import flat_shapes
 from ..expansion.reconstruction import Reconstruction
 from ..kernels.candles.sums import BLOCK, accumulate, contract, in_blocks
 from ..kernels.expansion.nodes import Indices, interpolate
@@ -93,6 +94,12 @@ class DistanceDraws:
         accumulate(weights[:, None], columns, self.first, stencil, 0, gram, linear, band)
         by_draw = self.table(linear, band).transpose(1, 2, 0, 3).reshape(len(columns) + 1, -1)[:, : self.count]
         return np.where(np.tri(len(columns), dtype=bool), gram[..., 0], gram[..., 0].T), by_draw
+
+
+def standard_distances(z: Floats) -> Floats:
+    """log10(D_L·H0) in flat ΛCDM with Ωm = 0.3, for where any likely smooth curve will do."""
+    grid = Grid(float(z.max()))
+    return grid.evaluate(flat_shapes(grid, np.array([0.3])), z, base_distance(z))[0]
 
 
 def pair(candles: Candles, distances: Distances, extrapolate: bool) -> tuple[Candles, DistanceDraws]:

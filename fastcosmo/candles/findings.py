@@ -4,13 +4,29 @@ from ..catalogs import Candles
 from ..checks import Floats
 from .anchor import Anchor
 from .design import Design
-from .form import FIT, Form
+from .draws import DistanceDraws, standard_distances
+from .form import Form, check_flag
 from .peaks import best_fit
 
 TREND_SIGMAS = 3.0
 # Mocks with no such term pass this in about one case in 200.
 _NEEDED_CHI2 = 9.0
 TERMS = {"drift": "drift", "flux_limit": "flux limit", "covariate_scatter": "scatter in the covariate"}
+
+
+def cosmology_form(form: Form, candles: Candles, trend: bool) -> Form:
+    """The form with β free to drift, if a `trend` in redshift is to be marginalised and no other term does that.
+
+    A known flux limit has no freedom, so it serves only if it leaves no trend.
+    """
+    if not check_flag("trend", trend) or form.fitted_trend_terms:
+        return form
+    drifting = form.having("drift")
+    if form.trend_terms:
+        draws = DistanceDraws.from_array(standard_distances(candles.z)[None])
+        if not trend_note(Anchor.of(Design.of(drifting, candles, draws.mean), draws), candles.noun, marginalised=False):
+            return form
+    return drifting
 
 
 def trend_note(drifting: Anchor, noun: str, marginalised: bool) -> tuple[str, ...]:
@@ -25,8 +41,8 @@ def trend_note(drifting: Anchor, noun: str, marginalised: bool) -> tuple[str, ..
 
 def term_notes(form: Form, candles: Candles, distances: Floats) -> list[str]:
     """Notes on a fitted limit or covariate scatter that the data do not show, and on terms that mimic each other."""
-    fitted = [term for term in form.trend_terms if term != "flux_limit" or form.flux_limit == FIT]
-    if fitted in ([], ["drift"]):
+    fitted = form.fitted_trend_terms
+    if fitted in ((), ("drift",)):
         return []
 
     def loss(*terms: str) -> float:

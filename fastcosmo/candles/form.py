@@ -57,6 +57,11 @@ class Form(Record):
         return tuple(term for term, there in present.items() if there)
 
     @property
+    def fitted_trend_terms(self) -> tuple[str, ...]:
+        """Those `trend_terms` that are free to follow the data. A known flux limit is not."""
+        return tuple(term for term in self.trend_terms if term != "flux_limit" or self.flux_limit == FIT)
+
+    @property
     def limit_column(self) -> str | None:
         return self.flux_limit if isinstance(self.flux_limit, str) and self.flux_limit != FIT else None
 
@@ -80,10 +85,6 @@ class Form(Record):
             return replace(self, flux_limit=None, limit_width=None)
         return replace(self, covariate_scatter=False)
 
-    def for_cosmology(self, trend: bool) -> "Form":
-        """With β free to drift, if a trend is to be marginalised and no other term does that."""
-        return self.having("drift") if _flag("trend", trend) and not self.trend_terms else self
-
     def inputs(self, candles: Candles) -> dict[str, str]:
         """The digests of the candles, and of those of their other columns that this form reads."""
         found = {candles.noun: candles.digest}
@@ -94,7 +95,7 @@ class Form(Record):
         return found
 
 
-def _flag(name: str, value: object) -> bool:
+def check_flag(name: str, value: object) -> bool:
     if not isinstance(value, bool | np.bool_):
         raise InputError(f"{name} = {value!r} is not True or False")
     return bool(value)
@@ -125,7 +126,7 @@ def parse_form(candles: Candles, **options: Unpack[FormOptions]) -> tuple[Candle
         groups=given["groups"],
         flux_limit=limit,
         limit_width=None if width is None or width == FIT else checks.number("limit_width", width, low=0),
-        covariate_scatter=_flag("covariate_scatter", given["covariate_scatter"]),
+        covariate_scatter=check_flag("covariate_scatter", given["covariate_scatter"]),
     )
     check_form(form, candles)
     return candles, form

@@ -16,6 +16,7 @@ from ..probes.probe import Probe
 from ..records import Provenance
 from .calibration import Calibration, calibrate_on
 from .draws import DistanceDraws
+from .findings import cosmology_form
 from .form import FormOptions, parse_form
 from .marginal import CandleLikelihood
 from .pooling import Sampling
@@ -44,7 +45,7 @@ def fit_jointly(
         raise InputError(f"fit_jointly takes candles, then supernovae, BAO or chronometers, and was given {given}")
     refuse_overlap(probes)
     candles, form = parse_form(candles, **relation)
-    form, seed = form.for_cosmology(trend), checks.seed(seed)
+    form, seed = cosmology_form(form, candles, trend), checks.seed(seed)
     likelihood = CandleLikelihood.of(candles, form, max(probe.z_max for probe in probes))
     grid, calibrators = likelihood.grid, [probe.likelihood() for probe in probes]
     omega_m = best_omega_m(calibrators)

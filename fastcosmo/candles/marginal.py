@@ -10,15 +10,14 @@ import numpy as np
 from ..catalogs import Candles
 from ..checks import Floats
 from ..errors import InputError
-from ..expansion.flat import flat_shapes
 from ..expansion.likelihood import NodeLikelihood
-from ..probes.nodes import Grid, base_distance
+from ..probes.nodes import Grid
 from .anchor import Anchor, information
 from .coordinates import Coordinates
 from .design import Design
 from .diagram import HubbleDiagram
-from .draws import DistanceDraws
-from .findings import trend_note
+from .draws import DistanceDraws, standard_distances
+from .findings import cosmology_form, trend_note
 from .form import Form, FormOptions, parse_form
 from .importance import importance_sample
 from .nodal import node_sums
@@ -26,8 +25,6 @@ from .peaks import best_fit, modes, peaks_by_draw
 from .pooling import population_stretch, typical
 from .quadrature import integrate
 from .tables import FirstFit
-
-_OMEGA_M = 0.3  # Of the distances at which the latent form is set up. μ(z) takes up any other smooth curve.
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,7 +43,7 @@ class CandleLikelihood:
     def of(cls, candles: Candles, form: Form, z_max: float = 0.0) -> "CandleLikelihood":
         """On a grid that reaches the farthest candle, or `z_max` if that is further."""
         grid = Grid(max(z_max, float(candles.z.max())))
-        distances = grid.evaluate(flat_shapes(grid, np.array([_OMEGA_M])), candles.z, base_distance(candles.z))[0]
+        distances = standard_distances(candles.z)  # For the latent form, whose μ(z) takes up any other smooth curve.
         design = Design.of(form, candles, distances)
         plain = Design.of(Form(errors="propagated"), candles, distances)  # So that forms can be compared.
         return cls(candles, design, grid, -float(np.log(FirstFit.of(plain).weights).sum()))
@@ -146,14 +143,16 @@ class CandleLikelihood:
 
     def _trend_notes(self, shape: Floats) -> tuple[str, ...]:
         """What to say of a trend of the residuals from this curve, which is taken as exact."""
-        if self.form.trend_terms not in ((), ("drift",)):
+        if self.form.fitted_trend_terms not in ((), ("drift",)):
             return ()
         design, draws = self._over(shape[None])
         try:
             drifting = (
-                design if self.form.trend_terms else Design.of(self.form.having("drift"), self.candles, draws.mean)
+                design
+                if self.form.fitted_trend_terms
+                else Design.of(self.form.having("drift"), self.candles, draws.mean)
             )
-            notes = trend_note(Anchor.of(drifting, draws), self.label, marginalised=bool(self.form.trend_terms))
+            notes = trend_note(Anchor.of(drifting, draws), self.label, marginalised=bool(self.form.fitted_trend_terms))
         except InputError:  # Too few objects or redshifts to show a trend.
             return ()
         return tuple(f"about the best fit, {note}" for note in notes)
@@ -196,7 +195,9 @@ def marginal(
     """
     if not isinstance(data, HubbleDiagram):
         candles, form = parse_form(data, **options)
-        return CandleLikelihood.of(candles, form.for_cosmology(True if trend is None else trend))
+        return CandleLikelihood.of(candles, cosmology_form(form, candles, True if trend is None else trend))
     if options:
         raise InputError(f"a diagram has its calibration's form; give its `candles` to choose {', '.join(options)}")
-    return CandleLikelihood.of(data.candles, data.form.for_cosmology(data.trend if trend is None else trend))
+    return CandleLikelihood.of(
+        data.candles, cosmology_form(data.form, data.candles, data.trend if trend is None else trend)
+    )

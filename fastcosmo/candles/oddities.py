@@ -1,18 +1,14 @@
 """What a relation may miss besides a trend: heavy tails, a scatter that varies, and offsets between sub-samples."""
 
-from contextlib import suppress
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from ..catalogs import Candles
-from ..errors import InputError
 from ..inference.goodness import chi2_tail
 from ..records import Record
-from .bins import redshift_bins
 from .calibration import Calibration
 from .design import Design
-from .draws import Distances
 from .peaks import best_fit
 from .residuals import FEWEST, ResidualTests, residual_tests
 
@@ -28,25 +24,32 @@ class Oddity(Record):
     name: str
     measured: str
     p_value: float
+    caveat: str = ""
 
     @property
     def found(self) -> bool:
         return self.p_value < _LEVEL
 
     def __str__(self) -> str:
-        return f"{self.name}: {'FOUND' if self.found else 'not found'}; {self.measured} (p = {self.p_value:.2g})"
+        line = f"{self.name}: {'FOUND' if self.found else 'not found'}; {self.measured} (p = {self.p_value:.2g})"
+        return f"{line}, {self.caveat}" if self.caveat else line
 
 
-def find_oddities(fit: Calibration, candles: Candles, expansion: Distances, groups: str | None) -> tuple[Oddity, ...]:
-    """The tests that the sample allows. `candles` are all that were given, and `groups` is a column of theirs."""
-    found = []
+def find_oddities(fits: dict[str, Calibration], candles: Candles, groups: str | None) -> tuple[Oddity, ...]:
+    """The tests that the sample allows. `candles` are all that were given, and `groups` is a column of theirs.
+
+    `fits` are the explanations that the data allow, by their labels and with the best first. A flux limit narrows the
+    scatter of faint objects, so whether it varies is asked of each.
+    """
+    found, fit = [], next(iter(fits.values()))
     if fit.n_candles >= FEWEST:
-        tails = residual_tests(fit)
-        found.append(_heavy_tails(tails))
-        if len(candles) >= 3 * _FEWEST_A_BIN:
-            with suppress(InputError):  # Too few different redshifts.
-                found.append(_varying_scatter(candles, expansion, tails.excess_kurtosis))
-    if groups is not None and len(np.unique(fit.candles.column(groups))) > 1:
+        found.append(_heavy_tails(residual_tests(fit)))
+    if len(candles) >= 3 * _FEWEST_A_BIN:
+        tests = {label: _varying_scatter(each, candles) for label, each in fits.items()}
+        best = next(iter(tests.values()))
+        others = [f"p = {test.p_value:.1g} with {label}" for label, test in tests.items() if test.found != best.found]
+        found.append(replace(best, caveat=f"but {' and '.join(others)}") if others else best)
+    if groups is not None and len(np.unique(fit.candles.labels(groups))) > 1:
         found.append(_offsets(fit, groups))
     return tuple(found)
 
@@ -59,13 +62,16 @@ def _heavy_tails(tests: ResidualTests) -> Oddity:
     return Oddity("heavy tails", measured, min(tests.kurtosis_p if tests.excess_kurtosis > 0 else 1, tests.outliers_p))
 
 
-def _varying_scatter(candles: Candles, expansion: Distances, kurtosis: float) -> Oddity:
-    """Narrow bins need no distances, so this takes in the candles beyond the calibrators too."""
-    edges = np.quantile(candles.z, np.linspace(0, 1, min(len(candles) // _FEWEST_A_BIN, _MOST_BINS) + 1))
-    bins = redshift_bins(candles, expansion, edges=edges)
-    # Heavy tails make every estimate of a scatter noisier than its quoted error.
-    chi2, free = bins.average("delta")["chi2"] / (1 + max(kurtosis, 0) / 2), len(bins.z) - 1
-    measured = f"δ runs from {bins.delta.min():.2f} to {bins.delta.max():.2f} in {len(bins.z)} bins of redshift"
+def _varying_scatter(fit: Calibration, candles: Candles) -> Oddity:
+    """Each bin is taken about its own mean, so this can take in the candles beyond the calibrators too."""
+    pulls = fit.residuals(candles)[np.argsort(candles.z, kind="stable")]
+    parts = np.array_split(pulls, min(len(pulls) // _FEWEST_A_BIN, _MOST_BINS))
+    squares = [(part - part.mean()) ** 2 for part in parts]
+    # The squares' own variance allows for heavy tails, and for the skew that a flux limit gives.
+    every, free = np.concatenate(squares), len(parts) - 1
+    chi2 = float(sum(len(each) * (each.mean() - every.mean()) ** 2 for each in squares) / every.var())
+    ratios = [each.mean() ** 0.5 for each in squares]
+    measured = f"from {min(ratios):.2f} to {max(ratios):.2f} of the expected in {len(parts)} bins of redshift"
     return Oddity("varying scatter", f"{measured}, χ² = {chi2:.1f} for {free}", chi2_tail(chi2, free))
 
 

@@ -18,6 +18,7 @@ from .measurements import gram
 from .peaks import modes
 from .quadrature import integrate
 
+_NEGLIGIBLE = 0.01
 METHODS = ("quadrature", "emcee")
 
 
@@ -82,14 +83,16 @@ def population_stretch(design: Design, pivoted: Floats, covariance: Floats) -> F
     The engines hold those two at their best fit. To first order, their errors move only the linear parameters.
     """
     relation, stretch = design.relation, np.eye(len(pivoted))
-    if not design.populations:
-        return stretch
-    theta, (_, variance, _, terms) = relation.named(pivoted), design.predict(pivoted)
+    theta = relation.named(pivoted)
     kept = 1 - theta.delta_x**2 / design.variables.spread
     changes = [
         slope * (1 - kept * population.reliability) * population.modes
-        for slope, population in zip(theta.slopes, design.populations, strict=True)
+        for slope, population in zip(theta.slopes, design.populations, strict=False)
     ]
+    # This bounds the share by which any variance can grow, and for small errors in x it spares the rest.
+    if sum(np.einsum("mn,mn->", change, change) for change in changes) < _NEGLIGIBLE * theta.delta**2:
+        return stretch
+    _, variance, _, terms = design.predict(pivoted)
     sums, count = gram(np.vstack([*terms.values(), *changes]), 1 / variance), len(terms)
     moves = np.linalg.lstsq(sums[:count, :count], sums[:count, count:], rcond=1e-12)[0][: len(relation.linear)]
     # Bounded parameters go first, so that the triangular map leaves them as they are.

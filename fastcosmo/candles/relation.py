@@ -20,7 +20,7 @@ import numpy as np
 from ..catalogs import Candles
 from ..checks import Floats
 from ..errors import InputError
-from ..kernels.candles.relation import Parameters
+from ..kernels.candles.relation import RelationValues
 from ..records import Record
 from .form import FIT, Form
 from .measurements import Measurements
@@ -126,18 +126,18 @@ class Relation(Record):
         matrix[self.names.index("beta"), self.names.index("gamma")] = sign * self.pivot
         return matrix
 
-    def named(self, pivoted: Floats) -> Parameters:
+    def named(self, pivoted: Floats) -> RelationValues:
         """A pivoted vector, or rows of them, by name. What is not free has its fixed value."""
         fixed, free = self._scalars
         scalars = np.multiply.outer(fixed, np.ones(pivoted.shape[:-1]))
         scalars[list(free)] = pivoted.T[list(free.values())]
         slopes, coefficients = (pivoted.take(self.places(each), axis=-1) for each in (self.slopes, self.coefficients))
-        return Parameters(slopes, coefficients, *scalars)
+        return RelationValues(slopes, coefficients, *scalars)
 
     @cached_property
     def _scalars(self) -> tuple[Floats, dict[int, int]]:
-        """The fixed values of the `Parameters` that are single numbers, and where each free one is in a vector."""
-        names = Parameters._fields[2:]
+        """The fixed values of the `RelationValues` that are single numbers, and where each free one is in a vector."""
+        names = RelationValues._fields[2:]
         fixed = [(self.form.limit_width or 0.0) * (name == "limit_width") for name in names]
         return np.array(fixed), {k: self.names.index(name) for k, name in enumerate(names) if name in self.names}
 

@@ -56,7 +56,7 @@ class FirstFit:
 
 
 @dataclass(frozen=True)
-class Tables:
+class WeightedSums:
     """For each representative candle r in `chosen`: gram[c, d, r] and table[block, c, r, draw] of `kernels.sums`."""
 
     box: Floats
@@ -74,8 +74,10 @@ def make_box(gammas: tuple[float, float], deltas: tuple[float, float]) -> Floats
     return np.array([[low, (low + high) / 2, high], [deltas[0] ** 2, deltas[0] * deltas[1], deltas[1] ** 2]])
 
 
-def tabulate_sums(design: Design, draws: DistanceDraws, columns: Floats, box: Floats, budget: float) -> Tables | None:
-    """Tables whose weights add about `budget` to ln L at most, or None if the box is too wide for that."""
+def tabulate_sums(
+    design: Design, draws: DistanceDraws, columns: Floats, box: Floats, budget: float
+) -> WeightedSums | None:
+    """Sums whose weights add about `budget` to ln L at most, or None if the box is too wide for that."""
     y_variance, x_variance = design.variables.y_variance, design.variables.x_covariance[0, 0]
     chosen, pivots, factors, reached = choose(y_variance, x_variance, box, budget)
     if not reached:
@@ -87,4 +89,4 @@ def tabulate_sums(design: Design, draws: DistanceDraws, columns: Floats, box: Fl
         weights, share = expand(y_variance[part], x_variance[part], box, chosen, pivots, factors, counts)
         accumulate(weights, columns, draws.first, draws.stencil, start, gram, linear, band)
         constant += share
-    return Tables(box, chosen, counts, constant, gram, draws.table(linear, band))
+    return WeightedSums(box, chosen, counts, constant, gram, draws.table(linear, band))

@@ -49,7 +49,7 @@ class Explanation(Record):
     """One row of an audit. `delta_chi2` is its gain over the plain relation, and `parameters` are its best fit.
 
     `p_value` comes from this many `mocks`, and `is_limit` says that none was as extreme as the data. Ωm is that of flat
-    ΛCDM, and `log_bayes_factor` is for a departure from it; they are NaN where the distances give none. `prediction`
+    ΛCDM, and `log_bayes_factor` is for a departure from it; they are NaN where no fit gives them. `prediction`
     is the mean residual from the plain relation that it expects in each of the audit's bins.
     """
 
@@ -124,6 +124,9 @@ class Audit(Record):
             notes.append(
                 f"no explanation follows the binned residuals: the best χ² is {least:.1f} in {len(self.z)} bins"
             )
+        unweighed = [each.label for each in self.explanations if math.isnan(each.log_bayes_factor)]
+        if 0 < len(unweighed) < len(self.explanations):
+            notes.append(f"no ln B for {listed(unweighed)}: no smooth expansion history was found for that diagram")
         if any(each.found for each in self.oddities):
             notes.append("the mocks have none of the oddities found, so the p-values are only a guide")
         return notes
@@ -255,10 +258,11 @@ def audit(
         )
         for name, rival in rivals.items()
     )
-    best = "plain" if rivals["plain"].p_value >= LEVEL else min(rivals, key=lambda name: rivals[name].chi2)
+    allowed = sorted((name for name in rivals if rivals[name].p_value >= LEVEL), key=lambda name: rivals[name].chi2)
+    simplest = ["plain"] if "plain" in allowed else allowed
     return Audit(
         explanations=explanations,
-        oddities=find_oddities(fits[best], candles, expansion, groups),
+        oddities=find_oddities({_LABELS[name]: fits[name] for name in simplest}, candles, groups),
         z=binned(used.z),
         residual=binned(base.residual),
         residual_err=np.array([base.information[part].sum() ** -0.5 for part in parts]),
@@ -287,7 +291,8 @@ def _cosmology(fit: Calibration, candles: Candles, seed: int) -> dict[str, Any]:
         diagram = fit.hubble_diagram(candles, trend=False)
         omega_m = fit_cosmology(diagram, effective_size=_SAMPLES // 4, seed=seed)["Omega_m0"]
         found |= {"omega_m": omega_m.mean, "omega_m_err": omega_m.std}
-        found["log_bayes_factor"] = reconstruct(diagram, seed=seed).log_bayes_factor
+        history = reconstruct(diagram, seed=seed)
+        found["log_bayes_factor"] = history.log_bayes_factor if history.converged else math.nan
     except InputError:  # An array of draws, or a slope that cancels the distance.
         pass
     return found

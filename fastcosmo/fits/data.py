@@ -23,7 +23,7 @@ from .models import CosmologicalModel
 Fittable = Probe | Masers | Candles | HubbleDiagram
 
 
-class CalibratedDistances:
+class DiagramLikelihood:
     """A diagram that does not know its calibrators: its points and their covariance, with no relation to refit.
 
     It answers a fit as a CandleLikelihood does.
@@ -59,7 +59,7 @@ class CalibratedDistances:
         return self.diagram.z, self.diagram.log_distance, self.diagram.log_distance_err
 
 
-CandleTerm = CandleLikelihood | CalibratedDistances
+CandleTerm = CandleLikelihood | DiagramLikelihood
 
 
 @dataclass(frozen=True)
@@ -186,7 +186,7 @@ def _without_calibrators(diagrams: list[HubbleDiagram], model: CosmologicalModel
             "give that option to hubble_diagram, or pass the calibrators beside it"
         )
     note = "not independent of the distances that calibrated the diagram, which give most of its precision"
-    return Data(candles=(CalibratedDistances(diagrams[0]),), note=note)
+    return Data(candles=(DiagramLikelihood(diagrams[0]),), note=note)
 
 
 def _refuse_shared(kind: str, catalogs: list[Floats]) -> None:

@@ -8,14 +8,14 @@ from ..expansion.likelihood import NodeLikelihood
 from ..inference.posterior import Samples
 from ..inference.tabulated import Tabulated
 from .combined import Combined
-from .result import Sampling, Solution
+from .result import FitSampling, Solution
 from .search import Best, settle
 
 # Of χ² above its least, beyond which a posterior holds under a millionth of its mass.
 _NEGLIGIBLE = 25.0
 
 
-def integrate(combined: Combined, sampling: Sampling, seed: int) -> Solution:
+def integrate(combined: Combined, sampling: FitSampling, seed: int) -> Solution:
     """The posterior of Ωm, with samples of it and of the candles' relations."""
     curves, scan = combined.curves, _Scan(combined)
     size, rng = sampling.effective_size, np.random.default_rng(seed)

@@ -15,7 +15,7 @@ from .data import Data, Fittable, gather
 from .goodness import judge, on_edges
 from .integrated import integrate
 from .models import CosmologicalModel, Pairs, cosmology_of
-from .result import CosmologyFit, FittedData, Sampling, Solution, predict
+from .result import CosmologyFit, FitSampling, FittedData, Solution, predict
 from .sampled import draw
 
 
@@ -41,11 +41,11 @@ def fit_cosmology(
     options of `calibrate` that describe the relation of bare candles. `method="emcee"` is a slow cross-check.
     """
     chosen = CosmologicalModel.checked(model, curved, bounds, priors)
-    sampling, seed = Sampling(method, effective_size, max_steps, progress), checks.seed(seed)
+    sampling, seed = FitSampling(method, effective_size, max_steps, progress), checks.seed(seed)
     return fit_likelihoods(gather("fit_cosmology", data, chosen, trend, form), chosen, sampling, seed)
 
 
-def fit_likelihoods(data: Data, model: CosmologicalModel, sampling: Sampling, seed: int) -> CosmologyFit:
+def fit_likelihoods(data: Data, model: CosmologicalModel, sampling: FitSampling, seed: int) -> CosmologyFit:
     """The same, for likelihoods that are known to be independent."""
     combined = Combined(data, model)
     found = solve(combined, sampling, seed)
@@ -78,7 +78,7 @@ def fit_likelihoods(data: Data, model: CosmologicalModel, sampling: Sampling, se
     )
 
 
-def solve(combined: Combined, sampling: Sampling, seed: int) -> Solution:
+def solve(combined: Combined, sampling: FitSampling, seed: int) -> Solution:
     """The best fit and the samples alone, with no verdict on the fit, for callers that make thousands of them."""
     route = integrate if len(combined.names) == 1 and sampling.method == "auto" else draw
     return route(combined, sampling, seed)

@@ -21,7 +21,7 @@ METHODS = ("auto", "emcee")
 
 
 @dataclass(frozen=True)
-class Sampling:
+class FitSampling:
     """How to sample a posterior. `max_steps` limits emcee alone.
 
     Without `relations`, the candles' are neither drawn nor profiled, and there is no `profile_interval`.

@@ -14,7 +14,7 @@ from ..inference.scanning import scan_parameter
 from ..kernels.fits.chi2 import Tables
 from ..progress import progress_bar
 from .combined import Combined
-from .result import Sampling, Solution
+from .result import FitSampling, Solution
 from .search import Best, ManyStarts
 
 # A minimum this far above the best one holds too little of the posterior to matter, however wide it is.
@@ -23,7 +23,7 @@ _MOST_RIVALS = 3
 _CHECKED_SAMPLES = 32
 
 
-def draw(combined: Combined, sampling: Sampling, seed: int) -> Solution:
+def draw(combined: Combined, sampling: FitSampling, seed: int) -> Solution:
     """Samples of the model's parameters, of the scales that the data fix, and of the candles' relations."""
     rng, search = np.random.default_rng(seed), ManyStarts(combined, combined.start)
     best = search.best()
@@ -66,7 +66,12 @@ def draw(combined: Combined, sampling: Sampling, seed: int) -> Solution:
 
 
 def _weigh(
-    combined: Combined, tables: Tables, modes: Floats, covariances: Floats, sampling: Sampling, rng: np.random.Generator
+    combined: Combined,
+    tables: Tables,
+    modes: Floats,
+    covariances: Floats,
+    sampling: FitSampling,
+    rng: np.random.Generator,
 ) -> tuple[Sampled, float]:
     """Importance samples, and what to add to their ln evidence."""
     quick: Callable[[Floats], Floats] = partial(_log_density, combined, tables)

@@ -20,14 +20,14 @@ from ..errors import InputError
 from ..expansion.reconstruction import Reconstruction
 from ..fits import result as fits
 from ..fits.combined import Combined
-from ..fits.data import CalibratedDistances, Data
+from ..fits.data import Data, DiagramLikelihood
 from ..fits.models import CosmologicalModel
 from ..fits.posterior import fit_likelihoods, solve
 from ..inference.posterior import Samples
 
 # The noise of so many samples adds 0.025% to the spread of the estimates, and blurs a rank by 0.01 at most.
 _EFFECTIVE_SIZE = 2000
-_SAMPLING = fits.Sampling(effective_size=_EFFECTIVE_SIZE, relations=False)
+_SAMPLING = fits.FitSampling(effective_size=_EFFECTIVE_SIZE, relations=False)
 _FLAT = CosmologicalModel("lcdm", curved=False)
 
 
@@ -135,7 +135,7 @@ class Analysis:
             data = Data(probes=expansion.calibrators, candles=(CandleLikelihood.of(candles, form),))
         else:
             fit = calibrate(candles, expansion, extrapolate=self.extrapolate, seed=seed, **vars(self.relation.form))
-            data = Data(candles=(CalibratedDistances(fit.hubble_diagram(candles, trend=bool(form.trend_terms))),))
+            data = Data(candles=(DiagramLikelihood(fit.hubble_diagram(candles, trend=bool(form.trend_terms))),))
         found = solve(Combined(data, _FLAT), _SAMPLING, seed)
         if not (found.best.converged and found.samples.converged):
             raise UnsoundFit("the fit of Omega_m0 did not converge")

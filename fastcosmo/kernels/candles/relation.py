@@ -13,7 +13,7 @@ from .normal import normal_cdf
 from .sums import BLOCK
 
 
-class Parameters(NamedTuple):
+class RelationValues(NamedTuple):
     """One entry a row, and zero for what a form lacks. slopes[row, k] belong to the covariates, and
     coefficients[row, j] to the exact columns. nu = 0 stands for Gaussian scatter."""
 
@@ -62,7 +62,7 @@ class Cases(NamedTuple):
     change: Indices
 
 
-class _Work(NamedTuple):
+class _Residuals(NamedTuple):
     """For each candle: its case's deviation in distance and change in y, and a row's r, s² and ∂mean/∂u.
 
     `factors` is room for the factors of a product.
@@ -77,7 +77,7 @@ class _Work(NamedTuple):
 
 
 @inline
-def _predict(data: Variables, theta: Parameters, row: int, work: _Work) -> None:
+def _predict(data: Variables, theta: RelationValues, row: int, work: _Residuals) -> None:
     """Fill the residuals and their variances."""
     shift, change, residual, variance, slope, _ = work
     gamma, gamma_z, curvature = theta.slopes[row, 0], theta.gamma_z[row], theta.curvature[row]
@@ -127,7 +127,7 @@ def _log_product(factors: Floats) -> float:
 
 
 @inline
-def _gaussian(work: _Work) -> float:
+def _gaussian(work: _Residuals) -> float:
     """−2 ln L, as is the next."""
     residual, variance, total = work.residual, work.variance, 0.0
     for i in range(len(residual)):
@@ -136,7 +136,7 @@ def _gaussian(work: _Work) -> float:
 
 
 @inline
-def _student(work: _Work, nu: float) -> float:
+def _student(work: _Residuals, nu: float) -> float:
     residual, variance, widened = work.residual, work.variance, work.factors
     for i in range(len(residual)):
         widened[i] = variance[i] + residual[i] * residual[i] * (1 / nu)
@@ -155,7 +155,7 @@ def _log_chance(heights: Floats) -> float:
 
 
 @inline
-def _selection(work: _Work, headroom: Floats, limit: float, width: float) -> float:
+def _selection(work: _Residuals, headroom: Floats, limit: float, width: float) -> float:
     """What a flux limit adds to −2 ln L, from the chance of keeping this y, over the chance of keeping any."""
     residual, variance, change, heights = work.residual, work.variance, work.change, work.factors
     for i in range(len(heights)):
@@ -181,7 +181,7 @@ def _deviate(cases: Cases, draw: int, curve: Floats, shift: Floats) -> None:
 
 
 @kernel
-def log_likelihoods(data: Variables, theta: Parameters, cases: Cases, out: Floats, start: int, stop: int) -> None:
+def log_likelihoods(data: Variables, theta: RelationValues, cases: Cases, out: Floats, start: int, stop: int) -> None:
     """Fill out[start:stop]. Rows of one draw should be neighbours."""
     n = len(data.response)
     curve, shift = np.empty(cases.blocks.shape[1]), np.empty(n)
@@ -190,7 +190,7 @@ def log_likelihoods(data: Variables, theta: Parameters, cases: Cases, out: Float
     for row in range(start, stop):
         if row == start or cases.draw[row] != cases.draw[row - 1]:
             _deviate(cases, cases.draw[row], curve, shift)
-        work = _Work(shift, cases.changes[cases.change[row]], residual, variance, slope, factors)
+        work = _Residuals(shift, cases.changes[cases.change[row]], residual, variance, slope, factors)
         _predict(data, theta, row, work)
         total = _student(work, theta.nu[row]) if theta.nu[row] > 0 else _gaussian(work)
         if data.selected:
