@@ -136,7 +136,7 @@ def test_reproduce_writes_both_papers(run, drawn, tmp_path, data_folder):
     assert (
         status == 0
         and numbers == json.loads((folder / "reproduce.json").read_text())
-        and numbers["format_version"] == 1
+        and numbers["format_version"] == 2
     )
     for suffix in "png", "pdf":
         assert len({each.name[:12] for each in folder.glob(f"*_fig*.{suffix}")}) == 11

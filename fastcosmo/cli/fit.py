@@ -39,7 +39,7 @@ def run(args: argparse.Namespace) -> Report:
         raise InputError(f"--profile {' '.join(args.profile)}: give one name or two, and put DATA before it")
     sources = [Source.of(word, args.kind) for word in args.data]
     data, relation = _read(args, sources), relation_options(args)
-    shared = model | relation | {"trend": False if args.no_trend else None, "progress": args.progress}
+    shared: dict[str, Any] = model | relation | {"trend": False if args.no_trend else None, "progress": args.progress}
     fit = fc.fit_cosmology(*data, **shared, method=args.method, seed=args.seed)
 
     report = fit_report(fit)

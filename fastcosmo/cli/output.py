@@ -14,7 +14,8 @@ from ..progress import progress_bar
 from ..version import __version__
 from .report import Report
 
-FORMAT_VERSION = 1
+# A command's JSON is in format 1 until one of its keys changes. In these, tension["Pantheon+"] is tension["SH0ES"].
+_FORMAT_VERSIONS = {"masers": 2, "demo": 2, "reproduce": 2}
 _LEDGER = ".fastcosmo-files.json"
 # The library's messages name its keywords.
 _FLAGS = {
@@ -37,7 +38,7 @@ def cause(error: Exception) -> str:
 def as_json(command: str, seed: int | None, report: Report) -> str:
     """The report's numbers as strict JSON, in which what is not finite is null."""
     header: dict[str, Any] = {
-        "format_version": FORMAT_VERSION,
+        "format_version": _FORMAT_VERSIONS.get(command, 1),
         "fastcosmo_version": __version__,
         "command": command,
         "seed": seed,

@@ -57,7 +57,9 @@ def add_source_options(parser: argparse.ArgumentParser, kinds: Sequence[str]) ->
     """Add the options that describe users' tables. A bare FILE may be of these `kinds`."""
     several = "With several tables, begin a value with its table's kind or file name, as in --covariance bao:cov.txt."
     group = add_table_options(parser, several)
-    group.add_argument("--kind", type=str.lower, choices=kinds, help="what FILE holds (candles; its headers say which)")
+    group.add_argument(
+        "--kind", type=str.lower, choices=kinds, help="what a bare FILE holds (the candles that it has headers for)"
+    )
     group.add_argument(
         "--y-power", type=float, metavar="P", help="in a table of y and x, y's power of the distance (2)"
     )

@@ -19,7 +19,7 @@ from .quasar_errors import with_calibration_held, with_independent_noise
 
 # The paper's mean function is flat ΛCDM, and its errors in F_UV only add to the variance. It allows for no trend.
 _FIXED_MEAN: dict[str, Any] = {"Omega_m0_spread": 0, "w0_spread": 0, "wa_spread": 0}
-_MEAN = _FIXED_MEAN | {"Omega_m0_spread": 0.1}
+_MEAN: dict[str, Any] = _FIXED_MEAN | {"Omega_m0_spread": 0.1}
 _ERRORS = "propagated"
 _PUBLISHED_OMEGA_M = {"all": "0.382 +0.045 −0.042", "inside": "0.306 +0.046 −0.042"}
 _CORNER_SAMPLES = 100_000  # For smooth 99% contours.
