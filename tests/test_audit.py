@@ -31,6 +31,11 @@ def test_an_audit_of_bursts_reports_whole(mock_expansion, tmp_path, set_threads,
     assert fixed.summary()["explanations"]["plain"]["omega_m"] is None and "none" in repr(fixed)
 
 
+def test_a_sample_too_small_to_show_anything_keeps_every_explanation(mock_expansion):
+    report = fc.audit(fc.datasets.a118()[:18], mock_expansion, mocks=100, seed=1)
+    assert len(report.survivors) == 4 and all(each.log_bayes_factor < 1 for each in report.explanations)
+
+
 def test_a_flux_limit_is_not_taken_for_a_varying_scatter(mock_expansion):
     quasars = fc.simulate.quasars(1500, flux_limit=-31.4, limit_width=0.1, seed=1)
     fit = fc.calibrate(quasars, mock_expansion, flux_limit="fit", effective_size=500, seed=1)

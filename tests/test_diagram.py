@@ -102,6 +102,14 @@ def test_other_candles_are_not_taken_for_the_calibrators(mock_quasars, mock_cali
         mock_calibration.hubble_diagram(rounded_to(1, mock_quasars))
     with pytest.raises(fc.InputError, match="another kind of candle"):
         mock_calibration.hubble_diagram(fc.simulate.bursts(seed=1))
+    bursts = fc.calibrate(fc.simulate.bursts(seed=1), mock_calibration.expansion, seed=1)
+    with pytest.raises(fc.InputError, match="HII galaxies are another kind of candle"):
+        bursts.hubble_diagram(fc.simulate.hii_galaxies(seed=1))
+
+
+def test_candles_alone_report_no_trend_that_the_cosmology_could_be():
+    fit = fc.fit_cosmology(fc.datasets.a118(), seed=1)
+    assert abs(fit["beta_z"].mean) < fit["beta_z"].std and "trend" not in repr(fit)
 
 
 def test_the_trend_is_marginalised_as_a_drift_would_be(mock_expansion, mock_supernovae):

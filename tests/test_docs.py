@@ -10,6 +10,7 @@ import pytest
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+RUN_HERE = [page for page in PAGES if page.stem != "tutorial"]  # test_tutorial.py checks its output too.
 # These take long, and test_commands.py runs them.
 ELSEWHERE = ("fastcosmo demo", "fastcosmo reproduce")
 
@@ -18,7 +19,9 @@ def blocks(page, language):
     return re.findall(rf"^```{language}\n(.*?)^```", page.read_text(encoding="utf-8"), flags=re.DOTALL | re.MULTILINE)
 
 
-@pytest.mark.parametrize("page", [page for page in PAGES if blocks(page, "(?:python|sh)")], ids=lambda page: page.stem)
+@pytest.mark.parametrize(
+    "page", [page for page in RUN_HERE if blocks(page, "(?:python|sh)")], ids=lambda page: page.stem
+)
 def test_the_examples_run(page, data_folder, tmp_path):
     lines = [line for block in blocks(page, "sh") for line in block.splitlines()]
     commands = [line for line in lines if line.startswith("fastcosmo ") and not line.startswith(ELSEWHERE)]

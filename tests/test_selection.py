@@ -70,6 +70,13 @@ def test_a_known_limit_that_leaves_a_trend_does_not_pass_it_on(mock_expansion):
     assert "beta_z" in fc.fit_cosmology(diagram, effective_size=200, seed=1)
 
 
+def test_a_limit_on_a_small_sample_does_not_run_away(mock_expansion):
+    bursts = fc.datasets.a118()[:18]
+    fit = fc.calibrate(bursts, mock_expansion, flux_limit="fit", extrapolate=True, **QUICK)
+    assert fit.converged and 0 < fit["gamma"].mean < 4 and "the data show no flux limit" in repr(fit)
+    assert "the data show no flux limit" in repr(fc.fit_cosmology(fit.hubble_diagram(bursts), **QUICK))
+
+
 def test_degenerate_terms_are_named(mock_expansion):
     fit = fc.calibrate(mock(mock_candles.DRIFT), mock_expansion, evolve=["beta"], covariate_scatter=True, **QUICK)
     assert fit.converged and "degenerate: drift, scatter in the covariate" in fit.notes[-1]

@@ -36,11 +36,11 @@ class Anchor(Record):
             pivoted, covariance = typical(design)
         linear = design.linearise(pivoted)
         sums = draws.responses(linear.information, linear.terms, linear.lever)[1][:-1]
-        noise = np.linalg.inv(information(design.relation, linear, covariance)).astype(float)
+        noise = inverse(information(design.relation, linear, covariance))
         moves, count = np.einsum("jk,km->jm", noise, sums), count_of_mean(linear)
         offset = np.zeros(len(noise))
         in_mean = linear.terms[:count]
-        offset[:count] = np.linalg.solve(gram(in_mean, linear.information), (in_mean * linear.score).sum(axis=1))
+        offset[:count] = inverse(gram(in_mean, linear.information)) @ (in_mean * linear.score).sum(axis=1)
         return cls(
             relation=design.relation,
             pivoted=pivoted,
@@ -55,6 +55,12 @@ class Anchor(Record):
         k = self.relation.linear.index(name)
         value = self.pivoted[self.relation.names.index(name)] + self.peak_offset[k]
         return float(value), float(self.noise_covariance[k, k] + self.distance_covariance[k, k]) ** 0.5
+
+
+def inverse(fisher: Floats) -> Floats:
+    """The covariance, without any mix of terms that has no effect: a term may be on its bound, or restate others."""
+    scales = np.outer(*[np.sqrt(fisher.diagonal()) + 1e-150] * 2)
+    return np.linalg.pinv(fisher / scales, rcond=1e-11, hermitian=True) / scales
 
 
 def count_of_mean(linear: Linearised) -> int:
@@ -73,7 +79,7 @@ def information(relation: Relation, linear: Linearised, covariance: Floats | Non
         assert covariance is not None
         places = relation.places(linear.names[count:])
         own, mixed = covariance[np.ix_(places, places)], matrix[count:, :count]
-        from_mean = matrix[count:, count:] - mixed @ np.linalg.solve(matrix[:count, :count], mixed.T)
+        from_mean = matrix[count:, count:] - mixed @ inverse(matrix[:count, :count]) @ mixed.T
         factor = np.linalg.cholesky(own)
         values, vectors = np.linalg.eigh(np.eye(len(own)) - factor.T @ from_mean @ factor)
         root = np.linalg.solve(factor.T, vectors * np.sqrt(np.maximum(values, 1e-3)))

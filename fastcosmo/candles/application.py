@@ -43,6 +43,8 @@ def apply(
     own = Design.over(relation, observed, mean_distance, candles.noun)
     if candles is calibrating:
         return Applied(own, candles, np.ones(count, dtype=bool))
+    if len({candles.kind, calibrating.kind} - {Candles.kind}) > 1:
+        raise InputError(f"these {candles.noun} are another kind of candle than the calibrated {calibrating.noun}")
     if len(candles.covariates) != len(relation.slopes):
         raise InputError(f"these {candles.noun} have other covariates than the calibrated ones")
     rows = shared_rows(candles, calibrating)

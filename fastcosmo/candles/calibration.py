@@ -82,7 +82,7 @@ class Calibration(Posterior):
     @cached_property
     def delta_chi2(self) -> float:
         """How much the extra parameters lower −2 ln L below the plain relation's, at the mean distances."""
-        plain = Design.of(Form(errors=self.relation.form.errors), self.candles, self.mean_distance)
+        plain = Design.of(self._plain, self.candles, self.mean_distance)
         return max(0.0, best_fit(plain)[1] - best_fit(self.design())[1])
 
     def intercept(self, H0: float = 70.0) -> Estimate:
@@ -174,7 +174,7 @@ class Calibration(Posterior):
     def summary(self) -> dict[str, Any]:
         numbers = counts(self.candles) | {"n_excluded": self.n_excluded, "pivot": self.relation.pivot}
         numbers["intercept_at_H0_70"] = vars(self.intercept())
-        if self.names != PLAIN:
+        if self.relation.form != self._plain:
             numbers |= {"significance": self._significances, "delta_chi2": self.delta_chi2}
         return super().summary() | numbers
 
@@ -188,10 +188,14 @@ class Calibration(Posterior):
             y, x = (f"{each.name} − {each.origin:g}" if each.origin else each.name for each in (usual.y, usual.x[0]))
             remarks.append(f"for H0 = 70, the intercept of {y} on {x} is {self.intercept()}")
         remarks += self.relation.remarks
-        if self.names != PLAIN:
+        if self.relation.form != self._plain:
             tests = [f"{name} is {sigmas:.1f}σ from 0" for name, sigmas in self._significances.items()]
             remarks.append("; ".join([*tests, f"Δχ² = {self.delta_chi2:.1f} against the plain relation"]))
         return remarks
+
+    @property
+    def _plain(self) -> Form:
+        return Form(errors=self.relation.form.errors)
 
     @property
     def _significances(self) -> dict[str, float]:
@@ -211,7 +215,7 @@ class Calibration(Posterior):
         if form.fitted_trend_terms:
             return term_notes(form, self.candles, self.mean_distance)
         try:
-            return list(trend_note(self._anchor_of(form.having("drift")), self.candles.noun, marginalised=False))
+            return list(trend_note(*self._anchor_of(form.having("drift")).estimate("beta_z"), self.candles.noun))
         except InputError:  # Too few objects or redshifts to show a trend.
             return []
 
@@ -230,6 +234,11 @@ class Calibration(Posterior):
 
     def _applied(self, relation: Relation, candles: Candles) -> Applied:
         return apply(relation, candles, self.candles, self.mean_distance, self.expansion, self.left_out)
+
+
+def check_calibration(calibration: object) -> None:
+    if not isinstance(calibration, Calibration):
+        raise InputError(f"the result of `calibrate` is needed, not a {type(calibration).__name__}")
 
 
 def calibrate(

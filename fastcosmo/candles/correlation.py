@@ -13,7 +13,7 @@ from ..inference.weights import log_mean_exp, resample
 from ..progress import progress_bar
 from ..records import Provenance, Record
 from .anchor import count_of_mean
-from .calibration import Calibration
+from .calibration import Calibration, check_calibration
 
 AMPLITUDES = np.geomspace(0.003, 0.3, 17)  # dex in y
 LENGTHS = np.geomspace(0.03, 3.0, 11)  # in ln(1+z)
@@ -64,6 +64,7 @@ def residual_correlation(
     The mean of the relation is marginalised again, and so is the reconstruction's error, which is itself correlated
     in redshift and would otherwise be found. An array of draws is taken at its mean.
     """
+    check_calibration(calibration)
     provenance = calibration.origin_with(candles)
     candles = calibration.candles if candles is None else candles
     candles = candles[np.argsort(candles.z, kind="stable")]

@@ -65,7 +65,10 @@ class Design:
         """The design on which this form is fitted to these candles."""
         relation = Relation.of(form, candles, distances)
         if len(candles) < (needed := len(relation.names) + _SPARE):
-            raise InputError(f"{len(candles)} {candles.noun} are too few to calibrate on; at least {needed} are needed")
+            remedy = "; trend=False leaves out beta_z" if form.evolve == ("beta",) else ""
+            raise InputError(
+                f"too few {candles.noun} to calibrate on: {len(candles)}, where {needed} are needed{remedy}"
+            )
         design = cls.over(relation, relation.measure(candles), distances, candles.noun)
         if form.covariate_scatter:
             most = design.populations[0].variance ** 0.5

@@ -18,7 +18,7 @@ from ..files import PathLike
 from ..probes.compressed import ProbeLikelihood
 from ..probes.nodes import Grid, base_distance
 from ..records import Provenance, Record, digest
-from .form import Form
+from .form import TERMS, Form
 from .nodal import node_sums
 from .relation import Relation
 
@@ -152,7 +152,8 @@ class HubbleDiagram(Record):
         return counts(self.candles) | numbers | trend
 
     def __repr__(self) -> str:
-        trend = "a trend in redshift is marginalised" if self.relation.form.trend_terms else "no trend is allowed for"
+        terms = " and ".join(TERMS[term] for term in self.relation.form.trend_terms)
+        trend = f"a trend in redshift is allowed for, as {terms}" if terms else "no trend is allowed for"
         return (
             f"HubbleDiagram{self.provenance.tag}: {len(self):,} {self.label} to z = {self.z.max():.4g}, "
             f"{self.calibrated.sum():,} of which made the calibration; {trend}"

@@ -18,7 +18,7 @@ from ..kernels.expansion.nodes import Indices, interpolate
 from ..kernels.pool import run_chunks
 from ..probes.nodes import Grid, base_distance
 from ..probes.probe import Probe
-from ..records import Provenance, digest
+from ..records import Provenance, Record, digest
 from .form import Form, check_candles
 
 Distances = Reconstruction | ArrayLike
@@ -117,6 +117,11 @@ def pair(candles: Candles, distances: Distances, extrapolate: bool) -> tuple[Can
         return candles, DistanceDraws.on_grid(candles.z, distances.grid, distances.shapes(candles.z.max()))
     if isinstance(distances, Probe):
         raise InputError(f"the {distances.label} must be reconstructed first: pass fastcosmo.reconstruct of them")
+    if isinstance(distances, Record):
+        raise InputError(
+            f"a {type(distances).__name__} gives no draws of the distances; pass a reconstruction, or an array "
+            "(draws, candles) of log10(D_L·H0), such as fastcosmo.simulate.log_distance(z, cosmology)[None]"
+        )
     array, count = checks.finite("log_distance", distances), len(candles)
     if array.ndim != 2 or array.shape[1] != count or not len(array):
         raise InputError(f"the draws have shape {array.shape}; {count} {candles.noun} need (draws, {count})")

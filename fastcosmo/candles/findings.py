@@ -2,16 +2,16 @@
 
 from ..catalogs import Candles
 from ..checks import Floats
+from ..errors import InputError
 from .anchor import Anchor
 from .design import Design
 from .draws import DistanceDraws, standard_distances
-from .form import Form, check_flag
+from .form import TERMS, Form, check_flag
 from .peaks import best_fit
 
 TREND_SIGMAS = 3.0
 # Mocks with no such term pass this in about one case in 200.
 _NEEDED_CHI2 = 9.0
-TERMS = {"drift": "drift", "flux_limit": "flux limit", "covariate_scatter": "scatter in the covariate"}
 
 
 def cosmology_form(form: Form, candles: Candles, trend: bool) -> Form:
@@ -21,22 +21,28 @@ def cosmology_form(form: Form, candles: Candles, trend: bool) -> Form:
     """
     if not check_flag("trend", trend) or form.fitted_trend_terms:
         return form
-    drifting = form.having("drift")
-    if form.trend_terms:
-        draws = DistanceDraws.from_array(standard_distances(candles.z)[None])
-        if not trend_note(Anchor.of(Design.of(drifting, candles, draws.mean), draws), candles.noun, marginalised=False):
-            return form
-    return drifting
+    if form.trend_terms and not trend_left(form, candles, standard_distances(candles.z)):
+        return form
+    return form.having("drift")
 
 
-def trend_note(drifting: Anchor, noun: str, marginalised: bool) -> tuple[str, ...]:
-    """A note if the residuals trend with redshift, given the fit in which β is free to drift."""
-    slope, error = drifting.estimate("beta_z")
+def trend_note(slope: float, error: float, noun: str, parameter: str | None = None) -> tuple[str, ...]:
+    """A note if the residuals trend with redshift, given β_z, and the `parameter` that marginalises it, if any."""
     if abs(slope) <= TREND_SIGMAS * error:
         return ()
     found = f"the {noun}' residuals trend with redshift at {abs(slope) / error:.1f}σ"
-    effect = "which beta_z takes up" if marginalised else "and nothing here allows for that"
+    effect = f"which {parameter} takes up" if parameter else "and nothing here allows for that"
     return (f"{found}, {effect}; a drift, a flux limit or scatter in the covariate can cause it: see `audit`",)
+
+
+def trend_left(form: Form, candles: Candles, distances: Floats) -> tuple[str, ...]:
+    """A note if this form leaves a trend in the residuals from these distances, which are taken as exact."""
+    try:
+        drifting = Design.of(form.having("drift"), candles, distances)
+        anchor = Anchor.of(drifting, DistanceDraws.from_array(distances[None]))
+    except InputError:  # Too few objects or redshifts to show a trend.
+        return ()
+    return trend_note(*anchor.estimate("beta_z"), candles.noun)
 
 
 def term_notes(form: Form, candles: Candles, distances: Floats) -> list[str]:

@@ -15,6 +15,8 @@ from ..records import Record, digest
 FIT = "fit"
 # The column of `extra` that carries limits given one for each object, so that they follow cuts and resampling.
 LIMITS = "flux_limit"
+# The terms that can take up a trend of the residuals in redshift.
+TERMS = {"drift": "drift", "flux_limit": "flux limit", "covariate_scatter": "scatter in the covariate"}
 _DRIFTS = ("beta", "gamma", "delta")
 
 
@@ -48,7 +50,7 @@ class Form(Record):
 
     @property
     def trend_terms(self) -> tuple[str, ...]:
-        """Those of its terms that can take up a trend of the residuals in redshift."""
+        """Those of TERMS that it has."""
         present = {
             "drift": "beta" in self.evolve,
             "flux_limit": self.flux_limit is not None,
@@ -142,12 +144,15 @@ def check_form(form: Form, candles: Candles) -> None:
         raise InputError("scatter in the covariate needs the latent form; leave out errors='propagated'")
     if form.covariate_scatter and len(candles.covariates) > 1:
         raise InputError(f"covariate_scatter needs one covariate, and these {candles.noun} have several")
-    for name in filter(None, (*form.covariates, form.limit_column)):
-        candles.numbers(name)
+    try:
+        for name in filter(None, (*form.covariates, form.limit_column)):
+            candles.numbers(name)
+        if form.groups is not None:
+            candles.labels(form.groups)
+    except InputError as error:
+        raise InputError(f"of the {candles.noun}: {error}") from None
     if form.flux_limit not in (None, FIT):
         _check_limit(form, candles)
-    if form.groups is not None:
-        candles.labels(form.groups)
 
 
 def _check_limit(form: Form, candles: Candles) -> None:

@@ -12,12 +12,12 @@ from ..checks import Floats
 from ..errors import InputError
 from ..expansion.likelihood import NodeLikelihood
 from ..probes.nodes import Grid
-from .anchor import Anchor, information
+from .anchor import information, inverse
 from .coordinates import Coordinates
 from .design import Design
 from .diagram import HubbleDiagram
 from .draws import DistanceDraws, standard_distances
-from .findings import cosmology_form, trend_note
+from .findings import cosmology_form, term_notes, trend_left
 from .form import Form, FormOptions, parse_form
 from .importance import importance_sample
 from .nodal import node_sums
@@ -93,10 +93,7 @@ class CandleLikelihood:
         columns = np.vstack([linear.score / linear.information, linear.terms]) / linear.lever
         sums = node_sums(self.grid, self.candles.z, linear.information * linear.lever**2, columns)
         half_slope, mixed = sums.mixed[0], sums.mixed[1:]
-        matrix = information(design.relation, linear, covariance)
-        scale = np.sqrt(matrix.diagonal()) + 1e-150  # A parameter on its bound may have no effect at all.
-        mixed = mixed / scale[:, None]
-        fisher = sums.nodes - mixed.T @ np.linalg.lstsq(matrix / np.outer(scale, scale), mixed, rcond=1e-13)[0]
+        fisher = sums.nodes - mixed.T @ inverse(information(design.relation, linear, covariance)) @ mixed
         pulled = (fisher * shape).sum(axis=1)
         constant = chi2 + float((shape * (pulled - 2 * half_slope)).sum())
         return NodeLikelihood(self.grid.z_max, (fisher + fisher.T) / 2, pulled - half_slope, constant)
@@ -124,7 +121,7 @@ class CandleLikelihood:
             mode, at_mean = modes(design)[0], DistanceDraws.from_array(design.distances[None])
             pooled = importance_sample(design, at_mean, draws.count, rng, lambda done: None)
             coordinates = Coordinates(design)
-            offsets = coordinates.free(pooled.samples[: draws.count]) - mode.free
+            offsets = coordinates.free(np.resize(pooled.samples, (draws.count, len(self.names)))) - mode.free
             pivoted = coordinates.pivoted(peaks_by_draw(design, draws, mode)[0] + offsets)
         stretch = population_stretch(design, pooled.mean, pooled.covariance)
         return np.einsum(
@@ -139,23 +136,8 @@ class CandleLikelihood:
 
     def cautions(self, shape: Floats) -> tuple[str, ...]:
         """What to know of the relation on this curve."""
-        return (*self._trend_notes(shape), *self.design.relation.remarks)
-
-    def _trend_notes(self, shape: Floats) -> tuple[str, ...]:
-        """What to say of a trend of the residuals from this curve, which is taken as exact."""
-        if self.form.fitted_trend_terms not in ((), ("drift",)):
-            return ()
-        design, draws = self._over(shape[None])
-        try:
-            drifting = (
-                design
-                if self.form.fitted_trend_terms
-                else Design.of(self.form.having("drift"), self.candles, draws.mean)
-            )
-            notes = trend_note(Anchor.of(drifting, draws), self.label, marginalised=bool(self.form.fitted_trend_terms))
-        except InputError:  # Too few objects or redshifts to show a trend.
-            return ()
-        return tuple(f"about the best fit, {note}" for note in notes)
+        find = term_notes if self.form.fitted_trend_terms else trend_left
+        return (*find(self.form, self.candles, self._over(shape[None])[1].mean), *self.design.relation.remarks)
 
     def redrawn(self, shape: Floats, rng: np.random.Generator) -> "CandleLikelihood":
         """The likelihood of new values of y, drawn from the relation's best fit on this curve."""

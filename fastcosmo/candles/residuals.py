@@ -10,7 +10,7 @@ from ..catalogs import Candles
 from ..checks import Floats
 from ..errors import InputError
 from ..records import Provenance, Record
-from .calibration import Calibration
+from .calibration import Calibration, check_calibration
 
 FEWEST = 20  # For the kurtosis test's normal approximation.
 
@@ -56,6 +56,7 @@ def residual_tests(calibration: Calibration, candles: Candles | None = None) -> 
 
     Under Student's t scatter they are first mapped to the Gaussian values of equal probability.
     """
+    check_calibration(calibration)
     provenance = calibration.origin_with(candles)
     pulls = calibration.residuals(candles)
     if len(pulls) < FEWEST:

@@ -16,8 +16,7 @@ from .coordinates import Coordinates
 from .density import Density
 from .design import Design
 from .draws import DistanceDraws
-from .findings import TERMS
-from .form import Form
+from .form import TERMS, Form
 from .peaks import climb, first_guesses
 
 # An explanation that this many mocks have matched is in no danger, and needs no more (Besag and Clifford 1991).

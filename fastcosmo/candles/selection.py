@@ -10,12 +10,15 @@ from ..checks import Floats
 # In units of the sample's spread in y. A wider limit is no limit but a tilt, which only restates β and γ.
 _WIDTH_RANGE = (0.01, 1.5)
 _DEPTH = 2.0
+# A relation far below the limit with a huge scatter leaves the same exponential tail, so δ needs a bound too.
+_MOST_SCATTER = 3.0
 
 
 def limit_bounds(y: Floats, hard: bool) -> dict[str, tuple[float, float]]:
-    """The ranges of the priors: flat in the limit, and flat in the logarithm of its width."""
+    """The ranges of the priors: flat in δ and in the limit, and flat in the logarithm of its width."""
     spread, faintest = float(y.std()), float(y.min())
     return {
+        "delta": (0.0, _MOST_SCATTER * spread),
         "limit": (faintest - _DEPTH * spread, faintest if hard else float(np.median(y))),
         "limit_width": (_WIDTH_RANGE[0] * spread, _WIDTH_RANGE[1] * spread),
     }

@@ -119,11 +119,10 @@ class Audit(Record):
     @property
     def notes(self) -> list[str]:
         notes = list(self.faults)
-        misfits = [np.sum(((self.residual - each.prediction) / self.residual_err) ** 2) for each in self.explanations]
-        if chi2_tail(least := float(min(misfits)), len(self.z) - 1) < _MISFIT:
-            notes.append(
-                f"no explanation follows the binned residuals: the best χ² is {least:.1f} in {len(self.z)} bins"
-            )
+        if self._misfit:
+            notes.append(f"no explanation follows the binned residuals: χ² ≥ {self._misfit:.1f} in {len(self.z)} bins")
+        if "covariate_scatter" not in (each.name for each in self.explanations):
+            notes.append("scatter in the covariate was not tried, since it needs a single covariate")
         unweighed = [each.label for each in self.explanations if math.isnan(each.log_bayes_factor)]
         if 0 < len(unweighed) < len(self.explanations):
             notes.append(f"no ln B for {listed(unweighed)}: no smooth expansion history was found for that diagram")
@@ -132,9 +131,20 @@ class Audit(Record):
         return notes
 
     @property
+    def _misfit(self) -> float:
+        """The least χ² of any explanation against the binned residuals if even that is too high, and else 0."""
+        least = min(np.sum(((self.residual - each.prediction) / self.residual_err) ** 2) for each in self.explanations)
+        return float(least) if chi2_tail(least, len(self.z) - 1) < _MISFIT else 0.0
+
+    @property
     def verdict(self) -> str:
         """What is ruled out, what cannot be told apart, and what data would tell."""
         kept = [each for each in self.explanations if each.survives]
+        if self._misfit:
+            return (
+                f"No explanation follows these {self.noun}' residuals, though {listed([each.label for each in kept])} "
+                "did best; something that was not tried is at work, so look at the figure and at the sub-samples."
+            )
         if self["plain"].survives:
             spread = max(abs(each.gamma - self["plain"].gamma) for each in kept)
             return (

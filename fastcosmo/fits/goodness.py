@@ -47,9 +47,7 @@ def judge(combined: Combined, best: Best) -> Verdict:
         relation, part = candles.best(shape)
         relations.append(relation)
         chi2.append(float(part))
-        # With no probe the curve is uncertain too, and a trend's significance on one curve leaves that out.
-        proviso = "" if data.probes else "if the best fit's distances are right, "
-        cautions += [proviso + each for each in candles.cautions(shape)]
+        cautions += candles.cautions(shape)
     return Verdict(chi2, relations, tuple(faults), tuple(cautions))
 
 

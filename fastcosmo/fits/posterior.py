@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from .. import checks
+from ..candles.findings import trend_note
 from ..checks import Floats
 from ..inference.chains import EFFECTIVE_SIZE, MAX_STEPS
 from ..masers.hosts import hosts_of
@@ -50,6 +51,7 @@ def fit_likelihoods(data: Data, model: CosmologicalModel, sampling: FitSampling,
     combined = Combined(data, model)
     found = solve(combined, sampling, seed)
     verdict = judge(combined, found.best)
+    cautions = verdict.cautions
     best = dict(found.values)
     bounds: dict[str, tuple[float | None, float | None]] = {name: model.range(name) for name in combined.names}
     for candles, relation, names in zip(data.candles, verdict.relations, data.relation_names, strict=True):
@@ -57,6 +59,10 @@ def fit_likelihoods(data: Data, model: CosmologicalModel, sampling: FitSampling,
         best |= {renamed[name]: float(relation[name]) for name in renamed}
         if sampling.relations:
             bounds |= {renamed[name]: ends for name, ends in candles.bounds.items()}
+        if sampling.relations and "beta_z" in renamed:
+            k = list(best).index(renamed["beta_z"])
+            slope, error = found.samples.mean[k], found.samples.covariance[k, k] ** 0.5
+            cautions += trend_note(slope, error, candles.label, renamed["beta_z"])
     offsets = sum(not each.scale for each in data.probes)
     evidence = None if found.log_integral is None else found.log_integral - model.log_prior_volume(combined.names)
     return CosmologyFit(
@@ -65,7 +71,7 @@ def fit_likelihoods(data: Data, model: CosmologicalModel, sampling: FitSampling,
         bounds=bounds,
         provenance=data.provenance(model.settings | sampling.settings, seed),
         faults=verdict.faults,
-        cautions=verdict.cautions + on_edges(combined, found.best),
+        cautions=cautions + on_edges(combined, found.best),
         best=best,
         chi2_min=found.best.chi2,
         n_points=sum(data.counts) + len(model.priors),

@@ -22,9 +22,10 @@ class Universe(Protocol):
     def luminosity_distance(self, z: ArrayLike) -> Floats: ...
 
 
-def log_distance(z: Floats, cosmology: Universe | None = None) -> Floats:
+def log_distance(z: ArrayLike, cosmology: Universe | None = None) -> Floats:
     """The true log10(D_L·H0) in km/s. The default is flat ΛCDM with TRUTH's Ωm."""
     cosmology = Cosmology(H0=70.0, Omega_m0=TRUTH["Omega_m0"]) if cosmology is None else cosmology
+    z = checks.floats("z", z)
     distances = cosmology.luminosity_distance(z)
     if distances.shape != z.shape:
         raise InputError("a simulation takes one cosmology, not an array of them")

@@ -1,6 +1,7 @@
 """ln L of a candle's relation in its general form, with no 2π term. candles/relation.py has the equations."""
 
 import math
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -8,9 +9,12 @@ import numpy as np
 from ...checks import Floats
 from ..elementary import exp, log, subtract
 from ..expansion.nodes import Indices
-from ..jit import inline, kernel
+from ..jit import kernel
 from .normal import normal_cdf
 from .sums import BLOCK
+
+# Helpers that allocate nothing compile sooner without reference counts.
+_pasted = partial(kernel, forceinline=True, _nrt=False)
 
 
 class RelationValues(NamedTuple):
@@ -76,7 +80,7 @@ class _Residuals(NamedTuple):
     factors: Floats
 
 
-@inline
+@_pasted
 def _predict(data: Variables, theta: RelationValues, row: int, work: _Residuals) -> None:
     """Fill the residuals and their variances."""
     shift, change, residual, variance, slope, _ = work
@@ -126,7 +130,7 @@ def _log_product(factors: Floats) -> float:
     return total
 
 
-@inline
+@_pasted
 def _gaussian(work: _Residuals) -> float:
     """−2 ln L, as is the next."""
     residual, variance, total = work.residual, work.variance, 0.0
@@ -135,7 +139,7 @@ def _gaussian(work: _Residuals) -> float:
     return total + _log_product(variance)
 
 
-@inline
+@_pasted
 def _student(work: _Residuals, nu: float) -> float:
     residual, variance, widened = work.residual, work.variance, work.factors
     for i in range(len(residual)):
@@ -154,7 +158,7 @@ def _log_chance(heights: Floats) -> float:
     return total + _log_product(heights)
 
 
-@inline
+@_pasted
 def _selection(work: _Residuals, headroom: Floats, limit: float, width: float) -> float:
     """What a flux limit adds to −2 ln L, from the chance of keeping this y, over the chance of keeping any."""
     residual, variance, change, heights = work.residual, work.variance, work.change, work.factors
@@ -168,7 +172,7 @@ def _selection(work: _Residuals, headroom: Floats, limit: float, width: float) -
     return 2 * total
 
 
-@inline
+@_pasted
 def _deviate(cases: Cases, draw: int, curve: Floats, shift: Floats) -> None:
     """Fill `shift` with one draw's deviations from the mean distances."""
     first, stencil = cases.first, cases.stencil
