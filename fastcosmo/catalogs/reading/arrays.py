@@ -9,10 +9,10 @@ from ...errors import InputError
 from ..extra import unmasked
 from ..units import carried
 from . import numbers
-from .table import Cells, Table, check_rows, length, parsing
+from .table import Cells, RawTable, check_rows, length, parsing
 
 
-def memory_table(source: Any, limit: int, origin: str = "the table") -> Table:
+def memory_table(source: Any, limit: int, origin: str = "the table") -> RawTable:
     """A table that is in memory. A unit is on its column, or in the table's own description."""
     if hasattr(source, "reset_index") and hasattr(source, "columns"):
         frame = source.reset_index(allow_duplicates=True) if any(source.index.names) else source
@@ -35,7 +35,7 @@ def memory_table(source: Any, limit: int, origin: str = "the table") -> Table:
     return array_table(origin, [str(header).strip() for header in headers], units, columns.__getitem__)
 
 
-def _arrow_table(source: Any, limit: int, origin: str) -> Table:
+def _arrow_table(source: Any, limit: int, origin: str) -> RawTable:
     import pyarrow
 
     with parsing(origin, "an Arrow table"):
@@ -58,7 +58,7 @@ def arrow_units(schema: Any) -> list[str]:
     return [described.get(name) or unit for name, unit in zip(schema.names, own, strict=True)]
 
 
-def array_table(origin: str, headers: Sequence[str], units: Sequence[str], column: Callable[[int], Any]) -> Table:
+def array_table(origin: str, headers: Sequence[str], units: Sequence[str], column: Callable[[int], Any]) -> RawTable:
     """A table that gives the `column` at a position on demand."""
 
     def masked(at: int) -> Any:
@@ -89,7 +89,7 @@ def array_table(origin: str, headers: Sequence[str], units: Sequence[str], colum
                 cells.unread[at] = fault
         return cells
 
-    return Table(origin, list(headers), list(units), load, column=masked)
+    return RawTable(origin, list(headers), list(units), load, column=masked)
 
 
 def as_text(value: object) -> str:

@@ -10,7 +10,7 @@ from typing import Any
 
 from ...errors import InputError
 from .grid import Row, read_rows
-from .table import Cells, Table, parsing
+from .table import Cells, RawTable, parsing
 from .text import Text
 
 _DESCRIPTION = re.compile(r"^Byte-by-byte Description of file:(.*)$", re.IGNORECASE | re.MULTILINE)
@@ -32,7 +32,7 @@ def readme_beside(path: Path) -> Text | None:
     return None
 
 
-def cds_table(text: Text, readme: Text, limit: int) -> Table:
+def cds_table(text: Text, readme: Text, limit: int) -> RawTable:
     """astropy reads the description. The rows are cut here, since it passes over lines that are short or shifted."""
     from astropy.io import ascii
 
@@ -53,7 +53,7 @@ def cds_table(text: Text, readme: Text, limit: int) -> Table:
         rows = _rows(text, skip, columns, numeric, labels)
         return read_rows(str(text.path), rows, len(columns), len(columns), limit, numeric, labels)
 
-    return Table(str(text.path), header.names, [str(column.unit or "") for column in columns], load, skip)
+    return RawTable(str(text.path), header.names, [str(column.unit or "") for column in columns], load, skip)
 
 
 def _sections(readme: Text, path: Path) -> list[re.Match[str]]:

@@ -19,7 +19,7 @@ from .formats import open_table
 from .kinds import AnyOf
 from .names import Wanted
 from .others import other_columns, other_positions
-from .table import Cells, Table
+from .table import Cells, RawTable
 
 _LONGEST_LABEL = 200
 _AMOUNT = re.compile(r"(?!1[eE]|10(?:\^|\*\*|[-⁻]))[\d.]")  # "e_v: 10 km/s" gives a value, and not a unit.
@@ -127,7 +127,7 @@ def read_columns(
 def _take_numbers(
     found: Found,
     wanted: Wanted,
-    table: Table,
+    table: RawTable,
     cells: Cells,
     places: Mapping[str, tuple[int, str]],
     given: Mapping[str, str],
@@ -175,7 +175,7 @@ def _drop_or_refuse(found: Found, fault: _Fault, cells: Cells, drop: bool) -> No
     found.notes.append(f"dropped {bad:,} of {count:,} rows; the first was {first}")
 
 
-def _remarked(table: Table, header: str, column: Column) -> str:
+def _remarked(table: RawTable, header: str, column: Column) -> str:
     """The unit that a sentence above the table gives a column, as in "Sbolo: 1e-5 erg/cm^2."."""
     if column.unit in ("", ANY_UNIT):
         return ""

@@ -17,10 +17,10 @@ from . import cds
 from .arrays import array_table, arrow_units, as_text, memory_table
 from .grid import Row, find_table
 from .names import Wanted
-from .table import Table, check_rows, parsing
+from .table import RawTable, check_rows, parsing
 from .text import Text, check_bytes, open_bytes
 
-Choices = dict[str, Callable[[], Table]]
+Choices = dict[str, Callable[[], RawTable]]
 """The tables of a file, by name, each opened on demand."""
 
 
@@ -34,7 +34,7 @@ def existing(source: Any) -> Path:
     return path
 
 
-def open_table(source: Any, wanted: Wanted, limit: int, sheet: str | None, readme: Any, stack: ExitStack) -> Table:
+def open_table(source: Any, wanted: Wanted, limit: int, sheet: str | None, readme: Any, stack: ExitStack) -> RawTable:
     """The table in `source`. The format is told from the content, not the name. `stack` closes what stays open."""
     if not isinstance(source, str | os.PathLike):
         return memory_table(source, limit)
@@ -58,7 +58,7 @@ def open_table(source: Any, wanted: Wanted, limit: int, sheet: str | None, readm
     return _choose(path, choices, wanted, sheet)
 
 
-def _choose(path: Path, choices: Choices, wanted: Wanted, sheet: str | None) -> Table:
+def _choose(path: Path, choices: Choices, wanted: Wanted, sheet: str | None) -> RawTable:
     names = ", ".join(map(repr, choices))
     if sheet is not None:
         if str(sheet) not in choices:
@@ -80,7 +80,7 @@ def _choose(path: Path, choices: Choices, wanted: Wanted, sheet: str | None) -> 
     return tables[complete[0]] if complete else max(tables.values(), key=lambda table: len(wanted.find(table.headers)))
 
 
-def _text(text: Text, wanted: Wanted, limit: int, readme: Any) -> Table:
+def _text(text: Text, wanted: Wanted, limit: int, readme: Any) -> RawTable:
     if readme is not None:
         table = cds.cds_table(text, Text(existing(readme)), limit)
     elif cds.describes_itself(text):
@@ -94,7 +94,7 @@ def _text(text: Text, wanted: Wanted, limit: int, readme: Any) -> Table:
     return table
 
 
-def _ecsv(text: Text, limit: int) -> Table:
+def _ecsv(text: Text, limit: int) -> RawTable:
     from astropy.io import ascii
 
     with parsing(text.path, "ECSV"):
@@ -104,13 +104,13 @@ def _ecsv(text: Text, limit: int) -> Table:
 
 def _fits(path: Path, limit: int, stack: ExitStack) -> Choices:
     from astropy.io import fits
-    from astropy.table import Table as AstropyTable
+    from astropy.table import Table
 
-    def read(hdu: Any) -> Table:
+    def read(hdu: Any) -> RawTable:
         with parsing(path, "FITS"):
             check_rows(path, hdu.header["NAXIS2"], limit)
             check_bytes(path, hdu.size)
-            return memory_table(AstropyTable.read(hdu, unit_parse_strict="silent"), limit, str(path))
+            return memory_table(Table.read(hdu, unit_parse_strict="silent"), limit, str(path))
 
     with parsing(path, "FITS"):
         hdus = stack.enter_context(fits.open(stack.enter_context(path.open("rb"))))
@@ -133,7 +133,7 @@ def _votable(path: Path, limit: int) -> Choices:
                 raise InputError(f"{path} only points to data that is kept elsewhere; save the table with its data")
             tail = block[-4096:]
 
-    def read(table: Any) -> Table:
+    def read(table: Any) -> RawTable:
         with parsing(path, "a VOTable"):
             return memory_table(table.to_table(use_names_over_ids=True), limit, str(path))
 
@@ -142,7 +142,7 @@ def _votable(path: Path, limit: int) -> Choices:
     return _by_name([table.name for table in tables], [partial(read, table) for table in tables])
 
 
-def _parquet(path: Path, limit: int, stack: ExitStack) -> Table:
+def _parquet(path: Path, limit: int, stack: ExitStack) -> RawTable:
     from pyarrow import parquet
 
     with parsing(path, "Parquet"):
@@ -173,7 +173,7 @@ def _workbook(path: Path, wanted: Wanted, limit: int, stack: ExitStack) -> Choic
             if any(cells := [as_text(value) for value in row]):
                 yield line, cells
 
-    def read(sheet: Any) -> Table:
+    def read(sheet: Any) -> RawTable:
         return find_table(f"{path}, sheet {sheet.title!r}", [partial(rows, sheet)], wanted, limit, placed=True)
 
     with parsing(path, "an Excel workbook"):
@@ -183,7 +183,7 @@ def _workbook(path: Path, wanted: Wanted, limit: int, stack: ExitStack) -> Choic
     return {sheet.title: partial(read, sheet) for sheet in book.worksheets}
 
 
-def _by_name(names: list[str], openers: list[Callable[[], Table]]) -> Choices:
+def _by_name(names: list[str], openers: list[Callable[[], RawTable]]) -> Choices:
     """Tables by their names if those tell them apart, else by their numbers from 1."""
     if not all(names) or len(set(names)) < len(names):
         names = [str(at + 1) for at in range(len(names))]

@@ -12,7 +12,7 @@ from ...errors import InputError
 from .. import units
 from . import numbers
 from .names import Wanted, key
-from .table import Cells, Table, check_rows
+from .table import Cells, RawTable, check_rows
 
 Row = tuple[int, list[str]]
 """A line number and the cells of that line."""
@@ -39,7 +39,7 @@ class _Header:
     below: list[Row]
 
 
-def find_table(origin: str, splittings: Iterable[Rows], wanted: Wanted, limit: int, placed: bool = False) -> Table:
+def find_table(origin: str, splittings: Iterable[Rows], wanted: Wanted, limit: int, placed: bool = False) -> RawTable:
     """The table under the row that names the most wanted columns, in whichever of the `splittings` suits it best.
 
     In a spreadsheet each cell is `placed` in its column, so the length of a row means nothing.
@@ -72,7 +72,7 @@ def find_table(origin: str, splittings: Iterable[Rows], wanted: Wanted, limit: i
     assumed = header.names is wanted.layouts.get(len(names))
     notes = [f"there is no header, so the columns are taken as {', '.join(names)}"] if assumed else []
     preamble = "\n".join(" ".join(cells) for _, cells in header.above) if placed else ""
-    return Table(origin, names, declared, load, start, notes, preamble)
+    return RawTable(origin, names, declared, load, start, notes, preamble)
 
 
 def read_rows(

@@ -9,7 +9,7 @@ import numpy as np
 from ..extra import plain
 from . import numbers
 from .names import key
-from .table import Cells, Table
+from .table import Cells, RawTable
 
 _LONGEST_TEXT = 200  # An array of text gives every row the room of its longest.
 _MISSING = frozenset(["", "-", "--", "---", "----", "...", "…", "—", "nan", "na", "n/a", "#n/a", "null", "none"])
@@ -18,12 +18,12 @@ _INTEGERS = re.compile(r"(?:[-+]?\d+\n)*+")
 _PADDED = re.compile(r"^0\d+(?:\.\d*)?$", re.MULTILINE)  # As in GRB 090323: a number would lose the zero.
 
 
-def other_positions(table: Table, used: Collection[int]) -> list[int]:
+def other_positions(table: RawTable, used: Collection[int]) -> list[int]:
     masks = {f"{header}.mask" for header in table.headers}
     return [at for at, header in enumerate(table.headers) if at not in used and header not in masks]
 
 
-def other_columns(table: Table, cells: Cells, positions: Sequence[int], rows: int) -> dict[str, np.ndarray]:
+def other_columns(table: RawTable, cells: Cells, positions: Sequence[int], rows: int) -> dict[str, np.ndarray]:
     """The columns by their headers. One that is not a number or a short text in each row is left out, with a note."""
     columns: dict[str, np.ndarray] = {}
     for at in positions:
@@ -39,7 +39,7 @@ def other_columns(table: Table, cells: Cells, positions: Sequence[int], rows: in
     return columns
 
 
-def _typed(table: Table, at: int, rows: int) -> np.ndarray | None:
+def _typed(table: RawTable, at: int, rows: int) -> np.ndarray | None:
     assert table.column
     try:
         values = plain(table.column(at))

@@ -28,7 +28,7 @@ class Cells:
 
 
 @dataclass
-class Table:
+class RawTable:
     """A table whose headers are known. `load(numeric, text)` reads the columns at those positions.
 
     In a text file, the data come after `above` lines. The `preamble` is what a person wrote above the data.
