@@ -170,6 +170,32 @@ def test_the_hubble_diagram_puts_candles_calibrators_and_draws_on_one_scale():
         plots.hubble_diagram(diagram[:50], draws)
 
 
+def test_calibrators_lie_on_the_curve_that_was_drawn_through_them():
+    bao, bursts = fc.datasets.desi_dr2(), fc.datasets.a118()
+    expansion = fc.reconstruct(bao, seed=1)  # It is 0.1 mag from the best ΛCDM.
+    diagram = fc.calibrate(bursts, expansion, effective_size=100, seed=1).hubble_diagram(bursts)
+    axes = plots.hubble_diagram(diagram, expansion, calibrators=bao).axes[0]
+    (points,) = (each.lines[0] for each in axes.containers if each.get_label() == "BAO")
+    z, moduli = np.array(points.get_data(), float)
+    curve = 5 * (expansion.mean_log_distance(z) - np.log10(70)) + 25
+    assert np.mean(moduli - curve) == pytest.approx(0, abs=0.015)
+
+
+def test_a_result_of_the_wrong_kind_is_refused_by_name():
+    fit = two_fits()[0]
+    for draw in plots.hubble_diagram, plots.audit, plots.repeats, plots.matter_profiles:
+        with pytest.raises(fc.InputError, match=rf"plots.{draw.__name__} needs \w+ as `\w+`, not {type(fit).__name__}"):
+            draw(fit)
+
+
+def test_repeated_samples_still_give_one_smooth_region():
+    rng = np.random.default_rng(1)
+    samples = rng.choice(rng.normal(size=(10_000, 2)), 20_000)  # As an importance sampler leaves them.
+    posterior = fc.Posterior(**vars(Samples.of(samples, 6700)), names=("w0", "wa"), provenance=Provenance())
+    regions = plots.contours(posterior, [0.68]).axes[0].collections
+    assert [len(path.to_polygons()) for region in regions for path in region.get_paths()] == [1]
+
+
 def test_the_tail_of_the_mocks_meets_the_data_at_the_p_value():
     (test,) = ARGUMENTS["model_comparison"]()
     axes = plots.model_comparison(test).axes[0]

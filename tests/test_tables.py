@@ -104,6 +104,15 @@ def test_a_posterior_is_quoted_by_its_shape():
     ]
 
 
+def test_a_thin_tail_that_reaches_a_bound_is_no_limit():
+    class PeakWithShelf:
+        @staticmethod
+        def ppf(levels):
+            return np.where(levels < 0.1, 100 * levels, stats.norm(10.5, 0.1).ppf(levels))
+
+    assert posterior({"limit": PeakWithShelf}, {"limit": (0, 20)}).quotes()["limit"].plain == "10.50 ± 0.10"
+
+
 def test_results_stand_side_by_side_with_their_flags():
     first = posterior({"Omega_m0": stats.norm(0.3, 0.02)}, simulated=True)
     second = posterior({"w0": stats.norm(-1, 0.2), "Omega_m0": stats.norm(0.25, 0.05)}, faults=("too few draws",))

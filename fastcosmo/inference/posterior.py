@@ -141,8 +141,10 @@ class Posterior(Samples, Quoted, Record):
         ranges = {safe[name]: ends for name, ends in self.bounds.items()}
         labels, title = [symbol(name).math for name in self.names], self.provenance.tag.strip() or None
         converted = MCSamples(names=list(safe.values()), labels=labels, ranges=ranges, label=title)
+        # GetDist sees that a sample is repeated only if the copies are neighbours. Otherwise it smooths too little.
+        _, first, which = np.unique(self.samples[:, 0], return_index=True, return_inverse=True)
         # Samples given to the constructor would make it print.
-        converted.setSamples(self.samples.copy())
+        converted.setSamples(self.samples[np.argsort(first[which], kind="stable")])
         converted.updateBaseStatistics()
         return converted
 
@@ -199,6 +201,6 @@ def _piles_up(values: Floats, end: float | None) -> bool:
         return False
     distances = np.abs(values - end)
     lower, upper = np.quantile(distances, QUANTILES[::2])
-    # Bins a quarter of a standard deviation wide, from the bound to well past the peak.
-    counts = np.histogram(distances, 40, (0, 5 * (upper - lower)))[0]
-    return bool(counts[0] > _LIMIT_HEIGHT * counts.max())
+    # Bins a quarter of a standard deviation wide, from the bound to the furthest sample. Empty ones are left out.
+    bins, counts = np.unique(distances // ((upper - lower or np.ptp(values)) / 8), return_counts=True)
+    return bool(bins[0] == 0 and counts[0] > _LIMIT_HEIGHT * counts.max())

@@ -15,13 +15,13 @@ from .style import ORANGE, plain, styled
 
 @styled
 def luminosity_relation(
-    calibration: Calibration, quasars: Candles, cosmology: Cosmology, *, fig: Sheet | None = None
+    calibration: Calibration, candles: Candles, cosmology: Cosmology, *, fig: Sheet | None = None
 ) -> Figure:
     """The response against the first covariate, at the distances of `cosmology`, with the relation and the residuals.
 
     Where the relation has other terms, the line holds them at typical values; the residuals are each from its own.
     """
-    candles, form, (x, y) = quasars, _form(quasars), luminosities(quasars, cosmology)
+    form, (x, y) = _form(candles), luminosities(candles, cosmology)
     distances = np.log10(cosmology.luminosity_distance(candles.z) * cosmology.H0)
     linear = calibration.design(candles).at(distances).linearise(calibration.pivoted)
     line, curve = relation_line(calibration, candles, cosmology)

@@ -13,7 +13,7 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 
 from .. import checks
-from ..inference.posterior import Posterior
+from ..inference.posterior import ONE_SIGMA, Posterior
 from ..tables.results import chosen
 from ..tables.symbols import symbol
 from .canvas import COLUMN, OwnFigure, Sheet, inches, mark_simulated, panel, root, sheet
@@ -21,7 +21,7 @@ from .densities import densities, draw_regions, limits, marginal, region_keys
 from .keys import SMALLEST, key, key_in_corner, lay_out, points
 from .style import GREY, formula, label, look, named, plain, styled
 
-LEVELS = (0.68, 0.95, 0.99)
+LEVELS = (ONE_SIGMA, 0.95, 0.99)
 _TRUTH: dict[str, Any] = {"color": "black", "lw": 0.7}
 _PAGE = 7.0  # inches
 _NARROW = 0.6  # inches: a panel narrower than this has room for only two ticks.
@@ -174,7 +174,7 @@ def _quote(diagonal: Mapping[str, Axes], posterior: Posterior) -> None:
     quotes, size = posterior.quotes(), points("axes.titlesize")
     place: dict[str, Any] = {"xycoords": "axes fraction", "textcoords": "offset points", "ha": "center", "va": "bottom"}
     texts = [
-        axes.annotate(formula(quotes[name]), (0.5, 1), (0, 1), fontsize=size, in_layout=False, **place)
+        axes.annotate(formula(quotes[name]), (0.5, 1), (0, 2.5), fontsize=size, in_layout=False, **place)
         for name, axes in diagonal.items()
     ]
     first = next(iter(diagonal.values()))

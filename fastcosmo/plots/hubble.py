@@ -17,6 +17,7 @@ from ..inference.posterior import QUANTILES
 from ..probes.bao import BAO
 from ..probes.probe import Probe
 from ..probes.supernovae import Supernovae
+from ..records import Record
 from .canvas import Sheet, mark_simulated, panel, root, sheet
 from .expansion import flat_label
 from .keys import key
@@ -46,13 +47,18 @@ def hubble_diagram(
     """
     if ax is not None and fig is not None:
         raise InputError("give ax for one panel or fig for two, not both")
+    if isinstance(expansion, Record) and not isinstance(expansion, Reconstruction):
+        raise InputError(
+            f"expansion must be a reconstruction or its draws, not {type(expansion).__name__}; "
+            "give probes as calibrators=, and a fit's Ωm as Omega_m0="
+        )
     probes = [calibrators] if isinstance(calibrators, Probe) else list(calibrators)
     if Omega_m0 is None:
         Omega_m0 = expansion.Omega_m0 if isinstance(expansion, Reconstruction) else diagram.supernova_omega_m
     flat = Cosmology(H0=H0, Omega_m0=_USUAL_OMEGA_M if Omega_m0 is None else Omega_m0)
     z, (moduli, errors) = diagram.z, diagram.distance_modulus(H0)
     bands = [] if expansion is None else _bands(diagram, expansion, H0)
-    anchors = [(probe, *_distances(probe, flat)) for probe in probes]
+    anchors = [(probe, *_distances(probe, flat, expansion)) for probe in probes]
 
     panels = [panel(ax)] if ax is not None else sheet(fig, 3.9).subplots(2, sharex=True, height_ratios=(2.4, 1))
     upper, noun = panels[0], diagram.label
@@ -121,8 +127,21 @@ def _bands(
     return [(z[order], moduli(draws[:, order]), plain("the given distances, 68%"), "-")]
 
 
-def _distances(probe: Probe, cosmology: Cosmology) -> tuple[Floats, Floats, Floats]:
-    """The redshifts of the rows that measure a distance, their excess in μ at the probe's best scale, and its error."""
+def _distances(
+    probe: Probe, cosmology: Cosmology, expansion: Reconstruction | ArrayLike | None
+) -> tuple[Floats, Floats, Floats]:
+    """The redshifts of the rows that measure a distance, their excess in μ over the cosmology, and its error.
+
+    A probe's scale is free, so its points are put on the reconstruction if there is one, and else on the cosmology.
+    """
+    z, excess, errors = _excess(probe, cosmology)
+    if isinstance(expansion, Reconstruction) and len(z):
+        curve = 5 * (expansion.mean_log_distance(z) - np.log10(cosmology.H0)) + 25 - cosmology.distmod(z)
+        excess = excess - np.average(excess - curve, weights=errors**-2)
+    return z, excess, errors
+
+
+def _excess(probe: Probe, cosmology: Cosmology) -> tuple[Floats, Floats, Floats]:
     if not isinstance(probe, Probe):
         raise InputError(f"calibrators must be Supernovae, BAO or Chronometers, not {type(probe).__name__}")
     observed, predicted, errors = probe.observed, probe.predict(cosmology), np.sqrt(probe.covariance.diagonal())

@@ -1,22 +1,20 @@
 """The spread of repeated calibrations, and the coverage of their intervals."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from ..errors import InputError
+from ..repeat.result import Repeats
 from .canvas import Sheet, mark_simulated, root, sheet
 from .keys import SMALLEST, key_below
 from .style import BLUE, GREY, ORANGE, label, plain, styled
 
-if TYPE_CHECKING:
-    from ..repeat.result import Repeats
-
 
 @styled
-def repeats(table: "Repeats", *, fig: Sheet | None = None) -> Figure:
+def repeats(table: Repeats, *, fig: Sheet | None = None) -> Figure:
     """A histogram of each parameter's estimates and, for mocks, the coverage at each confidence level beside it."""
     summary = table.summary()
     count, parameters = summary["repeats"] - summary["failed"], summary["parameters"]
@@ -36,7 +34,7 @@ def repeats(table: "Repeats", *, fig: Sheet | None = None) -> Figure:
     return root(figure)
 
 
-def _spread(axes: Axes, table: "Repeats", name: str, entry: dict[str, Any], count: int) -> None:
+def _spread(axes: Axes, table: Repeats, name: str, entry: dict[str, Any], count: int) -> None:
     # A jackknife's samples, and a scan's, are not meant to scatter by their quoted error.
     independent = table.plan.scheme in ("bootstrap", "mocks")
     half = 4.5 * (entry["spread"] or entry["mean_error"])
@@ -56,11 +54,11 @@ def _spread(axes: Axes, table: "Repeats", name: str, entry: dict[str, Any], coun
     if outside := count - int(counts.sum()):
         axes.text(0.96, 0.94, f"{outside:,} outside", transform=axes.transAxes, ha="right", va="top", size=SMALLEST)
     axes.set(xlabel=label(name), ylabel="repeats")
-    axes.locator_params(axis="x", nbins=3, steps=[1, 2, 5, 10])
+    axes.locator_params(axis="x", nbins=2, steps=[1, 2, 3, 4, 5, 10], min_n_ticks=2)
     axes.ticklabel_format(axis="x", useOffset=False)
 
 
-def _coverage(axes: Axes, table: "Repeats", name: str, count: int) -> None:
+def _coverage(axes: Axes, table: Repeats, name: str, count: int) -> None:
     levels = np.linspace(0.005, 0.995, 100)
     sigma = 100 * np.sqrt(levels * (1 - levels) / count)
     for width, text in ((3, None), (1, r"binomial $1\sigma$, $3\sigma$")):
@@ -70,6 +68,6 @@ def _coverage(axes: Axes, table: "Repeats", name: str, count: int) -> None:
         100 * levels,
         100 * (table.coverage(name, levels.tolist()) - levels),
         color=BLUE,
-        label=plain("coverage, in points"),
+        label=plain("coverage beyond its level"),
     )
-    axes.set(xlabel=plain("level [%]"), ylabel="coverage\n$-$ level", xlim=(0, 100))
+    axes.set(xlabel=plain("interval's level [%]"), ylabel=plain("excess [%]"), xlim=(0, 100))

@@ -1,6 +1,7 @@
 """The look that all figures share, and their words."""
 
 import functools
+import inspect
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, ParamSpec
 
@@ -10,7 +11,7 @@ from matplotlib.figure import Figure
 from ..errors import InputError
 from ..tables.cells import Cell, number
 from ..tables.escapes import in_text, one_line
-from ..tables.results import labelled
+from ..tables.results import labelled, typeset_model
 from ..tables.symbols import symbol
 
 P = ParamSpec("P")
@@ -53,10 +54,16 @@ _STYLE: dict[Any, Any] = {
 
 
 def styled(draw: Callable[P, Figure]) -> Callable[P, Figure]:
-    """Draw in the package's style and then restore Matplotlib's settings, unless the user gives an `ax` or a `fig`."""
+    """Draw in the package's style and then restore Matplotlib's settings, unless the user gives an `ax` or a `fig`.
+
+    An argument that is annotated as one of the package's classes must be of that class.
+    """
+    signature = inspect.signature(draw)
 
     @functools.wraps(draw)
     def wrapper(*args: P.args, **kwargs: P.kwargs) -> Figure:
+        for name, given in signature.bind(*args, **kwargs).arguments.items():
+            _check_class(signature.parameters[name], given, draw.__name__)
         if kwargs.get("ax") is not None or kwargs.get("fig") is not None:
             return draw(*args, **kwargs)
         with matplotlib.rc_context(_STYLE):
@@ -65,6 +72,15 @@ def styled(draw: Callable[P, Figure]) -> Callable[P, Figure]:
             return figure
 
     return wrapper
+
+
+def _check_class(parameter: inspect.Parameter, given: Any, figure: str) -> None:
+    wanted = parameter.annotation
+    if not (isinstance(wanted, type) and wanted.__module__.startswith("fastcosmo.")):
+        return
+    for each in given if parameter.kind is parameter.VAR_POSITIONAL else [given]:
+        if not isinstance(each, wanted):
+            raise InputError(f"plots.{figure} needs {wanted.__name__} as `{parameter.name}`, not {type(each).__name__}")
 
 
 def look(rank: int) -> dict[str, Any]:
@@ -105,6 +121,6 @@ def named(results: Any, kinds: Any, labels: Sequence[str] | None = None) -> list
         raise InputError(f"this figure takes a {wanted}, or a list of them, and was given {given}")
     titles = [""] if labels is None and len(results) == 1 else labelled(results, labels)
     return [
-        (plain(title + ("" if result.valid else " (NOT VALID)")), result)
+        (typeset_model(plain(title + ("" if result.valid else " (NOT VALID)"))), result)
         for title, result in zip(titles, results, strict=True)
     ]

@@ -57,6 +57,7 @@ def side_by_side(
         [cells.parameter(name), *(column.get(name, _ABSENT) for column in columns)] for name in chosen(names, known)
     ]
     header = [cells.text(title + flags(result)) for title, result in zip(titles, results, strict=True)]
+    header = [replace(cell, latex=typeset_model(cell.latex)) for cell in header]
     notes = [
         f"{title}: {note}" if len(results) > 1 else note
         for title, result in zip(titles, results, strict=True)
@@ -102,6 +103,11 @@ def model_name(settings: Mapping[str, Any]) -> str:
     """The usual name of the cosmological model that a result's settings hold, or nothing."""
     name = {"lcdm": "ΛCDM", "wcdm": "wCDM", "w0wacdm": "w0waCDM"}.get(settings.get("model", ""), "")
     return f"curved {name}" if name and settings.get("curved") else name
+
+
+def typeset_model(escaped: str) -> str:
+    """Text for LaTeX or Matplotlib, with a formula in the name of the w0–wa model."""
+    return escaped.replace("w0waCDM", "$w_0w_a$CDM")
 
 
 def quote_interval(best: float, interval: Callable[..., Any]) -> Cell:
