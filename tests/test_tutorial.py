@@ -38,12 +38,14 @@ def run(page):
 
 def tolerance(number):
     """Another CPU may draw other random samples. That moves an estimate by a few per cent of its error."""
-    line, text = number.string, number[0]
-    for estimate in ESTIMATE.finditer(line):
+    output, text = number.string, number[0]
+    for estimate in ESTIMATE.finditer(output):
         if estimate.start() <= number.start() < estimate.end():
             return 0.2 * float(estimate["error"])
-    if line[number.end() :].startswith(" effective"):
+    if output[number.end() :].startswith(" effective"):
         return 0.2 * value_of(number)
+    if output[number.end() :].startswith("% ±"):
+        return 3.5  # A few of the 100 mocks lie at the very end of their interval.
     if "." not in text:
         return 0
     return max(0.03 * abs(value_of(number)), 2.5 * 10.0 ** -len(text.partition(".")[2]))
@@ -54,7 +56,7 @@ def value_of(number):
 
 
 def agree(printed, promised):
-    """Whether two lines have the same words, and numbers that differ by no more than sampling would make them."""
+    """Whether two texts have the same words, and numbers that differ by no more than sampling would make them."""
     printed, promised = printed.replace("−", "-"), promised.replace("−", "-")
     if NUMBER.sub("#", printed).split() != NUMBER.sub("#", promised).split():
         return False
@@ -78,9 +80,7 @@ def test_each_step_prints_what_the_page_shows(tutorial):
     steps, _, _ = tutorial
     assert sum(bool(step["output"]) for step, _, _ in steps) >= 7
     for step, printed, _ in steps:
-        found, promised = printed.strip().splitlines(), (step["output"] or "").strip().splitlines()
-        assert len(found) == len(promised), printed
-        assert [pair for pair in zip(found, promised, strict=True) if not agree(*pair)] == []
+        assert agree(printed, step["output"] or ""), f"the page has\n{step['output']}\nbut it prints\n{printed}"
 
 
 def test_each_picture_is_of_a_figure_that_shows_in_a_notebook(tutorial):
@@ -129,7 +129,7 @@ def rewrite():
             page = page[: step.start("output")] + printed.rstrip() + "\n" + page[step.end("output") :]
         if step["picture"]:
             figure.savefig(drawn := io.BytesIO(), dpi=190)
-            Image.open(drawn).convert("RGB").quantize(128).save(PAGE.parent / step["picture"], optimize=True)
+            Image.open(drawn).convert("RGB").quantize(96).save(PAGE.parent / step["picture"], optimize=True)
     PAGE.write_text(page, encoding="utf-8")
 
 
