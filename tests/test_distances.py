@@ -1,5 +1,6 @@
 import pickle
 
+import astropy.version
 import naive_distances as naive
 import numba
 import numpy as np
@@ -139,7 +140,8 @@ def test_matches_astropy(matter, dark, w0, wa):
         assert_allclose(getattr(ours, name)(z), getattr(theirs, name)(z).value, rtol=1e-9)
     assert_allclose(ours.transverse_comoving_distance(z), theirs.comoving_transverse_distance(z).value, rtol=1e-9)
     assert_allclose(ours.inv_comoving_distance(theirs.comoving_distance(z).to("Gpc")), z, rtol=1e-9)
-    pairs = [theirs.angular_diameter_distance(0.005, each).value for each in z]
+    between = theirs.angular_diameter_distance if astropy.version.major >= 8 else theirs.angular_diameter_distance_z1z2
+    pairs = [between(0.005, each).value for each in z]
     assert_allclose(ours.angular_diameter_distance(0.005, z), pairs, rtol=1e-9)
     assert ours.Omega_de0 == pytest.approx(dark)
 

@@ -1,5 +1,6 @@
 """Kernels in a fresh process: their cache, Ctrl-C, and Numba's switches for debugging."""
 
+import json
 import os
 import subprocess
 import sys
@@ -7,6 +8,7 @@ from pathlib import Path
 
 import pytest
 
+from fastcosmo.cli.main import main
 from fastcosmo.kernels import cache, jit
 
 TESTS = Path(__file__).parent
@@ -52,6 +54,23 @@ def test_a_failed_write_is_survived_and_leaves_nothing(tmp_path):
     full_disk = "import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (1000, 1000))"
     assert python("-B", "-c", full_disk + SOLVE, NUMBA_CACHE_DIR=tmp_path) == "1.0 1\n"
     assert not [path for path in tmp_path.rglob("*") if path.is_file()]
+
+
+def test_after_the_compile_command_no_command_compiles(tmp_path, monkeypatch):
+    monkeypatch.setenv("FASTCOSMO_DATA", str(tmp_path))
+    script = "import sys; from fastcosmo.cli.main import main; sys.exit(main(sys.argv[1:]))"
+    filled = subprocess.run([sys.executable, "-c", script, "compile", "--json"], capture_output=True, check=True)
+    folders = json.loads(filled.stdout)["kernels"]
+    assert all(len(list(Path(folder).glob("*.nbc"))) >= count for folder, count in folders.items())
+    # A command that compiles says so on standard error, which `python` refuses.
+    assert "H0" in python("-c", script, "masers", cwd=tmp_path)
+    assert "h_rd" in python("-c", script, "fit", "desi_dr2", "chronometers", cwd=tmp_path)
+    assert not list(tmp_path.iterdir())
+
+
+def test_the_compile_command_says_when_it_cannot_store_a_kernel(monkeypatch, capsys):
+    monkeypatch.setitem(cache.places, "lost", None)
+    assert main(["compile"]) == 1 and "set NUMBA_CACHE_DIR" in capsys.readouterr().err
 
 
 def test_an_edit_to_a_callee_in_another_folder_changes_the_cache_key(tmp_path, monkeypatch):
