@@ -4,7 +4,6 @@ cdef extern from *:
     """
     #if defined(__x86_64__) && defined(__GLIBC__) && defined(__GNUC__) && !defined(__clang__)
     #define FOR_EACH_CPU __attribute__((target_clones("avx512f", "fma", "default"), flatten))
-    #pragma GCC diagnostic ignored "-Wattributes"  /* Cython also gives the type to a local variable. */
     #pragma GCC optimize("no-loop-unroll-and-jam")  /* It takes sums out of their registers. */
     #else
     #define FOR_EACH_CPU
@@ -13,6 +12,7 @@ cdef extern from *:
     #define APART __declspec(noinline)
     #else
     #define APART __attribute__((noinline))
+    #pragma GCC diagnostic ignored "-Wattributes"  /* Cython also gives a function's type to a local variable. */
     #endif
     """
     ctypedef void vector_void "FOR_EACH_CPU void"
