@@ -21,10 +21,9 @@ def text(separator=",", *, comma=False, encoding="utf-8", end="\n", above="", ma
         body = [[str(x).replace(".", ",") if comma and isinstance(x, float) else x for x in row] for row in body]
         out = io.StringIO()
         quoting = csv.QUOTE_ALL if quote else csv.QUOTE_MINIMAL
-        csv.writer(out, delimiter=separator, lineterminator=f"{tail}\n{gap}", quoting=quoting).writerows(
-            [header, *body]
-        )
-        path.write_bytes((above + mark + out.getvalue()).replace("\n", end).encode(encoding))
+        csv.writer(out, delimiter=separator, lineterminator="\n", quoting=quoting).writerows([header, *body])
+        lines = out.getvalue().replace("\n", f"{tail}\n{gap}")
+        path.write_bytes((above + mark + lines).replace("\n", end).encode(encoding))
         return path
 
     return write

@@ -64,6 +64,8 @@ def test_a_file_holds_the_moduli_their_covariance_and_their_origin(diagram, tmp_
     for source in path, diagram.to_pandas():
         with pytest.raises(fc.InputError, match="exported Hubble diagram"):
             fc.Supernovae.read(source, min_z=0)
+        with pytest.raises(fc.InputError, match="exported Hubble diagram"):
+            fc.Candles.read(source)
 
 
 def test_names_stay_text(diagram, tmp_path):

@@ -61,5 +61,7 @@ class AnyOf(Wanted):
             suited = [kind for kind, found in own.items() if found and len(found) == most]
         if len(suited) == 1:
             return suited[0]
+        if "cov_plus_1" in headers:
+            raise InputError(f"{origin} is an exported Hubble diagram, which cannot be fitted; give the diagram itself")
         fault = f"suit both {suited[0]} and {suited[1]}" if suited else "suit no kind of candle"
         raise InputError(f"{origin}: the columns {listed(headers)} {fault}; {self.remedy}")
