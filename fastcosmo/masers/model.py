@@ -78,8 +78,8 @@ class Model:
 
     def objective(self) -> Objective:
         """The cost as a function of (H0, Ωm, σ_pec) alone."""
-        entry: Any = kernels.cost_entry
-        return Objective(entry, self.table, self.parameters, entry, kernels.TABLE_TYPE, 2e-8 * len(self.masers))
+        seconds = 2e-8 * len(self.masers)
+        return Objective(kernels.cost, self.table, self.parameters, kernels.cost_entry, kernels.TABLE_TYPE, seconds)
 
     def fit_velocities(self, points: Floats) -> tuple[Floats, Floats]:
         """The cost, and the true velocities shaped (galaxies, points), for parameters shaped (3, points)."""

@@ -29,7 +29,8 @@ class Span(NamedTuple):
 
 def _lanes_of(*names: str) -> np.dtype[np.void]:
     # A record's rows lie at fixed offsets. The compiler will not vectorise over many arrays that might overlap.
-    return np.dtype([(name, np.float64, _LANES) for name in names], align=True)
+    # np.record gives its fields as attributes with the JIT off too.
+    return np.dtype((np.record, [(name, np.float64, _LANES) for name in names]), align=True)
 
 
 GALAXY = _lanes_of("observed", "measured", "velocity")

@@ -128,9 +128,8 @@ def _fit_galaxy(galaxy: Galaxy, scale: float, matter: float, sigma_pec: float) -
 
 
 @kernel
-def cost_entry(address: int, size: int) -> float:
-    """The cost, for the profile engine: χ² with each true velocity at its best, and the scatter terms."""
-    params, table = arguments(address, size, TABLE_TYPE)
+def cost(params: Floats, table: Floats) -> float:
+    """χ² with each true velocity at its best, and the scatter terms."""
     scale, matter, sigma_pec = 1 / params[0], params[1], params[2]
     count, total, unsettled = table.shape[1], 0.0, 0
     for i in range(count):
@@ -144,6 +143,13 @@ def cost_entry(address: int, size: int) -> float:
     for i in range(count):
         total += scatter_term(table[SCATTER_WEIGHT, i], sigma_pec * sigma_pec)
     return total
+
+
+@kernel
+def cost_entry(address: int, size: int) -> float:
+    """The cost, for the profile engine."""
+    params, table = arguments(address, size, TABLE_TYPE)
+    return cost(params, table)
 
 
 @kernel
