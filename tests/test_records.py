@@ -47,7 +47,8 @@ def test_every_result_saves_loads_and_pickles_whole(results, tmp_path):
 
 @pytest.mark.usefixtures("results")
 def test_the_samples_cover_every_kind_of_record():
-    manifests = "".join(zipfile.ZipFile(path).read("manifest.json").decode() for path in STORED.glob("*.fcz"))
+    paths = small_results.FOLDER.glob("results-*/*.fcz")
+    manifests = "".join(zipfile.ZipFile(path).read("manifest.json").decode() for path in paths)
     ours = {name for name, kind in records.Record._kinds.items() if kind.__module__.startswith("fastcosmo.")}
     assert {name for name in ours if f'"record": "{name}"' not in manifests} <= {
         "Catalog",
