@@ -1,4 +1,4 @@
-"""Fast calibration of cosmic distance probes: megamasers, supernovae and quasars."""
+"""Fast calibration of cosmic distance probes: megamasers, supernovae, BAO, chronometers and any candle."""
 
 import lazy_loader
 

@@ -77,6 +77,14 @@ def test_a_limit_on_a_small_sample_does_not_run_away(mock_expansion):
     assert "the data show no flux limit" in repr(fc.fit_cosmology(fit.hubble_diagram(bursts), **QUICK))
 
 
+@pytest.mark.parametrize("width", [0.0, 0.01, 0.3])
+def test_residuals_under_a_severe_limit_are_still_a_unit_gaussian(width):
+    quasars = mock_candles.Truth(limit=-31.3, width=width, rows=1200).candles(np.random.default_rng(3))
+    distances = mock_candles.log_distance(quasars.z)[None]
+    tests = fc.residual_tests(fc.calibrate(quasars, distances, flux_limit=-31.3, limit_width=width, **QUICK))
+    assert not tests.heavy_tails and tests.ks_p > 0.01 and tests.sd == pytest.approx(1, abs=0.05)
+
+
 def test_degenerate_terms_are_named(mock_expansion):
     fit = fc.calibrate(mock(mock_candles.DRIFT), mock_expansion, evolve=["beta"], covariate_scatter=True, **QUICK)
     assert fit.converged and "degenerate: drift, scatter in the covariate" in fit.notes[-1]

@@ -82,8 +82,11 @@ class Calibration(Posterior):
     @cached_property
     def delta_chi2(self) -> float:
         """How much the extra parameters lower −2 ln L below the plain relation's, at the mean distances."""
-        plain = Design.of(self._plain, self.candles, self.mean_distance)
-        return max(0.0, best_fit(plain)[1] - best_fit(self.design())[1])
+        return self.gain_over(self._plain)
+
+    def gain_over(self, simpler: Form) -> float:
+        """How far the best −2 ln L lies below that of a simpler form."""
+        return max(0.0, best_fit(Design.of(simpler, self.candles, self.mean_distance))[1] - best_fit(self.design())[1])
 
     def intercept(self, H0: float = 70.0) -> Estimate:
         """β in the field's usual luminosity form, for H0 in km/s/Mpc. With no such form, distances are in Mpc."""
@@ -104,12 +107,14 @@ class Calibration(Posterior):
 
     def linearise(self, candles: Candles | None = None) -> Linearised:
         """The relation at its fit and at the mean distances, for these candles or else the calibrating ones."""
-        limited = self.relation.form.flux_limit is not None
-        return self.design(candles).linearise(self.anchor(trend=False).pivoted if limited else self.pivoted)
+        return self.design(candles).linearise(self._typical)
 
     def residuals(self, candles: Candles | None = None) -> Floats:
-        """The normalised residuals r / s of y, for these candles or else the calibrating ones."""
-        return self.linearise(candles).pull
+        """The normalised residuals r / s of y, for these candles or else the calibrating ones.
+
+        With a flux limit they are corrected for it, so that they still follow a unit Gaussian.
+        """
+        return self.design(candles).pulls(self._typical)
 
     def origin_with(self, candles: Candles | None) -> Provenance:
         """The provenance of a result that applies this calibration to these candles, or else to its own."""
@@ -192,6 +197,11 @@ class Calibration(Posterior):
             tests = [f"{name} is {sigmas:.1f}σ from 0" for name, sigmas in self._significances.items()]
             remarks.append("; ".join([*tests, f"Δχ² = {self.delta_chi2:.1f} against the plain relation"]))
         return remarks
+
+    @property
+    def _typical(self) -> Floats:
+        """A flux limit's posterior is too skewed for its mean to be a good fit."""
+        return self.pivoted if self.relation.form.flux_limit is None else self.anchor(trend=False).pivoted
 
     @property
     def _plain(self) -> Form:

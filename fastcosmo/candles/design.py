@@ -13,7 +13,7 @@ from ..kernels.candles.relation import Variables
 from .form import Form
 from .measurements import Measurements, Population, latent
 from .relation import Relation
-from .selection import selected_moments, selected_residuals
+from .selection import normal_scores, selected_moments, selected_residuals
 
 # With flat priors, the variance of δ is finite only from about this many objects more than there are parameters.
 _SPARE = 7
@@ -35,14 +35,13 @@ class Prediction(NamedTuple):
 class Linearised:
     """The relation to first order about given parameters and distances. The last axis runs over the candles.
 
-    `residual` has mean zero, being corrected for any flux limit, and the standard deviation `error`. `pull` is in
-    units of the scatter's own scale. `lever` is ∂residual/∂d, and `terms` is −∂residual/∂(each of `names`).
-    `information` is the residual's Fisher weight, 1/s² for Gaussian scatter, and `score` is −∂ln L/∂residual.
+    `residual` has mean zero, being corrected for any flux limit, and the standard deviation `error`. `lever` is
+    ∂residual/∂d, and `terms` is −∂residual/∂(each of `names`). `information` is the residual's Fisher weight, 1/s² for
+    Gaussian scatter, and `score` is −∂ln L/∂residual.
     """
 
     residual: Floats
     error: Floats
-    pull: Floats
     lever: Floats
     names: tuple[str, ...]
     terms: Floats
@@ -165,7 +164,7 @@ class Design:
         residual, variance, lever, terms = prediction = self.predict(pivoted)
         bias, seen_variance = self.expected(pivoted, prediction)
         if nu := self.relation.named(pivoted).nu:
-            error, pull = np.sqrt(seen_variance), residual / np.sqrt(variance)
+            error = np.sqrt(seen_variance)
             information, score = (nu + 1) / (nu + 3) / variance, residual * (nu + 1) / (nu * variance + residual**2)
         else:
             # A limit keeps the bright side of faint objects, so the mean y follows only a share of any change.
@@ -173,19 +172,25 @@ class Design:
             residual = (residual - bias) / response
             information = response / variance
             error, score = information**-0.5, residual * information
-            pull = residual / error
             if limit_terms and self.variables.selected:
                 terms |= {name: slope / response for name, slope in self._bias_slopes(pivoted, bias).items()}
         return Linearised(
             residual=residual,
             error=error,
-            pull=pull,
             lever=lever,
             names=tuple(terms),
             terms=np.array(list(terms.values())),
             information=information,
             score=score,
         )
+
+    def pulls(self, pivoted: Floats) -> Floats:
+        """r / s. A flux limit skews those, so they are then mapped to the Gaussian values of equal probability."""
+        (residual, variance, _, _), theta = self.predict(pivoted), self.relation.named(pivoted)
+        if not self.variables.selected:
+            return residual / np.sqrt(variance)
+        above = self.variables.headroom - theta.limit - residual
+        return normal_scores(residual, above, variance, float(theta.limit_width))
 
     def mock_changes(self, pivoted: Floats, count: int, rng: np.random.Generator) -> Floats:
         """[mock, candle]: what to add to y to make it a fresh measurement, given the same covariates."""

@@ -67,7 +67,7 @@ def _varying_scatter(fit: Calibration, candles: Candles) -> Oddity:
     pulls = fit.residuals(candles)[np.argsort(candles.z, kind="stable")]
     parts = np.array_split(pulls, min(len(pulls) // _FEWEST_A_BIN, _MOST_BINS))
     squares = [(part - part.mean()) ** 2 for part in parts]
-    # The squares' own variance allows for heavy tails, and for the skew that a flux limit gives.
+    # The squares' own variance allows for heavy tails.
     every, free = np.concatenate(squares), len(parts) - 1
     chi2 = float(sum(len(each) * (each.mean() - every.mean()) ** 2 for each in squares) / every.var())
     ratios = [each.mean() ** 0.5 for each in squares]

@@ -10,6 +10,7 @@ from ..checks import Floats
 # In units of the sample's spread in y. A wider limit is no limit but a tilt, which only restates β and γ.
 _WIDTH_RANGE = (0.01, 1.5)
 _DEPTH = 2.0
+_NODES = 48
 # A relation far below the limit with a huge scatter leaves the same exponential tail, so δ needs a bound too.
 _MOST_SCATTER = 3.0
 
@@ -32,6 +33,28 @@ def selected_moments(above: Floats, variance: Floats, width: float) -> tuple[Flo
     height = above / total
     hazard = np.sqrt(2 / np.pi) / erfcx(-np.minimum(height, 30) / np.sqrt(2))
     return variance / total * hazard, variance - (variance / total) ** 2 * hazard * (height + hazard)
+
+
+def normal_scores(residual: Floats, above: Floats, variance: Floats, width: float) -> Floats:
+    """The unit Gaussian values that are as probable as these residuals are among the objects that are kept."""
+    from scipy.special import ndtr, ndtri
+
+    scale, nodes, weights = np.sqrt(variance), *np.polynomial.legendre.leggauss(_NODES)
+
+    def mass(start: Floats, stop: Floats) -> Floats:
+        """Relative to the Gaussian density at the residual, which keeps it from underflowing."""
+        total = np.zeros(len(residual))
+        for node, weight in zip(nodes, weights, strict=True):
+            at = start + (stop - start) * (node + 1) / 2
+            kept = ndtr((above + at) / width) if width else 1.0
+            total += weight * kept * np.exp(np.minimum((residual**2 - at**2) / (2 * variance), 600))
+        return total * (stop - start)
+
+    lowest = np.maximum(np.minimum(residual, 0) - 8 * scale, np.minimum(residual, -above) - 8 * width)
+    lower, upper = mass(lowest, residual), mass(residual, np.maximum(np.maximum(residual, -above), 0) + 8 * scale)
+    # Rounding can put an object right on a hard limit. It then counts as no stranger than the faintest of a sample.
+    floor = np.where((lower < upper) & (width == 0), 0.1 / len(residual), 1e-300)
+    return np.sign(upper - lower) * ndtri(np.maximum(np.minimum(lower, upper) / (lower + upper + 1e-300), floor))
 
 
 def selected_residuals(above: Floats, variance: Floats, width: float, size: tuple, rng: np.random.Generator) -> Floats:

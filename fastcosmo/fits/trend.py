@@ -39,10 +39,11 @@ class Trend:
 
     def __repr__(self) -> str:
         drifting = self.drifting
+        gain = drifting.gain_over(drifting.relation.form.lacking("drift"))
         lines = [
             f"Trend test{drifting.provenance.tag}{'' if drifting.valid else ', NOT VALID'}: {self.verdict}",
             f"beta_z = {drifting['beta_z']} per unit log10(1+z): {self.sigmas:.1f}σ",
-            f"Δχ² = {drifting.delta_chi2:.1f} against the plain relation",
+            f"Δχ² = {gain:.1f} against the same relation without it",
             f"with beta_z marginalised, flat ΛCDM has Omega_m0 = {self.omega_m}",
         ]
         return "\n  ".join([*lines, *drifting.notes])
