@@ -9,7 +9,7 @@ import pytest
 import fastcosmo as fc
 from fastcosmo.datasets import store
 from fastcosmo.fits.combined import Combined
-from fastcosmo.fits.data import Data
+from fastcosmo.fits.given import Data
 from fastcosmo.fits.models import CosmologicalModel
 from fastcosmo.inference.chains import autocorrelation_time
 

@@ -1,7 +1,7 @@
 """What your own Numba code may call. docs/embedding.md describes it."""
 
 from .kernels.candles.averaged import quasar_log_likelihood
-from .kernels.distances.table import (
+from .kernels.distances.distance_table import (
     DistanceTable,
     angular_diameter_distance,
     comoving_distance,

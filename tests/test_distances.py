@@ -11,7 +11,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.optimize import brentq, minimize_scalar
 
 import fastcosmo as fc
-from fastcosmo.kernels.distances import table as compiled
+from fastcosmo.kernels.distances import distance_table as compiled
 
 Z = np.array([1e-8, 1e-4, 0.03, 0.5, 1.3, 3.1, 7.5, 40, 1100])
 METHODS = [

@@ -8,7 +8,7 @@ from scipy import optimize, stats
 
 import fastcosmo as fc
 from fastcosmo.fits.combined import Combined
-from fastcosmo.fits.data import Data
+from fastcosmo.fits.given import Data
 from fastcosmo.fits.mocks import MockFitter, mock_tables
 from fastcosmo.fits.models import CosmologicalModel
 from fastcosmo.fits.search import ManyStarts, scattered

@@ -10,7 +10,7 @@ from scipy import optimize, special
 
 import fastcosmo as fc
 from fastcosmo.fits.combined import Combined
-from fastcosmo.fits.data import Data
+from fastcosmo.fits.given import Data
 from fastcosmo.fits.models import CosmologicalModel
 from fastcosmo.inference.chains import autocorrelation_time
 

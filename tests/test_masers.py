@@ -19,7 +19,7 @@ from scipy import optimize
 import fastcosmo as fc
 from fastcosmo.cli import maser_paper
 from fastcosmo.cli.main import main
-from fastcosmo.kernels.masers.curve import best_h0, hosts_chi2
+from fastcosmo.kernels.masers.curve import hosts_chi2
 from fastcosmo.kernels.masers.model import hubble_distance
 from fastcosmo.masers import feldman_cousins, quadrature
 from fastcosmo.masers.hosts import hosts_of, mock_distances
@@ -365,8 +365,6 @@ def test_chi2_on_any_curve(curvature, monkeypatch):
     curve = transverse, truth.H_over_H0(hosts.z), curvature
     for h0 in 62.0, 70.0, 80.0:
         assert hosts_chi2(hosts, *curve, h0)[0] == pytest.approx(naive.profiled(masers, h0), abs=1e-3)
-    slow = optimize.minimize_scalar(lambda h0: naive.profiled(masers, h0), bracket=(65, 75), tol=1e-6)
-    assert best_h0(hosts, *curve)[:2] == pytest.approx((slow.x, slow.fun), abs=3e-3)
     mocks = mock_distances(hosts, transverse, 70.0, 2000, np.random.default_rng(1))
     chi2 = [hosts_chi2(hosts._replace(distance=each), *curve, 70.0)[0] for each in mocks]
     assert np.mean(chi2) == pytest.approx(8, abs=0.3)

@@ -52,6 +52,7 @@ def test_the_samples_cover_every_kind_of_record():
     ours = {name for name, kind in records.Record._kinds.items() if kind.__module__.startswith("fastcosmo.")}
     assert {name for name in ours if f'"record": "{name}"' not in manifests} <= {
         "Catalog",
+        "Probe",
         "Posterior",
         "Interval",
         "BeltInterval",

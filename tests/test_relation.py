@@ -91,6 +91,20 @@ def test_any_latent_form_matches_gaussian_conditioning(seed):
         assert -0.5 * np.sum(residual**2 / variance + np.log(variance)) == pytest.approx(expected, rel=1e-9)
 
 
+@pytest.mark.parametrize("width", [0.02, 0.1, 0.15, 0.2, 0.6])
+def test_a_large_sample_under_a_limit_matches_scipy(width, mock_quasars):
+    distances = naive.log_distance(mock_quasars.z)
+    design = design_of(mock_quasars, distances, flux_limit="fit", errors="propagated")
+    assert 0.1 < design.stations.narrowest < 0.6
+    mean = -9.48 + 0.65 * (mock_quasars.x + 2 * distances) - 2 * distances
+    scale = np.sqrt(mock_quasars.y_err**2 + (0.65 * mock_quasars.x_err) ** 2 + 0.23**2)
+    expected = stats.norm.logpdf(mock_quasars.y, mean, scale) + stats.norm.logcdf(mock_quasars.y, -31.7, width)
+    expected += 0.5 * np.log(2 * np.pi) - stats.norm.logcdf(mean, -31.7, np.hypot(scale, width))
+    pivoted = design.relation.shear(1) @ [0.65, -9.48, 0.23, -31.7, width]
+    found = Density.at_mean(design).log_likelihood(pivoted[None], np.zeros(1, int))[0]
+    assert found == pytest.approx(expected.sum(), abs=1e-6)
+
+
 def test_the_population_matches_a_direct_search():
     candles, distances = any_candles(2, np.random.default_rng(1), n=3000)
     design = design_of(candles, distances)

@@ -18,7 +18,7 @@ from pandas.testing import assert_frame_equal
 from repeat_inputs import above_environment, dies_once, inputs, resample, run, sometimes_fails
 
 import fastcosmo as fc
-from fastcosmo.repeat import schemes, store
+from fastcosmo.repeat import parquet, schemes
 from fastcosmo.repeat.recheck import spread
 
 FORMATS = Path(__file__).parent / "formats"
@@ -262,16 +262,16 @@ def test_refuses_a_folder_in_use(tmp_path):
 
 def test_another_version_continues_only_if_its_rows_agree(tmp_path, monkeypatch):
     run(repeats=3, out=tmp_path)
-    record = json.loads((tmp_path / store.RECORD).read_text())
+    record = json.loads((tmp_path / parquet.RECORD).read_text())
     record["provenance"]["version"] = "0.0.1"
-    (tmp_path / store.RECORD).write_text(json.dumps(record))
+    (tmp_path / parquet.RECORD).write_text(json.dumps(record))
     assert len(run(repeats=4, out=tmp_path)) == 4
     row = schemes.Job.row
     monkeypatch.setattr(schemes.Job, "row", lambda job, k: 1.0001 * row(job, k))
     with pytest.raises(fc.InputError, match=r"made by fastcosmo 0.0.1"):
         run(repeats=5, out=tmp_path)
     for text, message in ((json.dumps(record | {"format_version": 99}), "upgrade fastcosmo"), ("{", "damaged")):
-        (tmp_path / store.RECORD).write_text(text)
+        (tmp_path / parquet.RECORD).write_text(text)
         with pytest.raises(fc.InputError, match=message):
             run(out=tmp_path)
 
@@ -280,7 +280,7 @@ def test_another_version_continues_only_if_its_rows_agree(tmp_path, monkeypatch)
 def test_reads_every_format(folder):
     table, frame = fc.Repeats.read(folder), pandas.read_parquet(folder)
     assert (len(table), table.provenance.seed, table.provenance.simulated) == (6, 5, True)
-    assert table.truth == json.loads((folder / store.RECORD).read_text())["truth"]
+    assert table.truth == json.loads((folder / parquet.RECORD).read_text())["truth"]
     assert_frame_equal(table.to_pandas(), frame, check_exact=True)
     for name in "gamma", "beta", "delta", "Omega_m0":
         entry, column = table.summary()["parameters"][name], frame[name]

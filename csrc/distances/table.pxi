@@ -1,4 +1,4 @@
-# The C functions behind kernels/distances/table.py. A table is a float64 array of panels, passed by its address.
+# The C functions behind kernels/distances/distance_table.py. A table is a float64 array of panels, passed by its address.
 
 
 cdef Py_ssize_t table_room() noexcept nogil:

@@ -16,7 +16,7 @@ from .design import Design
 from .draws import DistanceDraws, Distances, pair
 from .form import Form
 from .relation import Relation
-from .tables import FirstFit, WeightedSums, make_box, tabulate_sums
+from .sums import FirstFit, WeightedSums, make_box, tabulate_sums
 
 # The fast path's box: at least this far from the best fit, which is 15σ and more for the published sample.
 _GAMMA_REACH = 0.2

@@ -12,6 +12,7 @@ from ..kernels.pool import run_chunks
 from .coordinates import Coordinates
 from .design import Design
 from .draws import DistanceDraws
+from .selection import NO_STATIONS
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,9 +34,13 @@ class Density:
     def log_likelihood(self, pivoted: Floats, cases: Indices) -> Floats:
         """ln L of each row of pivoted vectors, in that row's case."""
         draws, data, only = self.draws, self.design.variables, np.zeros(len(cases), np.int64)
-        chosen = (self._no_change, cases, only) if self.changes is None else (self.changes, only, cases)
-        arguments = data, self.design.relation.named(pivoted), Cases(draws.first, draws.stencil, draws.blocks, *chosen)
-        out, seconds = np.empty(len(cases)), len(self.design) * (4e-9 if data.selected else 1.5e-9)
+        layout = draws.first, draws.stencil, draws.blocks
+        if self.changes is None:
+            chosen = Cases(*layout, self._no_change, draw=cases, change=only, stations=self.design.stations)
+        else:
+            chosen = Cases(*layout, self.changes, draw=only, change=cases, stations=NO_STATIONS)
+        arguments = data, self.design.relation.named(pivoted), chosen
+        out, seconds = np.empty(len(cases)), len(self.design) * (2e-9 if data.selected else 8e-10)
         run_chunks(lambda start, stop: log_likelihoods(*arguments, out, start, stop), len(out), seconds)
         return out
 

@@ -9,11 +9,11 @@ import numpy as np
 from ..catalogs import Candles
 from ..checks import Floats
 from ..errors import InputError
-from ..kernels.candles.relation import Variables
+from ..kernels.candles.relation import Stations, Variables
 from .form import Form
 from .measurements import Measurements, Population, latent
 from .relation import Relation
-from .selection import normal_scores, selected_moments, selected_residuals
+from .selection import NO_STATIONS, normal_scores, selected_moments, selected_residuals, stations_for
 
 # With flat priors, the variance of δ is finite only from about this many objects more than there are parameters.
 _SPARE = 7
@@ -123,6 +123,11 @@ class Design:
             x_powers=np.array(relation.x_powers),
             selected=relation.form.flux_limit is not None,
         )
+
+    @cached_property
+    def stations(self) -> Stations:
+        is_soft = self.variables.selected and self.relation.form.limit_width != 0
+        return stations_for(self.variables.headroom) if is_soft else NO_STATIONS
 
     def terms(self, u: Floats) -> dict[str, Floats]:
         """What each of the relation's `linear` parameters multiplies, where the first covariate is u₀ + u."""

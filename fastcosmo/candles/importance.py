@@ -43,7 +43,7 @@ def importance_sample(
     density, shifts, goal = Density(design, draws), centres - found[0].free, max(effective_size, _FEWEST)
 
     free, log_weights = np.empty((draws.count, 0, len(relation.names))), np.empty((draws.count, 0))
-    wanted, worth = 1.1 * goal / efficiency, 0.0
+    wanted, worth = goal / efficiency, 0.0
     while _HOPELESS * log_weights.size <= worth < goal and log_weights.size < _MOST_POINTS:
         each = max(math.ceil(min(wanted, _MOST_POINTS) / draws.count) - free.shape[1], 2)
         offsets = rng.permutation(proposal.draw(each * draws.count, rng))

@@ -24,7 +24,7 @@ from .nodal import node_sums
 from .peaks import best_fit, modes, peaks_by_draw
 from .pooling import population_stretch, typical
 from .quadrature import integrate
-from .tables import FirstFit
+from .sums import FirstFit
 
 
 @dataclass(frozen=True, eq=False)

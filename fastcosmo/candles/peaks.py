@@ -14,7 +14,7 @@ from .density import Density
 from .design import Design
 from .draws import DistanceDraws
 from .measurements import gram
-from .tables import FirstFit
+from .sums import FirstFit
 
 Heights = Callable[[Floats, Indices], Floats]
 

@@ -12,7 +12,7 @@ from ..kernels.candles import quadrature as kernels
 from ..kernels.pool import run_chunks
 from .design import Design
 from .draws import DistanceDraws
-from .tables import FirstFit, WeightedSums, make_box, tabulate_sums
+from .sums import FirstFit, WeightedSums, make_box, tabulate_sums
 
 _REACH = 6.5  # Standard deviations on each side, to begin with.
 _EDGE_MASS = 1e-7

@@ -16,7 +16,7 @@ from . import screening, units
 from .columns import Column
 from .limits import MAX_ROWS
 from .reading import Options, read_columns
-from .reading.table import length
+from .reading.raw_table import length
 
 Rows = ArrayLike | slice
 

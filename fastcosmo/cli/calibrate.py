@@ -7,7 +7,7 @@ import fastcosmo as fc
 
 from ..errors import InputError
 from .inputs import Inputs, add_input_options, read_inputs
-from .models import add_model_options, add_relation_options, model_options, relation_options
+from .model_options import add_model_options, add_relation_options, model_options, relation_options
 from .report import Report
 
 if TYPE_CHECKING:

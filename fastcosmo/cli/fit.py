@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING, Any
 import fastcosmo as fc
 
 from ..errors import InputError
-from .models import MODELS, add_model_options, add_relation_options, model_options, relation_options
+from .model_options import MODELS, add_model_options, add_relation_options, model_options, relation_options
 from .report import Report
-from .sources import KINDS, Source, add_source_options, names, read_sources
+from .sources import KINDS, DataArgument, add_source_options, names, read_sources
 
 if TYPE_CHECKING:
     from ..fits.result import CosmologyFit
@@ -37,7 +37,7 @@ def run(args: argparse.Namespace) -> Report:
     model = model_options(args, "w0wacdm" if compares and not args.curved else null)
     if args.profile and len(args.profile) > 2:
         raise InputError(f"--profile {' '.join(args.profile)}: give one name or two, and put DATA before it")
-    sources = [Source.of(word, args.kind) for word in args.data]
+    sources = [DataArgument.of(word, args.kind) for word in args.data]
     data, relation = _read(args, sources), relation_options(args)
     shared: dict[str, Any] = model | relation | {"trend": False if args.no_trend else None, "progress": args.progress}
     fit = fc.fit_cosmology(*data, **shared, method=args.method, seed=args.seed)
@@ -76,7 +76,7 @@ def fit_report(fit: "CosmologyFit") -> Report:
     return report
 
 
-def _read(args: argparse.Namespace, sources: list[Source]) -> list[Any]:
+def _read(args: argparse.Namespace, sources: list[DataArgument]) -> list[Any]:
     try:
         return read_sources(args, sources)
     except InputError as error:

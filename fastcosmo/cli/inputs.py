@@ -8,7 +8,7 @@ import fastcosmo as fc
 
 from ..datasets.named import PUBLISHED, published
 from ..errors import InputError
-from .sources import CANDLE_KINDS, PROBE_KINDS, Source, add_source_options, names, read_sources
+from .sources import CANDLE_KINDS, PROBE_KINDS, DataArgument, add_source_options, names, read_sources
 
 if TYPE_CHECKING:
     from ..catalogs import Candles
@@ -59,7 +59,7 @@ def read_inputs(args: argparse.Namespace) -> Inputs:
     from ..expansion.reconstruction import Reconstruction
     from ..probes.probe import Probe
 
-    main = _default("quasars") if args.file is None else Source.of(args.file, args.kind)
+    main = _default("quasars") if args.file is None else DataArgument.of(args.file, args.kind)
     if main.kind not in (None, *CANDLE_KINDS):
         raise InputError(f"{args.file} is no set of candles; name calibrators after --on, or use `fastcosmo fit`")
     candles, *probes = read_sources(args, [main, *_calibrators(args)], main)
@@ -76,16 +76,16 @@ def read_inputs(args: argparse.Namespace) -> Inputs:
     return Inputs(candles, saved=saved)
 
 
-def _default(name: str) -> Source:
-    return Source(name, PUBLISHED[name].kind, PUBLISHED[name])
+def _default(name: str) -> DataArgument:
+    return DataArgument(name, PUBLISHED[name].kind, PUBLISHED[name])
 
 
-def _calibrators(args: argparse.Namespace) -> list[Source]:
+def _calibrators(args: argparse.Namespace) -> list[DataArgument]:
     if args.expansion is not None:
         if args.on or args.supernovae is not None:
             raise InputError("--expansion takes the place of --on and --supernovae; give one or the other")
         return []
-    sources = [Source.of(word) for word in args.on]
+    sources = [DataArgument.of(word) for word in args.on]
     for word, source in zip(args.on, sources, strict=True):
         if source.kind is None and source.is_table:
             raise InputError(
@@ -95,7 +95,7 @@ def _calibrators(args: argparse.Namespace) -> list[Source]:
             raise InputError(f"--on {word}: only supernovae, BAO and chronometers calibrate; put candles before --on")
     if args.supernovae is not None:
         known = published(args.supernovae)
-        sources.insert(0, Source(args.supernovae, known.kind if known else "supernovae", known))
+        sources.insert(0, DataArgument(args.supernovae, known.kind if known else "supernovae", known))
         if sources[0].kind != "supernovae":
             raise InputError(f"{args.supernovae} is not a set of supernovae; name it after --on")
     return sources or [_default("pantheon")]

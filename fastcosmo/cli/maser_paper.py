@@ -2,8 +2,8 @@
 
 import fastcosmo as fc
 
-from ..papers.comparison import Row
 from ..papers.masers import analyses, comparison
+from ..papers.published_row import Row
 from .masers import add_tension
 from .report import Report
 

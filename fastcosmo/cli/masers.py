@@ -8,7 +8,7 @@ import fastcosmo as fc
 
 from ..errors import InputError
 from .report import Report
-from .tables import add_table_options, table_options
+from .table_options import add_table_options, table_options
 
 if TYPE_CHECKING:
     from ..catalogs import Masers

@@ -1,6 +1,6 @@
 """The report on Li et al. (2021): its numbers and its seven figures."""
 
-from ..papers.comparison import Row
+from ..papers.published_row import Row
 from ..papers.quasars import analyses, comparison
 from .candle_report import CandleReport
 from .report import Report

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 from ..errors import InputError
 from ..files import atomic_write
 from .inputs import add_input_options, read_inputs
-from .models import add_relation_options, relation_options
+from .model_options import add_relation_options, relation_options
 from .output import as_json
 from .report import Report
 

@@ -3,7 +3,7 @@
 import argparse
 import textwrap
 
-from ..papers.comparison import Row
+from ..papers.published_row import Row
 from .report import Report
 
 HELP = "run both papers on the real catalogues, and compare with the published values"

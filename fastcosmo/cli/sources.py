@@ -12,7 +12,7 @@ import fastcosmo as fc
 from ..datasets.named import PUBLISHED, Published, published
 from ..errors import InputError
 from .console import say
-from .tables import TABLE_OPTIONS, add_list, add_table_options, only, table_options
+from .table_options import TABLE_OPTIONS, add_list, add_table_options, only, table_options
 
 CANDLE_KINDS = ("quasars", "bursts", "hii", "candles")
 PROBE_KINDS = ("supernovae", "bao", "chronometers")
@@ -22,7 +22,7 @@ _SUPERNOVA_OPTIONS = ("column", "unit", "sheet")
 
 
 @dataclass(eq=False)
-class Source:
+class DataArgument:
     """A `known` published set, or else the file `word`, with the `options` that were given for it."""
 
     word: str
@@ -31,7 +31,7 @@ class Source:
     options: dict[str, list[str]] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, word: str, kind: str | None = None) -> "Source":
+    def of(cls, word: str, kind: str | None = None) -> "DataArgument":
         """`kind` is that of a bare file."""
         if known := published(word):
             if Path(word).is_file():
@@ -71,7 +71,9 @@ def add_source_options(parser: argparse.ArgumentParser, kinds: Sequence[str]) ->
         add_list(group, f"--supernova-{name}", "X", f"the same as --{name} supernovae:X")
 
 
-def read_sources(args: argparse.Namespace, sources: Sequence[Source], main: Source | None = None) -> list[Any]:
+def read_sources(
+    args: argparse.Namespace, sources: Sequence[DataArgument], main: DataArgument | None = None
+) -> list[Any]:
     """The catalogues, after saying on standard error what reading them assumed or dropped.
 
     A table option that names no table belongs to `main`, or else to the only one that it could describe.
@@ -100,7 +102,7 @@ def read_sources(args: argparse.Namespace, sources: Sequence[Source], main: Sour
     return catalogs
 
 
-def _assign(name: str, value: str, tables: list[Source], main: Source | None = None) -> None:
+def _assign(name: str, value: str, tables: list[DataArgument], main: DataArgument | None = None) -> None:
     """Give an option's value to the table that it is for."""
     flag, kind = "--" + name.replace("_", "-"), value.partition(":")[0].lower()
     takers, prefix = [each for each in tables if value.startswith(f"{each.word}:")], ""
@@ -120,7 +122,7 @@ def _assign(name: str, value: str, tables: list[Source], main: Source | None = N
     takers[0].options.setdefault(name, []).append(value[len(prefix) :])
 
 
-def _read(args: argparse.Namespace, source: Source, needs_naming: bool) -> Any:
+def _read(args: argparse.Namespace, source: DataArgument, needs_naming: bool) -> Any:
     if not source.is_table:
         catalog = source.known.load(args.progress) if source.known else fc.load(source.word)
         is_cut = args.supernova_min_z is not None and isinstance(catalog, fc.Supernovae)
@@ -135,7 +137,7 @@ def _read(args: argparse.Namespace, source: Source, needs_naming: bool) -> Any:
         raise InputError(re.sub(r"\(--(column|unit|sheet)(?: |(?=\)))", remedy, str(error))) from None
 
 
-def _read_table(args: argparse.Namespace, source: Source) -> Any:
+def _read_table(args: argparse.Namespace, source: DataArgument) -> Any:
     given = {name: source.options.get(name, []) for name in (*TABLE_OPTIONS, *_MATRIX_OPTIONS)}
     options = table_options(argparse.Namespace(file=source.word, drop_bad_rows=args.drop_bad_rows, **given))
     covariance, holds = only("--covariance", given["covariance"]), only("--covariance-holds", given["covariance_holds"])

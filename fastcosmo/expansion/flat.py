@@ -8,7 +8,7 @@ from ..checks import Floats
 from ..inference.tabulated import Tabulated
 from ..probes.compressed import ProbeLikelihood
 from ..probes.nodes import Curves, Grid
-from .likelihood import JointLikelihood, NodeLikelihood
+from .likelihood import JointLikelihood
 
 # Below this, ∂ln h_mean/∂Ωm grows without bound at high redshift.
 LOWEST_OMEGA_M = 0.01
@@ -22,11 +22,6 @@ def flat_curves(grid: Grid, omega_m: Floats) -> Curves:
 def flat_shapes(grid: Grid, omega_m: Floats) -> Floats:
     """g[model, node] for each Ωm."""
     return flat_curves(grid, omega_m).shapes
-
-
-def scan_omega_m(likelihood: NodeLikelihood, low: float = 0.0, high: float = 1.0) -> Tabulated:
-    """χ² against Ωm."""
-    return Tabulated.scan(lambda omega_m: likelihood.chi2(flat_shapes(likelihood.grid, omega_m)), low, high)
 
 
 def best_omega_m(data: JointLikelihood | Sequence[ProbeLikelihood]) -> float:

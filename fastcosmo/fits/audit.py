@@ -24,7 +24,7 @@ from ..progress import progress_bar
 from ..records import Provenance, Record
 from ..tables import cells
 from ..tables.table import Table
-from .data import listed
+from .given import listed
 from .posterior import fit_cosmology
 
 # An explanation is ruled out below this p-value.

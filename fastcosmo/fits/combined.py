@@ -17,7 +17,7 @@ from ..kernels.pool import run_chunks
 from ..masers.hosts import hosts_of
 from ..probes.nodes import NODES, Curves
 from .curves import CurveTerms
-from .data import Data
+from .given import Data
 from .models import SCALES, STANDARD, CosmologicalModel
 
 _SECONDS = 8e-7

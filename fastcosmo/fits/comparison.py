@@ -17,7 +17,7 @@ from ..records import Provenance, Record
 from ..tables import cells
 from ..tables.table import Table
 from .combined import Combined
-from .data import Fittable, gather, listed, used
+from .given import Fittable, gather, listed, used
 from .goodness import judge, on_edges
 from .mocks import MockFitter, mock_tables
 from .models import MODELS, STANDARD, CosmologicalModel, Pairs

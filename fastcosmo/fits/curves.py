@@ -8,7 +8,7 @@ from ..checks import Floats
 from ..expansion.likelihood import NodeLikelihood
 from ..kernels.elementary import matmul
 from ..probes.nodes import Grid
-from .data import CandleTerm, Data
+from .given import CandleTerm, Data
 
 
 class CurveTerms:

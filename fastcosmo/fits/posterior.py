@@ -12,7 +12,7 @@ from ..checks import Floats
 from ..inference.chains import EFFECTIVE_SIZE, MAX_STEPS
 from ..masers.hosts import hosts_of
 from .combined import Combined
-from .data import Data, Fittable, gather
+from .given import Data, Fittable, gather
 from .goodness import judge, on_edges
 from .integrated import integrate
 from .models import CosmologicalModel, Pairs, cosmology_of

@@ -14,7 +14,7 @@ from ..inference.parameters import Parameters
 from ..inference.profile import RESTARTS, Profile, profile_objective
 from ..inference.scanning import scan_parameter
 from .combined import Combined
-from .data import Fittable, gather
+from .given import Fittable, gather
 from .goodness import judge
 from .models import SCALES, CosmologicalModel, Pairs
 from .search import Best, ManyStarts

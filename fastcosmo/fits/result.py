@@ -13,7 +13,7 @@ from ..cosmology import SPEED_OF_LIGHT, Cosmology
 from ..inference.chains import EFFECTIVE_SIZE, MAX_STEPS
 from ..inference.posterior import Posterior, Samples
 from ..records import Record
-from .data import listed, used
+from .given import listed, used
 from .models import CosmologicalModel, cosmology_of
 from .search import Best
 

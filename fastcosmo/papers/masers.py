@@ -8,7 +8,7 @@ from ..masers.feldman_cousins import feldman_cousins_h0
 from ..masers.posterior import sample_h0
 from ..masers.profile import profile_h0
 from ..masers.tension import REFERENCES, Measurement, tension_h0
-from .comparison import Row
+from .published_row import Row
 
 _PHYSICAL, _WIDE = (0.0, 1.0), (-5.0, 100.0)
 _POSTERIOR: dict[str, Any] = {"velocity_prior": "flat", "velocity_bounds": (500.0, 20_000.0), "method": "emcee"}

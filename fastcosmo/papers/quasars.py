@@ -14,7 +14,7 @@ from ..fits.posterior import fit_cosmology
 from ..fits.result import CosmologyFit
 from ..fits.trend import measure_trend
 from ..inference.posterior import Estimate, Posterior
-from .comparison import Row
+from .published_row import Row
 from .quasar_errors import with_calibration_held, with_independent_noise
 
 # The paper's mean function is flat ΛCDM, and its errors in F_UV only add to the variance. It allows for no trend.

@@ -20,7 +20,7 @@ from ..errors import InputError
 from ..expansion.reconstruction import Reconstruction
 from ..fits import result as fits
 from ..fits.combined import Combined
-from ..fits.data import Data, DiagramLikelihood
+from ..fits.given import Data, DiagramLikelihood
 from ..fits.models import CosmologicalModel
 from ..fits.posterior import fit_likelihoods, solve
 from ..inference.posterior import Samples

@@ -66,9 +66,9 @@ def repeat_calibration(
     options = ReconstructionOptions(draws, hyperprior, Omega_m0, Omega_m0_spread, w0_spread, wa_spread)
     folder = None if out is None else Path(out).resolve()
     if folder is not None:
-        from . import store
+        from . import parquet
 
-        earlier = store.read_plan(folder, to_resume=True)
+        earlier = parquet.read_plan(folder, to_resume=True)
         if earlier and seed is None:
             seed = earlier.provenance.seed
     job, plan = prepare(
@@ -88,7 +88,7 @@ def repeat_calibration(
 
     if folder is None:
         return Repeats(plan, _first_rows(job, repeats, client, progress, "repeats"))
-    with store.claim(folder, plan, repeats) as (stored, dataset):
+    with parquet.claim(folder, plan, repeats) as (stored, dataset):
         # On the cluster, if there is one, since a function sees its worker's environment and files.
         recheck(job, stored, dataset, partial(_first_rows, client=client, progress=progress, title="stored repeats"))
         if gaps := dataset.missing():

@@ -16,7 +16,7 @@ from ..version import __version__
 from .rows import Plan, Repeatable, Rows
 
 if TYPE_CHECKING:
-    from .store import Dataset
+    from .parquet import Dataset
 
 # A function may change at any one repeat. Our own schemes change only with the version, and then at all of them.
 _FUNCTION_ROWS = 200

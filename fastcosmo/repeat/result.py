@@ -23,7 +23,7 @@ from .rows import Columns, Plan, Rows
 if TYPE_CHECKING:
     import pandas
 
-    from .store import Dataset
+    from .parquet import Dataset
 
 _LEVELS = (ONE_SIGMA, 0.95)
 # A reason may quote its repeat's own numbers, so there can be as many as there are rows.
@@ -43,9 +43,9 @@ class Repeats(Record):
     @classmethod
     def read(cls, folder: PathLike) -> "Repeats":
         """The repeats that a run with `out=folder` has finished, even if it is still running."""
-        from . import store
+        from . import parquet
 
-        return cls(*store.read(Path(folder).resolve()))
+        return cls(*parquet.read(Path(folder).resolve()))
 
     @property
     def provenance(self) -> Provenance:

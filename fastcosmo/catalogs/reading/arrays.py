@@ -9,7 +9,7 @@ from ...errors import InputError
 from ..extra import unmasked
 from ..units import carried
 from . import numbers
-from .table import Cells, RawTable, check_rows, length, parsing
+from .raw_table import Cells, RawTable, check_rows, length, parsing
 
 
 def memory_table(source: Any, limit: int, origin: str = "the table") -> RawTable:

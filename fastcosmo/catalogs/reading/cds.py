@@ -10,7 +10,7 @@ from typing import Any
 
 from ...errors import InputError
 from .grid import Row, read_rows
-from .table import Cells, RawTable, parsing
+from .raw_table import Cells, RawTable, parsing
 from .text import Text
 
 _DESCRIPTION = re.compile(r"^Byte-by-byte Description of file:(.*)$", re.IGNORECASE | re.MULTILINE)

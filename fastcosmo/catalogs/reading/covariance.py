@@ -17,7 +17,7 @@ from . import numbers
 from .extract import Found
 from .formats import existing
 from .names import key
-from .table import parsing
+from .raw_table import parsing
 from .text import Text, open_bytes
 
 _HOLDS = ("total", "systematic")

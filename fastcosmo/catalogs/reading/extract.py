@@ -19,7 +19,7 @@ from .formats import open_table
 from .kinds import AnyOf
 from .names import Wanted
 from .others import other_columns, other_positions
-from .table import Cells, RawTable
+from .raw_table import Cells, RawTable
 
 _LONGEST_LABEL = 200
 _AMOUNT = re.compile(r"(?!1[eE]|10(?:\^|\*\*|[-⁻]))[\d.]")  # "e_v: 10 km/s" gives a value, and not a unit.

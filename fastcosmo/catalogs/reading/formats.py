@@ -17,7 +17,7 @@ from . import cds
 from .arrays import array_table, arrow_units, as_text, memory_table
 from .grid import Row, find_table
 from .names import Wanted
-from .table import RawTable, check_rows, parsing
+from .raw_table import RawTable, check_rows, parsing
 from .text import Text, check_bytes, open_bytes
 
 Choices = dict[str, Callable[[], RawTable]]

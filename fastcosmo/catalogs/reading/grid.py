@@ -12,7 +12,7 @@ from ...errors import InputError
 from .. import units
 from . import numbers
 from .names import Wanted, key
-from .table import Cells, RawTable, check_rows
+from .raw_table import Cells, RawTable, check_rows
 
 Row = tuple[int, list[str]]
 """A line number and the cells of that line."""

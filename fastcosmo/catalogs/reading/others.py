@@ -9,7 +9,7 @@ import numpy as np
 from ..extra import plain
 from . import numbers
 from .names import key
-from .table import Cells, RawTable
+from .raw_table import Cells, RawTable
 
 _LONGEST_TEXT = 200  # An array of text gives every row the room of its longest.
 _MISSING = frozenset(["", "-", "--", "---", "----", "...", "…", "—", "nan", "na", "n/a", "#n/a", "null", "none"])

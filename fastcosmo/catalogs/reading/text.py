@@ -14,7 +14,7 @@ from ...errors import InputError
 from ..decoding import decoded
 from ..limits import MAX_BYTES, MAX_LINE
 from .grid import Row, Rows
-from .table import check_rows
+from .raw_table import check_rows
 
 _BLOCK = 1 << 20
 _MANY_BYTES = 4 * MAX_LINE  # More than any line that is allowed.

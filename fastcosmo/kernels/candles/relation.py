@@ -55,6 +55,15 @@ class Variables(NamedTuple):
     selected: bool
 
 
+class Stations(NamedTuple):
+    """A few `heights` whose `weights` stand for the candles' headrooms in a sum of ln Φ, if the limit is at
+    least as wide as `narrowest`."""
+
+    heights: Floats
+    weights: Floats
+    narrowest: float
+
+
 class Cases(NamedTuple):
     """What a row is evaluated on: a draw of the distances, laid out as in `sums`, and a row of `changes` to y."""
 
@@ -64,49 +73,71 @@ class Cases(NamedTuple):
     changes: Floats
     draw: Indices
     change: Indices
+    stations: Stations
+
+
+class _Case(NamedTuple):
+    """One case's deviations from the mean distances, and its candles' first covariate, response and headroom."""
+
+    shift: Floats
+    covariate: Floats
+    response: Floats
+    headroom: Floats
 
 
 class _Residuals(NamedTuple):
-    """For each candle: its case's deviation in distance and change in y, and a row's r, s² and ∂mean/∂u.
+    """One row's r and s² for each candle, and room for the factors of a product."""
 
-    `factors` is room for the factors of a product.
-    """
-
-    shift: Floats
-    change: Floats
     residual: Floats
     variance: Floats
-    slope: Floats
     factors: Floats
 
 
 @_pasted
-def _predict(data: Variables, theta: RelationValues, row: int, work: _Residuals) -> None:
-    """Fill the residuals and their variances."""
-    shift, change, residual, variance, slope, _ = work
+def _enter(data: Variables, cases: Cases, row: int, curve: Floats, case: _Case) -> None:
+    """Fill `case` for this row. `curve` is room for a draw's nodes."""
+    first, stencil, draw, change = cases.first, cases.stencil, cases.draw[row], cases.changes[cases.change[row]]
+    for j in range(len(curve)):
+        curve[j] = cases.blocks[draw // BLOCK, j, draw % BLOCK]
+    shift, covariate, response, headroom = case
+    for i in range(len(shift)):
+        node = np.uint64(first[i])  # Unsigned, which spares the test for a negative index.
+        near = stencil[i, 0] * curve[node] + stencil[i, 1] * curve[node + np.uint64(1)]
+        shift[i] = near + stencil[i, 2] * curve[node + np.uint64(2)] + stencil[i, 3] * curve[node + np.uint64(3)]
+    x_power, at_mean = data.x_powers[0], data.covariates[0]
+    for i in range(len(shift)):
+        covariate[i] = at_mean[i] + x_power * shift[i]
+        response[i] = data.response[i] + change[i] + data.y_power * shift[i]
+        headroom[i] = data.headroom[i] + change[i]
+
+
+@_pasted
+def _predict(data: Variables, case: _Case, theta: RelationValues, row: int, work: _Residuals) -> None:
+    """Fill the residuals and their variances. Memory sets the pace, so the commonest terms share one pass."""
+    residual, variance, _ = work
     gamma, gamma_z, curvature = theta.slopes[row, 0], theta.gamma_z[row], theta.curvature[row]
-    delta2 = theta.delta[row] * theta.delta[row]
+    beta, delta2 = theta.coefficients[row, 0], theta.delta[row] * theta.delta[row]
     share = theta.delta_x[row] * theta.delta_x[row] / data.spread  # Of the covariate's spread, which is noise.
-    x_power, x_variance, xy_covariance = data.x_powers[0], data.x_covariance[0, 0], data.xy_covariance[0]
-    covariate = data.covariates[0]
+    x_variance, xy_covariance = data.x_covariance[0, 0], data.xy_covariance[0]
     for i in range(len(residual)):
-        u = covariate[i] + x_power * shift[i] - share * data.deviation[i]
+        u = case.covariate[i] - share * data.deviation[i]
         chord = gamma + gamma_z * data.zeta[i] + curvature * u
-        slope[i] = chord + curvature * u
-        residual[i] = data.response[i] + change[i] + data.y_power * shift[i] - chord * u
-    for i in range(len(residual)):
+        slope = chord + curvature * u
         u_variance = x_variance[i] + share * (data.spread - x_variance[i])
-        from_x = (1 - share) * slope[i] * (slope[i] * u_variance - 2 * xy_covariance[i])
-        variance[i] = data.y_variance[i] + from_x + delta2
-    for j in range(len(data.columns)):
+        from_x = (1 - share) * slope * (slope * u_variance - 2 * xy_covariance[i])
+        total = data.y_variance[i] + from_x + delta2
+        residual[i] = case.response[i] - beta - chord * u
+        variance[i] = total
+    for j in range(1, len(data.columns)):
         subtract(residual, theta.coefficients[row, j], data.columns[j])
 
     for k in range(1, len(data.covariates)):
         own = theta.slopes[row, k]
         subtract(residual, own, data.covariates[k])
-        subtract(residual, own * data.x_powers[k], shift)
+        subtract(residual, own * data.x_powers[k], case.shift)
         for i in range(len(residual)):
-            mixed = slope[i] * data.x_covariance[k, 0, i] - data.xy_covariance[k, i]
+            slope = gamma + gamma_z * data.zeta[i] + 2 * curvature * case.covariate[i]
+            mixed = slope * data.x_covariance[k, 0, i] - data.xy_covariance[k, i]
             variance[i] += own * (own * data.x_covariance[k, k, i] + 2 * mixed)
         for other in range(1, k):
             subtract(variance, -2 * own * theta.slopes[row, other], data.x_covariance[k, other])
@@ -159,45 +190,35 @@ def _log_chance(heights: Floats) -> float:
 
 
 @_pasted
-def _selection(work: _Residuals, headroom: Floats, limit: float, width: float) -> float:
+def _selection(work: _Residuals, headroom: Floats, stations: Stations, limit: float, width: float) -> float:
     """What a flux limit adds to −2 ln L, from the chance of keeping this y, over the chance of keeping any."""
-    residual, variance, change, heights = work.residual, work.variance, work.change, work.factors
+    residual, variance, heights = work
     for i in range(len(heights)):
-        heights[i] = (headroom[i] + change[i] - limit - residual[i]) / math.sqrt(variance[i] + width * width)
+        heights[i] = (headroom[i] - limit - residual[i]) / math.sqrt(variance[i] + width * width)
     total = _log_chance(heights)
-    if width > 0:
+    if width >= stations.narrowest:
+        for j in range(len(stations.heights)):
+            factor, exponent = normal_cdf((stations.heights[j] - limit) / width)
+            total -= stations.weights[j] * (log(factor) + exponent)
+    elif width > 0:
         for i in range(len(heights)):
-            heights[i] = (headroom[i] + change[i] - limit) * (1 / width)
+            heights[i] = (headroom[i] - limit) * (1 / width)
         total -= _log_chance(heights)
     return 2 * total
 
 
-@_pasted
-def _deviate(cases: Cases, draw: int, curve: Floats, shift: Floats) -> None:
-    """Fill `shift` with one draw's deviations from the mean distances."""
-    first, stencil = cases.first, cases.stencil
-    for j in range(len(curve)):
-        curve[j] = cases.blocks[draw // BLOCK, j, draw % BLOCK]
-    for i in range(len(shift)):
-        node = np.uint64(first[i])  # Unsigned, which spares the test for a negative index.
-        near = stencil[i, 0] * curve[node] + stencil[i, 1] * curve[node + np.uint64(1)]
-        shift[i] = near + stencil[i, 2] * curve[node + np.uint64(2)] + stencil[i, 3] * curve[node + np.uint64(3)]
-
-
 @kernel
 def log_likelihoods(data: Variables, theta: RelationValues, cases: Cases, out: Floats, start: int, stop: int) -> None:
-    """Fill out[start:stop]. Rows of one draw should be neighbours."""
-    n = len(data.response)
-    curve, shift = np.empty(cases.blocks.shape[1]), np.empty(n)
-    residual, variance = np.empty(n), np.empty(n)
-    slope, factors = np.empty(n), np.empty(n)
+    """Fill out[start:stop]. Rows of one case should be neighbours."""
+    n, curve = len(data.response), np.empty(cases.blocks.shape[1])
+    case = _Case(np.empty(n), np.empty(n), np.empty(n), np.empty(n))
+    work = _Residuals(np.empty(n), np.empty(n), np.empty(n))
     for row in range(start, stop):
-        if row == start or cases.draw[row] != cases.draw[row - 1]:
-            _deviate(cases, cases.draw[row], curve, shift)
-        work = _Residuals(shift, cases.changes[cases.change[row]], residual, variance, slope, factors)
-        _predict(data, theta, row, work)
+        if row == start or cases.draw[row] != cases.draw[row - 1] or cases.change[row] != cases.change[row - 1]:
+            _enter(data, cases, row, curve, case)
+        _predict(data, case, theta, row, work)
         total = _student(work, theta.nu[row]) if theta.nu[row] > 0 else _gaussian(work)
         if data.selected:
-            total += _selection(work, data.headroom, theta.limit[row], theta.limit_width[row])
+            total += _selection(work, case.headroom, cases.stations, theta.limit[row], theta.limit_width[row])
         possible = 1e-30 < theta.delta[row] < 1e30 and abs(total) < np.inf
         out[row] = -0.5 * total if possible else -np.inf

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...checks import Floats
-from ..jit import inline, kernel
+from ..jit import kernel
 
 Indices = NDArray[np.int64]
 
@@ -15,9 +15,6 @@ def lagrange_weights(x: Any) -> tuple[Any, Any, Any, Any]:
     """The weights of the values at 0, 1, 2 and 3 in the cubic through them, at a number or an array x."""
     a, b, c = x - 1, x - 2, x - 3
     return -a * b * c * (1 / 6), x * b * c * 0.5, -x * a * c * 0.5, x * a * b * (1 / 6)
-
-
-cubic_weights = inline(lagrange_weights)
 
 
 @kernel

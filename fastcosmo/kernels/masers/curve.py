@@ -50,21 +50,3 @@ def hosts_chi2(
         gradient += gap * weight * true_distance
         information += weight * true_distance * true_distance
     return chi2, gradient, information
-
-
-@inline
-def best_h0(hosts: Hosts, transverse: Floats, rate: Floats, curvature: float) -> tuple[float, float, float]:
-    """The best H0 on this curve, its χ², and the inverse variance of 1/H0."""
-    velocities, distances = 0.0, 0.0
-    for i in range(len(hosts.z)):
-        velocities += SPEED_OF_LIGHT * transverse[i] / (1 + hosts.z[i])
-        distances += hosts.distance[i]
-    scale, chi2, information = distances / velocities, math.nan, math.nan
-    for _ in range(50):
-        chi2, gradient, information = hosts_chi2(hosts, transverse, rate, curvature, 1 / scale)
-        step = -gradient / information
-        scale += max(step, -0.5 * scale)
-        chi2 += step * gradient
-        if not -step * gradient > 1e-8:
-            break
-    return 1 / scale, chi2, information

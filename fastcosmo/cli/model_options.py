@@ -4,7 +4,7 @@ import argparse
 from typing import Any
 
 from ..errors import InputError
-from .tables import add_list, pairs
+from .table_options import add_list, pairs
 
 MODELS = ("lcdm", "wcdm", "w0wacdm")
 _RELATION = (
