@@ -12,7 +12,7 @@ from astropy.table import MaskedColumn, Table
 from table_forms import FORMS
 
 import fastcosmo as fc
-from fastcosmo.cli import tables
+from fastcosmo.cli import table_options
 from fastcosmo.cli.main import main
 
 HEADER = "name,z,logFUV,e_logFUV,logFX,e_logFX\n"
@@ -160,8 +160,10 @@ def test_a_command_refuses_in_one_line_and_drops_on_request(tmp_path, capsys):
     assert not out and err.count("\n") == 1 and "mine.csv, row 2 (line 3), column far: -999" in err
     parser = argparse.ArgumentParser()
     parser.add_argument("file")
-    tables.add_table_options(parser)
-    options = tables.table_options(parser.parse_args([*command[1:], "--drop-bad-rows", "--unit", "velocity=m/s"]))
+    table_options.add_table_options(parser)
+    options = table_options.table_options(
+        parser.parse_args([*command[1:], "--drop-bad-rows", "--unit", "velocity=m/s"])
+    )
     assert list(fc.Masers.read(path, **options).velocity) == pytest.approx([3.32, 8.526])
 
 
