@@ -35,7 +35,7 @@ cdef inline void combine(double *out, const double *coefficients, const double *
         out[m] = even[m] + odd[m]
 
 
-cdef aligned(shape):
+def aligned(shape):
     """An empty array that starts on a cache line, so that no load of a tile straddles two."""
     cdef Py_ssize_t size = math.prod(shape)
     cdef double[::1] room = np.empty(size + 8)

@@ -13,7 +13,7 @@ from ..checks import Floats
 from ..errors import InputError
 from ..expansion.flat import flat_shapes
 from ..expansion.reconstruction import Reconstruction
-from ..kernels.candles.sums import BLOCK, accumulate, contract, in_blocks
+from ..kernels.candles.sums import BLOCK, accumulate, aligned, contract, in_blocks
 from ..kernels.expansion.nodes import Indices, interpolate
 from ..kernels.pool import run_chunks
 from ..probes.nodes import Grid, base_distance
@@ -54,7 +54,7 @@ class DistanceDraws:
     def _centred(cls, base: Floats, first: Indices, stencil: Floats, curves: Floats) -> "DistanceDraws":
         curves, (draws, nodes) = np.ascontiguousarray(curves), curves.shape
         # A block's width is a multiple of 4, for the kernels' unrolled loops.
-        centre, blocks = curves.mean(axis=0), np.empty((-(-draws // BLOCK), nodes, min(BLOCK, draws + -draws % 4)))
+        centre, blocks = curves.mean(axis=0), aligned((-(-draws // BLOCK), nodes, min(BLOCK, draws + -draws % 4)))
         run_chunks(partial(in_blocks, curves, centre, blocks), len(blocks), 2e-9 * blocks[0].size)
         mean = np.empty((1, len(base)))
         interpolate(centre[None], first, stencil, base, mean)

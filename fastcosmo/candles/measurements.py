@@ -13,6 +13,7 @@ import numpy as np
 from ..checks import Floats
 from ..errors import InputError
 from ..kernels.candles._pooling import regress
+from ..kernels.elementary import matmul
 from ..kernels.expansion.nodes import Indices
 
 _DEGREE = 3  # Of μ, a polynomial in ln z.
@@ -69,7 +70,9 @@ class Population:
         log_z = np.log(z)
         log_z -= log_z.mean()
         log_z /= log_z.std() + 1e-6
-        powers = np.vander(log_z, min(_DEGREE, len(z) // _ROWS_A_DEGREE) + 1, increasing=True).T
+        powers = [np.ones(len(z))]
+        for _ in range(min(_DEGREE, len(z) // _ROWS_A_DEGREE)):
+            powers.append(powers[-1] * log_z)
         weights, exact = np.empty(len(z)), np.zeros(len(z))
         # A sample at few redshifts, or columns that only restate them, leave room for fewer terms.
         for basis in ([*powers[:count], *columns] for count in range(len(powers), 0, -1)):
@@ -84,7 +87,7 @@ class Population:
         # The first term undoes the bias of a fitted mean. The floor keeps a slope finite where errors hide the spread.
         variance = max(variance + len(basis) / weights.sum(), error)
         total = variance + variances
-        table[1:] = np.einsum("jk,kn->jn", np.linalg.inv(np.linalg.cholesky(gram(table[1:], 1 / total))), table[1:])
+        table[1:] = matmul(np.linalg.inv(np.linalg.cholesky(gram(table[1:], 1 / total))), table[1:])
         deviation = table[0].copy()
         table[0] *= error / total
         return cls(deviation, variance, error, variance / total, table)

@@ -113,9 +113,9 @@ def _on_own_nodes(blocks: Floats, linear: Floats, square: Floats, terms: Floats)
                 s0, s1, s2, s3, s4, s5, s6, s7 = _eight(square, row, start)
                 for m in range(blocks.shape[2]):
                     e0, e1, e2, e3, e4, e5, e6, e7 = _eight_nodes(blocks, block, start, m)
-                    low = e0 * (l0 + s0 * e0) + e1 * (l1 + s1 * e1) + e2 * (l2 + s2 * e2) + e3 * (l3 + s3 * e3)
-                    high = e4 * (l4 + s4 * e4) + e5 * (l5 + s5 * e5) + e6 * (l6 + s6 * e6) + e7 * (l7 + s7 * e7)
-                    terms[row, block, m] += low + high
+                    total = terms[row, block, m] + e0 * (l0 + s0 * e0) + e1 * (l1 + s1 * e1)
+                    total = total + e2 * (l2 + s2 * e2) + e3 * (l3 + s3 * e3) + e4 * (l4 + s4 * e4)
+                    terms[row, block, m] = total + e5 * (l5 + s5 * e5) + e6 * (l6 + s6 * e6) + e7 * (l7 + s7 * e7)
         for i in range(whole, linear.shape[1]):
             for row in range(len(terms)):
                 for m in range(blocks.shape[2]):

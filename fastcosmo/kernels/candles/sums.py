@@ -8,6 +8,7 @@ Draws are laid out in blocks, E[block, node, draw], so that the innermost loops 
 from ...checks import Floats
 from ..expansion.nodes import Indices
 from ..jit import kernel
+from ._pooling import aligned as aligned
 from ._pooling import contract as contract
 
 BLOCK = 128
