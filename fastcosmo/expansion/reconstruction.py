@@ -15,9 +15,10 @@ from ..inference.goodness import judge_chi2
 from ..kernels.elementary import matmul
 from ..kernels.pool import run_chunks
 from ..probes.compressed import ProbeLikelihood, digests, share_scales
+from ..probes.labels import join_labels
 from ..probes.nodes import INTERVALS, NODES, Curves, Grid, base_distance
 from ..probes.overlap import refuse_overlap
-from ..probes.probe import Probe, join_labels
+from ..probes.probe import Probe
 from ..progress import progress_bar
 from ..records import Provenance, Record, digest
 from . import prior

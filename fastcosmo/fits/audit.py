@@ -20,11 +20,11 @@ from ..checks import Floats
 from ..errors import InputError
 from ..expansion.reconstruction import Reconstruction, reconstruct
 from ..inference.goodness import chi2_tail
+from ..probes.labels import phrase
 from ..progress import progress_bar
 from ..records import Provenance, Record
 from ..tables import cells
 from ..tables.table import Table
-from .given import listed
 from .posterior import fit_cosmology
 
 # An explanation is ruled out below this p-value.
@@ -125,7 +125,7 @@ class Audit(Record):
             notes.append("scatter in the covariate was not tried, since it needs a single covariate")
         unweighed = [each.label for each in self.explanations if math.isnan(each.log_bayes_factor)]
         if 0 < len(unweighed) < len(self.explanations):
-            notes.append(f"no ln B for {listed(unweighed)}: no smooth expansion history was found for that diagram")
+            notes.append(f"no ln B for {phrase(unweighed)}: no smooth expansion history was found for that diagram")
         if any(each.found for each in self.oddities):
             notes.append("the mocks have none of the oddities found, so the p-values are only a guide")
         return notes
@@ -142,7 +142,7 @@ class Audit(Record):
         kept = [each for each in self.explanations if each.survives]
         if self._misfit:
             return (
-                f"No explanation follows these {self.noun}' residuals, though {listed([each.label for each in kept])} "
+                f"No explanation follows these {self.noun}' residuals, though {phrase([each.label for each in kept])} "
                 "did best; something that was not tried is at work, so look at the figure and at the sub-samples."
             )
         if self["plain"].survives:
@@ -153,12 +153,12 @@ class Audit(Record):
                 "would narrow."
             )
         lost = [each.label for each in self.explanations if not each.survives]
-        ruled_out = f"The data rule out {listed(lost)}"
+        ruled_out = f"The data rule out {phrase(lost)}"
         if len(kept) == 1:
             return f"{ruled_out}, and leave only {kept[0].label}; that does not exclude a cause that was not tried."
         gammas, tests = [each.gamma for each in kept], [_WOULD_TELL[e.name] for e in kept if e.name in _WOULD_TELL]
         return (
-            f"{ruled_out}, but cannot tell apart {listed([each.label for each in kept])}, which give γ from "
+            f"{ruled_out}, but cannot tell apart {phrase([each.label for each in kept])}, which give γ from "
             f"{min(gammas):.2f} to {max(gammas):.2f}; {', and '.join(tests)}."
         )
 

@@ -12,12 +12,13 @@ from .. import checks
 from ..checks import Floats
 from ..errors import InputError
 from ..inference.goodness import chi2_tail
+from ..probes.labels import phrase
 from ..progress import progress_bar
 from ..records import Provenance, Record
 from ..tables import cells
 from ..tables.table import Table
 from .combined import Combined
-from .given import Fittable, gather, listed, used
+from .given import Fittable, gather, used
 from .goodness import judge, on_edges
 from .mocks import MockFitter, mock_tables
 from .models import MODELS, STANDARD, CosmologicalModel, Pairs
@@ -54,7 +55,7 @@ class ModelComparison(Record):
     @property
     def label(self) -> str:
         """The data that were used, as in "supernovae and BAO"."""
-        return listed(used(self.provenance))
+        return phrase(used(self.provenance))
 
     @property
     def delta_chi2(self) -> float:

@@ -15,6 +15,7 @@ from ..errors import InputError
 from ..expansion.likelihood import NodeLikelihood
 from ..masers.hosts import hosts_of
 from ..probes.compressed import ProbeLikelihood
+from ..probes.labels import numbered, phrase
 from ..probes.overlap import refuse_overlap
 from ..probes.probe import Probe
 from ..records import Provenance
@@ -80,12 +81,11 @@ class Data:
         """One for each of the probes, masers and candles, in that order. A second of a kind is "BAO 2"."""
         kinds = [each.label for each in self.probes] + ["masers"] * len(self.masers)
         kinds += [each.label for each in self.candles]
-        places = [kinds[: k + 1].count(kind) for k, kind in enumerate(kinds)]
-        return [kind if place == 1 else f"{kind} {place}" for kind, place in zip(kinds, places, strict=True)]
+        return numbered(kinds)
 
     @property
     def label(self) -> str:
-        return listed(self.labels)
+        return phrase(self.labels)
 
     @property
     def counts(self) -> list[int]:
@@ -123,11 +123,6 @@ def used(provenance: Provenance) -> list[str]:
     return list(provenance.settings.get("data", provenance.inputs))
 
 
-def listed(labels: Sequence[str]) -> str:
-    """As in "supernovae, BAO and quasars"."""
-    return " and ".join(filter(None, [", ".join(labels[:-1]), labels[-1]]))
-
-
 def gather(
     caller: str, given: Sequence[Any], model: CosmologicalModel, trend: bool | None, form: dict[str, Any]
 ) -> Data:
@@ -158,7 +153,7 @@ def gather(
             return _without_calibrators(diagrams, model, trend)
         likelihoods = _calibrators(diagrams)
         note = (
-            f"fitted together with the {listed([each.label for each in likelihoods])} that calibrated the diagram, "
+            f"fitted together with the {phrase([each.label for each in likelihoods])} that calibrated the diagram, "
             "and so not independent of them"
         )
     elif diagrams:

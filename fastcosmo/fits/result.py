@@ -12,8 +12,9 @@ from ..checks import Floats
 from ..cosmology import SPEED_OF_LIGHT, Cosmology
 from ..inference.chains import EFFECTIVE_SIZE, MAX_STEPS
 from ..inference.posterior import Posterior, Samples
+from ..probes.labels import phrase
 from ..records import Record
-from .given import listed, used
+from .given import used
 from .models import CosmologicalModel, cosmology_of
 from .search import Best
 
@@ -130,7 +131,7 @@ class CosmologyFit(Posterior):
     @property
     def label(self) -> str:
         """The data that were used, as in "supernovae and BAO"."""
-        return listed(used(self.provenance))
+        return phrase(used(self.provenance))
 
     @property
     def chi2(self) -> dict[str, float]:

@@ -2,8 +2,7 @@
 
 import functools
 import math
-from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -13,6 +12,7 @@ from ..checks import Floats
 from ..kernels.elementary import matmul
 from ..kernels.expansion.nodes import Indices
 from ..records import Record
+from .labels import numbered
 from .nodes import NODES, Curves, Grid
 
 _LN10 = math.log(10)
@@ -159,11 +159,7 @@ def _joined(first: ProbeLikelihood, second: ProbeLikelihood) -> ProbeLikelihood:
     )
 
 
-def digests(items: Iterable[Any]) -> dict[str, str]:
+def digests(items: Sequence[Any]) -> dict[str, str]:
     """The digest of each probe or likelihood by its label, for a Provenance. A second of a kind is "BAO 2"."""
-    named: dict[str, str] = {}
-    counts: Counter[str] = Counter()
-    for each in items:
-        counts[each.label] += 1
-        named[each.label if counts[each.label] == 1 else f"{each.label} {counts[each.label]}"] = each.digest
-    return named
+    labels = numbered([each.label for each in items])
+    return {label: each.digest for label, each in zip(labels, items, strict=True)}

@@ -1,6 +1,5 @@
 """What every probe of the expansion has: redshifts, a dense covariance, and a likelihood."""
 
-from collections.abc import Iterable
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
@@ -97,12 +96,6 @@ class Probe(Catalog):
                 f"{self.nouns[0]} {counts.argmax()} is selected twice, which makes the covariance singular"
             )
         return super()._select(index) | {"covariance": self.covariance[np.ix_(index.ravel(), index.ravel())]}
-
-
-def join_labels(items: Iterable[Any]) -> str:
-    """The labels of probes or likelihoods in a phrase, such as "supernovae, BAO and chronometers"."""
-    *others, last = dict.fromkeys(each.label for each in items)
-    return f"{', '.join(others)} and {last}" if others else last
 
 
 def _symmetric(given: ArrayLike, n: int, plural: str) -> Floats:
