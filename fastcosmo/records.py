@@ -1,8 +1,8 @@
 """What catalogues and results share: frozen fields, a record of their origin, and a file format.
 
 A file is a zip archive of `manifest.json` and one `.npy` for each array. The manifest names each record by its class
-and its fields, so those names are part of the format: changing one needs a new FORMAT_VERSION, and the class's
-`migrate` to bring older fields up to date.
+and its fields, so those names are part of the format: changing one needs a new FORMAT_VERSION, and a step in
+`Record.migrated` to bring older fields up to date.
 """
 
 import dataclasses
@@ -24,7 +24,7 @@ from .tables.summaries import summary_html
 from .version import __version__
 
 FORMAT = "fastcosmo-result"
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 _MANIFEST = "manifest.json"
 # Suffixes that promise what `save` does not write. Any other will do, since a name such as "run_z2.5" has one too.
 _TABLE_SUFFIXES = ".csv .tsv .ecsv .txt .dat .tab .fits .fit .vot .xml .parquet .feather .xls .xlsx .tex .md .html"
@@ -60,8 +60,20 @@ class Record:
                 value.flags.writeable = False
 
     @classmethod
-    def migrate(cls, version: int, fields: dict[str, Any]) -> dict[str, Any]:
-        """Today's fields, from those of a file of an older format `version`. Records within are already up to date."""
+    def from_format_1(cls, fields: dict[str, Any]) -> dict[str, Any]:
+        """The fields of format 2, from those of format 1. Records within are already up to date."""
+        return fields
+
+    @classmethod
+    def from_format_2(cls, fields: dict[str, Any]) -> dict[str, Any]:
+        """The fields of format 3, from those of format 2."""
+        return fields
+
+    @classmethod
+    def migrated(cls, version: int, fields: dict[str, Any]) -> dict[str, Any]:
+        """Today's fields, from those of a file of any `version`."""
+        for step in (cls.from_format_1, cls.from_format_2)[version - 1 :]:
+            fields = step(fields)
         return fields
 
     def __getstate__(self) -> dict[str, Any]:
@@ -184,7 +196,7 @@ def _decode(value: Any, archive: zipfile.ZipFile, version: int) -> Any:
     match value:
         case {"record": kind, "fields": fields}:
             cls, stored = Record._kinds[kind], _decode({"dict": fields}, archive, version)
-            return cls(**(stored if version == FORMAT_VERSION else cls.migrate(version, stored)))
+            return cls(**cls.migrated(version, stored))
         case {"array": member}:
             with archive.open(member) as file:
                 return np.lib.format.read_array(file, allow_pickle=False)

@@ -122,7 +122,7 @@ def test_arrays_get_the_checks_of_files(kind, change, message, tmp_path):
     kept = kind(**columns | change, screen=False)
     kept.save(tmp_path / "kept")
     stored = {name: value for name, value in kept.__getstate__().items() if name not in ("screen", "extra")}
-    copies = kept[:], fc.load(tmp_path / "kept"), pickle.loads(pickle.dumps(kept)), kind(**kind.migrate(1, stored))
+    copies = kept[:], fc.load(tmp_path / "kept"), pickle.loads(pickle.dumps(kept)), kind(**kind.migrated(1, stored))
     assert {copy.digest for copy in copies} == {kept.digest}
 
 

@@ -48,7 +48,7 @@ class Calibration(Posterior):
     joint: bool = False
 
     @classmethod
-    def migrate(cls, version: int, fields: dict[str, Any]) -> dict[str, Any]:
+    def from_format_1(cls, fields: dict[str, Any]) -> dict[str, Any]:
         relation = fields["relation"]
         errors = {name: fields.pop(name) for name in ("peak_offset", "noise_covariance", "distance_covariance")}
         anchor = Anchor(relation=relation, pivoted=relation.shear(1) @ fields["mean"], draws=None, **errors)

@@ -64,7 +64,7 @@ class HubbleDiagram(Record):
     calibrators: tuple[ProbeLikelihood, ...] = ()
 
     @classmethod
-    def migrate(cls, version: int, fields: dict[str, Any]) -> dict[str, Any]:
+    def from_format_1(cls, fields: dict[str, Any]) -> dict[str, Any]:
         return {"candles": fields.pop("quasars"), "form": fields["relation"].form, "trend": True} | fields
 
     @property

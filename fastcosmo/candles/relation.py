@@ -85,7 +85,7 @@ class Relation(Record):
         )
 
     @classmethod
-    def migrate(cls, version: int, fields: dict[str, Any]) -> dict[str, Any]:
+    def from_format_1(cls, fields: dict[str, Any]) -> dict[str, Any]:
         names = fields["names"]
         form = Form(
             errors="propagated",

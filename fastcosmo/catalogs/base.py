@@ -51,7 +51,7 @@ class Catalog(Record):
         super().__post_init__()
 
     @classmethod
-    def migrate(cls, version: int, fields: dict[str, Any]) -> dict[str, Any]:
+    def from_format_1(cls, fields: dict[str, Any]) -> dict[str, Any]:
         """Format 1 did not screen arrays, and what it stored must still open."""
         return {"screen": False} | fields
 

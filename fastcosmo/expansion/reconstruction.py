@@ -86,7 +86,7 @@ class Reconstruction(Histories, Record):
     diagram_points: int = 0
 
     @classmethod
-    def migrate(cls, version: int, fields: dict[str, Any]) -> dict[str, Any]:
+    def from_format_1(cls, fields: dict[str, Any]) -> dict[str, Any]:
         origin, likelihood = fields["provenance"], fields["likelihood"]
         asked = {name: origin.settings[name] for name in ("draws", "hyperprior", "Omega_m0_spread")}
         added = {

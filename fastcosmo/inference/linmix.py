@@ -58,9 +58,9 @@ class Regression(Posterior):
         return [f"{self.points:,} points{limits}; R̂ ≤ {max(self.r_hat.values()):.3f} over {self.chains} chains"]
 
     @classmethod
-    def migrate(cls, version: int, fields: dict[str, Any]) -> dict[str, Any]:
+    def from_format_1(cls, fields: dict[str, Any]) -> dict[str, Any]:
         few = fields["points"] - fields["upper_limits"] < _FEWEST_FOR_MOMENTS
-        return super().migrate(version, fields) | {"cautions": (_FEW_POINTS,) if few else ()}
+        return super().from_format_1(fields) | {"cautions": (_FEW_POINTS,) if few else ()}
 
 
 def linmix(

@@ -149,7 +149,7 @@ def read_plan(folder: Path, *, to_resume: bool = False) -> Plan | None:
         names = [each.name for each in dataclasses.fields(Plan) if each.name in record]
         fields: dict[str, Any] = {name: _frozen(record[name]) for name in names}
         fields["provenance"] = Provenance(**record["provenance"])
-        return Plan(**(fields if version == FORMAT_VERSION else Plan.migrate(version, fields)))
+        return Plan(**Plan.migrated(version, fields))
     except (FileNotFoundError, NotADirectoryError):
         return None
     except InputError:

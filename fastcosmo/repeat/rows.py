@@ -46,7 +46,7 @@ class Plan(Record):
     faults: tuple[str, ...] = ()
 
     @classmethod
-    def migrate(cls, version: int, fields: dict[str, Any]) -> dict[str, Any]:
+    def from_format_1(cls, fields: dict[str, Any]) -> dict[str, Any]:
         return fields | {"has_trend": "beta_z" in fields["parameters"]}
 
     @property
