@@ -67,6 +67,13 @@ def choice(name: str, value: object, options: Collection[str]) -> str:
     return value
 
 
+def flag(name: str, value: object) -> bool:
+    """True or False. Any other value is refused, since the text "False" would count as true."""
+    if not isinstance(value, bool | np.bool_):
+        raise InputError(f"{name} = {value!r} is not True or False")
+    return bool(value)
+
+
 def level(cl: object) -> float:
     """A confidence level, strictly between 0 and 1."""
     value = number("cl", cl)

@@ -1,12 +1,13 @@
 """What a calibration should say of itself: a trend in its residuals, and terms that the data do not need."""
 
+from .. import checks
 from ..catalogs import Candles
 from ..checks import Floats
 from ..errors import InputError
 from .anchor import Anchor
 from .design import Design
 from .draws import DistanceDraws, standard_distances
-from .form import TERMS, Form, check_flag
+from .form import TERMS, Form
 from .peaks import best_fit
 
 TREND_SIGMAS = 3.0
@@ -19,7 +20,7 @@ def cosmology_form(form: Form, candles: Candles, trend: bool) -> Form:
 
     A known flux limit has no freedom, so it serves only if it leaves no trend.
     """
-    if not check_flag("trend", trend) or form.fitted_trend_terms:
+    if not checks.flag("trend", trend) or form.fitted_trend_terms:
         return form
     if form.trend_terms and not trend_left(form, candles, standard_distances(candles.z)):
         return form

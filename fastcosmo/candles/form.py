@@ -97,12 +97,6 @@ class Form(Record):
         return found
 
 
-def check_flag(name: str, value: object) -> bool:
-    if not isinstance(value, bool | np.bool_):
-        raise InputError(f"{name} = {value!r} is not True or False")
-    return bool(value)
-
-
 def parse_form(candles: Candles, **options: Unpack[FormOptions]) -> tuple[Candles, Form]:
     """The validated form, and the candles, which gain a column if each was given its own flux limit."""
     check_candles(candles)
@@ -128,7 +122,7 @@ def parse_form(candles: Candles, **options: Unpack[FormOptions]) -> tuple[Candle
         groups=given["groups"],
         flux_limit=limit,
         limit_width=None if width is None or width == FIT else checks.number("limit_width", width, low=0),
-        covariate_scatter=check_flag("covariate_scatter", given["covariate_scatter"]),
+        covariate_scatter=checks.flag("covariate_scatter", given["covariate_scatter"]),
     )
     check_form(form, candles)
     return candles, form
