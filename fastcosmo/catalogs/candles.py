@@ -16,7 +16,7 @@ from ..errors import InputError
 from ..records import digest
 from . import screening
 from .base import Catalog, checked, in_own_unit
-from .columns import Column
+from .columns import Column, Mask
 from .extra import as_labels, as_numbers, checked_extra, named
 from .layouts import COVARIATES, REDSHIFT, RESPONSE, general_fields
 from .reading import Found, Options, read_columns
@@ -65,7 +65,8 @@ class Candles(Catalog):
 
     `y` and `x` are base-10 logarithms: a flux has the power 2, and what needs no distance has 0. `x` and `x_err` have
     shape (N,), or (N, K) for K covariates, and `x_power` is one number or K. `xy_cov` is the covariance of the errors
-    of y and of each x. One number may stand for a column of errors or covariances. `extra` holds any other columns.
+    of y and of each x. One number may stand for a column of errors or covariances. `upper_limit` is True where y is
+    only an upper limit. `extra` holds any other columns.
 
     A kind of candle is a subclass. It sets the class variables, of which TABLE has the columns of its users' tables,
     and turns those into y and x in `_from_table`.
@@ -80,6 +81,7 @@ class Candles(Catalog):
     y_power: float = 2.0
     x_power: float | tuple[float, ...] = 0.0
     xy_cov: Floats = 0.0  # type: ignore[assignment]
+    upper_limit: Mask = False  # type: ignore[assignment]
     extra: dict[str, np.ndarray] = field(default_factory=dict)
 
     COLUMNS: ClassVar[tuple[Column, ...]] = (REDSHIFT, *RESPONSE)
@@ -169,16 +171,30 @@ class Candles(Catalog):
         count = len(self.covariates)
         return (self.X_LABEL,) if count == 1 else tuple(f"$x_{{{k + 1}}}$" for k in range(count))
 
-    def remeasured(self, y: ArrayLike, xs: Sequence[ArrayLike]) -> Self:
-        """A simulated copy with this response and these covariates, and the same redshifts, errors and `extra`."""
+    def remeasured(self, y: ArrayLike, xs: Sequence[ArrayLike], upper_limit: ArrayLike | None = None) -> Self:
+        """A simulated copy with this response and these covariates, and the same redshifts, errors and `extra`.
+
+        The same rows are upper limits, unless `upper_limit` says which are.
+        """
         if len(xs) != len(self.covariates):
             raise InputError(f"xs has {len(xs):,} covariates, but these {self.noun} have {len(self.covariates)}")
-        return replace(self, **self._measured(y, xs), simulated=True, notes=())
+        flags: Any = self.upper_limit if upper_limit is None else upper_limit
+        return replace(self, **self._measured(y, xs), upper_limit=flags, simulated=True, notes=())
 
     @cached_property
     def digest(self) -> str:
-        """SHA-256 of the measurements and their powers, in hexadecimal. It leaves out `extra`."""
-        return digest(self.z, self.y, self.y_err, self.x, self.x_err, self.xy_cov, self.y_power, self.x_power)
+        """SHA-256 of the measurements, their powers and any upper limits, in hexadecimal. It leaves out `extra`."""
+        flags = [self.upper_limit] if self.upper_limit.any() else []
+        return digest(*self._digested(), *flags)
+
+    def __repr__(self) -> str:
+        title, *notes = super().__repr__().split("\n", 1)
+        if count := np.count_nonzero(self.upper_limit):
+            title += f", {count:,} with only an upper limit"
+        return "\n".join([title, *notes])
+
+    def _digested(self) -> tuple[ArrayLike, ...]:
+        return self.z, self.y, self.y_err, self.x, self.x_err, self.xy_cov, self.y_power, self.x_power
 
     @classmethod
     def _from_table(cls, found: Found) -> dict[str, Any]:
@@ -190,7 +206,10 @@ class Candles(Catalog):
         return {"y": y, "x": np.stack(xs, axis=1)}
 
     def _other_fields(self) -> dict[str, Any]:
-        return self._relation_fields() | {"extra": checked_extra(self.extra, len(self))}
+        return self._relation_fields() | {
+            "upper_limit": _flags(self.upper_limit, len(self)),
+            "extra": checked_extra(self.extra, len(self)),
+        }
 
     def _relation_fields(self) -> dict[str, Any]:
         """The covariates and the powers, validated."""
@@ -265,6 +284,15 @@ def _shaped_like(x: Floats, name: str, given: ArrayLike) -> Floats:
     if values.ndim and values.shape != x.shape:
         raise InputError(f"{name} has shape {values.shape} but x has {x.shape}")
     return np.broadcast_to(values, x.shape).copy()
+
+
+def _flags(given: ArrayLike, rows: int) -> Mask:
+    """A copy of shape (N,). Ones and zeros count as True and False, but no other number does: it may be an index."""
+    values = checks.floats("upper_limit", given)
+    if values.shape not in ((), (rows,)):
+        raise InputError(f"upper_limit has shape {values.shape}; give True or False for each of the {rows:,} rows")
+    checks.require((values == 0) | (values == 1), "upper_limit", values, "is not True or False")
+    return np.full(rows, values == 1)
 
 
 def _powers(given: Any, x: Floats) -> float | tuple[float, ...]:

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -10,7 +9,6 @@ from numpy.typing import ArrayLike
 
 from ..checks import Floats
 from ..errors import InputError
-from ..records import digest
 from .base import Catalog
 from .candles import SPHERE, Candles, Intrinsic, LuminosityForm
 from .columns import Column, Expected
@@ -75,10 +73,8 @@ class Quasars(Candles):
     )
     TABLE = COLUMNS
 
-    @cached_property
-    def digest(self) -> str:
-        """SHA-256 of the five measured columns, in hexadecimal. It leaves out `extra`."""
-        return digest(self.z, self.log_fuv, self.log_fuv_err, self.log_fx, self.log_fx_err)
+    def _digested(self) -> tuple[ArrayLike, ...]:
+        return self.z, self.log_fuv, self.log_fuv_err, self.log_fx, self.log_fx_err
 
     @classmethod
     def _from_table(cls, found: Found) -> dict[str, Any]:
