@@ -27,12 +27,16 @@ class Catalog(Record):
 
     Like a file, arrays are screened for placeholders such as −999 and for values of another quantity. `screen=False`
     takes them as they are. Simulated data is not screened, nor is a selection from a catalogue.
+
+    Screening also refuses repeated rows, and a fit refuses two catalogues that share objects. `independent=True` says
+    that these rows are independent of each other and of any other catalogue's, however alike they look.
     """
 
     _: KW_ONLY
     simulated: bool = False
     notes: tuple[str, ...] = ()
     screen: bool = True
+    independent: bool = False
 
     COLUMNS: ClassVar[tuple[Column, ...]]
     LABELS: ClassVar[tuple[Column, ...]] = ()
@@ -46,6 +50,7 @@ class Catalog(Record):
                 raise InputError(f"{column.name} has {len(values):,} rows but {first} has {len(self):,}")
         vars(self).update(self._other_fields())
         vars(self).update(simulated=bool(self.simulated), notes=tuple(self.notes), screen=bool(self.screen))
+        vars(self).update(independent=bool(self.independent))
         if self.screen and not self.simulated:
             self._screen()
         super().__post_init__()
@@ -62,7 +67,7 @@ class Catalog(Record):
     def read(cls, source: Any, **options: Unpack[Options]) -> Self:
         """Read a file, or a pandas or astropy table. `reading.Options` lists the options."""
         found = read_columns(source, cls.COLUMNS + cls.LABELS, cls.LIMIT, **options)
-        return cls(**found.values, notes=tuple(found.notes))
+        return cls(**found.values, notes=tuple(found.notes), independent=bool(options.get("independent")))
 
     def __len__(self) -> int:
         return len(getattr(self, self.COLUMNS[0].name))
@@ -70,7 +75,9 @@ class Catalog(Record):
     def __getitem__(self, rows: Rows) -> Self:
         """The rows that a mask, an array of indices or a slice selects."""
         selected = self._select(self._indices(rows))
-        return type(self)(**selected, simulated=self.simulated, notes=self.notes, screen=False)
+        return type(self)(
+            **selected, simulated=self.simulated, notes=self.notes, screen=False, independent=self.independent
+        )
 
     __iter__: ClassVar[None] = None  # Or Python would iterate by indexing until it met an InputError.
 
