@@ -9,14 +9,19 @@ import numpy as np
 from ..catalogs import Candles
 from ..checks import Floats
 from ..errors import InputError
-from ..kernels.candles.relation import Stations, Variables
+from ..kernels.candles.relation import Variables
+from ..kernels.candles.scatter import Stations
 from .form import Form
 from .measurements import Measurements, Population, latent
 from .relation import Relation
-from .selection import NO_STATIONS, normal_scores, selected_moments, selected_residuals, stations_for
+from .scatter import Scatter, Student, Truncated
+from .selection import NO_STATIONS, stations_for
 
 # With flat priors, the variance of δ is finite only from about this many objects more than there are parameters.
 _SPARE = 7
+# The parameters of the scatter's law that can move the mean y, and the step of a finite difference in them.
+_OF_THE_LAW = ("delta", "delta_z", "limit", "limit_width")
+_STEP = 1e-6
 
 
 class Prediction(NamedTuple):
@@ -35,9 +40,7 @@ class Prediction(NamedTuple):
 class Linearised:
     """The relation to first order about given parameters and distances. The last axis runs over the candles.
 
-    `residual` has mean zero, being corrected for any flux limit, and the standard deviation `error`. `lever` is
-    ∂residual/∂d, and `terms` is −∂residual/∂(each of `names`). `information` is the residual's Fisher weight, 1/s² for
-    Gaussian scatter, and `score` is −∂ln L/∂residual.
+    `lever` is ∂residual/∂d, and `terms` is −∂residual/∂(each of `names`). The rest are those of `scatter.Working`.
     """
 
     residual: Floats
@@ -91,10 +94,15 @@ class Design:
         return len(self.distances)
 
     @property
+    def is_skewed(self) -> bool:
+        """Whether a limit skews the scatter, so that δ and the limit's own parameters move the mean y."""
+        return self.relation.form.flux_limit is not None
+
+    @property
     def has_quadrature(self) -> bool:
         """Whether s² = σ_y² + γ² σ_x² + δ², and all other parameters multiply exact columns."""
         relation, data = self.relation, self.measurements
-        if relation.form.flux_limit is not None or data.xy_covariance.any():
+        if self.is_skewed or data.xy_covariance.any():
             return False
         further_are_exact = not (data.x_covariance[1:].any() or any(relation.x_powers[1:]))
         return further_are_exact and set(relation.names) <= {"delta", *relation.slopes, *relation.coefficients}
@@ -156,62 +164,34 @@ class Design:
         variance = data.y_variance + (1 - share) * from_x + intrinsic
         return Prediction(data.response - mean, variance, relation.lever(*slopes), terms)
 
-    def expected(self, pivoted: Floats, prediction: Prediction | None = None) -> tuple[Floats, Floats]:
-        """The mean and the variance of the `Prediction`'s residual, among objects that pass the flux limit."""
+    def scatter(self, pivoted: Floats, prediction: Prediction | None = None) -> Scatter:
+        """The law that the residuals follow. `prediction` spares making that again."""
         residual, variance, _, _ = prediction or self.predict(pivoted)
         theta = self.relation.named(pivoted)
-        if not self.variables.selected:
-            return np.zeros(len(self)), variance * (theta.nu / (theta.nu - 2) if theta.nu else 1)
-        return selected_moments(self.variables.headroom - theta.limit - residual, variance, float(theta.limit_width))
+        if self.variables.selected:
+            above = self.variables.headroom - theta.limit - residual
+            return Truncated(residual, variance, above, float(theta.limit_width))
+        return Student(residual, variance, float(theta.nu)) if theta.nu else Scatter(residual, variance)
 
     def linearise(self, pivoted: Floats, limit_terms: bool = True) -> Linearised:
-        """`limit_terms` adds the terms of the parameters that move the mean y only through a flux limit."""
-        residual, variance, lever, terms = prediction = self.predict(pivoted)
-        bias, seen_variance = self.expected(pivoted, prediction)
-        if nu := self.relation.named(pivoted).nu:
-            error = np.sqrt(seen_variance)
-            information, score = (nu + 1) / (nu + 3) / variance, residual * (nu + 1) / (nu * variance + residual**2)
-        else:
-            # A limit keeps the bright side of faint objects, so the mean y follows only a share of any change.
-            response = seen_variance / variance
-            residual = (residual - bias) / response
-            information = response / variance
-            error, score = information**-0.5, residual * information
-            if limit_terms and self.variables.selected:
-                terms |= {name: slope / response for name, slope in self._bias_slopes(pivoted, bias).items()}
+        """`limit_terms` adds the terms of the parameters that move the mean y only through a limit."""
+        prediction = self.predict(pivoted)
+        scatter, terms = self.scatter(pivoted, prediction), prediction.terms
+        if limit_terms and self.is_skewed:
+            steps = zip(self.relation.names, _STEP * np.eye(len(pivoted)), strict=True)
+            moved = {name: self.scatter(pivoted + step) for name, step in steps if name in _OF_THE_LAW}
+            terms |= {name: scatter.bias_slope(each, _STEP) for name, each in moved.items()}
         return Linearised(
-            residual=residual,
-            error=error,
-            lever=lever,
+            **scatter.working()._asdict(),
+            lever=prediction.lever,
             names=tuple(terms),
             terms=np.array(list(terms.values())),
-            information=information,
-            score=score,
         )
 
     def pulls(self, pivoted: Floats) -> Floats:
-        """r / s. A flux limit skews those, so they are then mapped to the Gaussian values of equal probability."""
-        (residual, variance, _, _), theta = self.predict(pivoted), self.relation.named(pivoted)
-        if not self.variables.selected:
-            return residual / np.sqrt(variance)
-        above = self.variables.headroom - theta.limit - residual
-        return normal_scores(residual, above, variance, float(theta.limit_width))
+        return self.scatter(pivoted).pulls()
 
     def mock_changes(self, pivoted: Floats, count: int, rng: np.random.Generator) -> Floats:
         """[mock, candle]: what to add to y to make it a fresh measurement, given the same covariates."""
-        residual, variance, _, _ = self.predict(pivoted)
-        theta, size = self.relation.named(pivoted), (count, len(self))
-        if self.variables.selected:
-            above = self.variables.headroom - theta.limit - residual
-            return selected_residuals(above, variance, float(theta.limit_width), size, rng) - residual
-        noise = rng.standard_t(theta.nu, size) if theta.nu else rng.standard_normal(size)
-        return np.sqrt(variance) * noise - residual
-
-    def _bias_slopes(self, pivoted: Floats, bias: Floats) -> dict[str, Floats]:
-        """The derivatives of the limit's bias by the parameters that move the mean y through it alone."""
-        names, step = self.relation.names, 1e-6
-        return {
-            name: (self.expected(pivoted + step * np.eye(len(names))[k])[0] - bias) / step
-            for k, name in enumerate(names)
-            if name in ("delta", "delta_z", "limit", "limit_width")
-        }
+        scatter = self.scatter(pivoted)
+        return scatter.draw(count, rng) - scatter.residual

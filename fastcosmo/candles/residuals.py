@@ -11,6 +11,7 @@ from ..checks import Floats
 from ..errors import InputError
 from ..records import Provenance, Record
 from .calibration import Calibration, check_calibration
+from .scatter import Scatter
 
 FEWEST = 20  # For the kurtosis test's normal approximation.
 
@@ -51,6 +52,11 @@ class ResidualTests(Record):
         )
 
 
+def fitted_scatter(calibration: Calibration, candles: Candles | None = None) -> Scatter:
+    """The law of the residuals of these candles, or else of the calibrating ones, at the relation's fit."""
+    return calibration.design(candles).scatter(calibration._typical)
+
+
 def residual_tests(calibration: Calibration, candles: Candles | None = None) -> ResidualTests:
     """Test the residuals of these candles, or else of the calibrating ones.
 
@@ -58,13 +64,9 @@ def residual_tests(calibration: Calibration, candles: Candles | None = None) -> 
     """
     check_calibration(calibration)
     provenance = calibration.origin_with(candles)
-    pulls = calibration.residuals(candles)
+    pulls = fitted_scatter(calibration, candles).normal_scores()
     if len(pulls) < FEWEST:
         raise InputError(f"{len(pulls)} residuals are too few to test; at least {FEWEST} are needed")
-    if "nu" in calibration:
-        from scipy.special import ndtri, stdtr
-
-        pulls = -np.sign(pulls) * ndtri(stdtr(calibration["nu"].mean, -np.abs(pulls)))
     outliers, chance = int(np.sum(np.abs(pulls) > 3)), math.erfc(3 / math.sqrt(2))
     centred = pulls - pulls.mean()
     kurtosis = float(np.mean(centred**4) / np.mean(centred**2) ** 2)

@@ -291,7 +291,8 @@ def _public(rival: Rival) -> dict[str, float]:
 
 def _unexplained(rival: Rival) -> Floats:
     """Each y less what this explanation expects of it."""
-    return rival.design.predict(rival.pivoted).residual - rival.design.expected(rival.pivoted)[0]
+    scatter = rival.design.scatter(rival.pivoted)
+    return scatter.residual - scatter.moments()[0]
 
 
 def _cosmology(fit: Calibration, candles: Candles, seed: int) -> dict[str, Any]:

@@ -7,6 +7,7 @@ from matplotlib.figure import Figure
 from ..candles.bins import RedshiftBins
 from ..candles.calibration import Calibration
 from ..candles.correlation import ResidualCorrelation
+from ..candles.residuals import fitted_scatter
 from .canvas import Sheet, mark_simulated, panel, root, sheet
 from .keys import key, key_below
 from .points import binned, cloud, redshift_edges
@@ -16,11 +17,10 @@ from .style import BLUE, GREY, ORANGE, REDSHIFT, label, plain, styled
 @styled
 def residuals(calibration: Calibration, *, fig: Sheet | None = None) -> Figure:
     """The normalised residuals against redshift, and their distribution on a scale that shows the tails."""
-    from scipy import stats
-
     figure, candles = sheet(fig, 2.8), calibration.candles
     left, right = figure.subplots(1, 2, sharey=True, width_ratios=(2.4, 1))
-    z, pulls = candles.z, calibration.residuals()
+    scatter = fitted_scatter(calibration)
+    z, pulls = candles.z, scatter.pulls()
     reach = max(4.5, np.ceil(np.abs(pulls).max()) + 0.5)
     cloud(left, z, pulls, name=f"{len(z):,} {candles.noun}")
     binned(left, z, pulls, np.ones(len(z)), redshift_edges(z))
@@ -29,11 +29,10 @@ def residuals(calibration: Calibration, *, fig: Sheet | None = None) -> Figure:
     left.set(xlabel=REDSHIFT, ylabel="residual / scatter", ylim=(-reach, reach))
 
     edges, fine = np.linspace(-reach, reach, 41 if len(z) > 300 else 21), np.linspace(-reach, reach, 300)
-    model, name = stats.norm, "unit Gaussian"
-    if "nu" in calibration:
-        model, name = stats.t(calibration["nu"].mean), "Student's $t$"
     right.hist(pulls, edges.tolist(), orientation="horizontal", color=BLUE, alpha=0.45, histtype="stepfilled")
-    right.plot(len(z) * (edges[1] - edges[0]) * model.pdf(fine), fine, color=ORANGE, label=name)
+    right.plot(
+        len(z) * (edges[1] - edges[0]) * scatter.pull_density(fine), fine, color=ORANGE, label=scatter.pull_label
+    )
     right.set(xscale="log", xlabel="number", xlim=(0.5, None))
     right.xaxis.set_major_formatter("{x:g}")
     right.xaxis.set_minor_formatter("")

@@ -1,20 +1,15 @@
 """ln L of a candle's relation in its general form, with no 2π term. candles/relation.py has the equations."""
 
-import math
-from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from ...checks import Floats
-from ..elementary import exp, log, subtract
+from ..elementary import exp, subtract
 from ..expansion.nodes import Indices
 from ..jit import kernel
-from .normal import normal_cdf
+from .scatter import Residuals, Stations, gaussian, pasted, student, truncation
 from .sums import BLOCK
-
-# Helpers that allocate nothing compile sooner without reference counts.
-_pasted = partial(kernel, forceinline=True, _nrt=False)
 
 
 class RelationValues(NamedTuple):
@@ -55,15 +50,6 @@ class Variables(NamedTuple):
     selected: bool
 
 
-class Stations(NamedTuple):
-    """A few `heights` whose `weights` stand for the candles' headrooms in a sum of ln Φ, if the limit is at
-    least as wide as `narrowest`."""
-
-    heights: Floats
-    weights: Floats
-    narrowest: float
-
-
 class Cases(NamedTuple):
     """What a row is evaluated on: a draw of the distances, laid out as in `sums`, and a row of `changes` to y."""
 
@@ -85,15 +71,7 @@ class _Case(NamedTuple):
     headroom: Floats
 
 
-class _Residuals(NamedTuple):
-    """One row's r and s² for each candle, and room for the factors of a product."""
-
-    residual: Floats
-    variance: Floats
-    factors: Floats
-
-
-@_pasted
+@pasted
 def _enter(data: Variables, cases: Cases, row: int, curve: Floats, case: _Case) -> None:
     """Fill `case` for this row. `curve` is room for a draw's nodes."""
     first, stencil, draw, change = cases.first, cases.stencil, cases.draw[row], cases.changes[cases.change[row]]
@@ -111,8 +89,8 @@ def _enter(data: Variables, cases: Cases, row: int, curve: Floats, case: _Case) 
         headroom[i] = data.headroom[i] + change[i]
 
 
-@_pasted
-def _predict(data: Variables, case: _Case, theta: RelationValues, row: int, work: _Residuals) -> None:
+@pasted
+def _predict(data: Variables, case: _Case, theta: RelationValues, row: int, work: Residuals) -> None:
     """Fill the residuals and their variances. Memory sets the pace, so the commonest terms share one pass."""
     residual, variance, _ = work
     gamma, gamma_z, curvature = theta.slopes[row, 0], theta.gamma_z[row], theta.curvature[row]
@@ -149,76 +127,17 @@ def _predict(data: Variables, case: _Case, theta: RelationValues, row: int, work
 
 
 @kernel
-def _log_product(factors: Floats) -> float:
-    """Σ ln, with one logarithm for every four factors."""
-    quarter = len(factors) // 4
-    first, second, third = factors[:quarter], factors[quarter : 2 * quarter], factors[2 * quarter : 3 * quarter]
-    rest, total = factors[3 * quarter :], 0.0
-    for i in range(quarter):
-        total += log(first[i] * second[i] * third[i] * rest[i])
-    for i in range(quarter, len(rest)):
-        total += math.log(rest[i])
-    return total
-
-
-@_pasted
-def _gaussian(work: _Residuals) -> float:
-    """−2 ln L, as is the next."""
-    residual, variance, total = work.residual, work.variance, 0.0
-    for i in range(len(residual)):
-        total += residual[i] * residual[i] / variance[i]
-    return total + _log_product(variance)
-
-
-@_pasted
-def _student(work: _Residuals, nu: float) -> float:
-    residual, variance, widened = work.residual, work.variance, work.factors
-    for i in range(len(residual)):
-        widened[i] = variance[i] + residual[i] * residual[i] * (1 / nu)
-    log_peak = math.lgamma((nu + 1) / 2) - math.lgamma(nu / 2) - 0.5 * math.log(nu / 2)
-    return (nu + 1) * _log_product(widened) - nu * _log_product(variance) - 2 * len(residual) * log_peak
-
-
-@kernel
-def _log_chance(heights: Floats) -> float:
-    """Σ ln Φ. Overwrites the heights."""
-    total = 0.0
-    for i in range(len(heights)):
-        heights[i], exponent = normal_cdf(heights[i])
-        total += exponent
-    return total + _log_product(heights)
-
-
-@_pasted
-def _selection(work: _Residuals, headroom: Floats, stations: Stations, limit: float, width: float) -> float:
-    """What a flux limit adds to −2 ln L, from the chance of keeping this y, over the chance of keeping any."""
-    residual, variance, heights = work
-    for i in range(len(heights)):
-        heights[i] = (headroom[i] - limit - residual[i]) / math.sqrt(variance[i] + width * width)
-    total = _log_chance(heights)
-    if width >= stations.narrowest:
-        for j in range(len(stations.heights)):
-            factor, exponent = normal_cdf((stations.heights[j] - limit) / width)
-            total -= stations.weights[j] * (log(factor) + exponent)
-    elif width > 0:
-        for i in range(len(heights)):
-            heights[i] = (headroom[i] - limit) * (1 / width)
-        total -= _log_chance(heights)
-    return 2 * total
-
-
-@kernel
 def log_likelihoods(data: Variables, theta: RelationValues, cases: Cases, out: Floats, start: int, stop: int) -> None:
     """Fill out[start:stop]. Rows of one case should be neighbours."""
     n, curve = len(data.response), np.empty(cases.blocks.shape[1])
     case = _Case(np.empty(n), np.empty(n), np.empty(n), np.empty(n))
-    work = _Residuals(np.empty(n), np.empty(n), np.empty(n))
+    work = Residuals(np.empty(n), np.empty(n), np.empty(n))
     for row in range(start, stop):
         if row == start or cases.draw[row] != cases.draw[row - 1] or cases.change[row] != cases.change[row - 1]:
             _enter(data, cases, row, curve, case)
         _predict(data, case, theta, row, work)
-        total = _student(work, theta.nu[row]) if theta.nu[row] > 0 else _gaussian(work)
+        total = student(work, theta.nu[row]) if theta.nu[row] > 0 else gaussian(work)
         if data.selected:
-            total += _selection(work, case.headroom, cases.stations, theta.limit[row], theta.limit_width[row])
+            total += truncation(work, case.headroom, cases.stations, theta.limit[row], theta.limit_width[row])
         possible = 1e-30 < theta.delta[row] < 1e30 and abs(total) < np.inf
         out[row] = -0.5 * total if possible else -np.inf
