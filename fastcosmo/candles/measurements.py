@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..catalogs.columns import Mask
 from ..checks import Floats
 from ..errors import InputError
 from ..kernels.candles._pooling import regress
@@ -38,9 +39,10 @@ class Measurements(NamedTuple):
     headroom: Floats
     deviation: Floats
     spread: Floats
+    upper_limit: Mask = np.zeros(0, dtype=bool)
 
     def take(self, rows: Indices) -> "Measurements":
-        return Measurements(*(each[..., rows] for each in self))
+        return Measurements(*(each[..., rows] if each.size or each.ndim > 1 else each for each in self))
 
     def joined(self, other: "Measurements") -> "Measurements":
         return Measurements(*(np.concatenate(pair, axis=-1) for pair in zip(self, other, strict=True)))
