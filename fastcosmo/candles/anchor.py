@@ -32,7 +32,7 @@ class Anchor(Record):
     def of(cls, design: Design, draws: DistanceDraws, pivoted: Floats | None = None) -> "Anchor":
         """At `pivoted`, or else at a fit of its own. A flux limit's posterior is too skewed for its mean to serve."""
         covariance = None
-        if pivoted is None or design.variables.selected:
+        if pivoted is None or design.is_skewed:
             pivoted, covariance = typical(design)
         linear = design.linearise(pivoted)
         sums = draws.responses(linear.information, linear.terms, linear.lever)[1][:-1]

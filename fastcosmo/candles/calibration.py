@@ -28,6 +28,7 @@ from .form import LIMITS, Form, check_candles, parse_form
 from .peaks import best_fit
 from .pooling import Sampling, pool
 from .relation import PLAIN, Relation
+from .scatter import Scatter
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -109,12 +110,17 @@ class Calibration(Posterior):
         """The relation at its fit and at the mean distances, for these candles or else the calibrating ones."""
         return self.design(candles).linearise(self._typical)
 
+    def scatter(self, candles: Candles | None = None) -> Scatter:
+        """The law of the residuals of these candles, or else of the calibrating ones, at the relation's fit."""
+        return self.design(candles).scatter(self._typical)
+
     def residuals(self, candles: Candles | None = None) -> Floats:
         """The normalised residuals r / s of y, for these candles or else the calibrating ones.
 
-        With a flux limit they are corrected for it, so that they still follow a unit Gaussian.
+        With a flux limit they are corrected for it, so that they still follow a unit Gaussian. An upper limit has no
+        residual, and gets a seeded draw among those that it allows.
         """
-        return self.design(candles).pulls(self._typical)
+        return self.scatter(candles).pulls()
 
     def origin_with(self, candles: Candles | None) -> Provenance:
         """The provenance of a result that applies this calibration to these candles, or else to its own."""

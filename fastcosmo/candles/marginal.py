@@ -1,7 +1,7 @@
 """The likelihood of candles for any distance curve, with their relation integrated out."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Unpack
 
@@ -89,7 +89,7 @@ class CandleLikelihood:
         """χ² with the relation refitted, to second order about this curve."""
         design, pivoted, chi2 = self._fitted(shape)
         linear = design.linearise(pivoted)
-        covariance = typical(design)[1] if design.variables.selected else None
+        covariance = typical(design)[1] if design.is_skewed else None
         columns = np.vstack([linear.score / linear.information, linear.terms]) / linear.lever
         sums = node_sums(self.grid, self.candles.z, linear.information * linear.lever**2, columns)
         half_slope, mixed = sums.mixed[0], sums.mixed[1:]
@@ -138,14 +138,6 @@ class CandleLikelihood:
         """What to know of the relation on this curve."""
         find = term_notes if self.form.fitted_trend_terms else trend_left
         return (*find(self.form, self.candles, self._over(shape[None])[1].mean), *self.design.relation.remarks)
-
-    def redrawn(self, shape: Floats, rng: np.random.Generator) -> "CandleLikelihood":
-        """The likelihood of new values of y, drawn from the relation's best fit on this curve."""
-        design, pivoted, _ = self._fitted(shape)
-        change, data = design.mock_changes(pivoted, 1, rng)[0], design.measurements
-        mock = self.candles.remeasured(self.candles.y + change, [each.values for each in self.candles.covariates])
-        data = data._replace(y=data.y + change, headroom=data.headroom + change)
-        return replace(self, candles=mock, design=replace(self.design, measurements=data))
 
     def _over(self, shapes: Floats) -> tuple[Design, DistanceDraws]:
         draws = DistanceDraws.on_grid(self.candles.z, self.grid, shapes)

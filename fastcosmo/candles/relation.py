@@ -5,7 +5,7 @@ With d = log10(D_L·H0), the response v = y + p_y d, the covariate u = x + p_x d
     v = β + γ u + β_z ζ + γ_z ζ (u − u₀) + q (u − u₀)² + Σ γ_k (further covariate k) + (its group's offset)
 
 with scatter s² = σ_y² + (∂v/∂u)² σ_x² − 2 (∂v/∂u) σ_xy + δ² [(1+z) / (1+z₀)]^(2 δ_z), Gaussian or Student's t.
-`measurements` has the latent form of x and σ_x, and `selection` the flux limit.
+`measurements` has the latent form of x and σ_x, and `scatter` the laws of the scatter.
 
 The pivots u₀ and z₀ are the sample's means. γ and β correlate at 0.999, so all fitting is done in a *pivoted* vector,
 which holds β + γ u₀ in the place of β.
@@ -153,6 +153,7 @@ class Relation(Record):
         return Measurements(
             z=candles.z,
             y=candles.y,
+            upper_limit=candles.upper_limit,
             x=np.array([each.values for each in covariates]),
             y_variance=candles.y_err**2,
             x_covariance=x_covariance,
