@@ -41,8 +41,8 @@ def seconds(call):
 @pytest.fixture(scope="module")
 def log_posterior(samples):
     """The package's ln p in the peers' parameters: the same function as theirs, but cheap enough for a long chain."""
-    model = CosmologicalModel("w0wacdm", bounds={"h_rd": plain.BOUNDS["h_rd"]})
-    combined = Combined(Data(tuple(each.likelihood() for each in samples)), model)
+    model = CosmologicalModel("w0wacdm")
+    combined = Combined(Data(tuple(each.likelihood() for each in samples)), model, scanned=["h_rd"])
     tables, (low, high) = combined.tables(combined.curves.without_candles()), combined.ranges
 
     def function(points):

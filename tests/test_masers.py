@@ -14,12 +14,13 @@ import matplotlib
 import naive_masers as naive
 import numpy as np
 import pytest
-from scipy import optimize
+from scipy import optimize, special
 
 import fastcosmo as fc
 from fastcosmo.cli import maser_paper
 from fastcosmo.cli.main import main
-from fastcosmo.kernels.masers.curve import hosts_chi2
+from fastcosmo.kernels.masers.curve import arc_at, least_chi2
+from fastcosmo.kernels.masers.galaxy import Galaxy
 from fastcosmo.kernels.masers.model import hubble_distance
 from fastcosmo.masers import feldman_cousins, quadrature
 from fastcosmo.masers.hosts import hosts_of, mock_distances
@@ -66,10 +67,10 @@ def test_distance_and_its_derivatives():
 @pytest.mark.parametrize(
     ("options", "expected", "tolerance"),
     [
-        ({}, (73.348, 3.064, 2.880), 0.005),
-        ({"Omega_m0": (0, 1)}, (72.41, 4.20, 2.84), 0.02),
-        ({"Omega_m0": (-5, 100)}, (63.46, 13.27, 13.66), 0.1),
-        ({"two_sided": True}, (73.08, 3.01, 2.90), 0.02),
+        ({"two_sided": False}, (73.348, 3.064, 2.880), 0.005),
+        ({"Omega_m0": (0, 1), "two_sided": False}, (72.41, 4.20, 2.84), 0.02),
+        ({"Omega_m0": (-5, 100), "two_sided": False}, (63.46, 13.27, 13.66), 0.1),
+        ({}, (73.058, 3.005, 2.913), 0.005),
     ],
 )
 @pytest.mark.parametrize("grid", [None, [100.0, 90.0]])
@@ -81,8 +82,8 @@ def test_reference_profiles(options, expected, tolerance, grid):
     assert profile.at_bound == (("Omega_m0",) if options.get("Omega_m0") == (0, 1) else ())
     matter = {(0, 1): 1, (-5, 100): 9.8, None: 0.315}[options.get("Omega_m0")]
     assert profile.best_fit["Omega_m0"] == pytest.approx(matter, abs=0.1)
-    if not options:
-        assert profile.chi2_min == pytest.approx(2.711, abs=0.005)
+    if "Omega_m0" not in options:
+        assert profile.chi2_min == pytest.approx(2.711 if options else 2.785, abs=0.001)
 
 
 def test_reference_posteriors(paper):
@@ -103,7 +104,7 @@ def test_reference_posteriors(paper):
     ],
 )
 def test_reference_posteriors_of_each_prior(method, prior, expected, tolerance):
-    posterior = fc.sample_h0(SIX, velocity_prior=prior, method=method, seed=1)
+    posterior = fc.sample_h0(SIX, two_sided=False, velocity_prior=prior, method=method, seed=1)
     assert (posterior["H0"].mean, posterior["H0"].std) == pytest.approx(expected, abs=tolerance)
     assert posterior.names == ("H0", "v1", "v2", "v3", "v4", "v5", "v6") and posterior.valid and not posterior.notes
 
@@ -120,11 +121,11 @@ def test_reference_posteriors_of_each_prior(method, prior, expected, tolerance):
 def test_flow_corrected_velocities_bring_their_own_scatter(velocities, expected, published, tmp_path):
     fc.datasets.megamasers(velocities=velocities)[:].save(tmp_path / "masers")
     masers = fc.load(tmp_path / "masers")
-    profile = fc.profile_h0(masers)
+    profile = fc.profile_h0(masers, two_sided=False)
     interval = profile.interval()
     found = profile.best, interval.upper - profile.best, profile.best - interval.lower
     assert found == pytest.approx(expected, abs=0.01) and profile.provenance.settings["sigma_pec"] == 150
-    assert fc.sample_h0(masers, seed=1)["H0"].median == pytest.approx(published, abs=0.4)
+    assert fc.sample_h0(masers, two_sided=False, seed=1)["H0"].median == pytest.approx(published, abs=0.4)
     assert fc.profile_h0(masers, sigma_pec=250).provenance.settings["sigma_pec"] == 250
 
 
@@ -151,7 +152,10 @@ def test_profiles_of_other_galaxies(seed, matter):
     ends = profile.interval(0.95)
     points = [*profile.grid, profile.best, ends.lower, ends.upper]
     expected = np.array([naive.profiled(masers, h0, matter=matter, **options) for h0 in points])
-    np.testing.assert_allclose(expected - profile.chi2_min, [*profile.delta_chi2, 0, 3.8415, 3.8415], atol=2e-4)
+    found = np.array([*profile.delta_chi2, 0, 3.8415, 3.8415])
+    possible = np.isfinite(expected)  # At H0 = 300, a curve may never reach the edge of a distance's likelihood.
+    np.testing.assert_allclose(expected[possible] - profile.chi2_min, found[possible], atol=2e-4)
+    assert np.all(found[~possible] > 1e5)
     assert profile.nuisance["v1"][2] == pytest.approx(naive.galaxy_fit(masers, 0, 75, matter=matter, **options).x)
     assert "simulated" in repr(profile) and profile.summary()["simulated"]
 
@@ -167,7 +171,7 @@ def test_omega_m_stops_where_the_farthest_galaxy_is_out_of_reach():
 def test_profile_with_fitted_scatter(two_sided):
     profile = fc.profile_h0(SIX, sigma_pec="free", two_sided=two_sided, grid=[67.0, 78.0])
     assert profile.valid and profile.provenance.settings["sigma_pec"] == (0, 1000)
-    scatter = naive.scatter_terms(SIX, but_best=True)
+    scatter = naive.scatter_terms(SIX, but_best=True, two_sided=two_sided)
     expected = [naive.profiled(SIX, h0, scatter=scatter, two_sided=two_sided) for h0 in (67, 78, profile.best)]
     np.testing.assert_allclose(profile.chi2_min + np.append(profile.delta_chi2, 0), expected, atol=1e-4)
 
@@ -176,13 +180,15 @@ def test_profile_with_fitted_scatter(two_sided):
     ("prior", "method"), [("invariant", "quadrature"), ("flat", "quadrature"), ("invariant", "emcee")]
 )
 def test_posterior_with_fitted_scatter(prior, method):
-    posterior = fc.sample_h0(SIX, sigma_pec=(0, 600), velocity_prior=prior, method=method, effective_size=3000, seed=1)
+    options = {"sigma_pec": (0, 600), "two_sided": False, "velocity_prior": prior, "method": method}
+    posterior = fc.sample_h0(SIX, **options, effective_size=3000, seed=1)
     # Distances are all but linear in the velocities, which makes their integrals Gaussian.
     h0, scatter = np.meshgrid(np.linspace(55, 95, 161), np.arange(2.5, 600, 5))
     model = naive.distance(SIX.velocity, 1, 0.315) / h0[..., None]
     slope = (naive.distance(SIX.velocity + 1, 1, 0.315) / h0[..., None]) - model
     variance = ((SIX.distance_err_plus + SIX.distance_err_minus) / 2) ** 2 + (slope * scatter[..., None]) ** 2
-    logs = np.log(variance).sum(axis=-1) if prior == "flat" else naive.scatter_terms(SIX, but_best=False)(scatter)
+    scatter_terms = naive.scatter_terms(SIX, but_best=False, two_sided=False)
+    logs = np.log(variance).sum(axis=-1) if prior == "flat" else scatter_terms(scatter)
     weights = np.exp(-(((model - SIX.distance) ** 2 / variance).sum(axis=-1) + logs) / 2)
     for name, values in ("H0", h0), ("sigma_pec", scatter):
         error = posterior[name].mean - np.average(values, weights=weights)
@@ -250,7 +256,8 @@ def test_default_intervals_cover(row):
 def test_the_velocity_prior_follows_other_galaxies(count):
     masers = galaxies(2, count, nearest=25_000, error=0.03)
     masers = replace(masers, **{name: np.r_[value, getattr(masers, name)[1:]] for name, value in NEARBY.items()})
-    posterior, profile = fc.sample_h0(masers, effective_size=300, seed=1), fc.profile_h0(masers)
+    posterior = fc.sample_h0(masers, two_sided=False, effective_size=300, seed=1)
+    profile = fc.profile_h0(masers, two_sided=False)
     assert abs(posterior["H0"].mean - profile.best) < 0.2 * posterior["H0"].std and not posterior.notes
     assert posterior.names == ("H0",) if count == 30 else posterior["v1"].mean == pytest.approx(210, abs=10)
 
@@ -264,7 +271,7 @@ def test_a_seed_repeats_the_samples_and_a_tight_prior_is_noted(tmp_path, method)
 
 
 @pytest.mark.parametrize(
-    "options", [{}, {"two_sided": True, "sigma_pec": 100.0}, {"Omega_m0": (0, 1)}, {"sigma_pec": "free"}]
+    "options", [{}, {"two_sided": False, "sigma_pec": 100.0}, {"Omega_m0": (0, 1)}, {"sigma_pec": "free"}]
 )
 def test_mocks_ratios_match_slow_fits(options, monkeypatch, set_threads):
     drawn, draw = [], feldman_cousins._draw
@@ -273,8 +280,11 @@ def test_mocks_ratios_match_slow_fits(options, monkeypatch, set_threads):
     belt = fc.feldman_cousins_h0(SIX, grid=[68, 80], mocks=40, seed=1, **options)
     if options.get("sigma_pec") == "free":
         options = {"scatter": naive.scatter_terms(SIX, but_best=True)}
-    for velocity, distance in list(zip(*(each.T for each in drawn[0]), strict=True))[:2]:
-        mock = SimpleNamespace(**vars(SIX) | {"velocity": velocity, "distance": distance})
+    skew = np.log(SIX.distance_err_plus / SIX.distance_err_minus) * options.get("two_sided", True)
+    for velocity, distance, width in list(zip(*(each.T for each in drawn[0]), strict=True))[:2]:
+        plus, minus = width * special.exprel([skew, -skew])
+        errors = {"distance_err_plus": plus, "distance_err_minus": minus}
+        mock = SimpleNamespace(velocity=velocity, velocity_err=SIX.velocity_err, distance=distance, **errors)
         expected = naive.likelihood_ratio(mock, 68, **options)
         assert np.abs(belt.statistics[0] - expected).min() < 1e-5
 
@@ -291,8 +301,11 @@ def test_two_sided_mocks_follow_the_two_sided_likelihood():
     belt = fc.feldman_cousins_h0(lopsided, sigma_pec=0, two_sided=True, grid=[60, 70], mocks=20_000, seed=1)
     np.testing.assert_allclose(belt.wilks_coverage(0.9), 0.9, atol=0.007)
     model = feldman_cousins.Model(lopsided, 0.315, 0.0, True)
-    distances = feldman_cousins._draw(model, np.array([70, 0.315, 0]), 20_000, np.random.default_rng(1))[1]
-    assert np.mean(distances < naive.distance(7000, 70, 0.315)) == pytest.approx(0.8, abs=0.01)
+    _, distances, widths = feldman_cousins._draw(model, np.array([65, 0.315, 0]), 20_000, np.random.default_rng(1))
+    edge = 100 - 8 * 2 / (8 - 2)
+    logs = np.log((distances - edge) / (naive.distance(7000, 65, 0.315) - edge))
+    assert (logs.mean(), logs.std()) == pytest.approx((0, math.log(4)), abs=0.03)
+    np.testing.assert_allclose(widths, math.log(4) * (distances - edge))
 
 
 def test_the_belt_does_not_depend_on_threads(set_threads):
@@ -317,7 +330,7 @@ def test_leave_one_out():
     result = pickle.loads(pickle.dumps(fc.leave_one_out_h0(SIX, two_sided=True)))
     expected = optimize.minimize_scalar(lambda h0: naive.profiled(SIX[1:], h0, two_sided=True), bracket=(70, 75)).x
     assert result["UGC 3789"].best == pytest.approx(expected, abs=1e-3)
-    assert result.shifts[0] == pytest.approx(expected - 73.082, abs=2e-3) and len(result.summary()["rows"]) == 6
+    assert result.shifts[0] == pytest.approx(expected - 73.058, abs=2e-3) and len(result.summary()["rows"]) == 6
 
 
 def test_tension_uses_the_errors_that_face_each_other():
@@ -326,7 +339,7 @@ def test_tension_uses_the_errors_that_face_each_other():
 
 
 def test_tension_with_ones_own_references():
-    profile = fc.profile_h0(SIX)
+    profile = fc.profile_h0(SIX, two_sided=False)
     found = fc.tension_h0(profile, {"low": (70, 2), "high": (80, 9, 1), "same": profile})
     expected = {"low": 3.348 / math.hypot(2, 2.880), "high": 6.652 / math.hypot(1, 3.064), "same": 0}
     assert found == pytest.approx(expected, abs=1e-3)
@@ -362,12 +375,16 @@ def test_chi2_on_any_curve(curvature, monkeypatch):
     monkeypatch.setattr(naive, "distance", lambda v, h0, _: truth.angular_diameter_distance(v / naive.C) / h0)
     hosts = hosts_of(masers)
     transverse = truth.angular_diameter_distance(hosts.z) * (1 + hosts.z) / naive.C
-    curve = transverse, truth.H_over_H0(hosts.z), curvature
+
+    def chi2(distances, widths, h0):
+        rows = zip(hosts.velocity_variance, distances, widths, hosts.skew, strict=True)
+        curves = zip(hosts.z, transverse, truth.H_over_H0(hosts.z), strict=True)
+        return sum(least_chi2(Galaxy(*row), arc_at(*at, curvature, h0)) for row, at in zip(rows, curves, strict=True))
+
     for h0 in 62.0, 70.0, 80.0:
-        assert hosts_chi2(hosts, *curve, h0)[0] == pytest.approx(naive.profiled(masers, h0), abs=1e-3)
-    mocks = mock_distances(hosts, transverse, 70.0, 2000, np.random.default_rng(1))
-    chi2 = [hosts_chi2(hosts._replace(distance=each), *curve, 70.0)[0] for each in mocks]
-    assert np.mean(chi2) == pytest.approx(8, abs=0.3)
+        assert chi2(hosts.distance, hosts.width, h0) == pytest.approx(naive.profiled(masers, h0), abs=1e-3)
+    mocks = zip(*mock_distances(hosts, transverse, 70.0, 2000, np.random.default_rng(1)), strict=True)
+    assert np.mean([chi2(*mock, 70.0) for mock in mocks]) == pytest.approx(8, abs=0.3)
 
 
 @pytest.mark.parametrize(
@@ -442,7 +459,7 @@ def test_the_command(tmp_path, capsys):
         and numbers["feldman_cousins"]["mocks"] == 40
     )
     assert len(list((tmp_path / "out").glob("*.png"))) == 5
-    assert main(["masers", "--velocities", "cf3", "--velocity-prior", "flat"]) == 0
+    assert main(["masers", "--velocities", "cf3", "--velocity-prior", "flat", "--no-two-sided"]) == 0
     assert "σ_pec = 150 km/s" in (printed := capsys.readouterr().out) and "H0 = 71.52 +2.72 −2.55" in printed
     assert main(["masers", str(table), "--velocities", "cf3"]) == 1
     assert "the six published galaxies" in capsys.readouterr().err

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 import fastcosmo as fc
 
 from ..errors import InputError
+from .model_options import add_two_sided_option
 from .report import Report
 from .table_options import add_table_options, table_options
 
@@ -24,7 +25,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     for flag, default in ("--omega-m", "0.315"), ("--sigma-pec", "250 km/s; 150 with a named flow correction"):
         text = f"one value ({default}), two bounds to fit it between, or 'free'"
         group.add_argument(flag, nargs="+", metavar="X", help=text)
-    group.add_argument("--two-sided", action="store_true", help="use each distance's upper and lower errors")
+    add_two_sided_option(group)
     group.add_argument(
         "--velocities",
         nargs="+",

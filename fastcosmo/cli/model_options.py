@@ -51,6 +51,11 @@ def relation_options(args: argparse.Namespace) -> dict[str, Any]:
     return {name: getattr(args, name) for name in _RELATION if name in args}
 
 
+def add_two_sided_option(group: argparse._ArgumentGroup) -> None:
+    text = "keep the skewed errors of masers' distances (the default), or take the mean of each pair"
+    group.add_argument("--two-sided", action=argparse.BooleanOptionalAction, default=True, help=text)
+
+
 def add_model_options(parser: argparse.ArgumentParser, default: str) -> argparse._ArgumentGroup:
     group = parser.add_argument_group("the cosmology")
     group.add_argument("--model", type=str.lower, choices=MODELS, help=f"({default})")

@@ -1,6 +1,7 @@
 """One likelihood of a model for all the data, in the form that the kernel and the fitting engine take."""
 
 from collections.abc import Collection, Sequence
+from dataclasses import replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -14,7 +15,7 @@ from ..inference.parameters import Parameters
 from ..kernels.fits import chi2 as kernels
 from ..kernels.fits.chi2 import VALUES, Galaxies, Layout, Priors, Quadratic, Scaled, Tables
 from ..kernels.pool import run_chunks
-from ..masers.hosts import hosts_of
+from ..masers.hosts import Hosts, hosts_of
 from ..probes.nodes import NODES, Curves
 from .curves import CurveTerms
 from .given import Data
@@ -59,16 +60,18 @@ class Combined:
 
     A scale that only its own rows measure is `loose`. Its parameter is the ratio to its best value for each curve, so
     a fit can leave it at 1, and a sampler finds it independent of the rest. A profile, which has `scanned`
-    parameters, has no loose ones. Candles enter as the quadratic that `curves` has at the time.
+    parameters, has no loose ones. Where the data fix all three scales, h_rd or r_d is `derived` from the other two.
+    The box holds neither kind to its range, so they are `unboxed`. Candles enter as the quadratic that `curves` has at
+    the time.
     """
 
     def __init__(self, data: Data, model: CosmologicalModel, scanned: Collection[str] = ()) -> None:
         self.data, self.model, self.curves = data, model, CurveTerms(data)
         self.scales = fixed_scales(data, model, scanned)
-        named = {*model.priors, *model.bounds}
+        named = model.restricted
         by_r_d = "r_d" in scanned or ("r_d" in named and "h_rd" not in scanned)
         self.names = model.names + tuple(name for name in self.scales if name != ("h_rd" if by_r_d else "r_d"))
-        for name in ({*scanned, *model.bounds} & {*SCALES}) - {*self.names}:
+        for name in ({*scanned, *filter(model.narrows, SCALES)} & {*SCALES}) - {*self.names}:
             raise InputError(f"only one of h_rd and r_d can be scanned or bounded, so {name} cannot")
         powers = {(each.scale, each.scale_power) for each in data.probes}
         tied = named | {scale for scale, power in powers if (scale, -power) in powers}
@@ -76,6 +79,8 @@ class Combined:
             tied.add("H0")
         self._powers = {} if by_r_d or scanned else {scale: power for scale, power in powers if scale not in tied}
         self.loose = tuple(name for name in self.names if name in self._powers)
+        self.derived = tuple(name for name in self.scales if name not in self.names)
+        self.unboxed = self.loose + self.derived
         self.ranges = np.array([model.range(name) for name in self.names]).T.copy()
         self.is_loose = np.array([name in self.loose for name in self.names])
         self.box = np.where(self.is_loose, 1.0, self.ranges)
@@ -118,6 +123,18 @@ class Combined:
         run_chunks(task, count, _SECONDS)
         return out
 
+    def log_scale_prior(self, at: Evaluated) -> Floats:
+        """ln of the prior's density in the parameters, beyond their own ranges and the Gaussians that χ² holds."""
+        log_density = np.zeros(len(at.chi2))
+        for name in self.derived:
+            scale, h0 = at.columns([name, "H0"]).T
+            low, high = self.model.range(name)
+            allowed = (low <= scale) & (scale <= high) & (at.chi2 < np.inf)
+            log_density[~allowed] = -np.inf
+            if name == self.model.level_scale:  # It is h_rd, and the parameter is r_d.
+                log_density[allowed] = np.log(h0[allowed] / 100)
+        return log_density
+
     def values(self, point: Floats) -> dict[str, float]:
         """The model's parameters at a point, and every scale that the data fix, in its own units."""
         names = self.model.names + self.scales
@@ -141,7 +158,7 @@ class Combined:
         pairs = zip(self.data.probes, self.expected(point, shape), strict=True)
         parts = [probe.rest + float(np.sum((probe.data - model) ** 2)) for probe, model in pairs]
         for masers in self.data.masers:
-            alone = Combined(Data(masers=(masers,)), CosmologicalModel(self.model.name, self.model.curved))
+            alone = Combined(Data(masers=(masers,)), replace(self.model, bounds={}, priors={}))
             values = self.evaluate(self._tables, point[None]).columns(alone.names)
             parts.append(float(alone.evaluate(alone._tables, values).chi2[0]))
         return parts
@@ -188,6 +205,15 @@ class Combined:
     def _galaxies(self) -> Galaxies:
         if not self.data.masers:
             return kernels.NO_GALAXIES
-        columns = zip(*map(hosts_of, self.data.masers), strict=True)
-        z, velocity_variance, distance, distance_variance = map(np.concatenate, columns)
-        return Galaxies(*self.curves.grid.locate(z), z, velocity_variance, distance_variance, distance[None])
+        catalogs = [hosts_of(each, self.model.two_sided) for each in self.data.masers]
+        hosts = Hosts(*map(np.concatenate, zip(*catalogs, strict=True)))
+        first, weights = self.curves.grid.locate(hosts.z)
+        return Galaxies(
+            first=first,
+            weights=weights,
+            z=hosts.z,
+            velocity_variance=hosts.velocity_variance,
+            skew=hosts.skew,
+            distances=hosts.distance[None],
+            widths=hosts.width[None],
+        )

@@ -163,6 +163,7 @@ def compare_models(
     bounds: Pairs | None = None,
     priors: Pairs | None = None,
     trend: bool | None = None,
+    two_sided: bool = True,
     seed: int | None = None,
     progress: bool = False,
     **form: Any,
@@ -172,7 +173,8 @@ def compare_models(
     `model` is by default "w0wacdm", or the null's own if `curved`. The other options are those of `fit_cosmology`.
     """
     simple = CosmologicalModel.checked(checks.choice("null", str(null).lower(), MODELS), False, None, None)
-    full = CosmologicalModel.checked(model or (simple.name if curved else "w0wacdm"), curved, bounds, priors)
+    default = simple.name if checks.flag("curved", curved) else "w0wacdm"
+    full = CosmologicalModel.checked(model or default, curved, bounds, priors, two_sided)
     extra = _extra_names(simple, full)
     mocks, seed = checks.count("mocks", mocks, low=10, high=10**8), checks.seed(seed)
     given = gather("compare_models", data, full, trend, form)

@@ -9,8 +9,7 @@ from ..checks import Floats
 from ..inference.scanning import fit_each
 from ..kernels.elementary import matmul
 from ..kernels.fits.chi2 import Quadratic, Tables
-from ..kernels.masers.curve import Hosts
-from ..masers.hosts import mock_distances
+from ..masers.hosts import Hosts, mock_distances
 from .combined import Combined
 from .search import Best, scattered
 
@@ -35,9 +34,10 @@ def mock_tables(combined: Combined, truth: Best, count: int, rng: np.random.Gene
         quadratic = Quadratic(quadratic.fisher, expected + noise, constants)
     scaled = scaled._replace(data=at.whitened + rng.standard_normal((count, len(scaled.design))))
     if len(z := galaxies.z):
-        hosts = Hosts(z, galaxies.velocity_variance, galaxies.distances[0], galaxies.distance_variance)
+        hosts = Hosts(z, galaxies.velocity_variance, galaxies.distances[0], galaxies.widths[0], galaxies.skew)
         transverse = np.log1p(z) * 10 ** combined.curves.grid.evaluate(at.shapes, z, np.zeros(len(z)))[0]
-        galaxies = galaxies._replace(distances=mock_distances(hosts, transverse, at.columns(["H0"]).item(), count, rng))
+        distances, distance_widths = mock_distances(hosts, transverse, at.columns(["H0"]).item(), count, rng)
+        galaxies = galaxies._replace(distances=distances, widths=distance_widths)
     widths = np.where(priors.weights > 0, priors.weights, np.inf) ** -0.5
     priors = priors._replace(means=at.values + widths * rng.standard_normal((count, len(widths))))
     return Tables(tables.layout, quadratic, scaled, galaxies, priors)

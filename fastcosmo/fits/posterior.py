@@ -27,6 +27,7 @@ def fit_cosmology(
     bounds: Pairs | None = None,
     priors: Pairs | None = None,
     trend: bool | None = None,
+    two_sided: bool = True,
     method: str = "auto",
     effective_size: int = EFFECTIVE_SIZE,
     max_steps: int = MAX_STEPS,
@@ -40,8 +41,9 @@ def fit_cosmology(
     fitted together with the data that calibrated it; data given beside it replace those. A candle's relation is
     marginalised, with a `trend` in redshift unless that, or the diagram's own setting, is False. `form` takes the
     options of `calibrate` that describe the relation of bare candles. `method="emcee"` is a slow cross-check.
+    `two_sided=False` replaces the two errors of each maser's distance by their mean.
     """
-    chosen = CosmologicalModel.checked(model, curved, bounds, priors)
+    chosen = CosmologicalModel.checked(model, curved, bounds, priors, two_sided)
     sampling, seed = FitSampling(method, effective_size, max_steps, progress), checks.seed(seed)
     return fit_likelihoods(gather("fit_cosmology", data, chosen, trend, form), chosen, sampling, seed)
 
@@ -53,7 +55,7 @@ def fit_likelihoods(data: Data, model: CosmologicalModel, sampling: FitSampling,
     verdict = judge(combined, found.best)
     cautions = verdict.cautions
     best = dict(found.values)
-    bounds: dict[str, tuple[float | None, float | None]] = {name: model.range(name) for name in combined.names}
+    bounds: dict[str, tuple[float | None, float | None]] = {name: model.range(name) for name in found.values}
     for candles, relation, names in zip(data.candles, verdict.relations, data.relation_names, strict=True):
         renamed = dict(zip(candles.names, names, strict=True))
         best |= {renamed[name]: float(relation[name]) for name in renamed}
@@ -64,7 +66,7 @@ def fit_likelihoods(data: Data, model: CosmologicalModel, sampling: FitSampling,
             slope, error = found.samples.mean[k], found.samples.covariance[k, k] ** 0.5
             cautions += trend_note(slope, error, candles.label, renamed["beta_z"])
     offsets = sum(not each.scale for each in data.probes)
-    evidence = None if found.log_integral is None else found.log_integral - model.log_prior_volume(combined.names)
+    evidence = None if found.log_integral is None else found.log_integral - model.log_prior_volume(combined.scales)
     return CosmologyFit(
         **vars(found.samples),
         names=tuple(best if sampling.relations else found.values),
@@ -116,8 +118,9 @@ def _fitted(combined: Combined, found: Solution, chi2: list[float]) -> Iterator[
             scale = float(np.median(prediction - predict(cosmology, probe.z, "magnitude", 0.0)))
         quantity, error = getattr(probe, "quantity", probe.COLUMNS[1].name), np.sqrt(probe.covariance.diagonal())
         yield filled(blank, quantity, probe.z, value=probe.observed, error=error, prediction=prediction, scale=scale)
-    for hosts in map(hosts_of, data.masers):
-        error = np.sqrt(hosts.distance_variance + hosts.velocity_variance / cosmology.H0**2)
+    for masers in data.masers:
+        hosts = hosts_of(masers, two_sided=False)  # A row has one error bar.
+        error = np.sqrt(hosts.width**2 + hosts.velocity_variance / cosmology.H0**2)
         yield filled(replace(next(blanks), kind="masers"), "D_A", hosts.z, value=hosts.distance, error=error)
     for candles, shape in combined.curves.each(found.best.shape):
         z, value, error = candles.distances(shape)

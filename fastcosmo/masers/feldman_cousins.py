@@ -10,7 +10,8 @@ from ..catalogs import Masers
 from ..checks import Floats
 from ..inference.feldman_cousins import MOCKS, Belt, Truth, build_belt
 from ..kernels.masers.mocks import FIT, GALAXY, Span, likelihood_ratios
-from ..kernels.masers.model import DISTANCE, ERR_MINUS, ERR_PLUS, SCATTER_WEIGHT, VELOCITY, VELOCITY_ERR
+from ..kernels.masers.model import DISTANCE, SCATTER_WEIGHT, SKEW, VELOCITY, WIDTH
+from .errors import measure
 from .model import NAMES, OMEGA_M0, Model, Setting
 
 # Mocks are drawn and fitted so many values at a time, which bounds the memory and the wait after Ctrl-C.
@@ -22,7 +23,7 @@ def feldman_cousins_h0(
     *,
     Omega_m0: Setting = OMEGA_M0,
     sigma_pec: Setting | None = None,
-    two_sided: bool = False,
+    two_sided: bool = True,
     grid: ArrayLike | None = None,
     mocks: int = MOCKS,
     seed: int | None = None,
@@ -39,10 +40,10 @@ def feldman_cousins_h0(
     def fit_mocks(truth: Truth, rng: np.random.Generator, out: Floats) -> None:
         table = model.table.copy()
         for part in (out[first : first + batch] for first in range(0, len(out), batch)):
-            velocities, distances = _draw(model, truth.params, len(part), rng)
-            _fit_side_by_side(model, truth.params, velocities, distances, part)
+            velocities, distances, widths = _draw(model, truth.params, len(part), rng)
+            _fit_side_by_side(model, truth.params, velocities, distances, widths, part)
             for mock in np.flatnonzero(np.isnan(part)):
-                table[VELOCITY], table[DISTANCE] = velocities[:, mock], distances[:, mock]
+                table[[VELOCITY, DISTANCE, WIDTH]] = velocities[:, mock], distances[:, mock], widths[:, mock]
                 part[mock] = truth.likelihood_ratio(table)
 
     belt = build_belt(objective, "H0", grid, mocks, 0, fit_mocks, progress, model.provenance(checks.seed(seed)))
@@ -50,7 +51,9 @@ def feldman_cousins_h0(
     return replace(belt, profile=replace(belt.profile, **model.judge(model.least_chi2(best))))
 
 
-def _fit_side_by_side(model: Model, truth: Floats, velocities: Floats, distances: Floats, out: Floats) -> None:
+def _fit_side_by_side(
+    model: Model, truth: Floats, velocities: Floats, distances: Floats, widths: Floats, out: Floats
+) -> None:
     """The mocks' likelihood ratios. Those that do not settle get NaN."""
     _, matter, sigma_pec = np.vstack([truth, model.parameters.box]).T  # Each holds its start and its two bounds.
     # The scatter terms bend on the scale of the least variance that has one.
@@ -62,22 +65,17 @@ def _fit_side_by_side(model: Model, truth: Floats, velocities: Floats, distances
         model.table,
         velocities,
         distances,
+        widths,
         np.empty(1, FIT),
         np.empty(len(velocities), GALAXY),
         out,
     )
 
 
-def _draw(model: Model, truth: Floats, count: int, rng: np.random.Generator) -> tuple[Floats, Floats]:
-    """Measured velocities and distances, shaped (galaxies, count)."""
+def _draw(model: Model, truth: Floats, count: int, rng: np.random.Generator) -> tuple[Floats, Floats, Floats]:
+    """Measured velocities, and measured distances with their widths, shaped (galaxies, count)."""
     true = model.tangents(truth[:, None].copy())
-    velocity_err, plus, minus = model.table[[VELOCITY_ERR, ERR_PLUS, ERR_MINUS], :, None]
-    velocities, distances = rng.standard_normal((2, len(plus), count))
-    velocities *= np.hypot(velocity_err, truth[2])
+    velocities, normals = rng.standard_normal((2, len(model.masers), count))
+    velocities *= np.sqrt(true.velocity_variances)
     velocities += true.velocities
-    if np.array_equal(plus, minus):
-        distances *= plus
-    else:  # The split normal that the two-sided χ² implies. The upper error applies where the truth is the larger.
-        distances = np.abs(distances) * np.where(rng.random(distances.shape) < plus / (plus + minus), -plus, minus)
-    distances += true.distances
-    return velocities, distances
+    return velocities, *measure(true.distances, true.local_widths(), true.table[SKEW], normals)

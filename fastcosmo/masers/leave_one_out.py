@@ -79,7 +79,7 @@ def leave_one_out_h0(
     *,
     Omega_m0: Setting = OMEGA_M0,
     sigma_pec: Setting | None = None,
-    two_sided: bool = False,
+    two_sided: bool = True,
     progress: bool = False,
 ) -> LeaveOneOut:
     """Profile H0 without each galaxy in turn. The options are those of `profile_h0`."""

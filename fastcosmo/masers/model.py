@@ -18,6 +18,7 @@ from ..kernels.distances.models import SPEED_OF_LIGHT
 from ..kernels.masers import model as kernels
 from ..kernels.pool import run_chunks
 from ..records import Provenance
+from .errors import widths_and_skews
 from .tangents import Tangents
 
 # A value, or the bounds between which the parameter is free. "free" stands for those in FREE.
@@ -40,11 +41,11 @@ class Model:
     ) -> None:
         if not isinstance(masers, Masers):
             raise InputError(f"masers is a {type(masers).__name__}, not a fastcosmo.Masers; see Masers.read")
-        plus, minus = masers.distance_err_plus, masers.distance_err_minus
-        if not two_sided:
-            plus = minus = 0.5 * (plus + minus)
+        two_sided = checks.flag("two_sided", two_sided)
+        widths, skews = widths_and_skews(masers, two_sided)
         self.masers = masers
-        self.table = np.array([masers.velocity, masers.velocity_err, masers.distance, plus, minus, np.zeros(len(plus))])
+        columns = masers.velocity, masers.velocity_err, masers.distance, widths, skews, np.zeros(len(masers))
+        self.table = np.array(columns)
         velocities = masers.velocity.tolist()
         z = max(velocities) / SPEED_OF_LIGHT
         if z > 1:
@@ -57,7 +58,9 @@ class Model:
         self.settings = {
             "Omega_m0": matter if self.fits_matter else matter[0],
             "sigma_pec": scatter if self.fits_scatter else scatter[0],
-            "two_sided": bool(two_sided),
+            "two_sided": two_sided,
+            # A stored result that is two-sided and lacks this used a split normal.
+            "distance_likelihood": "shifted log-normal" if two_sided else "Gaussian",
         }
         # At this Ωm, H² falls to zero at the farthest galaxy. Below it, the likelihood is zero.
         self.vanishing_matter = -1 / math.expm1(3 * math.log1p(z))
@@ -103,7 +106,7 @@ class Model:
         point = self.parameters.start[:, None].copy()
         for _ in range(3):
             line = Tangents.at(self.table, point, self.table[kernels.VELOCITY, :, None].copy())
-            weights = line.distances / line.total_variances()
+            weights = line.distances / (line.table[kernels.WIDTH] ** 2 + line.blurs())
             information = float(np.sum(weights * line.distances))
             point[0] *= information / np.sum(weights * self.table[kernels.DISTANCE, :, None])
         return float(point[0, 0]), float(point[0, 0]) / math.sqrt(information)
@@ -124,11 +127,14 @@ class Model:
         """For each galaxy, 1 / its variance in (km/s)² without σ_pec.
 
         They are taken at one H0. If they followed it, each galaxy would pull H0 a little, and hundreds a long way.
+        A skewed error is taken at the fitted distance, as χ² takes it.
         """
         point = self.parameters.start[:, None].copy()
-        point[0], point[2] = self.rough_h0()[0], 0.0
+        point[0] = self.rough_h0()[0]
+        widths = self.tangents(point).local_widths()
+        point[2] = 0.0
         line = Tangents.at(self.table, point, self.table[kernels.VELOCITY, :, None].copy())
-        weights = (line.slopes**2 / line.total_variances()).ravel()
+        weights = (line.slopes**2 / (widths**2 + line.blurs())).ravel()
         if profiled:
             # A fitted H0 can pass through the most precise galaxy, which then says nothing of the scatter. With its
             # term kept, the fit would collapse onto it at σ_pec = 0. This is the n − 1 of a sample's variance.

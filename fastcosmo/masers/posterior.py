@@ -23,7 +23,7 @@ METHODS = ("quadrature", "emcee")
 # More velocities than this would swamp a result's table and figure, and stall a chain.
 _MOST_VELOCITIES = 12
 # Points are evaluated so many velocities at a time, which bounds the memory.
-_BATCH_VALUES = 500_000
+_BATCH_VALUES = 100_000
 # The best of this many samples has a χ² within about 0.1 of the least.
 _JUDGED_SAMPLES = 256
 
@@ -38,7 +38,7 @@ def sample_h0(
     *,
     Omega_m0: Setting = OMEGA_M0,
     sigma_pec: Setting | None = None,
-    two_sided: bool = False,
+    two_sided: bool = True,
     H0: tuple[float, float] = H0_PRIOR,
     velocity_prior: str = "invariant",
     velocity_bounds: tuple[float, float] | None = None,

@@ -14,13 +14,13 @@ def profile_h0(
     *,
     Omega_m0: Setting = OMEGA_M0,
     sigma_pec: Setting | None = None,
-    two_sided: bool = False,
+    two_sided: bool = True,
     grid: ArrayLike | None = None,
 ) -> Profile:
     """The profile of H0, in km/s/Mpc, over the true velocities v1, v2, ... and whatever else is free.
 
-    "free", or a pair of bounds, frees `Omega_m0` or `sigma_pec` (km/s; by default the catalogue's own). `two_sided`
-    uses each distance's upper and lower errors in place of their mean.
+    "free", or a pair of bounds, frees `Omega_m0` or `sigma_pec` (km/s; by default the catalogue's own). A distance's
+    likelihood is the shifted log-normal through its two errors; `two_sided=False` takes their mean as a Gaussian's.
     """
     model = Model(masers, Omega_m0, sigma_pec, two_sided)
     objective, values = model.objective(), None if grid is None else model.parameters.grid("H0", grid)

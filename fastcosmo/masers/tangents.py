@@ -1,24 +1,26 @@
 """Each galaxy's likelihood as a function of its true velocity.
 
 Across the velocities that its errors allow, the distance curve is all but straight. On that tangent the likelihood is
-a Gaussian, or with two-sided errors two that meet where the true distance equals the measured one.
+close to a Gaussian in the distance's pull χ, in which it has no edge. So integrals and draws are made in χ.
 """
 
+import math
 from dataclasses import dataclass
-from typing import Self
+from functools import cached_property
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from ..checks import Floats
-from ..kernels.masers.model import (
-    DISTANCE,
-    ERR_MINUS,
-    ERR_PLUS,
-    LEAST_VARIANCE,
-    VELOCITY,
-    VELOCITY_ERR,
-    true_distances,
-)
+from ..kernels.masers.galaxy import LEAST_VARIANCE
+from ..kernels.masers.model import DISTANCE, SKEW, VELOCITY, VELOCITY_ERR, WIDTH, true_distances
+from .errors import pulls_at, residuals_at
+
+# Gauss–Hermite quadrature, for the mean over a unit Gaussian.
+_NODES, _WEIGHTS = np.polynomial.hermite_e.hermegauss(12)
+_WEIGHTS /= _WEIGHTS.sum()
+# Metropolis steps from the Gaussian, for each unit of skew.
+_STEPS_PER_SKEW = 8
 
 
 @dataclass(frozen=True)
@@ -42,49 +44,68 @@ class Tangents:
         variances = table[VELOCITY_ERR, :, None] ** 2 + LEAST_VARIANCE + points[2] ** 2
         return cls(table[:, :, None], variances, velocities, distances, slopes)
 
-    def total_variances(self) -> Floats:
-        """Of each measured distance about the curve at the measured velocity, for the mean of its two errors."""
-        return (0.5 * (self.table[ERR_PLUS] + self.table[ERR_MINUS])) ** 2 + self.slopes**2 * self.velocity_variances
+    def blurs(self) -> Floats:
+        """The variance, in Mpc², that a velocity's own gives to the distance on the curve."""
+        return self.slopes**2 * self.velocity_variances
 
-    def chi2(self, moves: Floats | float = 0.0) -> Floats:
-        """Each galaxy's χ², `moves` km/s along its tangent."""
-        offsets = self.velocities + moves - self.table[VELOCITY]
-        residuals = self.distances + self.slopes * moves - self.table[DISTANCE]
-        errors = np.where(residuals > 0, self.table[ERR_PLUS], self.table[ERR_MINUS])
-        return offsets**2 / self.velocity_variances + (residuals / errors) ** 2
+    def local_widths(self) -> Floats:
+        """Each distance's error, had it been measured at the true one. It is 1 / (dχ/dD)."""
+        return self.table[WIDTH] * np.exp(self.table[SKEW] * self._pulls)
+
+    def chi2(self) -> Floats:
+        """Each galaxy's χ²."""
+        return (self.velocities - self.table[VELOCITY]) ** 2 / self.velocity_variances + self._pulls**2
 
     def log_widths(self) -> Floats:
         """ln ∫ exp(−Δχ²/2) dv / √(2π), if the velocities are the best ones."""
-        if self._symmetric:
-            return np.log(self._widths(self.table[ERR_PLUS]))
-        from scipy.special import log_ndtr
-
-        gaps = self.distances + self.slopes * (self.table[VELOCITY] - self.velocities) - self.table[DISTANCE]
-        least, halves = self.chi2(), []
-        for side, errors in (1, self.table[ERR_PLUS]), (-1, self.table[ERR_MINUS]):
-            # The Gaussian of this side's error, of which only the part on this side of the kink counts.
-            variances = errors**2 + self.slopes**2 * self.velocity_variances
-            widths = self._widths(errors)
-            inside = side * gaps * errors**2 / (variances * np.abs(self.slopes) * widths)
-            halves.append(np.log(widths) + log_ndtr(inside) - 0.5 * (gaps**2 / variances - least))
-        with np.errstate(invalid="ignore"):  # Where no velocity fits, all of these are NaN.
-            return np.logaddexp(*halves)
+        near = self._nearby()
+        log_widths = np.log(near.spread * near.lever * np.sqrt(self.velocity_variances))
+        if not near.skew.any():
+            return log_widths
+        return log_widths + np.log(np.tensordot(_WEIGHTS, np.exp(near.log_excess(_NODES[:, None, None])), 1))
 
     def draw(self, rng: np.random.Generator) -> Floats:
         """True velocities from their likelihood, if these are the best ones."""
-        widths = self._widths(np.maximum(self.table[ERR_PLUS], self.table[ERR_MINUS]))
-        normals = rng.standard_normal(widths.shape)
-        if not self._symmetric:  # The wider side's Gaussian lies above the likelihood, so rejection is exact.
-            least, pending = self.chi2(), np.ones(widths.shape, dtype=bool)
-            while pending.any():
-                excess = self.chi2(widths * normals) - least - normals**2
-                pending &= excess > 2 * rng.standard_exponential(widths.shape)
-                normals[pending] = rng.standard_normal(np.count_nonzero(pending))
-        return self.velocities + widths * normals
+        near = self._nearby()
+        normals = rng.standard_normal(self.velocities.shape)
+        for i, skew in enumerate(near.skew[:, 0]):
+            one = _Nearby._make(field[i] for field in near)
+            excess = one.log_excess(normals[i])
+            for _ in range(math.ceil(_STEPS_PER_SKEW * abs(skew))):
+                proposed = rng.standard_normal(len(excess))
+                new_excess = one.log_excess(proposed)
+                accepted = excess - new_excess < rng.standard_exponential(len(excess))
+                normals[i] = np.where(accepted, proposed, normals[i])
+                excess = np.where(accepted, new_excess, excess)
+        return self.velocities + np.sqrt(self.velocity_variances) * np.sign(self.slopes) * near.moves(normals)
 
-    @property
-    def _symmetric(self) -> bool:
-        return np.array_equal(self.table[ERR_PLUS], self.table[ERR_MINUS])
+    @cached_property
+    def _pulls(self) -> Floats:
+        return pulls_at((self.distances - self.table[DISTANCE]) / self.table[WIDTH], self.table[SKEW])
 
-    def _widths(self, errors: Floats) -> Floats:
-        return 1 / np.sqrt(1 / self.velocity_variances + (self.slopes / errors) ** 2)
+    def _nearby(self) -> "_Nearby":
+        lever = self.local_widths() / np.sqrt(self.blurs())
+        return _Nearby(self._pulls, self.table[SKEW], lever, spread=1 / np.sqrt(1 + lever**2))
+
+
+class _Nearby(NamedTuple):
+    """The likelihood about the best velocity, where χ is `pull`, and a unit of χ is `lever` errors of the velocity.
+
+    It is roughly a Gaussian in χ of width `spread`, in which `normals` count.
+    """
+
+    pull: Floats
+    skew: Floats
+    lever: Floats
+    spread: Floats
+
+    def moves(self, normals: Floats) -> Floats:
+        """From the best velocity, in its errors."""
+        return self.lever * residuals_at(self.spread * normals, self.skew)
+
+    def log_excess(self, normals: Floats) -> Floats:
+        """ln of the likelihood's density in χ over the Gaussian's."""
+        steps, moves = self.spread * normals, self.moves(normals)
+        # At the best velocity the two terms' gradients cancel, so the velocity's own pull is −pull / lever.
+        rise = steps * (steps + 2 * self.pull) + moves * (moves - 2 * self.pull / self.lever)
+        return self.skew * steps + 0.5 * (normals**2 - rise)

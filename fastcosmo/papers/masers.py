@@ -18,15 +18,15 @@ _PUBLISHED_TENSION = {"Planck 2018": "2.13σ", "SH0ES": "0.2σ", "TDCOSMO": "0.2
 def analyses(seed: int, progress: bool) -> dict[str, Any]:
     """Run the paper's analyses, and the Feldman–Cousins and two-sided ones that it leaves out."""
     masers = megamasers()
-    options: dict[str, Any] = {"seed": seed, "progress": progress}
+    options: dict[str, Any] = {"two_sided": False, "seed": seed, "progress": progress}
     return {
         "posterior": sample_h0(masers, **_POSTERIOR, **options),
         "posterior_invariant": sample_h0(masers, **options),
-        "profile": profile_h0(masers),
+        "profile": profile_h0(masers, two_sided=False),
         "posterior_free_omega_m": sample_h0(masers, Omega_m0=_PHYSICAL, **_POSTERIOR, **options),
-        "profile_free_omega_m": profile_h0(masers, Omega_m0=_PHYSICAL),
-        "profile_unphysical_omega_m": profile_h0(masers, Omega_m0=_WIDE),
-        "profile_two_sided": profile_h0(masers, two_sided=True),
+        "profile_free_omega_m": profile_h0(masers, Omega_m0=_PHYSICAL, two_sided=False),
+        "profile_unphysical_omega_m": profile_h0(masers, Omega_m0=_WIDE, two_sided=False),
+        "profile_two_sided": profile_h0(masers),
         "feldman_cousins": feldman_cousins_h0(masers, **options),
         "feldman_cousins_free_omega_m": feldman_cousins_h0(masers, Omega_m0=_PHYSICAL, **options),
     }
@@ -60,7 +60,7 @@ def _fixed_rows(results: dict[str, Any]) -> list[Row]:
             "H0, profile, two-sided errors",
             "none",
             results["profile_two_sided"].quote(),
-            "The paper takes the mean of each distance's two errors.",
+            "Our default. The paper takes the mean of each distance's two errors, and so does every other row.",
         ),
     ]
 

@@ -15,7 +15,8 @@ from ..elementary import combine, dot, exp, log
 from ..expansion.nodes import Indices, running_mean
 from ..fitting.link import arguments
 from ..jit import inline, kernel
-from ..masers.curve import Hosts, hosts_chi2
+from ..masers.curve import arc_at, least_chi2
+from ..masers.galaxy import Galaxy
 
 # Every value that a model may have. The last says which data set is meant.
 VALUES = ("Omega_m0", "Omega_k0", "w0", "wa", "h_rd", "H0", "r_d", "data_set")
@@ -71,8 +72,9 @@ class Galaxies(NamedTuple):
     weights: Floats
     z: Floats
     velocity_variance: Floats
-    distance_variance: Floats
+    skew: Floats
     distances: Floats
+    widths: Floats
 
 
 class Priors(NamedTuple):
@@ -97,14 +99,12 @@ class _Work(NamedTuple):
     scratch: Floats
     measures: Floats
     whitened: Floats
-    transverse: Floats
-    rate: Floats
 
 
 _ROW, _TABLE, _INTEGERS = np.zeros(0), np.zeros((0, 0)), np.zeros(0, np.int64)
 NO_QUADRATIC = Quadratic(_TABLE, _TABLE, _ROW)
 NO_SCALED = Scaled(_INTEGERS, _TABLE, _ROW, _ROW, _ROW, _TABLE, _INTEGERS, _INTEGERS, _TABLE)
-NO_GALAXIES = Galaxies(_INTEGERS, _TABLE, _ROW, _ROW, _ROW, _TABLE)
+NO_GALAXIES = Galaxies(_INTEGERS, _TABLE, _ROW, _ROW, _ROW, _TABLE, _TABLE)
 TABLES_TYPE = numba.typeof(
     Tables(Layout(_ROW, _ROW, _INTEGERS, _INTEGERS), NO_QUADRATIC, NO_SCALED, NO_GALAXIES, Priors(_ROW, _TABLE))
 )
@@ -112,8 +112,8 @@ TABLES_TYPE = numba.typeof(
 
 @inline
 def _workspace(tables: Tables) -> _Work:
-    nodes, (rows, measures), galaxies = len(tables.layout.t), tables.scaled.design.shape, len(tables.galaxies.z)
-    room = np.empty((8, max(nodes, rows, measures, galaxies)))
+    nodes, (rows, measures) = len(tables.layout.t), tables.scaled.design.shape
+    room = np.empty((6, max(nodes, rows, measures)))
     return _Work(
         values=room[0, : DATA_SET + 1],
         shape=room[1, :nodes],
@@ -121,8 +121,6 @@ def _workspace(tables: Tables) -> _Work:
         scratch=room[3, :nodes],
         measures=room[4, :measures],
         whitened=room[5, :rows],
-        transverse=room[6, :galaxies],
-        rate=room[7, :galaxies],
     )
 
 
@@ -191,12 +189,15 @@ def _scaled_chi2(scaled: Scaled, relative: Indices, work: _Work, data_set: int) 
 
 @_bare
 def _maser_chi2(galaxies: Galaxies, work: _Work, data_set: int) -> float:
+    chi2 = 0.0
     for i in range(len(galaxies.z)):
-        shape = _read(work.shape, galaxies.first, galaxies.weights, i)
-        work.transverse[i] = log(1 + galaxies.z[i]) * exp(_LN10 * shape)
-        work.rate[i] = exp(_LN10 * _read(work.log_rate, galaxies.first, galaxies.weights, i))
-    hosts = Hosts(galaxies.z, galaxies.velocity_variance, galaxies.distances[data_set], galaxies.distance_variance)
-    return hosts_chi2(hosts, work.transverse, work.rate, work.values[OMEGA_K], work.values[H0])[0]
+        z = galaxies.z[i]
+        transverse = log(1 + z) * exp(_LN10 * _read(work.shape, galaxies.first, galaxies.weights, i))
+        rate = exp(_LN10 * _read(work.log_rate, galaxies.first, galaxies.weights, i))
+        distance, width = galaxies.distances[data_set, i], galaxies.widths[data_set, i]
+        galaxy = Galaxy(galaxies.velocity_variance[i], distance, width, galaxies.skew[i])
+        chi2 += least_chi2(galaxy, arc_at(z, transverse, rate, work.values[OMEGA_K], work.values[H0]))
+    return chi2
 
 
 @_bare

@@ -1,7 +1,8 @@
 """Likelihood ratios of mock megamasers, fitted side by side, one to a vector lane.
 
-On the tangent to the distance curve, a galaxy's best velocity and its χ² have closed forms. Each pass moves the tangent
-to that velocity, and takes one Newton step in the `scale` 1/H0, the `matter` Ωm and the `scatter` σ_pec².
+On the tangent to the distance curve, and with a parabola for the distance's χ², a galaxy's best velocity and its χ²
+have closed forms. Each pass moves the tangent and the parabola to that velocity, and takes one Newton step in the
+`scale` 1/H0, the `matter` Ωm and the `scatter` σ_pec².
 """
 
 import math
@@ -11,7 +12,8 @@ import numpy as np
 
 from ...checks import Floats
 from ..jit import inline, kernel
-from .model import ERR_MINUS, ERR_PLUS, LEAST_VARIANCE, SCATTER_WEIGHT, VELOCITY_ERR, hubble_distance, scatter_term
+from .galaxy import LEAST_VARIANCE, distance_term
+from .model import SCATTER_WEIGHT, SKEW, VELOCITY_ERR, hubble_distance, scatter_term
 
 _LANES = 64
 _TOLERANCE = 1e-4  # The last Newton step's gain is subtracted too, which leaves about 1e-5.
@@ -33,7 +35,8 @@ def _lanes_of(*names: str) -> np.dtype[np.void]:
     return np.dtype((np.record, [(name, np.float64, _LANES) for name in names]), align=True)
 
 
-GALAXY = _lanes_of("observed", "measured", "velocity")
+# The parabola is the χ² of a Gaussian of `variance` about `centre`, plus a constant.
+GALAXY = _lanes_of("observed", "measured", "width", "velocity", "centre", "variance")
 # Derivatives are those of half the cost. `doubt` bounds the error that the tangents leave, and `least` is the cost that
 # the next step should reach, or NaN if that step is still large.
 FIT = _lanes_of(
@@ -55,7 +58,7 @@ def _clear_sums(fit: Any) -> None:
 @inline
 def _add_galaxy(fit: Any, galaxy: Any, table: Floats, i: int, with_matter: bool, with_scatter: bool) -> None:
     """Add galaxy i's terms to each lane's sums, and move its velocities to the best on their tangents."""
-    upper, lower = table[ERR_PLUS, i] ** 2, table[ERR_MINUS, i] ** 2
+    skew = table[SKEW, i]
     own_variance = table[VELOCITY_ERR, i] ** 2 + LEAST_VARIANCE
     scatter_weight = table[SCATTER_WEIGHT, i]
     for lane in range(_LANES):
@@ -64,18 +67,27 @@ def _add_galaxy(fit: Any, galaxy: Any, table: Floats, i: int, with_matter: bool,
         velocity_variance = own_variance + scatter
         distance, slope, bend, response = hubble_distance(velocity, fit.matter[lane])
         tangent = distance + slope * (observed - velocity)
-        gap = scale * tangent - galaxy.measured[lane]
         lever = scale * slope
-        weight = 1 / ((upper if gap > 0 else lower) + lever * lever * velocity_variance)
+        blur = lever * lever * velocity_variance
+        centre, variance = galaxy.centre[lane], galaxy.variance[lane]
+        contact = centre + (scale * tangent - centre) * variance / (variance + blur)  # Best on the last parabola.
+        chi2, first, second, third = distance_term(contact - galaxy.measured[lane], galaxy.width[lane], skew)
+        variance = 1 / second if second > 0 else math.nan
+        centre = contact - first * variance
+        galaxy.centre[lane], galaxy.variance[lane] = centre, variance
+        gap = scale * tangent - centre
+        weight = 1 / (variance + blur)
         pull = gap * weight
+        slip = (pull - first) * variance  # From the contact to the best distance on this parabola.
+        twist = third * slip * slip * slip * (1 / 3)  # What the parabola leaves out there.
         move = observed - pull * lever * velocity_variance - velocity
         galaxy.velocity[lane] = velocity + move
         bow = pull * scale * bend * move * move  # What the curve's bend adds to χ² over that move.
         fitted = distance + slope * move
         mirrored = 2 * fitted - tangent  # The derivative of `pull` by the scale, over `weight`.
 
-        fit.cost[lane] += gap * pull + bow
-        fit.doubt[lane] += abs(bow * bend * move) * 10
+        fit.cost[lane] += chi2 - first * first * variance + gap * pull + bow + twist
+        fit.doubt[lane] += abs(bow * bend * move) * 10 + abs(twist) * 3
         fit.by_scale[lane] += pull * (fitted + 0.5 * bend * move * move)
         fit.by_scale_twice[lane] += weight * mirrored * mirrored - (pull * slope) ** 2 * velocity_variance
         if with_matter:
@@ -144,13 +156,15 @@ def likelihood_ratios(
     table: Floats,
     velocities: Floats,
     distances: Floats,
+    widths: Floats,
     fits: Any,
     galaxies: Any,
     out: Floats,
 ) -> None:
     """Δχ² of the true `h0` in each mock, or NaN where Newton's method did not settle.
 
-    Velocities and distances are shaped (galaxies, mocks). `fits`, one FIT, and `galaxies`, a GALAXY each, are scratch.
+    Velocities, distances and their widths are shaped (galaxies, mocks). `fits`, one FIT, and `galaxies`, a GALAXY each,
+    are scratch.
     """
     fit = fits[0]
     for first in range(0, len(out), _LANES):
@@ -160,7 +174,9 @@ def likelihood_ratios(
             for lane in range(_LANES):
                 mock = first + min(lane, count - 1)
                 galaxy.observed[lane] = galaxy.velocity[lane] = velocities[i, mock]
-                galaxy.measured[lane] = distances[i, mock]
+                galaxy.measured[lane] = galaxy.centre[lane] = distances[i, mock]
+                galaxy.width[lane] = widths[i, mock]
+                galaxy.variance[lane] = widths[i, mock] ** 2
         for lane in range(_LANES):
             fit.scale[lane] = 1 / h0
             fit.matter[lane] = matter.start

@@ -5,7 +5,6 @@ A table has the rows named below and one column for each galaxy. Parameters are 
 
 import math
 from functools import partial
-from typing import NamedTuple
 
 from numba import types
 
@@ -14,25 +13,11 @@ from ..distances.models import SPEED_OF_LIGHT
 from ..elementary import log
 from ..fitting.link import arguments
 from ..jit import inline, kernel
+from .galaxy import LEAST_VARIANCE, Arc, Galaxy, along, first_shift, is_settled, newton
 
 # SCATTER_WEIGHT is that of `scatter_term`, and is zero for a galaxy that has no such term.
-VELOCITY, VELOCITY_ERR, DISTANCE, ERR_PLUS, ERR_MINUS, SCATTER_WEIGHT = range(6)
+VELOCITY, VELOCITY_ERR, DISTANCE, WIDTH, SKEW, SCATTER_WEIGHT = range(6)
 TABLE_TYPE = types.float64[:, ::1]
-
-# Added to a velocity's variance, so that the weight of an exact one is finite.
-LEAST_VARIANCE = 1e-8
-# A velocity's fit ends when its next step would gain less than this. That gain is subtracted, which leaves 1e-10.
-_TOLERANCE = 1e-6
-
-
-class Galaxy(NamedTuple):
-    """The measured velocity and its variance; the measured distance, and its weights for a true one above and below."""
-
-    observed: float
-    variance: float
-    measured: float
-    upper: float
-    lower: float
 
 
 @inline
@@ -66,13 +51,13 @@ def hubble_distance(velocity: float, matter: float) -> tuple[float, float, float
 # Counting references to the table would keep the caller's loop scalar.
 @partial(kernel, forceinline=True, _nrt=False)
 def _galaxy(table: Floats, i: int) -> Galaxy:
-    return Galaxy(
-        table[VELOCITY, i],
-        table[VELOCITY_ERR, i] ** 2 + LEAST_VARIANCE,
-        table[DISTANCE, i],
-        1 / table[ERR_PLUS, i] ** 2,
-        1 / table[ERR_MINUS, i] ** 2,
-    )
+    """With no peculiar velocity."""
+    return Galaxy(table[VELOCITY_ERR, i] ** 2 + LEAST_VARIANCE, table[DISTANCE, i], table[WIDTH, i], table[SKEW, i])
+
+
+@inline
+def _moving(galaxy: Galaxy, sigma_pec: float) -> Galaxy:
+    return Galaxy(galaxy.variance + sigma_pec * sigma_pec, galaxy.measured, galaxy.width, galaxy.skew)
 
 
 @inline
@@ -82,45 +67,33 @@ def scatter_term(weight: float, variance: float) -> float:
 
 
 @inline
-def _newton(galaxy: Galaxy, scale: float, matter: float, weight: float, velocity: float) -> tuple[float, float, float]:
-    """χ² at a true velocity, Newton's step from there, and what that step would gain.
-
-    `scale` is 1/H0, and `weight` is 1 / (σ_v² + σ_pec²).
-    """
-    observed, _, measured, upper, lower = galaxy
+def _arc(velocity: float, scale: float, matter: float) -> Arc:
+    """`scale` is 1/H0."""
     distance, slope, bend, _ = hubble_distance(velocity, matter)
-    residual, offset = scale * distance - measured, velocity - observed
-    pull = upper if residual > 0 else lower
-    gradient, stiffness = weight * offset + pull * residual * scale * slope, weight + pull * (scale * slope) ** 2
-    softness = 1 / max(stiffness + pull * residual * scale * bend, 0.1 * stiffness)
-    step = -gradient * softness
-    # Chebyshev's correction for the third derivative mostly leaves nothing to do after one step but check it.
-    correction = 1.5 * pull * scale * scale * slope * bend * softness * step
-    step -= step * correction if abs(correction) < 0.1 else 0.0
-    return weight * offset * offset + pull * residual * residual, step, gradient * gradient * softness
+    return Arc(scale * distance, scale * slope, scale * bend)
 
 
 @inline
-def _fit_quickly(galaxy: Galaxy, scale: float, matter: float, sigma_pec: float) -> tuple[float, float, bool]:
-    """The least χ², the true velocity there, and whether two steps found them. With no loop, it vectorises."""
-    weight = 1 / (galaxy.variance + sigma_pec * sigma_pec)
-    velocity = galaxy.observed + _newton(galaxy, scale, matter, weight, galaxy.observed)[1]
-    chi2, step, gain = _newton(galaxy, scale, matter, weight, velocity)
-    return chi2 - gain, velocity + step, gain < _TOLERANCE * (1 + chi2)
+def _fit_quickly(galaxy: Galaxy, observed: float, scale: float, matter: float) -> tuple[float, float, bool]:
+    """The least χ², the true velocity there, and whether three steps found them. With no loop, it vectorises."""
+    arc = _arc(observed, scale, matter)
+    shift = first_shift(galaxy, arc)
+    shift += newton(galaxy, shift, along(arc, shift))[1]
+    chi2, step, gain = newton(galaxy, shift, _arc(observed + shift, scale, matter))
+    return chi2 - gain, observed + shift + step, is_settled(chi2, gain)
 
 
 @kernel
-def _fit_galaxy(galaxy: Galaxy, scale: float, matter: float, sigma_pec: float) -> tuple[float, float]:
+def _fit_galaxy(galaxy: Galaxy, observed: float, scale: float, matter: float) -> tuple[float, float]:
     """The least χ² and the true velocity there, however many steps it takes."""
-    weight = 1 / (galaxy.variance + sigma_pec * sigma_pec)
-    velocity, step, least = galaxy.observed, 0.0, math.inf
+    shift, step, least = 0.0, first_shift(galaxy, _arc(observed, scale, matter)), math.inf
     for _ in range(200):
-        chi2, onward, gain = _newton(galaxy, scale, matter, weight, velocity + step)
+        chi2, onward, gain = newton(galaxy, shift + step, _arc(observed + shift + step, scale, matter))
         if chi2 <= least * (1 + 1e-12) + 1e-12:
-            velocity, step, least = velocity + step, onward, chi2
-            if gain < _TOLERANCE * (1 + chi2):
-                return chi2 - gain, velocity + step
-        elif step:
+            shift, step, least = shift + step, onward, chi2
+            if is_settled(chi2, gain):
+                return chi2 - gain, observed + shift + step
+        elif abs(step) > 0:
             step /= 2
         else:
             break
@@ -133,13 +106,13 @@ def cost(params: Floats, table: Floats) -> float:
     scale, matter, sigma_pec = 1 / params[0], params[1], params[2]
     count, total, unsettled = table.shape[1], 0.0, 0
     for i in range(count):
-        least, _, settled = _fit_quickly(_galaxy(table, i), scale, matter, sigma_pec)
+        least, _, settled = _fit_quickly(_moving(_galaxy(table, i), sigma_pec), table[VELOCITY, i], scale, matter)
         total += least if settled else 0.0
         unsettled += not settled
     if unsettled:
         total = 0.0
         for i in range(count):
-            total += _fit_galaxy(_galaxy(table, i), scale, matter, sigma_pec)[0]
+            total += _fit_galaxy(_moving(_galaxy(table, i), sigma_pec), table[VELOCITY, i], scale, matter)[0]
     for i in range(count):
         total += scatter_term(table[SCATTER_WEIGHT, i], sigma_pec * sigma_pec)
     return total
@@ -158,16 +131,17 @@ def fit_velocities(points: Floats, table: Floats, costs: Floats, out: Floats, st
     h0, matter, sigma_pec = points[0, start:stop], points[1, start:stop], points[2, start:stop]
     total = costs[start:stop]
     for i in range(table.shape[1]):
-        galaxy, velocities, weight = _galaxy(table, i), out[i, start:stop], table[SCATTER_WEIGHT, i]
+        velocities, weight = out[i, start:stop], table[SCATTER_WEIGHT, i]
+        observed, at_rest = table[VELOCITY, i], _galaxy(table, i)
         for k in range(len(total)):
-            least, velocity, settled = _fit_quickly(galaxy, 1 / h0[k], matter[k], sigma_pec[k])
+            least, velocity, settled = _fit_quickly(_moving(at_rest, sigma_pec[k]), observed, 1 / h0[k], matter[k])
             velocities[k] = velocity if settled else math.nan
             total[k] += least if settled else 0.0
         for k in range(len(total) if weight else 0):
             total[k] += scatter_term(weight, sigma_pec[k] * sigma_pec[k])
         for k in range(len(total)):
             if math.isnan(velocities[k]):
-                least, velocities[k] = _fit_galaxy(galaxy, 1 / h0[k], matter[k], sigma_pec[k])
+                least, velocities[k] = _fit_galaxy(_moving(at_rest, sigma_pec[k]), observed, 1 / h0[k], matter[k])
                 total[k] += least
 
 
