@@ -160,7 +160,7 @@ def test_mocks_and_moments_under_a_limit_match_rejection(width):
     residual, variance, _, _ = design.predict(pivoted)
     trials = rng.normal(0, np.sqrt(variance), (200_000, 20))
     kept = np.where(quasars.y - residual + trials + rng.normal(0, width, trials.shape) > -31.4, trials, np.nan)
-    mocks, (mean, seen) = design.mock_changes(pivoted, 50_000, rng) + residual, design.scatter(pivoted).moments()
+    mocks, (mean, seen) = design.mocks(pivoted, 50_000, rng).changes + residual, design.scatter(pivoted).moments()
     for sample in kept, mocks:
         error = np.sqrt(seen / np.isfinite(sample).sum(axis=0))
         assert (np.abs(np.nanmean(sample, axis=0) - mean) < 4 * error).all()

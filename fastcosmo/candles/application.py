@@ -48,6 +48,7 @@ def apply(
     if len(candles.covariates) != len(relation.slopes):
         raise InputError(f"these {candles.noun} have other covariates than the calibrated ones")
     rows = shared_rows(candles, calibrating)
+    rows[candles.upper_limit != calibrating.upper_limit[rows]] = -1  # A limit is never the same datum as a detection.
     if relation.form.limit_column == LIMITS and LIMITS not in candles.extra:
         candles = _with_limits(candles, rows, calibrating, left_out)
     check_form(relation.form, candles)
@@ -59,7 +60,8 @@ def apply(
     measurements = own.measurements.joined(union.measurements.take(count + np.arange(len(others)))).take(places)
     if not np.array_equal(measurements.z, candles.z):
         candles = replace(candles, z=measurements.z)
-    return Applied(Design(relation, measurements, distances[places], candles.noun), candles, rows >= 0)
+    design = Design(relation, measurements, distances[places], candles.noun, fitted_to_limits=own.fitted_to_limits)
+    return Applied(design, candles, rows >= 0)
 
 
 def _distances_at(z: Floats, known_z: Floats, known: Floats, expansion: Reconstruction | None) -> Floats:

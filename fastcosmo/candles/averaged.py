@@ -12,6 +12,7 @@ from ..errors import InputError
 from ..kernels.candles.averaged import Exact, Fast, coefficients, exact_many, fast_many
 from ..kernels.elementary import matmul, spanning_rows
 from ..kernels.pool import run_chunks
+from .density import Density
 from .design import Design
 from .draws import DistanceDraws, Distances, pair
 from .form import Form
@@ -35,6 +36,8 @@ class QuasarLikelihood:
     `weights`, or their natural logarithms `log_weights`, are given.
 
     With w_m = 1 a few draws carry all the weight, so do not sample this to calibrate: `calibrate` pools the draws.
+
+    An upper limit contributes Φ(r / s). A sample that has any takes a plain loop over every draw and quasar.
     """
 
     def __init__(
@@ -53,19 +56,34 @@ class QuasarLikelihood:
         self.draws = draws.count
         relation = Relation.of(Form(errors="propagated"), used, draws.mean)
         design = Design(relation, relation.measure(used), draws.mean, used.noun)
-        self.tables = _build_tables(design, draws, _log_weights(weights, log_weights, draws.count))
+        self._log_weights = _log_weights(weights, log_weights, draws.count)
+        self._censored = Density(design, draws) if used.upper_limit.any() else None
+        if self._censored is None:
+            self._tables = _build_tables(design, draws, self._log_weights)
+
+    @property
+    def tables(self) -> tuple[Exact, Fast]:
+        """What `quasar_log_likelihood` takes in jitted code."""
+        if self._censored is not None:
+            raise InputError("these quasars have upper limits, which the fast tables do not hold; call the likelihood")
+        return self._tables
 
     def __call__(self, theta: ArrayLike) -> float | Floats:
         """ln L at (γ, β, δ), or at each row of a (W, 3) batch. It is −inf for δ ≤ 0."""
+        if self._censored is not None:
+            return self.exact(theta)
         vectors = _vectors(theta)
-        values = _evaluate(self.tables, vectors.reshape(-1, 3))
+        values = _evaluate(self._tables, vectors.reshape(-1, 3))
         return values if vectors.ndim == 2 else float(values[0])
 
     def exact(self, theta: ArrayLike) -> float | Floats:
         """The same by the exact loop alone, which a call otherwise takes only outside `fast_region`."""
         vectors = _vectors(theta)
         values = np.full(vectors.size // 3, np.nan)
-        _fill_exactly(self.tables[0], vectors.reshape(-1, 3), values)
+        if self._censored is None:
+            _fill_exactly(self._tables[0], vectors.reshape(-1, 3), values)
+        else:
+            _fill_censored(self._censored, self._log_weights, vectors.reshape(-1, 3), values)
         return values if vectors.ndim == 2 else float(values[0])
 
     @property
@@ -106,6 +124,14 @@ def _fill_exactly(exact: Exact, theta: Floats, out: Floats) -> None:
             out[chosen] = values
 
     run_chunks(task, len(rows), 4e-8 * len(exact.y_variance) + 1e-10 * exact.blocks.size)
+
+
+def _fill_censored(density: Density, log_weights: Floats, theta: Floats, out: Floats) -> None:
+    checks.require(~np.isnan(theta), "theta", theta, "is not a number")
+    draws = np.arange(density.draws.count)
+    for row, vector in enumerate(theta):
+        pivoted = np.tile(density.design.relation.shear(1) @ vector, (len(draws), 1))
+        out[row] = np.logaddexp.reduce(density.log_likelihood(pivoted, draws) + log_weights) - np.log(len(draws))
 
 
 def _build_tables(design: Design, draws: DistanceDraws, log_weights: Floats) -> tuple[Exact, Fast]:

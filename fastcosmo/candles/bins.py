@@ -76,6 +76,7 @@ def redshift_bins(
     """Calibrate in each bin on its own. By default bins are 0.1 wide in log10 z; those under `min_count` are left out.
 
     Each bin has its own β, so only differences of distance within it matter, and a reconstruction is extrapolated.
+    Upper limits are fitted, but do not count towards `min_count`.
     """
     candles, form = parse_form(candles, errors=errors)
     pair(candles, expansion, extrapolate=True)
@@ -88,7 +89,7 @@ def redshift_bins(
         raise InputError(f"edges = {edges.tolist()} must be two or more rising redshifts")
     rows, places = [], np.where(candles.z == edges[-1], len(edges) - 1, np.digitize(candles.z, edges))
     for k in range(1, len(edges)):
-        if (inside := places == k).sum() >= min_count:
+        if np.count_nonzero((inside := places == k) & ~candles.upper_limit) >= min_count:
             distances = expansion if isinstance(expansion, Reconstruction) else np.asarray(expansion)[:, inside]
             used, draws = pair(candles[inside], distances, extrapolate=True)
             design = Design.of(form, used, draws.mean)
@@ -98,7 +99,8 @@ def redshift_bins(
             where = edges[k - 1], edges[k], np.median(used.z), inside.sum()
             rows.append((*where, gamma, gamma_err, delta, delta_err))
     if not rows:
-        raise InputError(f"no bin holds {min_count} {candles.noun}; give wider edges or a lower min_count")
+        noun = f"detected {candles.noun}" if candles.upper_limit.any() else candles.noun
+        raise InputError(f"no bin holds {min_count} {noun}; give wider edges or a lower min_count")
     columns: dict[str, Any] = dict(zip(_COLUMNS, np.array(rows).T.copy(), strict=True))
     provenance = origin(
         candles, form, expansion, {"errors": errors, "edges": edges.tolist(), "min_count": min_count}, None

@@ -10,22 +10,22 @@ from ..kernels.candles.relation import Cases, log_likelihoods
 from ..kernels.expansion.nodes import Indices
 from ..kernels.pool import run_chunks
 from .coordinates import Coordinates
-from .design import Design
+from .design import Design, Responses
 from .draws import DistanceDraws
 from .selection import NO_STATIONS
 
 
 @dataclass(frozen=True, eq=False)
 class Density:
-    """A design's likelihood in any of several cases: the draws of the distances, or else mocks' `changes` to y."""
+    """A design's likelihood in any of several cases: the draws of the distances, or else `mocks` of y."""
 
     design: Design
     draws: DistanceDraws
-    changes: Floats | None = None
+    mocks: Responses | None = None
 
     @classmethod
-    def at_mean(cls, design: Design, changes: Floats | None = None) -> "Density":
-        return cls(design, DistanceDraws.from_array(design.distances[None]), changes)
+    def at_mean(cls, design: Design, mocks: Responses | None = None) -> "Density":
+        return cls(design, DistanceDraws.from_array(design.distances[None]), mocks)
 
     @cached_property
     def coordinates(self) -> Coordinates:
@@ -34,13 +34,20 @@ class Density:
     def log_likelihood(self, pivoted: Floats, cases: Indices) -> Floats:
         """ln L of each row of pivoted vectors, in that row's case."""
         draws, data, only = self.draws, self.design.variables, np.zeros(len(cases), np.int64)
-        layout = draws.first, draws.stencil, draws.blocks
-        if self.changes is None:
-            chosen = Cases(*layout, self._no_change, draw=cases, change=only, stations=self.design.stations)
-        else:
-            chosen = Cases(*layout, self.changes, draw=only, change=cases, stations=NO_STATIONS)
+        mocked = self.mocks is not None
+        responses = self.mocks or self.design.as_observed
+        chosen = Cases(
+            first=draws.first,
+            stencil=draws.stencil,
+            blocks=draws.blocks,
+            changes=responses.changes,
+            upper_limit=responses.upper_limit,
+            draw=only if mocked else cases,
+            change=cases if mocked else only,
+            stations=NO_STATIONS if mocked else self.design.stations,
+        )
         arguments = data, self.design.relation.named(pivoted), chosen
-        out, seconds = np.empty(len(cases)), len(self.design) * (2e-9 if data.selected else 8e-10)
+        out, seconds = np.empty(len(cases)), len(self.design) * (2e-9 if data.selected or data.censored else 8e-10)
         run_chunks(lambda start, stop: log_likelihoods(*arguments, out, start, stop), len(out), seconds)
         return out
 
@@ -49,7 +56,3 @@ class Density:
         pivoted, log_prior = self.coordinates.constrain(free)
         values = self.log_likelihood(pivoted.reshape(-1, free.shape[-1]), np.repeat(cases, free.shape[1]))
         return values.reshape(log_prior.shape) + with_prior * log_prior
-
-    @cached_property
-    def _no_change(self) -> Floats:
-        return np.zeros((1, len(self.design)))

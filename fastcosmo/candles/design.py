@@ -7,14 +7,16 @@ from typing import NamedTuple
 import numpy as np
 
 from ..catalogs import Candles
+from ..catalogs.columns import Mask
 from ..checks import Floats
 from ..errors import InputError
 from ..kernels.candles.relation import Variables
 from ..kernels.candles.scatter import Stations
+from .censoring import draw_thresholds
 from .form import Form
 from .measurements import Measurements, Population, latent
 from .relation import Relation
-from .scatter import Scatter, Student, Truncated
+from .scatter import Censored, Scatter, Student, Truncated
 from .selection import NO_STATIONS, stations_for
 
 # With flat priors, the variance of δ is finite only from about this many objects more than there are parameters.
@@ -36,11 +38,19 @@ class Prediction(NamedTuple):
     terms: dict[str, Floats]
 
 
+class Responses(NamedTuple):
+    """[mock, candle]: what to add to each y, and whether the sum is only an upper limit."""
+
+    changes: Floats
+    upper_limit: Mask
+
+
 @dataclass(frozen=True)
 class Linearised:
     """The relation to first order about given parameters and distances. The last axis runs over the candles.
 
     `lever` is ∂residual/∂d, and `terms` is −∂residual/∂(each of `names`). The rest are those of `scatter.Working`.
+    An upper limit lies `to_limit` above its working residual. That is 0 for a detection.
     """
 
     residual: Floats
@@ -50,27 +60,43 @@ class Linearised:
     terms: Floats
     information: Floats
     score: Floats
+    to_limit: Floats
 
 
 @dataclass(frozen=True, eq=False)
 class Design:
-    """`distances` is log10(D_L·H0) for each candle. `populations` are those of the latent form, if it is used."""
+    """`distances` is log10(D_L·H0) for each candle. `populations` are those of the latent form, if it is used.
+
+    `fitted_to_limits` says that the relation's calibrators have upper limits, whether or not these candles do.
+    """
 
     relation: Relation
     measurements: Measurements
     distances: Floats
     noun: str
     populations: tuple[Population, ...] = ()
+    fitted_to_limits: bool = False
+
+    def __post_init__(self) -> None:
+        form = self.relation.form
+        if (form.flux_limit is not None or form.scatter == "student") and self.measurements.upper_limit.any():
+            found = f"{np.count_nonzero(self.measurements.upper_limit):,} of these {self.noun} are upper limits"
+            if form.scatter == "student":
+                raise InputError(f"{found}, which are modelled for Gaussian scatter only; leave out scatter='student'")
+            raise InputError(
+                f"{found}, which are not modelled together with a flux limit. If the sample holds all of its "
+                "non-detections, leave out flux_limit; if not, fit the detections alone: candles[~candles.upper_limit]"
+            )
 
     @classmethod
     def of(cls, form: Form, candles: Candles, distances: Floats) -> "Design":
         """The design on which this form is fitted to these candles."""
         relation = Relation.of(form, candles, distances)
-        if len(candles) < (needed := len(relation.names) + _SPARE):
+        limits = np.count_nonzero(candles.upper_limit)
+        if len(candles) - limits < (needed := len(relation.names) + _SPARE):
+            found = f"{len(candles) - limits} besides {limits:,} upper limits" if limits else len(candles)
             remedy = "; trend=False leaves out beta_z" if form.evolve == ("beta",) else ""
-            raise InputError(
-                f"too few {candles.noun} to calibrate on: {len(candles)}, where {needed} are needed{remedy}"
-            )
+            raise InputError(f"too few {candles.noun} to calibrate on: {found}, where {needed} are needed{remedy}")
         design = cls.over(relation, relation.measure(candles), distances, candles.noun)
         if form.covariate_scatter:
             most = design.populations[0].variance ** 0.5
@@ -80,11 +106,11 @@ class Design:
     @classmethod
     def over(cls, relation: Relation, observed: Measurements, distances: Floats, noun: str) -> "Design":
         """A given relation, over measurements as they were observed."""
-        form = relation.form
+        form, censored = relation.form, bool(observed.upper_limit.any())
         if form.errors == "propagated" or not (form.covariate_scatter or observed.x_covariance.any()):
-            return cls(relation, observed, distances, noun)
+            return cls(relation, observed, distances, noun, fitted_to_limits=censored)
         measurements, populations = latent(observed, np.outer(relation.x_powers, distances))
-        return cls(relation, measurements, distances, noun, populations)
+        return cls(relation, measurements, distances, noun, populations, censored)
 
     def at(self, distances: Floats) -> "Design":
         """At other distances. μ(z) moves with them, so the latent values stay as they are."""
@@ -96,13 +122,13 @@ class Design:
     @property
     def is_skewed(self) -> bool:
         """Whether a limit skews the scatter, so that δ and the limit's own parameters move the mean y."""
-        return self.relation.form.flux_limit is not None
+        return self.relation.form.flux_limit is not None or self.fitted_to_limits
 
     @property
     def has_quadrature(self) -> bool:
         """Whether s² = σ_y² + γ² σ_x² + δ², and all other parameters multiply exact columns."""
         relation, data = self.relation, self.measurements
-        if self.is_skewed or data.xy_covariance.any():
+        if self.is_skewed or data.upper_limit.any() or data.xy_covariance.any():
             return False
         further_are_exact = not (data.x_covariance[1:].any() or any(relation.x_powers[1:]))
         return further_are_exact and set(relation.names) <= {"delta", *relation.slopes, *relation.coefficients}
@@ -130,6 +156,7 @@ class Design:
             y_power=relation.y_power,
             x_powers=np.array(relation.x_powers),
             selected=relation.form.flux_limit is not None,
+            censored=bool(data.upper_limit.any()),
         )
 
     @cached_property
@@ -171,6 +198,8 @@ class Design:
         if self.variables.selected:
             above = self.variables.headroom - theta.limit - residual
             return Truncated(residual, variance, above, float(theta.limit_width))
+        if self.variables.censored:
+            return Censored(residual, variance, self.measurements.upper_limit)
         return Student(residual, variance, float(theta.nu)) if theta.nu else Scatter(residual, variance)
 
     def linearise(self, pivoted: Floats, limit_terms: bool = True) -> Linearised:
@@ -181,17 +210,32 @@ class Design:
             steps = zip(self.relation.names, _STEP * np.eye(len(pivoted)), strict=True)
             moved = {name: self.scatter(pivoted + step) for name, step in steps if name in _OF_THE_LAW}
             terms |= {name: scatter.bias_slope(each, _STEP) for name, each in moved.items()}
+        working = scatter.working()
         return Linearised(
-            **scatter.working()._asdict(),
+            **working._asdict(),
+            to_limit=(prediction.residual - working.residual) * self.measurements.upper_limit,
             lever=prediction.lever,
             names=tuple(terms),
             terms=np.array(list(terms.values())),
         )
 
-    def pulls(self, pivoted: Floats) -> Floats:
-        return self.scatter(pivoted).pulls()
+    def mocks(
+        self, pivoted: Floats, count: int, rng: np.random.Generator, truth: Prediction | None = None
+    ) -> Responses:
+        """Fresh measurements of y by the same survey, given the same covariates.
 
-    def mock_changes(self, pivoted: Floats, count: int, rng: np.random.Generator) -> Floats:
-        """[mock, candle]: what to add to y to make it a fresh measurement, given the same covariates."""
-        scatter = self.scatter(pivoted)
-        return scatter.draw(count, rng) - scatter.residual
+        They scatter about the relation, or else about a `truth`, which may have a row for each mock.
+        """
+        scatter = self.scatter(pivoted, truth)
+        return self.recorded(scatter.draw(count, rng) - scatter.residual, rng)
+
+    def recorded(self, changes: Floats, rng: np.random.Generator) -> Responses:
+        """What the survey would record if y were higher by changes[mock, candle]: below its threshold, only that."""
+        if not self.variables.censored:
+            return Responses(changes, np.zeros(changes.shape, dtype=bool))
+        thresholds = draw_thresholds(self.measurements, len(changes), rng)
+        return Responses(np.maximum(changes, thresholds), changes < thresholds)
+
+    @cached_property
+    def as_observed(self) -> Responses:
+        return Responses(np.zeros((1, len(self))), np.array([self.measurements.upper_limit]))

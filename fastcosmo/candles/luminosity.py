@@ -15,7 +15,7 @@ from .calibration import Calibration
 def luminosities(candles: Candles, cosmology: Cosmology) -> tuple[Floats, Floats]:
     """The first covariate and the response in the field's usual form: for quasars, log10 of L_UV and L_X in erg/s/Hz.
 
-    Candles that have no such form are taken to 1 Mpc.
+    Candles that have no such form are taken to 1 Mpc. The response is an upper limit where the candles' y is one.
     """
     if not isinstance(candles, Candles) or not isinstance(cosmology, Cosmology) or cosmology.shape:
         raise InputError("luminosities take a catalogue of candles and one Cosmology")
@@ -49,4 +49,5 @@ def luminosity_relation(candles: Candles, cosmology: Cosmology | None = None, **
         raise InputError(f"LINMIX takes one covariate, and these {candles.noun} have {1 + len(others)}")
     if usual := candles.luminosity_form:
         x, y = x - usual.x[0].origin, y - usual.y.origin
+    options = {"upper_limit": candles.upper_limit} | options
     return linmix(x, y, first.errors, candles.y_err, xy_cov=first.xy_cov, simulated=candles.simulated, **options)

@@ -19,6 +19,8 @@ from ..kernels.expansion.nodes import Indices
 
 _DEGREE = 3  # Of μ, a polynomial in ln z.
 _ROWS_A_DEGREE = 15
+_ROWS_A_STRATUM = 200
+_MOST_STRATA = 12
 
 
 class Measurements(NamedTuple):
@@ -26,7 +28,7 @@ class Measurements(NamedTuple):
 
     x[k] are the covariates, x_covariance[k, l] the covariance of their errors, and xy_covariance[k] that with y's.
     columns[j] are exact covariates, and `headroom` is the measured y less any known flux limit. In the latent form,
-    `deviation` is λ (x − μ) and `spread` is τ², both for the first covariate.
+    `deviation` is λ (x − μ) and `spread` is τ², both for the first covariate. `upper_limit` is True where y is one.
     """
 
     z: Floats
@@ -39,13 +41,18 @@ class Measurements(NamedTuple):
     headroom: Floats
     deviation: Floats
     spread: Floats
-    upper_limit: Mask = np.zeros(0, dtype=bool)
+    upper_limit: Mask
 
     def take(self, rows: Indices) -> "Measurements":
-        return Measurements(*(each[..., rows] if each.size or each.ndim > 1 else each for each in self))
+        return Measurements(*(each[..., rows] for each in self))
 
     def joined(self, other: "Measurements") -> "Measurements":
         return Measurements(*(np.concatenate(pair, axis=-1) for pair in zip(self, other, strict=True)))
+
+    def strata(self) -> list[Indices]:
+        """The rows, in equal parts by redshift that are each large enough to show a distribution."""
+        count = min(max(len(self.z) // _ROWS_A_STRATUM, 1), _MOST_STRATA)
+        return np.array_split(np.argsort(self.z, kind="stable"), count)
 
 
 @dataclass(frozen=True, eq=False)

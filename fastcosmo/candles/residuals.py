@@ -11,7 +11,6 @@ from ..checks import Floats
 from ..errors import InputError
 from ..records import Provenance, Record
 from .calibration import Calibration, check_calibration
-from .scatter import Scatter
 
 FEWEST = 20  # For the kurtosis test's normal approximation.
 
@@ -20,7 +19,8 @@ FEWEST = 20  # For the kurtosis test's normal approximation.
 class ResidualTests(Record):
     """Tests of the normalised residuals against a unit Gaussian. Each `*_p` is a p-value.
 
-    The kurtosis and the count beyond 3σ see heavy tails, which the Kolmogorov–Smirnov test misses.
+    The kurtosis and the count beyond 3σ see heavy tails, which the Kolmogorov–Smirnov test misses. `upper_limits`
+    of the residuals are draws below a limit.
     """
 
     n_quasars: int
@@ -32,6 +32,7 @@ class ResidualTests(Record):
     outliers_p: float
     ks_p: float
     provenance: Provenance
+    upper_limits: int = 0
 
     @property
     def heavy_tails(self) -> bool:
@@ -49,22 +50,22 @@ class ResidualTests(Record):
             f"KS p = {self.ks_p:.2g}\n"
             f"  {self.outliers} of {self.n_quasars:,} beyond 3σ, where {self.outliers_expected:.1f} are expected "
             f"(p = {self.outliers_p:.2g})"
+            + (
+                f"\n  {self.upper_limits:,} are upper limits, each drawn among the values below it"
+                * (self.upper_limits > 0)
+            )
         )
-
-
-def fitted_scatter(calibration: Calibration, candles: Candles | None = None) -> Scatter:
-    """The law of the residuals of these candles, or else of the calibrating ones, at the relation's fit."""
-    return calibration.design(candles).scatter(calibration._typical)
 
 
 def residual_tests(calibration: Calibration, candles: Candles | None = None) -> ResidualTests:
     """Test the residuals of these candles, or else of the calibrating ones.
 
-    Under Student's t scatter they are first mapped to the Gaussian values of equal probability.
+    Under Student's t scatter they are first mapped to the Gaussian values of equal probability. An upper limit gets a
+    draw among the values below it, which keeps the p-values right, but tells nothing of the faint tail.
     """
     check_calibration(calibration)
     provenance = calibration.origin_with(candles)
-    pulls = fitted_scatter(calibration, candles).normal_scores()
+    pulls = calibration.scatter(candles).normal_scores()
     if len(pulls) < FEWEST:
         raise InputError(f"{len(pulls)} residuals are too few to test; at least {FEWEST} are needed")
     outliers, chance = int(np.sum(np.abs(pulls) > 3)), math.erfc(3 / math.sqrt(2))
@@ -80,6 +81,7 @@ def residual_tests(calibration: Calibration, candles: Candles | None = None) -> 
         outliers_p=_binomial_tail(outliers, len(pulls), chance),
         ks_p=_ks_p(pulls),
         provenance=provenance,
+        upper_limits=int((calibration.candles if candles is None else candles).upper_limit.sum()),
     )
 
 

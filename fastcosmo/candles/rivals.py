@@ -14,7 +14,7 @@ from ..checks import Floats
 from ..progress import Advance
 from .coordinates import Coordinates
 from .density import Density
-from .design import Design
+from .design import Design, Responses
 from .draws import DistanceDraws
 from .form import TERMS, Form
 from .peaks import climb, first_guesses
@@ -45,9 +45,9 @@ class Rival:
 
 
 def rival_forms(plain: Form, candles: Candles) -> dict[str, Form]:
-    """The plain form, and each that has one term more."""
-    terms = [term for term in TERMS if term != "covariate_scatter" or len(candles.covariates) == 1]
-    return {"plain": plain} | {term: plain.having(term) for term in terms}
+    """The plain form, and each that has one term more and is modelled for these candles."""
+    barred = {"covariate_scatter": len(candles.covariates) > 1, "flux_limit": candles.upper_limit.any()}
+    return {"plain": plain} | {term: plain.having(term) for term in TERMS if not barred.get(term)}
 
 
 def judge_rivals(
@@ -55,7 +55,7 @@ def judge_rivals(
 ) -> dict[str, Rival]:
     """Fit each design to the data, and to about `mocks` mocks of each. `designs` has one called "plain"."""
     size = len(draws.mean)
-    fits = _fit_all(designs, np.zeros((1, size)))
+    fits = _fit_all(designs, designs["plain"].as_observed)
     least = min(chi2[0] for _, chi2 in fits.values())
     rivals = {}
     for (name, design), stream in zip(designs.items(), rng.spawn(len(designs)), strict=True):
@@ -64,7 +64,7 @@ def judge_rivals(
         # The best explanation has no deficit, and every mock would match that.
         while chi2 > least and matches < _ENOUGH_MATCHES and made < (most := mocks * (_CLOSE_CALL if matches else 1)):
             count = min(max(made // 2, _FIRST_BATCH), most - made, max(1, _MOST_VALUES // size))
-            found = _fit_all(designs, _mock_changes(design, pivoted, draws, count, stream))
+            found = _fit_all(designs, _mocks(design, pivoted, draws, count, stream))
             deficits = found[name][1] - np.min([each for _, each in found.values()], axis=0)
             advance(max(0, min(count, mocks - made)))
             made, matches = made + count, matches + int(np.sum(deficits >= chi2 - least))
@@ -73,24 +73,23 @@ def judge_rivals(
     return rivals
 
 
-def _mock_changes(
-    design: Design, pivoted: Floats, draws: DistanceDraws, count: int, rng: np.random.Generator
-) -> Floats:
+def _mocks(design: Design, pivoted: Floats, draws: DistanceDraws, count: int, rng: np.random.Generator) -> Responses:
     """Each mock's true distances are one of the draws, since their error also looks like a trend."""
     errors = draws.of(rng.integers(draws.count, size=count))
-    return design.mock_changes(pivoted, count, rng) - design.predict(pivoted).lever * errors
+    scatter = design.scatter(pivoted)
+    return design.recorded(scatter.draw(count, rng) - scatter.residual - design.predict(pivoted).lever * errors, rng)
 
 
-def _fit_all(designs: dict[str, Design], changes: Floats) -> dict[str, tuple[Floats, Floats]]:
-    """Each design's best pivoted vectors and −2 ln L, for each row of changes to y."""
-    fits = {name: _fit(design, changes) for name, design in designs.items()}
+def _fit_all(designs: dict[str, Design], mocks: Responses) -> dict[str, tuple[Floats, Floats]]:
+    """Each design's best pivoted vectors and −2 ln L, for each mock."""
+    fits = {name: _fit(design, mocks) for name, design in designs.items()}
     # Each rival holds the plain relation, if only in a limit that a climb does not quite reach.
     return {name: (pivoted, np.minimum(chi2, fits["plain"][1])) for name, (pivoted, chi2) in fits.items()}
 
 
-def _fit(design: Design, changes: Floats) -> tuple[Floats, Floats]:
-    density, (guesses, factor) = Density.at_mean(design, changes), first_guesses(design)
-    starts, tries = np.tile(guesses, (len(changes), 1)), len(guesses)
+def _fit(design: Design, mocks: Responses) -> tuple[Floats, Floats]:
+    density, (guesses, factor) = Density.at_mean(design, mocks), first_guesses(design)
+    starts, tries = np.tile(guesses, (len(mocks.changes), 1)), len(guesses)
     peaks, heights, _ = climb(lambda points, rows: density(points, rows // tries, False), starts, factor, _TOLERANCE)
-    best = heights.reshape(-1, tries).argmax(axis=1) + tries * np.arange(len(changes))
+    best = heights.reshape(-1, tries).argmax(axis=1) + tries * np.arange(len(mocks.changes))
     return Coordinates(design).pivoted(peaks[best]), -2 * heights[best]

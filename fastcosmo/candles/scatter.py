@@ -9,9 +9,13 @@ from typing import ClassVar, NamedTuple, Self
 
 import numpy as np
 
+from ..catalogs.columns import Mask
 from ..checks import Floats
 
 _NODES = 48
+# A limit this many s above the prediction has a billionth of a detection's weight, and a higher one is given the same.
+_IDLE = 6.5
+_PULL_SEED = 0x5CA77E2  # Unlike any that a user's simulation would have.
 
 
 class Working(NamedTuple):
@@ -63,8 +67,8 @@ class Scatter:
         return self.pulls()
 
     def draw(self, count: int, rng: np.random.Generator) -> Floats:
-        """[mock, candle]: random residuals."""
-        return np.sqrt(self.variance) * rng.standard_normal((count, len(self.residual)))
+        """[mock, candle]: random residuals. For this, the law's own arrays may have a row for each mock."""
+        return np.sqrt(self.variance) * rng.standard_normal((count, self.residual.shape[-1]))
 
 
 @dataclass(frozen=True, eq=False)
@@ -99,7 +103,7 @@ class Student(Scatter):
         return -np.sign(pulls) * ndtri(stdtr(self.nu, -np.abs(pulls)))
 
     def draw(self, count: int, rng: np.random.Generator) -> Floats:
-        return np.sqrt(self.variance) * rng.standard_t(self.nu, (count, len(self.residual)))
+        return np.sqrt(self.variance) * rng.standard_t(self.nu, (count, self.residual.shape[-1]))
 
 
 @dataclass(frozen=True, eq=False)
@@ -143,7 +147,7 @@ class Truncated(Scatter):
         """An object is kept if its y, blurred by the width, is above the limit."""
         from scipy.special import log_ndtr, ndtri_exp
 
-        size = count, len(self.residual)
+        size = count, self.residual.shape[-1]
         total = np.sqrt(self.variance + self.width**2)
         blurred = -ndtri_exp(log_ndtr(self.above / total) - rng.standard_exponential(size))
         return (self.variance * blurred + self.width * np.sqrt(self.variance) * rng.standard_normal(size)) / total
@@ -163,6 +167,49 @@ class Truncated(Scatter):
             kept = ndtr((self.above + at) / self.width) if self.width else 1.0
             total += weight * kept * np.exp(np.minimum((self.residual**2 - at**2) / (2 * self.variance), 600))
         return total * (stop - start)
+
+
+@dataclass(frozen=True, eq=False)
+class Censored(Scatter):
+    """Gaussian scatter, where r is only an `upper_limit` for some objects. Each of those has the likelihood Φ(r / s).
+
+    No object is missing, so the moments and the draws are those of the whole Gaussian, before any is censored.
+    """
+
+    upper_limit: Mask
+
+    def working(self) -> Working:
+        """A limit stands as the measurement whose ln L has the same slope and curvature, which lies below it."""
+        scale, height, hazard = self._limits()
+        residual, information = self.residual.copy(), 1 / self.variance
+        residual[self.upper_limit] = -scale / (height + hazard)
+        information[self.upper_limit] *= hazard * (height + hazard)
+        return Working.weighted(residual, information)
+
+    def bias_slope(self, moved: Self, step: float) -> Floats:
+        """The Fisher matrix's entry between the mean and s, all laid on the limits, whose thresholds are known.
+
+        At a threshold t·s above the prediction, E[r / s; detected] and E[φ/Φ; not detected] both equal φ(t).
+        """
+        scale, height, hazard = self._limits()
+        slope = np.zeros(len(self.residual))
+        slope[self.upper_limit] = (height + 1 / (height + hazard)) * (moved._limits()[0] - scale) / step
+        return slope
+
+    def pulls(self) -> Floats:
+        """A limit gets a draw among the values below it, always the same, so that all follow a unit Gaussian."""
+        from scipy.special import log_ndtr, ndtri_exp
+
+        pulls = super().pulls()
+        depths = np.random.default_rng(_PULL_SEED).standard_exponential(np.count_nonzero(self.upper_limit))
+        pulls[self.upper_limit] = ndtri_exp(log_ndtr(pulls[self.upper_limit]) - depths)
+        return pulls
+
+    def _limits(self) -> tuple[Floats, Floats, Floats]:
+        """Each limit's s, its height r / s, and φ / Φ there."""
+        scale = np.sqrt(self.variance[self.upper_limit])
+        height = np.minimum(self.residual[self.upper_limit] / scale, _IDLE)
+        return scale, height, _hazard(height)
 
 
 def _hazard(height: Floats) -> Floats:

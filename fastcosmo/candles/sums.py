@@ -15,7 +15,10 @@ from .draws import CHUNK, DistanceDraws
 
 @dataclass(frozen=True)
 class FirstFit:
-    """Weighted least squares at the mean distances. `columns` holds its residuals, then the terms of the mean."""
+    """Weighted least squares at the mean distances. `columns` holds its residuals, then the terms of the mean.
+
+    Upper limits are left out, of the arrays too. They cannot fix a parameter, since they bound it on one side only.
+    """
 
     columns: Floats
     coefficients: Floats
@@ -27,12 +30,20 @@ class FirstFit:
     def of(cls, design: Design) -> "FirstFit":
         relation, data = design.relation, design.variables
         columns = np.array([data.response, *design.terms(data.covariates[0]).values()])
-        coefficients, weights = np.empty(len(relation.linear)), np.empty(len(design))
-        delta2, delta2_error = regress(columns, data.y_variance, data.x_covariance[0, 0], coefficients, weights)
+        y_variance, x_variance = data.y_variance, data.x_covariance[0, 0]
+        if data.censored:
+            detected = ~design.measurements.upper_limit
+            columns, y_variance, x_variance = (
+                each.compress(detected, -1) for each in (columns, y_variance, x_variance)
+            )
+        coefficients, weights = np.empty(len(relation.linear)), np.empty(len(y_variance))
+        delta2, delta2_error = regress(columns, y_variance, x_variance, coefficients, weights)
         if np.isnan(delta2):
             needed = "covariates" + (" and redshifts" if relation.form.evolve else "")
+            noun = f"detected {design.noun}" if data.censored else design.noun
             raise InputError(
-                f"these {len(design)} {design.noun} cannot fix {', '.join(relation.names)}: their {needed} must vary"
+                f"these {len(weights)} {noun} cannot fix {', '.join(relation.names)}: their {needed} must vary"
+                + (", and each group needs a detection" if data.censored and relation.groups else "")
                 + ("; trend=False leaves out beta_z" if relation.form.evolve == ("beta",) else "")
             )
         if delta2 <= 1e-12 and weights.max() > 1e11:

@@ -38,6 +38,10 @@ _LABELS = {
     "flux_limit": "a flux limit",
     "covariate_scatter": "scatter in the covariate",
 }
+_NOT_TRIED = {
+    "flux_limit": "a sample with upper limits is taken to hold all of its non-detections",
+    "covariate_scatter": "it needs a single covariate",
+}
 _WOULD_TELL = {
     "flux_limit": "each object's own detection limit, or a deeper sample, would fix the selection",
     "covariate_scatter": "repeated measurements of the covariate would fix its scatter",
@@ -121,8 +125,10 @@ class Audit(Record):
         notes = list(self.faults)
         if self._misfit:
             notes.append(f"no explanation follows the binned residuals: χ² ≥ {self._misfit:.1f} in {len(self.z)} bins")
-        if "covariate_scatter" not in (each.name for each in self.explanations):
-            notes.append("scatter in the covariate was not tried, since it needs a single covariate")
+        tried = [each.name for each in self.explanations]
+        notes += [
+            f"{_LABELS[name]} was not tried, since {why}" for name, why in _NOT_TRIED.items() if name not in tried
+        ]
         unweighed = [each.label for each in self.explanations if math.isnan(each.log_bayes_factor)]
         if 0 < len(unweighed) < len(self.explanations):
             notes.append(f"no ln B for {phrase(unweighed)}: no smooth expansion history was found for that diagram")
@@ -263,7 +269,7 @@ def audit(
             gamma=fits[name]["gamma"].mean,
             gamma_err=fits[name]["gamma"].std,
             parameters=_public(rival),
-            prediction=binned(base.residual - _unexplained(rival)),
+            prediction=binned(_unexplained(rivals["plain"]) - _unexplained(rival)),
             **cosmologies[name],
         )
         for name, rival in rivals.items()

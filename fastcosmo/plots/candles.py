@@ -7,6 +7,7 @@ from ..candles.calibration import Calibration
 from ..candles.luminosity import luminosities, relation_line
 from ..catalogs import Candles, Intrinsic, LuminosityForm
 from ..cosmology import Cosmology
+from .arrows import arrows
 from .canvas import Sheet, mark_simulated, root, sheet
 from .keys import key
 from .points import bin_count, binned, cloud
@@ -29,8 +30,11 @@ def luminosity_relation(
 
     figure = sheet(fig, 3.9)
     upper, lower = figure.subplots(2, sharex=True, height_ratios=(2.2, 1))
-    cloud(upper, x, y, candles.y_err, plain(f"{len(candles):,} {candles.noun}"))
-    cloud(lower, x, linear.residual)
+    limit, detected = candles.upper_limit, ~candles.upper_limit
+    cloud(upper, x[detected], y[detected], candles.y_err[detected], plain(f"{detected.sum():,} {candles.noun}"))
+    cloud(lower, x[detected], linear.residual[detected])
+    arrows(upper, x[limit], y[limit], plain(f"{limit.sum():,} upper limits"))
+    arrows(lower, x[limit], (linear.residual + linear.to_limit)[limit])
     for axes, centre in (upper, curve), (lower, 0 * curve):
         axes.plot(line, centre, color=ORANGE, label=rf"$\gamma = {gamma:.3f}$")
         axes.plot(line, centre + delta, ":", color=ORANGE, label=rf"$\pm\delta = {delta:.3f}$")

@@ -7,7 +7,7 @@ from matplotlib.figure import Figure
 from ..candles.bins import RedshiftBins
 from ..candles.calibration import Calibration
 from ..candles.correlation import ResidualCorrelation
-from ..candles.residuals import fitted_scatter
+from .arrows import arrows
 from .canvas import Sheet, mark_simulated, panel, root, sheet
 from .keys import key, key_below
 from .points import binned, cloud, redshift_edges
@@ -16,13 +16,19 @@ from .style import BLUE, GREY, ORANGE, REDSHIFT, label, plain, styled
 
 @styled
 def residuals(calibration: Calibration, *, fig: Sheet | None = None) -> Figure:
-    """The normalised residuals against redshift, and their distribution on a scale that shows the tails."""
+    """The normalised residuals against redshift, and their distribution on a scale that shows the tails.
+
+    In the means and the histogram, an upper limit counts as a draw among the values below it.
+    """
     figure, candles = sheet(fig, 2.8), calibration.candles
     left, right = figure.subplots(1, 2, sharey=True, width_ratios=(2.4, 1))
-    scatter = fitted_scatter(calibration)
+    scatter = calibration.scatter()
     z, pulls = candles.z, scatter.pulls()
     reach = max(4.5, np.ceil(np.abs(pulls).max()) + 0.5)
-    cloud(left, z, pulls, name=f"{len(z):,} {candles.noun}")
+    limit, detected = candles.upper_limit, ~candles.upper_limit
+    cloud(left, z[detected], pulls[detected], name=f"{detected.sum():,} {candles.noun}")
+    heights = np.minimum(scatter.residual / np.sqrt(scatter.variance), reach)
+    arrows(left, z[limit], heights[limit], f"{limit.sum():,} upper limits")
     binned(left, z, pulls, np.ones(len(z)), redshift_edges(z))
     for level in -3, 0, 3:
         left.axhline(level, color=GREY, lw=0.6, ls=":" if level else "-", zorder=1)

@@ -75,24 +75,20 @@ def observe(
     nu: float | None = None,
     flux_limit: ArrayLike | None = None,
     limit_width: float = 0.0,
+    detection_limit: ArrayLike | None = None,
     pivot: float = PIVOT,
 ) -> Kind:
     """New measurements with the redshifts and errors of any candles, whose covariates are taken as the true ones.
 
     `distances` is their true log10(D_L·H0). The parameters are those of `calibrate`, with one `gamma` a covariate.
-    With a `flux_limit`, each y is drawn among the values that would pass it.
+    With a `flux_limit`, each y is drawn among the values that would pass it. A y below its `detection_limit`,
+    which is one number or one for each object, is recorded as an upper limit there.
     """
     selection: dict[str, Any] = {} if flux_limit is None else {"flux_limit": flux_limit, "limit_width": limit_width}
     scatter = "gaussian" if nu is None else "student"
-    # The design's own y is not used, so one that passes the limit stands in for it.
-    blank = (
-        design
-        if flux_limit is None
-        else design.remeasured(
-            np.full(len(design), checks.finite("flux_limit", flux_limit).max()),
-            [each.values for each in design.covariates],
-        )
-    )
+    # The design's own y is not used, so a detection that passes the limit stands in for it.
+    stand_in = design.y if flux_limit is None else np.full(len(design), checks.finite("flux_limit", flux_limit).max())
+    blank = design.remeasured(stand_in, [each.values for each in design.covariates], upper_limit=False)
     limited, form = parse_form(blank, evolve=("beta", "gamma", "delta"), quadratic=True, scatter=scatter, **selection)
     relation, slopes = Relation.of(form, limited, distances), checks.finite("gamma", gamma).ravel()
     if len(slopes) != len(relation.slopes):
@@ -101,32 +97,47 @@ def observe(
     values |= {"beta": beta, "beta_z": beta_z, "gamma_z": gamma_z, "curvature": curvature, "delta_z": delta_z}
     values |= {"delta": checks.number("delta", delta, low=0), "delta_x": checks.number("delta_x", delta_x, low=0)}
     values |= {} if nu is None else {"nu": checks.number("nu", nu, low=1)}
-    return remeasure(cast(Kind, limited), replace(relation, pivot=pivot), values, distances, rng)
+    whole = remeasure(cast(Kind, limited), replace(relation, pivot=pivot), values, distances, rng)
+    return whole if detection_limit is None else _censored(whole, checks.finite("detection_limit", detection_limit))
+
+
+def _censored(candles: Kind, limits: Floats) -> Kind:
+    if limits.shape not in ((), (len(candles),)):
+        raise InputError(
+            f"detection_limit has shape {limits.shape}; give one number, or one for each of {len(candles)}"
+        )
+    if (below := candles.y < limits).all():
+        raise InputError(f"detection_limit = {limits.flat[0]:g} is above every y, so it is not a log10 in y's units")
+    return candles.remeasured(np.maximum(candles.y, limits), [each.values for each in candles.covariates], below)
 
 
 def remeasure(
     candles: Kind, relation: Relation, values: dict[str, float], distances: Floats, rng: np.random.Generator
 ) -> Kind:
-    """`observe`, for any relation that has been fitted. `values` are its public parameters."""
+    """`observe`, for any relation that has been fitted. `values` are its public parameters.
+
+    Candles that have upper limits are censored as their survey was.
+    """
     true_values = values | {"delta_x": 0.0}
     pivoted = relation.shear(1) @ [true_values[name] for name in relation.names]
     observed = relation.measure(candles)
     exact = observed._replace(x_covariance=0 * observed.x_covariance, xy_covariance=0 * observed.xy_covariance)
     design = Design(relation, exact, distances, candles.noun)
-    change = design.mock_changes(pivoted, 1, rng)[0]
+    scatter = design.scatter(pivoted)
+    residual = scatter.draw(1, rng)[0]
 
     sizes = np.array([each.errors for each in candles.covariates])
     units = rng.standard_normal(sizes.shape)
     errors = sizes * units
     if observed.xy_covariance.any():
         # Draw the errors with a residual of their own, then move them along their regression to the one drawn above.
-        residual, variance, _, _ = design.predict(pivoted)
         shares = observed.xy_covariance / np.where(sizes > 0, sizes, 1)
-        rest = np.sqrt(np.maximum(variance - (shares**2).sum(axis=0), 0))
+        rest = np.sqrt(np.maximum(scatter.variance - (shares**2).sum(axis=0), 0))
         own_residual = (shares * units).sum(axis=0) + rest * rng.standard_normal(len(rest))
-        errors += observed.xy_covariance / variance * (residual + change - own_residual)
+        errors += observed.xy_covariance / scatter.variance * (residual - own_residual)
     errors[0] += values.get("delta_x", 0.0) * rng.standard_normal(len(candles))
-    return candles.remeasured(candles.y + change, list(observed.x + errors))
+    (change,), (upper_limit,) = design.recorded((residual - scatter.residual)[None], rng)
+    return candles.remeasured(candles.y + change, list(observed.x + errors), upper_limit)
 
 
 def _redshifts(

@@ -3,12 +3,13 @@
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ...checks import Floats
 from ..elementary import exp, subtract
 from ..expansion.nodes import Indices
 from ..jit import kernel
-from .scatter import Residuals, Stations, gaussian, pasted, student, truncation
+from .scatter import Residuals, Stations, censoring, gaussian, pasted, student, truncation
 from .sums import BLOCK
 
 
@@ -31,7 +32,7 @@ class RelationValues(NamedTuple):
 class Variables(NamedTuple):
     """The candles at their mean distances, with the last axis over candles. `Measurements` describes the fields.
 
-    `log_age` is ln[(1+z) / (1+z₀)], and `selected` says whether there is a flux limit.
+    `log_age` is ln[(1+z) / (1+z₀)]. `selected` says whether there is a flux limit, and `censored` any upper limit.
     """
 
     response: Floats
@@ -48,15 +49,20 @@ class Variables(NamedTuple):
     y_power: float
     x_powers: Floats
     selected: bool
+    censored: bool
 
 
 class Cases(NamedTuple):
-    """What a row is evaluated on: a draw of the distances, laid out as in `sums`, and a row of `changes` to y."""
+    """What a row is evaluated on: a draw of the distances, laid out as in `sums`, and a row of `changes` to y.
+
+    upper_limit[change, candle] says which of the changed y are upper limits.
+    """
 
     first: Indices
     stencil: Floats
     blocks: Floats
     changes: Floats
+    upper_limit: NDArray[np.bool_]
     draw: Indices
     change: Indices
     stations: Stations
@@ -87,6 +93,16 @@ def _enter(data: Variables, cases: Cases, row: int, curve: Floats, case: _Case) 
         covariate[i] = at_mean[i] + x_power * shift[i]
         response[i] = data.response[i] + change[i] + data.y_power * shift[i]
         headroom[i] = data.headroom[i] + change[i]
+
+
+@pasted
+def _find_limits(upper_limit: NDArray[np.bool_], limits: Indices) -> int:
+    """Put the flagged rows at the start of `limits`, and return their number."""
+    count = 0
+    for i in range(len(upper_limit)):
+        limits[count] = i
+        count += upper_limit[i]
+    return count
 
 
 @pasted
@@ -132,11 +148,15 @@ def log_likelihoods(data: Variables, theta: RelationValues, cases: Cases, out: F
     n, curve = len(data.response), np.empty(cases.blocks.shape[1])
     case = _Case(np.empty(n), np.empty(n), np.empty(n), np.empty(n))
     work = Residuals(np.empty(n), np.empty(n), np.empty(n))
+    limits, n_limits = np.empty(n, np.int64), 0
     for row in range(start, stop):
         if row == start or cases.draw[row] != cases.draw[row - 1] or cases.change[row] != cases.change[row - 1]:
             _enter(data, cases, row, curve, case)
+        if data.censored and (row == start or cases.change[row] != cases.change[row - 1]):
+            n_limits = _find_limits(cases.upper_limit[cases.change[row]], limits)
         _predict(data, case, theta, row, work)
-        total = student(work, theta.nu[row]) if theta.nu[row] > 0 else gaussian(work)
+        total = censoring(work, limits[:n_limits]) if n_limits else 0.0
+        total += student(work, theta.nu[row]) if theta.nu[row] > 0 else gaussian(work)
         if data.selected:
             total += truncation(work, case.headroom, cases.stations, theta.limit[row], theta.limit_width[row])
         possible = 1e-30 < theta.delta[row] < 1e30 and abs(total) < np.inf

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from ...checks import Floats
 from ..elementary import log
+from ..expansion.nodes import Indices
 from ..jit import kernel
 from .normal import normal_cdf
 
@@ -68,6 +69,18 @@ def _log_chance(heights: Floats) -> float:
         heights[i], exponent = normal_cdf(heights[i])
         total += exponent
     return total + _log_product(heights)
+
+
+@pasted
+def censoring(work: Residuals, limits: Indices) -> float:
+    """The share of the rows that are upper `limits`. It leaves them with an r and s² that add nothing to `gaussian`."""
+    residual, variance, heights = work
+    for k in range(len(limits)):
+        i = limits[k]
+        heights[k] = residual[i] / math.sqrt(variance[i])
+        residual[i] = 0.0
+        variance[i] = 1.0
+    return -2 * _log_chance(heights[: len(limits)])
 
 
 @pasted
