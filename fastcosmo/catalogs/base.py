@@ -15,6 +15,7 @@ from ..records import Record, digest
 from . import screening, units
 from .columns import Column
 from .limits import MAX_ROWS
+from .overlap import Footprint, refuse_repeats
 from .reading import Options, read_columns
 from .reading.raw_table import length
 
@@ -49,16 +50,18 @@ class Catalog(Record):
             if len(values) != len(self):
                 raise InputError(f"{column.name} has {len(values):,} rows but {first} has {len(self):,}")
         vars(self).update(self._other_fields())
-        vars(self).update(simulated=bool(self.simulated), notes=tuple(self.notes), screen=bool(self.screen))
-        vars(self).update(independent=bool(self.independent))
+        vars(self)["notes"] = tuple(self.notes)
+        for flag in "simulated", "screen", "independent":
+            vars(self)[flag] = checks.flag(flag, getattr(self, flag))
         if self.screen and not self.simulated:
             self._screen()
+        vars(self).update(self._matrices())
         super().__post_init__()
 
     @classmethod
-    def from_format_1(cls, fields: dict[str, Any]) -> dict[str, Any]:
-        """Format 1 did not screen arrays, and what it stored must still open."""
-        return {"screen": False} | fields
+    def from_format_2(cls, fields: dict[str, Any]) -> dict[str, Any]:
+        """Earlier formats screened for less, or not at all, and what they stored must still open."""
+        return fields | {"screen": False}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         super().__setstate__({"screen": False} | state)
@@ -67,19 +70,33 @@ class Catalog(Record):
     def read(cls, source: Any, **options: Unpack[Options]) -> Self:
         """Read a file, or a pandas or astropy table. `reading.Options` lists the options."""
         found = read_columns(source, cls.COLUMNS + cls.LABELS, cls.LIMIT, **options)
-        return cls(**found.values, notes=tuple(found.notes), independent=bool(options.get("independent")))
+        return cls(**found.values, notes=tuple(found.notes), independent=options.get("independent", False))
 
     def __len__(self) -> int:
         return len(getattr(self, self.COLUMNS[0].name))
 
     def __getitem__(self, rows: Rows) -> Self:
         """The rows that a mask, an array of indices or a slice selects."""
-        selected = self._select(self._indices(rows))
-        return type(self)(
+        index = self._indices(rows)
+        selected = self._select(index)
+        part = type(self)(
             **selected, simulated=self.simulated, notes=self.notes, screen=False, independent=self.independent
         )
+        parent, places = self.lineage
+        vars(part)["lineage"] = parent, places[index]
+        return part
 
     __iter__: ClassVar[None] = None  # Or Python would iterate by indexing until it met an InputError.
+
+    @cached_property
+    def lineage(self) -> tuple[object, NDArray[np.intp]]:
+        """A token for the catalogue that these rows were selected from, and their places in it. It is not stored."""
+        return object(), np.arange(len(self))
+
+    @property
+    def footprint(self) -> Footprint:
+        """What the test of overlap compares."""
+        raise NotImplementedError
 
     @cached_property
     def digest(self) -> str:
@@ -97,12 +114,19 @@ class Catalog(Record):
         """Validated copies of the fields that are not in COLUMNS, which have been checked by now."""
         return {}
 
+    def _matrices(self) -> dict[str, Floats]:
+        """Validated copies of what relates the rows to each other, made once the cheaper checks have passed."""
+        return {}
+
     def _measurements(self) -> Iterator[tuple[Column, Floats]]:
         return ((column, getattr(self, column.name)) for column in self.COLUMNS)
 
     def _screen(self) -> None:
         for column, values in self._measurements():
             screening.screen(column, values)
+
+    def _refuse_repeats(self) -> None:
+        refuse_repeats(np.column_stack([values for _, values in self._measurements()]))
 
     def _select(self, index: NDArray[np.intp]) -> dict[str, Any]:
         return {column.name: getattr(self, column.name)[index] for column in self.COLUMNS}

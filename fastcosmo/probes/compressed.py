@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from ..catalogs.overlap import Footprint
 from ..checks import Floats
 from ..kernels.elementary import matmul
 from ..kernels.expansion.nodes import Indices
@@ -76,6 +77,14 @@ class ProbeLikelihood(Record):
         """Each term's first node on `grid`, and the weights of its four."""
         return self.grid.locate(self.z, NODES)
 
+    @property
+    def footprint(self) -> Footprint | None:
+        """That of the probe, or None for magnitudes, whose rows are not kept."""
+        if not self.scale:
+            return None
+        cholesky = np.linalg.inv(self.design)
+        return footprint_of(self.label, self.z, cholesky @ self.data, cholesky @ cholesky.T, self)
+
     def terms(self, curves: Curves) -> Floats:
         """u[curve, k]."""
         zero = np.zeros(len(self.z))
@@ -134,6 +143,12 @@ class ProbeLikelihood(Record):
 
     def _factor(self, unscaled: Floats) -> Floats:
         return np.einsum("mr,r->m", unscaled, self.data) / np.einsum("mr,mr->m", unscaled, unscaled)
+
+
+def footprint_of(label: str, z: Floats, observed: Floats, covariance: Floats, terms: Any) -> Footprint:
+    """A probe's footprint. The powers in its `terms` say whether a row measures the distance, the rate or both."""
+    aspects = 1 * (terms.distance_power != 0) + 2 * (terms.rate_power != 0)
+    return Footprint(label, (z,), observed[:, None], np.sqrt(covariance.diagonal())[:, None], aspects)
 
 
 def share_scales(likelihoods: Sequence[ProbeLikelihood]) -> list[ProbeLikelihood]:
