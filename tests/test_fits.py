@@ -57,9 +57,11 @@ def test_the_kernel_is_the_plain_chi2(bao, clocks, few, masers):
         velocities = masers.velocity[:, None] + np.arange(-600, 3000, 0.25)
         z = velocities.ravel() / plain.C
         distances = (plain.Distances(z, 8)(model) / (1 + z)).reshape(velocities.shape) * plain.C / model["H0"]
-        errors = (masers.distance_err_plus + masers.distance_err_minus)[:, None] / 2
+        plus, minus = masers.distance_err_plus[:, None], masers.distance_err_minus[:, None]
         misfit = (velocities - masers.velocity[:, None]) ** 2 / (masers.velocity_err[:, None] ** 2 + 250**2)
-        expected += (misfit + ((distances - masers.distance[:, None]) / errors) ** 2).min(axis=1).sum()
+        expected += (
+            (misfit + naive_masers.pull(distances - masers.distance[:, None], plus, minus) ** 2).min(axis=1).sum()
+        )
         assert chi2 == pytest.approx(expected, rel=1e-4)
 
 
@@ -91,7 +93,7 @@ def test_models_with_no_distances_have_no_likelihood(bao):
         ("union3", "lcdm", 23.96, {"Omega_m0": (0.356, 0.027)}),
         ("des_dovekie", "lcdm", 1631.42, {"Omega_m0": (0.330, 0.015)}),
         ("chronometers", "lcdm", 6.11, {"H0": (67.0, 5.6)}),
-        ("desi_dr2 megamasers", "lcdm", 12.99, {"H0": (73.37, 2.97), "r_d": (138.4, 5.7)}),
+        ("desi_dr2 megamasers", "lcdm", 13.06, {"H0": (73.08, 2.99), "r_d": (138.94, 5.75)}),
         ("desi_dr2 pantheon_plus", "lcdm", 1416.14, {"Omega_m0": (0.3042, 0.0079)}),
         ("desi_dr2 pantheon_plus", "wcdm", 1411.53, {"w0": (-0.913, 0.040)}),
         ("desi_dr2 pantheon_plus", "w0wacdm", 1411.28, {"w0": (-0.891, None), "wa": (-0.215, None)}),

@@ -1,5 +1,7 @@
 """Flat ΛCDM on supernovae and candles, whose one parameter is integrated on a grid. It compiles nothing of its own."""
 
+from functools import partial
+
 import numpy as np
 
 from ..checks import Floats
@@ -70,8 +72,9 @@ class _Scan:
         return float(self.total(quadratic, point)[0])
 
     def minimise(self, quadratic: NodeLikelihood | None) -> tuple[Floats, float, bool]:
-        self.table = Tabulated.scan(lambda omega_m: self.total(quadratic, omega_m), *self.bounds)
-        omega_m, chi2 = self.table.minimum
+        total = partial(self.total, quadratic)
+        self.table = Tabulated.scan(total, *self.bounds)
+        omega_m, chi2 = self.table.true_minimum(total)
         return np.array([omega_m]), chi2, True
 
     def interval(self, best: Best) -> tuple[float, float]:

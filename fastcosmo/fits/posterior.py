@@ -83,6 +83,7 @@ def fit_likelihoods(data: Data, model: CosmologicalModel, sampling: FitSampling,
         n_parameters=len(combined.names) + offsets + len(best) - len(found.values),
         log_evidence=evidence,
         log_evidence_error=found.log_integral_error,
+        edge_delta_chi2=found.edge_delta_chi2,
     )
 
 

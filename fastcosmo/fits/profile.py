@@ -17,7 +17,7 @@ from .combined import Combined
 from .given import Fittable, gather
 from .goodness import judge
 from .models import SCALES, CosmologicalModel, Pairs
-from .search import Best, ManyStarts
+from .search import Best, ManyStarts, profile_starts
 
 # The candles' quadratic may stand for them if it has Δχ² right to this share, and so an interval's width to 1%.
 _TOLERANCE = 0.02
@@ -39,6 +39,7 @@ def profile_cosmology(
     bounds: Pairs | None = None,
     priors: Pairs | None = None,
     trend: bool | None = None,
+    two_sided: bool = True,
     grid: Any = None,
     restarts: int = RESTARTS,
     progress: bool = False,
@@ -49,7 +50,7 @@ def profile_cosmology(
     A parameter of the model may be scanned, or a scale that the data fix. The data and the model are given as to
     `fit_cosmology`, and `grid` and `restarts` as to `profile`. A Gaussian prior counts as one more measurement.
     """
-    chosen = CosmologicalModel.checked(model, curved, bounds, priors)
+    chosen = CosmologicalModel.checked(model, curved, bounds, priors, two_sided)
     scanned: list[Any] = list(scan) if isinstance(scan, tuple | list) else [scan]
     for name in scanned:
         checks.choice("scan", name, chosen.names + SCALES)
@@ -63,7 +64,9 @@ def profile_cosmology(
         exact = _exact_objective(combined, best)
         if not all(_follows(combined, objective, exact, name) for name in scanned):
             objective = exact
-    found, verdict = profile_objective(objective, scan, grid, restarts, progress, provenance), judge(combined, best)
+    starts = profile_starts(combined, best, scanned, restarts)
+    found = profile_objective(objective, scan, grid, restarts, progress, provenance, starts)
+    verdict = judge(combined, best)
     return replace(found, faults=verdict.faults, cautions=(*verdict.cautions, *filter(None, [given.note])))
 
 

@@ -19,6 +19,8 @@ from .models import CosmologicalModel, cosmology_of
 from .search import Best
 
 METHODS = ("auto", "emcee")
+# A bound cuts a posterior if it is within 2σ by the profile, or has the share of samples beside it that one at 1σ has.
+_CUT_DELTA_CHI2, _PLAIN_CUT = 4.0, 0.03
 
 
 @dataclass(frozen=True)
@@ -55,6 +57,7 @@ class Solution:
     log_integral: float | None
     log_integral_error: float | None
     profile_interval: tuple[float, float] | None
+    edge_delta_chi2: dict[str, tuple[float, float]] = field(default_factory=dict)
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -106,6 +109,7 @@ class CosmologyFit(Posterior):
     `best` has the least χ², `chi2_min`, in which a Gaussian prior counts as one of the `n_points`. `n_parameters`
     includes the supernovae's offset. For flat ΛCDM, `profile_interval` holds Ωm's ends at Δχ² = 1. `log_evidence`
     leaves out a constant of the data, and is None from emcee. `note` says what the result depends on.
+    `edge_delta_chi2` holds the profile's Δχ² at a sampled parameter's two bounds, or inf for one far from any sample.
     """
 
     best: dict[str, float]
@@ -117,6 +121,7 @@ class CosmologyFit(Posterior):
     n_parameters: int | None = None
     log_evidence: float | None = None
     log_evidence_error: float | None = None
+    edge_delta_chi2: dict[str, tuple[float, float]] = field(default_factory=dict)
 
     @property
     def cosmology(self) -> Cosmology:
@@ -158,6 +163,12 @@ class CosmologyFit(Posterior):
         names += ["n_parameters", "aic", "bic", "log_evidence", "log_evidence_error"]
         origin = {"data": used(self.provenance), "priors": self.provenance.settings.get("priors", {})}
         return super().summary() | {name: getattr(self, name) for name in names} | origin
+
+    def _is_cut(self, name: str, side: int, end: float) -> bool:
+        """From the profile where it is known, since the few samples beside a bound come and go with the seed."""
+        if name not in self.edge_delta_chi2:
+            return super()._is_cut(name, side, end)
+        return self.edge_delta_chi2[name][side] < _CUT_DELTA_CHI2 or self._share_at_edge(name, end) > _PLAIN_CUT
 
     def _remarks(self) -> list[str]:
         total = f"χ² = {self.chi2_min:.2f}"

@@ -7,7 +7,7 @@ import numpy as np
 
 from ..checks import Floats
 from ..errors import InputError
-from ..inference.adaptive import Sampled, adapt, sample
+from ..inference.adaptive import Landmarks, Sampled, adapt, sample
 from ..inference.chains import run_emcee
 from ..inference.posterior import Samples
 from ..inference.scanning import scan_parameter
@@ -15,12 +15,13 @@ from ..kernels.fits.chi2 import Tables
 from ..progress import progress_bar
 from .combined import Combined
 from .result import FitSampling, Solution
-from .search import Best, ManyStarts
+from .search import Best, ManyStarts, survey
 
 # A minimum this far above the best one holds too little of the posterior to matter, however wide it is.
 _RIVAL_CHI2 = 25.0
 _MOST_RIVALS = 3
 _CHECKED_SAMPLES = 32
+_DECADES = 12
 
 
 def draw(combined: Combined, sampling: FitSampling, seed: int) -> Solution:
@@ -32,6 +33,7 @@ def draw(combined: Combined, sampling: FitSampling, seed: int) -> Solution:
     modes = np.array([best.point, *search.points[1:][search.minima[1:] < best.chi2 + _RIVAL_CHI2][:_MOST_RIVALS]])
     covariances = np.array([_covariance(combined, tables, mode) for mode in modes])
     log_integral = error = None
+    around = survey(combined, best)
     if sampling.method == "emcee":
         chain = run_emcee(
             partial(_log_density, combined, combined.tables(combined.curves.without_candles()), exact=True),
@@ -44,7 +46,7 @@ def draw(combined: Combined, sampling: FitSampling, seed: int) -> Solution:
         )
         points, size, converged = chain.samples, chain.effective_size, chain.converged
     else:
-        found, offset = _weigh(combined, tables, modes, covariances, sampling, rng)
+        found, offset = _weigh(combined, tables, modes, covariances, around.landmarks, sampling, rng)
         points, size, converged = found.samples, found.effective_size, found.converged
         log_integral, error = found.log_evidence + offset, found.log_evidence_error
 
@@ -53,6 +55,7 @@ def draw(combined: Combined, sampling: FitSampling, seed: int) -> Solution:
     at = combined.evaluate(tables, points, curves=with_relations)
     if at.chi2.min() < best.chi2 - 0.01:  # The sampler has found a minimum that the search missed.
         best = min(best, ManyStarts(combined, _held(combined, points[at.chi2.argmin()])).best(), key=lambda b: b.chi2)
+    edges = {name: (low - best.chi2, high - best.chi2) for name, (low, high) in around.edges(points).items()}
     relations = combined.curves.sample(at.shapes, rng) if with_relations else []
     samples = np.column_stack([at.columns(names), *relations])
     return Solution(
@@ -62,6 +65,7 @@ def draw(combined: Combined, sampling: FitSampling, seed: int) -> Solution:
         log_integral=log_integral,
         log_integral_error=error,
         profile_interval=_interval(combined, best) if len(combined.model.names) == 1 and sampling.relations else None,
+        edge_delta_chi2=edges,
     )
 
 
@@ -70,6 +74,7 @@ def _weigh(
     tables: Tables,
     modes: Floats,
     covariances: Floats,
+    landmarks: Landmarks,
     sampling: FitSampling,
     rng: np.random.Generator,
 ) -> tuple[Sampled, float]:
@@ -77,7 +82,7 @@ def _weigh(
     quick: Callable[[Floats], Floats] = partial(_log_density, combined, tables)
     with progress_bar(sampling.progress, "sampling", None, " models") as advance:
         proposal, _ = adapt(quick, modes, covariances, rng, sampling.effective_size)
-        found = sample(quick, proposal, rng, sampling.effective_size, advance)
+        found = sample(quick, proposal, rng, sampling.effective_size, advance, landmarks)
         if not combined.curves.candles:
             return found, 0.0
         # The candles' quadratic shifts no mean by more sigmas than the sd of its own error in ln L.
@@ -89,7 +94,7 @@ def _weigh(
         typical = errors[:_CHECKED_SAMPLES]
         if typical.std() < sampling.effective_size**-0.5 and np.ptp(errors) < 0.5:
             return found, float(typical.mean())
-        return sample(exact, found.proposal, rng, sampling.effective_size, advance), 0.0
+        return sample(exact, found.proposal, rng, sampling.effective_size, advance, landmarks), 0.0
 
 
 def _log_density(combined: Combined, tables: Tables, points: Floats, exact: bool = False) -> Floats:
@@ -99,7 +104,7 @@ def _log_density(combined: Combined, tables: Tables, points: Floats, exact: bool
     log_density = np.full(len(points), -np.inf)
     points, with_candles = points[inside], exact and bool(combined.curves.candles)
     at = combined.evaluate(tables, points, curves=with_candles)
-    values = -0.5 * at.chi2
+    values = -0.5 * at.chi2 + combined.log_scale_prior(at)
     for k in np.flatnonzero(combined.is_loose):  # The prior is flat in the scale, and not in its ratio to the best.
         scale = at.columns([combined.names[k]])[:, 0]
         allowed = (low[k] <= scale) & (scale <= high[k]) & (values > -np.inf)
@@ -113,16 +118,28 @@ def _log_density(combined: Combined, tables: Tables, points: Floats, exact: bool
 def _covariance(combined: Combined, tables: Tables, mode: Floats) -> Floats:
     """A Gaussian guess about a minimum, no wider than the bounds."""
     widths, size = np.where(combined.is_loose, 1.0, np.diff(combined.ranges, axis=0)[0]), len(mode)
-    steps = np.diag(1e-4 * widths)
+    lengths = _step_lengths(combined, tables, mode, 1e-4 * widths)
+    steps = np.diag(lengths)
     offsets = [first * steps[:, None] + second * steps for first, second in ((1, 1), (1, -1), (-1, 1), (-1, -1))]
     chi2 = combined.evaluate(tables, mode + np.reshape(offsets, (-1, size))).chi2.reshape(4, size, size)
     if not np.isfinite(chi2).all():
-        return np.diag((0.01 * widths) ** 2)
-    # Of χ²/2, in units of the widths. On a bound, its slope confines the posterior too.
-    hessian = (chi2[0] - chi2[1] - chi2[2] + chi2[3]) / 8e-8
-    slopes = (chi2[0] - chi2[3]).diagonal() / 8e-4
+        return np.diag((100 * lengths) ** 2)
+    # Of χ²/2, in units of the steps. On a bound, its slope confines the posterior too.
+    hessian = (chi2[0] - chi2[1] - chi2[2] + chi2[3]) / 8
+    slopes = (chi2[0] - chi2[3]).diagonal() / 8
     curvatures, axes = np.linalg.eigh(hessian + np.diag(slopes**2 / 2))
-    return (axes / (np.maximum(curvatures, 0) + 12)) @ axes.T * np.outer(widths, widths)
+    precision = (axes * np.maximum(curvatures, 0)) @ axes.T + np.diag(12 * (lengths / widths) ** 2 + 1e-13)
+    return np.linalg.inv(precision) * np.outer(lengths, lengths)
+
+
+def _step_lengths(combined: Combined, tables: Tables, mode: Floats, longest: Floats) -> Floats:
+    """For each parameter, `longest` or a power of ten less, so that a step to either side hardly changes χ²."""
+    lengths = longest * 0.1 ** np.arange(_DECADES)[:, None]
+    offsets = np.multiply.outer([1, -1], lengths[:, :, None] * np.eye(len(mode)))
+    chi2 = combined.evaluate(tables, np.vstack([mode, mode + offsets.reshape(-1, len(mode))])).chi2
+    gentle = (abs(chi2[1:] - chi2[0]) < 1).reshape(offsets.shape[:-1])
+    both, either = gentle.all(axis=0), gentle.any(axis=0)  # Beside a wall, no step is short enough for both.
+    return lengths[np.where(both.any(axis=0), both.argmax(axis=0), either.argmax(axis=0)), range(len(mode))]
 
 
 def _held(combined: Combined, point: Floats) -> Floats:
@@ -131,7 +148,7 @@ def _held(combined: Combined, point: Floats) -> Floats:
 
 def _refuse_stray_scales(combined: Combined, best: Best) -> None:
     values = combined.values(best.point)
-    for name in combined.loose:
+    for name in combined.unboxed:
         value, (low, high) = values[name], combined.model.range(name)
         if not low <= value <= high:
             raise InputError(

@@ -9,6 +9,7 @@ import numpy as np
 from ..checks import Floats
 from ..errors import InputError
 from ..expansion.likelihood import NodeLikelihood
+from ..inference.landmarks import Survey, scatter
 from ..inference.scanning import fit_each
 from .combined import Combined
 from .curves import CurveTerms
@@ -90,10 +91,21 @@ class ManyStarts:
 
 def scattered(combined: Combined, start: Floats, held: Collection[str] = ()) -> Floats:
     """`start`, and then the same points each time: more of them for a model of more parameters."""
-    moved = [k for k in combined.free(held) if k < len(combined.model.names)]
-    points = np.repeat(start[None], 1 + len(moved) * (len(moved) + 1), axis=0)
-    rng, count = np.random.default_rng(0), len(points) - 1
-    for k in moved:  # A Latin hypercube.
-        low, high = combined.box[:, k]
-        points[1:, k] = low + (high - low) * (rng.permutation(count) + 0.5) / count
-    return points
+    moved = _shaping(combined, held)
+    return np.vstack([start, scatter(start, combined.box, moved, len(moved) * (len(moved) + 1))])
+
+
+def survey(combined: Combined, best: Best) -> Survey:
+    """Quick fits all over the bounds, with the candles expanded about the best fit."""
+    return Survey(combined.objective(combined.tables(best.quadratic), best.point), _shaping(combined))
+
+
+def profile_starts(combined: Combined, best: Best, scanned: Collection[str], restarts: int) -> Floats | None:
+    """Points from which a profile looks for other valleys, which only a parameter of the expansion can make."""
+    count = 2 * restarts * len(_shaping(combined, scanned)) ** 2
+    return scatter(best.point, combined.box, _shaping(combined), count) if count else None
+
+
+def _shaping(combined: Combined, held: Collection[str] = ()) -> list[int]:
+    """The free parameters that shape the expansion. A scale has one minimum, so its start need not be scattered."""
+    return [k for k in combined.free(held) if k < len(combined.model.names)]

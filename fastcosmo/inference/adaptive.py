@@ -3,13 +3,14 @@
 A density maps points[n, d] to their ln p, which need not be normalised, and is −inf or NaN where there is none.
 The mixture is refitted to weighted draws by expectation and maximisation, and gains components where it falls short.
 Those draws come from a scout, a copy with longer tails that favours its faint components, and the fit is partly to
-a flattened copy of the density. Both make a long, thin tail hard to miss.
+a flattened copy of the density. Both make a long, thin tail hard to miss. A ridge that is too thin and bent for
+so few components is paved with tiles.
 """
 
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -19,9 +20,11 @@ from ..errors import InputError
 from ..kernels.elementary import matmul
 from ..progress import Advance
 from .chains import EFFECTIVE_SIZE
+from .tiles import MOST_TILES, LogDensity, Tiles, pave
 from .weights import efficiency, log_mean_exp, resample
 
-LogDensity = Callable[[Floats], Floats]
+# From samples[n, d], and whether to look thoroughly, to points[m, d].
+Landmarks = Callable[[Floats, bool], Floats]
 
 # Wide copies of the first guess stay in every mixture. They bound the weights wherever the fitted components fail.
 _GUARD_SHARE, _GUARD_WIDTH, _GUARD_DEGREES = 0.06, 2.5, 3.0
@@ -37,8 +40,12 @@ _MOST_COMPONENTS = 32
 _ROUNDS = 30
 _ATTEMPTS = 6
 _BLOCK = 4096
-# Below this efficiency, more draws are not worth the wait.
-_HOPELESS = 0.01
+# Below the first efficiency, paving is quicker than more draws. Below the second, they are not worth the wait.
+_POOR, _HOPELESS = 0.1, 0.01
+_MOST_MISSED = 2e-3
+# In ln p below the highest draw. A landmark that is lower still leads to nothing of weight.
+_DEEPEST_LANDMARK = 10.0
+_HEAVY_SEEDS = 20
 
 
 @dataclass(frozen=True, eq=False)
@@ -86,6 +93,11 @@ class Proposal:
             values[start : start + _BLOCK] = top + np.log(np.exp(terms - top).sum(axis=0))
         return values
 
+    @property
+    def widths(self) -> Floats:
+        """Each parameter's scale within a typical component."""
+        return np.sqrt(np.einsum("k,kij,kij->i", self.shares, self.factors, self.factors))
+
     def scout(self) -> "Proposal":
         """A copy that looks further from each component, and as hard from the faint ones."""
         shares = self.shares.copy()
@@ -120,6 +132,28 @@ class Proposal:
 
 
 @dataclass(frozen=True, eq=False)
+class Paved:
+    """A `mixture`, which stands for a part exp(log_mass) of the density's integral, and `tiles` for the rest."""
+
+    mixture: Proposal
+    log_mass: float
+    tiles: Tiles
+
+    def draw(self, n: int, rng: np.random.Generator) -> Floats:
+        count = rng.binomial(n, math.exp(self._log_shares[0]))
+        return np.vstack([self.mixture.draw(count, rng), self.tiles.draw(n - count, rng)])
+
+    def log_density(self, points: Floats) -> Floats:
+        of_mixture, of_tiles = self._log_shares
+        return np.logaddexp(of_mixture + self.mixture.log_density(points), of_tiles + self.tiles.log_density(points))
+
+    @property
+    def _log_shares(self) -> Floats:
+        log_masses = np.array([self.log_mass, self.tiles.log_mass])
+        return log_masses - np.logaddexp(*log_masses)
+
+
+@dataclass(frozen=True, eq=False)
 class Sampled:
     """Equally weighted samples[n, d], and ln ∫ p with its standard error. `proposal` is the one that drew them."""
 
@@ -128,7 +162,7 @@ class Sampled:
     log_evidence: float
     log_evidence_error: float
     converged: bool
-    proposal: Proposal
+    proposal: Proposal | Paved
 
 
 class _Batch(NamedTuple):
@@ -174,31 +208,105 @@ def adapt(
 
 def sample(
     log_density: LogDensity,
-    proposal: Proposal,
+    proposal: Proposal | Paved,
     rng: np.random.Generator,
     effective_size: int,
     advance: Advance | None = None,
+    landmarks: Landmarks = lambda samples, thorough: samples[:0],
 ) -> Sampled:
     """Samples worth at least `effective_size` independent ones, unless they are not `converged`.
 
-    Draws whose weights show a tail that the proposal misses serve to adapt it further, and are then made anew.
+    Weights cannot show what no draw comes near, so `landmarks` give points of high density that were found in some
+    other way. Where those or the weights show that the proposal falls short, it is paved, and the draws are made anew.
     `advance` is told how many points have been weighed.
     """
+    marks = None
     for attempt in range(_ATTEMPTS):
-        batch = _draw(log_density, proposal, max(int(1.4 * effective_size), 1000), rng, advance)
-        while True:
-            chosen, size = _equalise(batch, rng)
-            resolved = _is_resolved(batch.log_weights) and size > _HOPELESS * len(batch.points)
-            if size >= effective_size or not resolved:
-                break
-            more = int(len(batch.points) * min(1.05 * effective_size / size - 1, 10))
-            batch = batch.joined(_draw(log_density, proposal, more, rng, advance))
-        if resolved or attempt == _ATTEMPTS - 1:
+        least = _HOPELESS if attempt else _POOR
+        batch, chosen, size = _gather(log_density, proposal, rng, effective_size, least, advance)
+        resolved = size >= effective_size and _is_resolved(batch.log_weights)
+        # Where one draw would count as several effective samples, the density is missed.
+        log_limit = log_mean_exp(batch.log_weights) + math.log(_SHORTFALL * len(batch.points) / size)
+        floor = batch.log_target.max() - _DEEPEST_LANDMARK
+        missed = partial(_missed, log_density, proposal, log_limit, floor)
+        seeds = missed(landmarks(chosen, False))
+        if converged := resolved and not len(seeds) and marks is None:
             break
-        proposal = _refit(proposal, batch, batch.log_weights, rng)
-        proposal = _improve(log_density, proposal, _explore(log_density, proposal, rng), rng, effective_size)[0]
+        marks = landmarks(chosen, True) if marks is None else marks
+        heaviest = batch.points[np.argsort(batch.log_weights)[-_HEAVY_SEEDS:]]
+        paved = _pave(
+            log_density, proposal, batch, np.vstack([seeds, missed(marks), heaviest[: 0 if resolved else None]]), rng
+        )
+        if len(paved.tiles) >= MOST_TILES:
+            break
+        fresh = paved.tiles[len(proposal.tiles) if isinstance(proposal, Paved) else 0 :]
+        log_missed = _log_mass_missed(log_density, proposal, log_limit, fresh, rng)
+        if converged := resolved and log_missed < log_mean_exp(batch.log_weights) + math.log(_MOST_MISSED):
+            break
+        proposal = paved
     error = math.sqrt(max(1 / efficiency(batch.log_weights) - 1, 0) / len(batch.points))
-    return Sampled(rng.permutation(chosen), size, log_mean_exp(batch.log_weights), error, resolved, proposal)
+    return Sampled(rng.permutation(chosen), size, log_mean_exp(batch.log_weights), error, converged, proposal)
+
+
+def _gather(
+    log_density: LogDensity,
+    proposal: Proposal | Paved,
+    rng: np.random.Generator,
+    effective_size: int,
+    least_efficiency: float,
+    advance: Advance | None,
+) -> tuple[_Batch, Floats, float]:
+    """Draws until they are enough, or more would be wasted; and the samples that they give, with their worth."""
+    batch = _draw(log_density, proposal, max(int(1.4 * effective_size), 1000), rng, advance)
+    while True:
+        chosen, size = _equalise(batch, rng)
+        promising = _is_resolved(batch.log_weights) and size > least_efficiency * len(batch.points)
+        if size >= effective_size or not promising:
+            return batch, chosen, size
+        more = int(len(batch.points) * min(1.05 * effective_size / size - 1, 10))
+        batch = batch.joined(_draw(log_density, proposal, more, rng, advance))
+
+
+def _missed(
+    log_density: LogDensity, proposal: Proposal | Paved, log_limit: float, floor: float, points: Floats
+) -> Floats:
+    """Those of `points` whose ln density is above the `floor`, and whose ln weight would be above the limit."""
+    return points[log_density(points) > np.maximum(proposal.log_density(points) + log_limit, floor)]
+
+
+def _log_mass_missed(
+    log_density: LogDensity, proposal: Proposal | Paved, log_limit: float, tiles: Tiles, rng: np.random.Generator
+) -> float:
+    """ln ∫ p over that part of the tiles where ln of the proposal's weights would be above the limit."""
+    if not len(tiles):
+        return -math.inf
+    batch = _draw(log_density, tiles, _BLOCK, rng)
+    missed = batch.log_target > proposal.log_density(batch.points) + log_limit
+    return float(np.logaddexp.reduce(batch.log_weights[missed], initial=-np.inf)) - math.log(_BLOCK)
+
+
+def _pave(
+    log_density: LogDensity, proposal: Proposal | Paved, batch: _Batch, seeds: Floats, rng: np.random.Generator
+) -> Paved:
+    """The proposal, with tiles from the seeds over all that it leaves bare."""
+    # A lucky draw must not make the mixture seem to hold more than it does.
+    log_mass = log_mean_exp(
+        np.minimum(batch.log_weights, np.sort(batch.log_weights[batch.log_target > -np.inf])[-10:][0])
+    )
+    if isinstance(proposal, Proposal):
+        proposal = Paved(proposal, log_mass, Tiles.none(seeds.shape[1]))
+    mixture, log_mass = proposal.mixture, min(log_mass, proposal.log_mass)
+    if not len(seeds):
+        return proposal
+
+    def log_covered(points: Floats) -> Floats:
+        return mixture.log_density(points) + log_mass + math.log(_SHORTFALL / 2)
+
+    widths = (
+        np.vstack([seeds, batch.points[resample(batch.flattened_log_weights, 100, rng)]]).std(axis=0) + mixture.widths
+    )
+    tiles = pave(log_density, log_covered, proposal.tiles, seeds, widths, batch.log_target.max(), rng)
+    return Paved(mixture, log_mass, tiles)
 
 
 def _explore(log_density: LogDensity, proposal: Proposal, rng: np.random.Generator) -> _Batch:
@@ -207,7 +315,11 @@ def _explore(log_density: LogDensity, proposal: Proposal, rng: np.random.Generat
 
 
 def _draw(
-    log_density: LogDensity, proposal: Proposal, count: int, rng: np.random.Generator, advance: Advance | None = None
+    log_density: LogDensity,
+    proposal: Proposal | Paved | Tiles,
+    count: int,
+    rng: np.random.Generator,
+    advance: Advance | None = None,
 ) -> _Batch:
     points, log_target = proposal.draw(count, rng), np.empty(count)
     for start in range(0, count, 16 * _BLOCK):

@@ -142,25 +142,34 @@ def scan_pair(
     restarts: int,
     progress: bool,
     provenance: Provenance,
+    starts: Floats | None = None,
 ) -> Contours:
-    """Profile a pair of parameters on a mesh, and on `grids` unless that is empty."""
+    """Profile a pair of parameters on a mesh, and on `grids` unless that is empty.
+
+    Fits from the rows of `starts` look for valleys that are not joined to those that the profiles follow.
+    """
     if grids:
         checks.count("the number of grid points", len(grids[0]) * len(grids[1]), high=_MAX_GRID)
     size = len(objective.parameters.names)
     hints = np.empty((0, size))
     for _ in range(4):
-        first = scan_parameter(objective, names[0], None, restarts, hints=hints, fit=False)
+        first = scan_parameter(objective, names[0], None, restarts, hints=hints, fit=False, starts=starts)
         # The search for the best fit is not made twice.
-        second = scan_parameter(objective, names[1], None, 0, hints=first.valley.minima, fit=False, origin=first.best)
+        second = scan_parameter(
+            objective, names[1], None, 0, hints=first.valley.minima, fit=False, origin=first.best, starts=starts
+        )
         floor = first.best.chi2
         with progress_bar(progress, "contours", None, " fits") as advance:
             plane = Plane(objective, names, (first, second), advance)
-            coarse = plane.first_mesh()
+            coarse = plane.first_mesh(starts)
             mesh, error = plane.refine(coarse)
             fits = coarse.fits
             if grids:
                 (x, x_order), (y, y_order) = (np.unique(grid, return_inverse=True) for grid in grids)
-                fits = plane.sweep((x, y)).at(np.ix_(x_order, y_order))
+                fits = plane.sweep((x, y))
+                if starts is not None:
+                    plane.lower((x, y), fits, coarse.fits.params[::2, ::2].reshape(-1, size))
+                fits = fits.at(np.ix_(x_order, y_order))
         fitted = mesh.fits.at(mesh.doubt == 0)
         lowest = [each.at(np.unravel_index(each.chi2.argmin(), each.chi2.shape)) for each in (fitted, fits)]
         candidates = [(each.params, each.chi2) for each in lowest] + [(second.best.params, second.best.chi2)]

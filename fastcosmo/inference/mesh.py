@@ -15,7 +15,7 @@ from ..checks import Floats
 from ..kernels.pool import run_chunks
 from ..progress import Advance
 from .objective import Objective
-from .scanning import FitTable, Scan, fit_each
+from .scanning import LOWER, FitTable, Scan, fit_each
 
 # The mesh covers this Δχ². Contours are drawn up to 99.9%, which is 13.8.
 COVERED = 15.0
@@ -25,6 +25,8 @@ TOLERANCE = 0.01
 WORST_ERROR = 0.1
 _FIRST_POINTS = 21
 _MANY_POINTS = 321
+_TRIES = 4  # Of each scattered start, at as many points of the first mesh.
+_NEIGHBOURS = np.array([[-1, 0], [1, 0], [0, -1], [0, 1]])
 _MOST_VALUES = 10**7  # Of parameters, which bounds the memory.
 
 
@@ -76,10 +78,32 @@ class Plane:
         sweep_lines(1)
         return fits
 
-    def first_mesh(self) -> Mesh:
-        """41 × 41 fits that span both profiles."""
+    def lower(self, axes: tuple[Floats, Floats], fits: FitTable, starts: Floats) -> None:
+        """Fit from each of `starts` at the point nearest to it. A fit that is lower spreads while it stays so."""
+        nuisances, scanned = self.objective.parameters.free(*self.names)[:-2], [scan.free[-1] for scan in self.scans]
+        starts = starts[np.isfinite(starts).all(axis=1)]
+        nearest = [np.interp(starts[:, k], axis, np.arange(len(axis))) for k, axis in zip(scanned, axes, strict=True)]
+        places = np.rint(nearest).astype(np.intp).T
+        while len(starts):
+            rows, columns = places.T
+            starts[:, scanned] = np.column_stack([axes[0][rows], axes[1][columns]])
+            found = fit_each(self.objective, starts, nuisances, self.advance)
+            better = np.flatnonzero(found.chi2 < np.minimum(fits.chi2[rows, columns], self.floor + 2 * COVERED) - LOWER)
+            better = better[np.argsort(found.chi2[better])]
+            better = better[np.unique(places[better], axis=0, return_index=True)[1]]
+            fits.put((rows[better], columns[better]), found.at(better))
+            places = np.clip((places[better, None] + _NEIGHBOURS).reshape(-1, 2), 0, np.subtract(fits.chi2.shape, 1))
+            starts = np.repeat(found.params[better], len(_NEIGHBOURS), axis=0)
+
+    def first_mesh(self, starts: Floats | None) -> Mesh:
+        """41 × 41 fits that span both profiles. The nuisance parameters of `starts` are tried all over them."""
         first, second = (np.linspace(*scan.curve.span(COVERED), _FIRST_POINTS) for scan in self.scans)
         mesh = Mesh((first, second), self.sweep((first, second)), np.zeros((_FIRST_POINTS, _FIRST_POINTS)))
+        if starts is not None:
+            spread, rng = np.tile(starts, (_TRIES, 1)), np.random.default_rng(0)
+            for scan, values in zip(self.scans, mesh.axes, strict=True):
+                spread[:, scan.free[-1]] = rng.choice(values, len(spread))
+            self.lower(mesh.axes, mesh.fits, spread)
         for axis in range(2):
             mesh = self._halve(mesh, axis, everywhere=True)
         return mesh

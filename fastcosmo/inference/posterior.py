@@ -181,13 +181,20 @@ class Posterior(Samples, Quoted, Record):
         return cells.measurement(estimate.median, estimate.upper - estimate.median, estimate.median - estimate.lower)
 
     def _cuts(self) -> list[str]:
-        cuts = []
-        for name, ends in self.bounds.items():
-            values = self.column(name)
-            for end in ends:
-                if end is not None and np.mean(abs(values - end) < 0.1 * values.std()) > _CUT_SHARE:
-                    cuts.append(f"the prior's edge at {name} = {end:g} cuts its posterior")
-        return cuts
+        return [
+            f"the prior's edge at {name} = {end:g} cuts its posterior"
+            for name, ends in self.bounds.items()
+            for side, end in enumerate(ends)
+            if end is not None and self._is_cut(name, side, end)
+        ]
+
+    def _is_cut(self, name: str, side: int, end: float) -> bool:
+        """Whether `end`, the lower bound (side 0) or the upper one (side 1), cuts the posterior."""
+        return self._share_at_edge(name, end) > _CUT_SHARE
+
+    def _share_at_edge(self, name: str, end: float) -> float:
+        values = self.column(name)
+        return float(np.mean(abs(values - end) < 0.1 * values.std()))
 
     def _index(self, name: str) -> int:
         if name not in self.names:

@@ -182,9 +182,18 @@ def profile(
 
 
 def profile_objective(
-    objective: Objective, scan: str | Sequence[str], grid: Any, restarts: int, progress: bool, provenance: Provenance
+    objective: Objective,
+    scan: str | Sequence[str],
+    grid: Any,
+    restarts: int,
+    progress: bool,
+    provenance: Provenance,
+    starts: Floats | None = None,
 ) -> Profile | Contours:
-    """The same for a cost that is ready for the engine. `scan` and `grid` are as the user gave them."""
+    """The same for a cost that is ready for the engine. `scan` and `grid` are as the user gave them.
+
+    `starts` are rows of parameters, scattered within the bounds, from which to look for other valleys.
+    """
     parameters = objective.parameters
     names: list[Any] = list(scan) if isinstance(scan, tuple | list) else [scan]
     parameters.free(*names)
@@ -195,6 +204,6 @@ def profile_objective(
     given = [] if grid is None else [grid] if len(names) == 1 else grid
     grids = [parameters.grid(name, values) for name, values in zip(names, given, strict=False)]
     if len(names) == 2:
-        return scan_pair(objective, (names[0], names[1]), grids, restarts, progress, provenance)
-    result = scan_parameter(objective, names[0], grids[0] if grids else None, restarts, progress)
+        return scan_pair(objective, (names[0], names[1]), grids, restarts, progress, provenance, starts)
+    result = scan_parameter(objective, names[0], grids[0] if grids else None, restarts, progress, starts=starts)
     return Profile(**profile_fields(objective, result), provenance=provenance)

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from ..checks import Floats
 from ..errors import ConvergenceWarning, InputError
-from ..kernels.fitting._engine import Minimum, Valley
+from ..kernels.fitting._engine import Minimum, Valley, interpolate
 from ..kernels.pool import run_chunks
 from ..progress import Advance, progress_bar
 from .intervals import Curve
@@ -20,6 +20,8 @@ from .parameters import Parameters
 GRID_POINTS = 201
 _GRID_DELTA_CHI2 = 10.0
 _MOST_HINTS = 16
+# A fit that is this far below a curve or a mesh has found another valley.
+LOWER = 0.01
 
 
 class FitTable(NamedTuple):
@@ -66,11 +68,13 @@ def scan_parameter(
     hints: Floats | None = None,
     fit: bool = True,
     origin: Minimum | None = None,
+    starts: Floats | None = None,
 ) -> Scan:
     """Trace the profile of `name`, and fit each point of the grid. `hints` are rows of parameters worth a look.
 
     Without `fit`, the grid's rows get the best fit's nuisance parameters, and their costs are left to the caller.
-    The search for the best fit begins at `origin`, or else at the start.
+    The search for the best fit begins at `origin`, or else at the start. Fits from the rows of `starts`, with
+    `name` held at values along the curve, look for valleys that are not joined to those that were traced.
     """
     parameters = objective.parameters
     free, size = parameters.free(name), len(parameters.names)
@@ -94,17 +98,31 @@ def scan_parameter(
                 fits.params[:] = valley.best.params
                 fits.params[:, free[-1]] = points
             scan = Scan(free, valley, curve, points, fits.params, fits.chi2 - valley.best.chi2, fits.converged)
-            if not (missed and valley.best.converged):
+            lower = fits.params[sorted(missed, key=fits.chi2.__getitem__)[:_MOST_HINTS]]
+            if starts is not None:
+                lower = np.vstack([lower, _other_valleys(objective, scan, starts)])
+            if not (len(lower) and valley.best.converged):
                 return scan
-            # The grid has found a dip between the nodes, so the curve must be traced through it.
-            seeds = np.vstack([seeds, fits.params[sorted(missed, key=fits.chi2.__getitem__)[:_MOST_HINTS]]])
-        return replace(scan, curve=replace(curve, sound=False, fault="fits on the grid keep falling below the curve"))
+            # There is a dip between the nodes, or another valley, so the curve must be traced through it.
+            seeds = np.vstack([seeds, lower])
+        return replace(scan, curve=replace(curve, sound=False, fault="fits keep falling below the curve"))
 
     scan = objective.run(work)
     if not scan.curve.sound:
         warnings.warn(f"the profile of {name} is not valid: {scan.curve.fault}", ConvergenceWarning, stacklevel=4)
     remarks = _remarks(scan.best, objective)
     return replace(scan, curve=replace(scan.curve, remarks=remarks)) if remarks else scan
+
+
+def _other_valleys(objective: Objective, scan: Scan, starts: Floats) -> Floats:
+    """Where fits from `starts` end below the curve. A third of them are held beyond its span, out to the bounds."""
+    valley, scanned, starts = scan.valley, scan.free[-1], starts.copy()
+    within = np.arange(len(starts)) % 3 > 0
+    starts[within, scanned] = np.linspace(*scan.curve.span(_GRID_DELTA_CHI2), np.count_nonzero(within))
+    fits, traced = fit_each(objective, starts, scan.free[:-1]), np.empty(len(starts))
+    interpolate(valley.x, valley.chi2, starts[:, scanned].copy(), traced)
+    below = np.flatnonzero(fits.chi2 < np.minimum(traced, valley.best.chi2 + valley.ceiling) - LOWER)
+    return fits.params[below[np.argsort(fits.chi2[below])[:_MOST_HINTS]]]
 
 
 def _curve_of(valley: Valley, objective: Objective, scanned: int) -> Curve:

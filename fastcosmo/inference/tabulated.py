@@ -12,6 +12,7 @@ _POINTS = 161
 _SIMPSON = np.array([1, *[4, 2] * (_POINTS // 2 - 1), 4, 1]) / 3
 # What lies further above the minimum holds less than 1e-9 of the posterior.
 _REACH = 40.0
+_PARABOLA_ERROR = 5e-5
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,6 +42,15 @@ class Tabulated:
         slope, bend = (right - left) / 2, left - 2 * middle + right
         x = min(max(-slope / bend, -1.0), 1.0) if bend > 0 else -float(np.sign(slope))
         return float(self.grid[k] + x * (self.grid[1] - self.grid[0])), middle + x * slope + x * x * bend / 2
+
+    def true_minimum(self, chi2: Callable[[Floats], Floats]) -> tuple[float, float]:
+        """The same, but from a finer grid if the tabulated function does not follow that parabola."""
+        best, lowest = self.minimum
+        if abs(chi2(np.array([best]))[0] - lowest) < _PARABOLA_ERROR:
+            return best, lowest
+        k = int(np.argmin(self.chi2))
+        grid = np.linspace(self.grid[max(k - 1, 0)], self.grid[min(k + 1, _POINTS - 1)], _POINTS)
+        return Tabulated(grid, chi2(grid)).minimum
 
     def interval(self, delta_chi2: float) -> tuple[float, float]:
         """Where χ² has risen by this much, or the bounds if it has not."""
