@@ -66,6 +66,8 @@ class FittedData(Record):
 
     Each row's `quantity` is "magnitude"; "DM", "DH" or "DV" over r_d; "H" in km/s/Mpc; "D_A" in Mpc; or
     "log_distance", log10(D_L·H0) in km/s. `scale` is the supernovae's magnitude less 5 log10(D_L·H0), or BAO's h_rd.
+    A candle that is only an upper limit bounds its distance at `value + to_limit`, which is 0 for a detection and
+    empty for other data.
     """
 
     label: str
@@ -78,6 +80,7 @@ class FittedData(Record):
     error: Floats = field(default_factory=lambda: np.zeros(0))
     prediction: Floats = field(default_factory=lambda: np.zeros(0))
     scale: float = 0.0
+    to_limit: Floats = field(default_factory=lambda: np.zeros(0))
 
     def curve(self, cosmology: Cosmology, z: ArrayLike, quantity: str) -> Floats:
         """A model's `quantity` at any redshifts, in the units of `value`."""
