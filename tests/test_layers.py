@@ -23,7 +23,8 @@ LAYERS = [
     "kernels",
     "records",
     "tables",
-    "checks progress",
+    "progress",
+    "checks",
     "errors files version __init__",
 ]
 DEPTH = {name: depth for depth, names in enumerate(LAYERS) for name in names.split()}

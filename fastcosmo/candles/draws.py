@@ -105,6 +105,7 @@ def standard_distances(z: Floats) -> Floats:
 def pair(candles: Candles, distances: Distances, extrapolate: bool) -> tuple[Candles, DistanceDraws]:
     """Validate the two, and leave out the candles beyond a reconstruction's range unless asked to extrapolate."""
     check_candles(candles)
+    checks.flag("extrapolate", extrapolate)
     if isinstance(distances, Reconstruction):
         inside = candles.z <= distances.z_max
         if not extrapolate and not inside.all():

@@ -86,6 +86,7 @@ def linmix(
     they hold `effective_size` samples; if `max_steps` sweeps of each are not enough, the result warns and says so.
     `simulated` labels the result.
     """
+    simulated = checks.flag("simulated", simulated)
     components = checks.count("components", components, high=MAX_COMPONENTS)
     chains = checks.count("chains", chains, low=2, high=256)
     effective_size = checks.effective_size(effective_size)
@@ -130,7 +131,7 @@ def linmix(
         **vars(Samples.of(np.column_stack(line), size, converged)),
         cautions=_cautions(data),
         bounds={"scatter": (0.0, None)},
-        provenance=Provenance({"points": digest(data)}, settings, seed, bool(simulated)),
+        provenance=Provenance({"points": digest(data)}, settings, seed, simulated),
         r_hat=dict(zip(NAMES, r_hat.tolist(), strict=True)),
         chains=chains,
         steps=steps,

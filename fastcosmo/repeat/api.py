@@ -78,8 +78,8 @@ def repeat_calibration(
         form,
         options,
         seed=checks.seed(seed),
-        extrapolate=bool(extrapolate),
-        omega_m=bool(omega_m),
+        extrapolate=checks.flag("extrapolate", extrapolate),
+        omega_m=checks.flag("omega_m", omega_m),
         trend=trend,
     )
     repeats = repeats or plan.limit or DEFAULT_REPEATS
