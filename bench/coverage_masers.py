@@ -54,6 +54,20 @@ def mock_nearby(rng, sigma_pec=SIGMA_PEC):
     return observe(rng, velocity, np.ones(500), 0.05 * distance(velocity), sigma_pec)
 
 
+def mock_skewed(rng, sigma_pec=SIGMA_PEC):
+    """300 galaxies at 3000 to 11,000 km/s. Their errors, 0.06 to 0.2 in ln D, follow the measured distances."""
+    velocity, width = rng.uniform(3000, 11_000, 300), rng.uniform(0.06, 0.2, 300)
+    measured = rng.lognormal(np.log(distance(velocity)), width)
+    return fc.Masers(
+        distance=measured,
+        distance_err_plus=measured * np.expm1(width),
+        distance_err_minus=-measured * np.expm1(-width),
+        velocity=rng.normal(velocity, sigma_pec),
+        velocity_err=np.ones(300),
+        simulated=True,
+    )
+
+
 def coverage(draw, mocks, seed, **options):
     rng, held = np.random.default_rng(seed), []
     for mock in range(mocks):
@@ -84,9 +98,19 @@ def nearby_masers_free_scatter(mocks):
     return coverage(mock_nearby, mocks, seed=4, sigma_pec="free")
 
 
+def skewed_masers(mocks):
+    return coverage(mock_skewed, mocks, seed=5)
+
+
+def skewed_masers_free_scatter(mocks):
+    return coverage(mock_skewed, mocks, seed=6, sigma_pec="free")
+
+
 ROWS = {
     "The six masers": six_masers,
     "The six masers, σ_pec free": six_masers_free_scatter,
     "500 nearby masers": nearby_masers,
     "500 nearby masers, σ_pec free": nearby_masers_free_scatter,
+    "300 masers with skewed errors": skewed_masers,
+    "300 masers with skewed errors, σ_pec free": skewed_masers_free_scatter,
 }

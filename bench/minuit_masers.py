@@ -7,17 +7,17 @@ import math
 
 import numba
 import numpy as np
+from scipy.special import exprel
 
 import fastcosmo as fc
 
 C = 299792.458
 GRID = np.linspace(60, 90, 200)
 MASERS = fc.datasets.megamasers()
-DISTANCE_ERR, VELOCITY_ERR = (
-    (MASERS.distance_err_plus + MASERS.distance_err_minus) / 2,
-    np.hypot(MASERS.velocity_err, 250),
-)
-DATA = np.array([MASERS.velocity, VELOCITY_ERR, MASERS.distance, DISTANCE_ERR])
+PLUS, MINUS = MASERS.distance_err_plus, MASERS.distance_err_minus
+# A distance's χ is ln(1 + residual · skew / width) / skew, or residual / width where its two errors are equal.
+SKEW = np.log(PLUS / MINUS)
+DATA = np.array([MASERS.velocity, np.hypot(MASERS.velocity_err, 250), MASERS.distance, PLUS / exprel(SKEW), SKEW])
 START = {"H0": 70.0} | {f"v{i + 1}": velocity for i, velocity in enumerate(MASERS.velocity.tolist())}
 
 
@@ -34,7 +34,8 @@ def cost(params, data):
     total = 0.0
     for i in range(data.shape[1]):
         total += ((params[1 + i] - data[0, i]) / data[1, i]) ** 2
-        total += ((distance(params[1 + i], params[0]) - data[2, i]) / data[3, i]) ** 2
+        pull, skew = (distance(params[1 + i], params[0]) - data[2, i]) / data[3, i], data[4, i]
+        total += (math.log1p(max(skew * pull, -0.999999)) / skew if skew else pull) ** 2
     return total
 
 
@@ -43,7 +44,13 @@ def simulate(params, rng):
     data = DATA.copy()
     for i in range(data.shape[1]):
         data[0, i] = rng.normal(params[1 + i], data[1, i])
-        data[2, i] = rng.normal(distance(params[1 + i], params[0]), data[3, i])
+        true, skew = distance(params[1 + i], params[0]), data[4, i]
+        if skew:  # Log-normal about the likelihood's edge.
+            edge = data[2, i] - data[3, i] / skew
+            data[2, i] = edge + (true - edge) * math.exp(rng.normal() * skew)
+            data[3, i] = (data[2, i] - edge) * skew
+        else:
+            data[2, i] = rng.normal(true, data[3, i])
     return data
 
 

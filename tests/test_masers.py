@@ -245,7 +245,7 @@ def test_hundreds_of_nearby_galaxies_do_not_tilt_h0(options):
 
 @pytest.mark.parametrize("row", coverage_masers.ROWS)
 def test_default_intervals_cover(row):
-    mocks = 40 if "500" in row else 300
+    mocks = 40 if "00 " in row else 300
     for shares in coverage_masers.ROWS[row](mocks).values():
         for share, cl in zip(shares, coverage_masers.LEVELS, strict=True):
             sigma = math.sqrt(cl * (1 - cl) / mocks)

@@ -6,7 +6,14 @@ from typing import TYPE_CHECKING, Any
 import fastcosmo as fc
 
 from ..errors import InputError
-from .model_options import MODELS, add_model_options, add_relation_options, model_options, relation_options
+from .model_options import (
+    MODELS,
+    add_model_options,
+    add_relation_options,
+    add_two_sided_option,
+    model_options,
+    relation_options,
+)
 from .report import Report
 from .sources import KINDS, DataArgument, add_source_options, names, read_sources
 
@@ -21,6 +28,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     data = f"any of {names(KINDS)}, or your own as KIND:FILE, where KIND is one of {', '.join(KINDS)}"
     parser.add_argument("data", nargs="+", metavar="DATA", help=data)
     group = add_model_options(parser, "lcdm; w0wacdm if --compare has nothing else to test")
+    add_two_sided_option(group)
     group.add_argument("--method", choices=("auto", "emcee"), default="auto", help="emcee is a slow cross-check")
     group = parser.add_argument_group("further analyses")
     group.add_argument("--compare", action="store_true", help="the model's significance against the null, from mocks")
@@ -40,6 +48,7 @@ def run(args: argparse.Namespace) -> Report:
     sources = [DataArgument.of(word, args.kind) for word in args.data]
     data, relation = _read(args, sources), relation_options(args)
     shared: dict[str, Any] = model | relation | {"trend": False if args.no_trend else None, "progress": args.progress}
+    shared["two_sided"] = args.two_sided
     fit = fc.fit_cosmology(*data, **shared, method=args.method, seed=args.seed)
 
     report = fit_report(fit)

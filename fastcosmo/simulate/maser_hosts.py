@@ -9,6 +9,7 @@ from ..catalogs.masers import MAX_SIGMA_PEC, SIGMA_PEC
 from ..errors import InputError
 from ..inference.parameters import ends
 from ..kernels.distances.models import SPEED_OF_LIGHT
+from ..masers.errors import measure, residuals_at
 from .universe import Universe, log_distance
 
 _H0 = 70.0  # That of the default truth of `log_distance`.
@@ -22,11 +23,14 @@ def masers(
     velocities: tuple[float, float] = (3000.0, 10_000.0),
     distance_err: float = 0.1,
     sigma_pec: float = SIGMA_PEC,
+    two_sided: bool = True,
     seed: int | None = None,
 ) -> Masers:
     """Galaxies whose true velocities lie evenly between `velocities`, in km/s. The default truth has H0 = 70.
 
-    `distance_err` is the error as a share of the true distance, and `sigma_pec` the peculiar velocities' scatter.
+    `distance_err` is the scatter of ln D, so the quoted errors are skewed and follow the measured distance, as the
+    published ones do. With `two_sided=False` it is a Gaussian error, as a share of the true distance. `sigma_pec` is
+    the peculiar velocities' scatter.
     """
     n, rng = checks.count("n", n, high=MAX_ROWS), np.random.default_rng(checks.seed(seed))
     low, high = (
@@ -36,16 +40,16 @@ def masers(
     sigma_pec = checks.number("sigma_pec", sigma_pec, 0, MAX_SIGMA_PEC)
     z = rng.uniform(low, high, n) / SPEED_OF_LIGHT
     true_distance = 10 ** log_distance(z, cosmology) / (1 + z) ** 2 / (_H0 if cosmology is None else cosmology.H0)
-    errors = distance_err * true_distance
-    distance = rng.normal(true_distance, errors)
+    skews = np.full(n, distance_err if checks.flag("two_sided", two_sided) else 0.0)
+    distance, widths = measure(true_distance, distance_err * true_distance, skews, rng.standard_normal(n))
     velocity = rng.normal(SPEED_OF_LIGHT * z, np.hypot(_VELOCITY_ERR, sigma_pec))
     # To draw such a galaxy again would bias the sample.
     if min(distance.min(), velocity.min()) <= 0:
         raise InputError("a simulated distance or velocity is negative; lower distance_err, or raise velocities")
     return Masers(
         distance=distance,
-        distance_err_plus=errors,
-        distance_err_minus=errors,
+        distance_err_plus=widths * residuals_at(1.0, skews),
+        distance_err_minus=-widths * residuals_at(-1.0, skews),
         velocity=velocity,
         velocity_err=np.full(n, _VELOCITY_ERR),
         sigma_pec=sigma_pec,

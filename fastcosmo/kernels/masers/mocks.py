@@ -72,7 +72,8 @@ def _add_galaxy(fit: Any, galaxy: Any, table: Floats, i: int, with_matter: bool,
         centre, variance = galaxy.centre[lane], galaxy.variance[lane]
         contact = centre + (scale * tangent - centre) * variance / (variance + blur)  # Best on the last parabola.
         chi2, first, second, third = distance_term(contact - galaxy.measured[lane], galaxy.width[lane], skew)
-        variance = 1 / second if second > 0 else math.nan
+        # In the long tail the parabola opens downwards. That serves, while the velocity's term outweighs it.
+        variance = 1 / second if second * blur > -0.5 else math.nan
         centre = contact - first * variance
         galaxy.centre[lane], galaxy.variance[lane] = centre, variance
         gap = scale * tangent - centre
