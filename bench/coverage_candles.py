@@ -15,14 +15,19 @@ import fastcosmo as fc
 
 LEVELS = (0.6827, 0.95)
 FALSE_ALARM = "ln B > 3"
+ALONE = "Ωm alone"
 BAND = (0.1, 0.5, 1.0, 2.2)
 LCDM = {"Omega_m0": 0.3, "Omega_k0": 0.0, "w0": -1.0}
 MODELS = {"lcdm": {}, "wcdm": {"model": "wcdm"}, "w0wacdm": {"model": "w0wacdm"}, "curved": {"curved": True}}
+WITH_CURVATURE = {"lcdm": ["Omega_m0"], "curved": ["Omega_k0"]}
 EVERY_MODEL = {"lcdm": ["Omega_m0"], "wcdm": ["w0"], "curved": ["Omega_k0"]}
 
 
-def covered(truth, mocks, *, form=None, fits=None, gamma=True, band=False, alarm=False, rows=None):
-    """`form` holds options of `calibrate`, and `fits` the parameters to judge in each model."""
+def covered(truth, mocks, *, form=None, fits=None, gamma=True, band=False, alarm=False, alone=False, rows=None):
+    """`form` holds options of `calibrate`, and `fits` the parameters to judge in each model.
+
+    `alone` also judges Ωm from the candles with no supernovae.
+    """
     truth, values = replace(truth, rows=rows), LCDM | truth.cosmology
     ranks, alarms = {}, []
     for mock in range(mocks):
@@ -37,6 +42,9 @@ def covered(truth, mocks, *, form=None, fits=None, gamma=True, band=False, alarm
             fit = fc.fit_cosmology(diagram, effective_size=500, seed=mock, **MODELS[model])
             assert fit.converged
             found |= {name: np.mean(fit.column(name) < values[name]) for name in names}
+        if alone:
+            fit = fc.fit_cosmology(candles, effective_size=500, seed=mock, **form or {})
+            found[ALONE] = np.mean(fit.column("Omega_m0") < values["Omega_m0"])
         if band:
             below = np.mean(expansion.log_distance(BAND) < log_distance(np.array(BAND), **truth.cosmology), axis=0)
             found |= {f"band at z = {z:g}": share for z, share in zip(BAND, below, strict=True)}
@@ -56,6 +64,16 @@ def unmodelled(truth, **options):
     return partial(covered, truth, gamma=False, alarm=True, **options)
 
 
+def trending(truth):
+    """The defaults, on a trend that is no line in log(1+z)."""
+    return unmodelled(truth, fits=WITH_CURVATURE, alone=True)
+
+
+def drift_under(beta_z, **term):
+    """A drift, fitted with a term for something else."""
+    return unmodelled(Truth(beta_z=beta_z), form=term, fits=WITH_CURVATURE)
+
+
 def dark_energy(model, **cosmology):
     return partial(covered, Truth(cosmology=cosmology), fits={model: ["Omega_m0", "w0"]}, band=True)
 
@@ -69,6 +87,16 @@ ROWS = {
     "Quasars, UV scatter of 0.19": unmodelled(UV_SCATTER, fits=EVERY_MODEL),
     "Quasars, UV scatter of 0.28": unmodelled(replace(UV_SCATTER, delta=0.15, delta_x=0.28)),
     "Quasars, a drift": unmodelled(DRIFT),
+    "Quasars, a drift in cosmic time": trending(Truth(trend="cosmic time")),
+    "Quasars, a hump": trending(Truth(trend="hump")),
+    "Quasars, a step at z = 0.7": trending(Truth(trend="step")),
+    "Quasars, a deeper limit above z = 3": trending(Truth(limit=-31.8, far_limit=-32.6, width=0.15)),
+    "Quasars, a drift of γ": trending(Truth(gamma=0.73, beta=-8.2, gamma_z=-0.2)),
+    "Quasars, a rising drift, with a fitted limit": drift_under(0.5, flux_limit="fit"),
+    "Quasars, a falling drift, with a fitted limit": drift_under(-0.5, flux_limit="fit"),
+    "Quasars, a rising drift, with fitted UV scatter": drift_under(0.5, covariate_scatter=True),
+    "Quasars, a falling drift, with fitted UV scatter": drift_under(-0.5, covariate_scatter=True),
+    "Quasars, 25% upper limits": partial(covered, Truth(sensitivity=-31.8), fits=WITH_CURVATURE, alarm=True),
     "Quasars, UV errors of 0.19": partial(covered, replace(UV_SCATTER, delta_x=0, x_err=0.19), alarm=True),
     "Quasars, w0 = −0.7": dark_energy("wcdm", w0=-0.7),
     "Quasars, w0 = −1.3": dark_energy("wcdm", w0=-1.3),

@@ -12,6 +12,13 @@ import numpy as np
 import fastcosmo as fc
 
 C = 299792.458
+# What a trend adds to y, in dex. The hump has next to no line in log(1+z).
+TRENDS = {
+    "none": np.zeros_like,
+    "cosmic time": lambda z: 0.45 * (1 - (1 + z) ** -1.5),
+    "hump": lambda z: 0.12 * np.exp(-0.5 * ((np.log1p(z) - 0.9) / 0.25) ** 2),
+    "step": lambda z: 0.12 * (z > 0.7),
+}
 
 
 def log_distance(z, Omega_m0=0.3, Omega_k0=0.0, w0=-1.0, wa=0.0):
@@ -51,7 +58,11 @@ def binned_supernovae():
 
 @dataclass(frozen=True)
 class Truth:
-    """A universe and its candles. `x_err` replaces the template's errors, and `delta_x` is scatter beyond them."""
+    """A universe and its candles. `x_err` replaces the template's errors, and `delta_x` is scatter beyond them.
+
+    `trend` names one of TRENDS. `far_limit` replaces `limit` above z = 3. Each object has its own sensitivity, 0.2 dex
+    about `sensitivity`, and one that is fainter is reported as an upper limit there.
+    """
 
     kind: str = "quasars"
     cosmology: dict = field(default_factory=dict)
@@ -59,7 +70,11 @@ class Truth:
     beta: float = -9.48
     delta: float = 0.23
     beta_z: float = 0.0
+    gamma_z: float = 0.0
+    trend: str = "none"
     limit: float = -np.inf
+    far_limit: float | None = None
+    sensitivity: float = -np.inf
     width: float = 0.0
     delta_x: float = 0.0
     x_err: float | None = None
@@ -81,16 +96,22 @@ class Truth:
         deviations = intrinsic - typical
         deviations *= np.sqrt(1 - (np.mean(x_err**2) + self.delta_x**2) / deviations.var())
         distances, x, y = log_distance(z, **self.cosmology), np.empty(len(z)), np.empty(len(z))
+        zeta = np.log10(1 + z)
+        drift = self.beta_z * zeta + TRENDS[self.trend](z)
+        limit = np.where(z > 3, self.limit if self.far_limit is None else self.far_limit, self.limit)
         lost = np.arange(len(z))
         while len(lost):
             true = typical[lost] + rng.choice(deviations, len(lost))
-            mean = self.beta + self.gamma * true + self.beta_z * np.log10(1 + z[lost]) - 2 * distances[lost]
+            mean = self.beta + self.gamma * true + drift[lost] - 2 * distances[lost]
+            mean += self.gamma_z * zeta[lost] * (true - intrinsic.mean())
             y[lost] = rng.normal(mean, np.hypot(self.delta, like.y_err[lost]))
             x[lost] = rng.normal(true - covariate.power * distances[lost], np.hypot(x_err[lost], self.delta_x))
-            lost = lost[rng.normal(y[lost], self.width) < self.limit]
+            lost = lost[rng.normal(y[lost], self.width) < limit[lost]]
+        sensitivity = self.sensitivity + 0.2 * rng.standard_normal(len(z))
+        y, upper_limit = np.maximum(y, sensitivity), y < sensitivity
         if self.kind == "quasars":
-            return fc.Quasars(z, x, x_err, y, like.y_err, simulated=True)
-        return type(like)(z, y=y, y_err=like.y_err, x=x, x_err=x_err, simulated=True)
+            return fc.Quasars(z, x, x_err, y, like.y_err, upper_limit=upper_limit, simulated=True)
+        return type(like)(z, y=y, y_err=like.y_err, x=x, x_err=x_err, upper_limit=upper_limit, simulated=True)
 
 
 SOFT_LIMIT = Truth(gamma=0.654, beta=-9.455, delta=0.244, limit=-31.98, width=0.34)

@@ -1,13 +1,15 @@
 """How firmly calibrators hold a relation: the two shares of its error, which a Hubble diagram inherits."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
+from ..catalogs import Candles
 from ..checks import Floats
 from ..records import Record
 from .design import Design, Linearised
 from .draws import DistanceDraws
+from .form import Form
 from .measurements import gram
 from .pooling import typical
 from .relation import Relation
@@ -34,7 +36,25 @@ class Anchor(Record):
         covariance = None
         if pivoted is None or design.is_skewed:
             pivoted, covariance = typical(design)
-        linear = design.linearise(pivoted)
+        return cls._about(design, draws, pivoted, design.linearise(pivoted), covariance)
+
+    @classmethod
+    def with_drift(cls, form: Form, candles: Candles, draws: DistanceDraws) -> "Anchor":
+        """Of a form with β_z added. δ_x, which would restate that, is held where it fits best without it."""
+        design = Design.of(form.having("drift"), candles, draws.mean)
+        if not form.covariate_scatter:
+            return cls.of(design, draws)
+        pivoted, covariance = typical(Design.of(form, candles, draws.mean))
+        others = np.delete(np.eye(len(pivoted) + 1), design.relation.names.index("beta_z"), axis=1)
+        linear = design.linearise(others @ pivoted)
+        free = np.array(linear.names) != "delta_x"
+        linear = replace(linear, terms=linear.terms * free[:, None])
+        return cls._about(design, draws, others @ pivoted, linear, others @ covariance @ others.T)
+
+    @classmethod
+    def _about(
+        cls, design: Design, draws: DistanceDraws, pivoted: Floats, linear: Linearised, covariance: Floats | None
+    ) -> "Anchor":
         sums = draws.responses(linear.information, linear.terms, linear.lever)[1][:-1]
         noise = inverse(information(design.relation, linear, covariance))
         moves, count = np.einsum("jk,km->jm", noise, sums), count_of_mean(linear)

@@ -18,17 +18,21 @@ from ..expansion.reconstruction import Reconstruction
 from ..inference.chains import EFFECTIVE_SIZE, MAX_STEPS
 from ..inference.posterior import QUANTILES, Estimate, Posterior
 from ..records import Provenance
+from ..tables import cells
 from .anchor import Anchor
 from .application import Applied, apply
+from .departure import hidden_slope
 from .design import Design, Linearised
 from .diagram import FEWEST_DRAWS, HubbleDiagram, counts
 from .draws import DistanceDraws, Distances, origin, pair
-from .findings import cosmology_form, term_notes, trend_note
+from .extrapolation import departure_errors, doubtful_shift
+from .findings import term_notes, trend_note
 from .form import LIMITS, Form, check_candles, parse_form
 from .peaks import best_fit
 from .pooling import Sampling, pool
 from .relation import PLAIN, Relation
 from .scatter import Scatter
+from .systematics import rival_fits
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -139,40 +143,61 @@ class Calibration(Posterior):
         return replace(fit, n_excluded=self.n_excluded, left_out=self.left_out)
 
     def anchor(self, trend: bool) -> Anchor:
-        """The relation's fit and errors, with a term for a trend in redshift if one is asked for and it has none."""
-        return self._anchor_of(cosmology_form(self.relation.form, self.candles, trend))
-
-    def _anchor_of(self, form: Form) -> Anchor:
-        if form not in self._anchors:
-            design, own = Design.of(form, self.candles, self.mean_distance), form == self.relation.form
-            self._anchors[form] = Anchor.of(design, self._draws, self.pivoted if own else None)
+        """The relation's fit and errors, with β_z for a `trend` in redshift."""
+        own = self.relation.form
+        form = own.having("drift") if checks.flag("trend", trend) else own
+        if form not in self._anchors and form == own:
+            self._anchors[form] = Anchor.of(Design.of(own, self.candles, self.mean_distance), self._draws, self.pivoted)
+        elif form not in self._anchors:
+            self._anchors[form] = Anchor.with_drift(own, self.candles, self._draws)
         return self._anchors[form]
+
+    def systematic(self, name: str) -> tuple[float, float]:
+        """The lowest and highest value of a parameter, over this calibration and the rival explanations of a trend.
+
+        Those are a drift, a flux limit and scatter in the covariate, each at its best fit. `audit` weighs them.
+        """
+        values = [self[name].mean, *(fit[name] for fit in self._rival_fits if name in fit)]
+        return min(values), max(values)
 
     def hubble_diagram(self, candles: Candles, *, trend: bool = True) -> HubbleDiagram:
         """The distance of every given candle, with the full covariance that the calibration gives them.
 
-        A trend of the residuals in redshift would pass for cosmology. So unless the calibration has its own term for
-        one, or `trend` is false, the relation is fitted again with β free to drift.
+        A trend of the residuals in redshift would pass for cosmology. So unless `trend` is false, the relation is
+        fitted with β free to drift, and the covariance allows for a trend of any other shape. Beyond the calibrators'
+        redshifts, a drift that the calibration did not ask for moves the points only if it is significant.
         """
         if self.joint:
             raise InputError("a joint fit's distances already hold the candles; use its `expansion`, or `calibrate`")
         anchor, provenance = self.anchor(trend), self.origin_with(candles)
-        design, candles, calibrated = self._applied(anchor.relation, candles)
+        design, candles, calibrated = applied = self._applied(anchor.relation, candles)
         linear = design.linearise(anchor.pivoted)
         if np.abs(linear.lever).min() < 1e-3 or np.ptp(np.sign(linear.lever)):
             raise InputError(f"among these {candles.noun} the relation's slope cancels the distance, so they give none")
         # The covariance says that the calibrators have no scatter left along the terms of the relation, which is true
         # at the best fit. The posterior mean is a small part of σ away, but with a drift the error left is far smaller.
         residual = linear.residual - (anchor.peak_offset[:, None] * linear.terms).sum(axis=0)
+        jacobian = linear.terms / linear.lever
+        log_distance = design.distances - residual / linear.lever
+        trend_errors = np.empty((0, len(candles)))
+        if trend:
+            own = self._applied(anchor.relation, self.candles).design
+            hidden = hidden_slope(self.relation.form, self.candles, self.mean_distance)
+            trend_errors = departure_errors(anchor, own, applied, linear, hidden)
+        if trend and "beta_z" not in self:
+            shift = doubtful_shift(anchor, self.candles.z, candles.z, jacobian)
+            log_distance += shift
+            trend_errors = np.vstack([trend_errors, shift])  # The drift may be real after all.
         expansion = self.expansion
         return HubbleDiagram(
             candles=candles,
             relation=anchor.relation,
             form=self.relation.form,
             trend=bool(trend),
-            log_distance=design.distances - residual / linear.lever,
+            log_distance=log_distance,
             log_distance_err=linear.error / np.abs(linear.lever),
-            jacobian=linear.terms / linear.lever,
+            jacobian=jacobian,
+            trend_errors=trend_errors,
             calibrated=calibrated,
             noise_covariance=anchor.noise_covariance,
             distance_covariance=anchor.distance_covariance,
@@ -187,7 +212,13 @@ class Calibration(Posterior):
         numbers["intercept_at_H0_70"] = vars(self.intercept())
         if self.relation.form != self._plain:
             numbers |= {"significance": self._significances, "delta_chi2": self.delta_chi2}
+        numbers["systematic"] = {name: list(self.systematic(name)) for name in self.names if self._may_trend}
         return super().summary() | numbers
+
+    def _systematic_cell(self, name: str) -> cells.Cell | None:
+        if name != "gamma" or not self._may_trend:
+            return None
+        return cells.span(*self.systematic(name), self[name].std)
 
     def _remarks(self) -> list[str]:
         noun, usual = self.candles.noun, self.candles.luminosity_form
@@ -198,6 +229,8 @@ class Calibration(Posterior):
         if usual:
             y, x = (f"{each.name} − {each.origin:g}" if each.origin else each.name for each in (usual.y, usual.x[0]))
             remarks.append(f"for H0 = 70, the intercept of {y} on {x} is {self.intercept()}")
+        if span := self._systematic_cell("gamma"):
+            remarks.append(f"systematic: gamma is {span.plain} over the rival explanations of a trend")
         remarks += self.relation.remarks
         if self.relation.form != self._plain:
             tests = [f"{name} is {sigmas:.1f}σ from 0" for name, sigmas in self._significances.items()]
@@ -231,9 +264,18 @@ class Calibration(Posterior):
         if form.fitted_trend_terms:
             return term_notes(form, self.candles, self.mean_distance)
         try:
-            return list(trend_note(*self._anchor_of(form.having("drift")).estimate("beta_z"), self.candles.noun))
+            return list(trend_note(*self.anchor(trend=True).estimate("beta_z"), self.candles.noun))
         except InputError:  # Too few objects or redshifts to show a trend.
             return []
+
+    @property
+    def _may_trend(self) -> bool:
+        """Whether the residuals trend, or the relation has a term that takes that up."""
+        return bool(self.relation.form.fitted_trend_terms or self._findings)
+
+    @cached_property
+    def _rival_fits(self) -> list[dict[str, float]]:
+        return rival_fits(self.relation.form, self.candles, self.mean_distance)
 
     @cached_property
     def _anchors(self) -> dict[Form, Anchor]:
@@ -244,7 +286,7 @@ class Calibration(Posterior):
         if self.expansion is None:
             raise InputError(
                 "this calibration was made on an array of draws and has no fit with a trend in redshift; "
-                "calibrate again with evolve=['beta'], or pass trend=False"
+                "calibrate again, or pass trend=False"
             )
         return pair(self.candles, self.expansion, extrapolate=True)[1]
 
@@ -333,9 +375,9 @@ def calibrate_on(
         cautions.append(f"{draws.count} draws give only a rough share of the error to the distances")
     if expansion is None:
         anchors.append(Anchor.of(design, draws, relation.shear(1) @ found.mean))
-        if not form.fitted_trend_terms:
+        if "beta_z" not in relation.names:
             with suppress(InputError):  # Too few objects or redshifts, which only a diagram has to say.
-                anchors.append(Anchor.of(Design.of(form.having("drift"), candles, draws.mean), draws))
+                anchors.append(Anchor.with_drift(form, candles, draws))
     return Calibration(
         **vars(found),
         names=relation.names,

@@ -18,6 +18,7 @@ from ..files import PathLike
 from ..probes.compressed import ProbeLikelihood
 from ..probes.nodes import Grid, base_distance
 from ..records import Provenance, Record, digest
+from .export import Moduli, to_pandas, write
 from .form import TERMS, Form
 from .nodal import node_sums
 from .relation import Relation
@@ -39,10 +40,11 @@ class HubbleDiagram(Record):
     `log_distance_err` is each point's own scatter. The calibration's error is common to all points, and is correlated
     with the scatter of those that were `calibrated` on, so that the covariance is
 
-        D + A (V + V_e) Aᵀ − A V A_cᵀ − A_c V Aᵀ
+        D + A (V + V_e) Aᵀ − A V A_cᵀ − A_c V Aᵀ + Tᵀ T
 
     D is diagonal, A is `jacobian` transposed, A_c is A with zeros for the other candles, V is `noise_covariance` and
-    V_e is `distance_covariance`, from this many `draws`.
+    V_e is `distance_covariance`, from this many `draws`. T is `trend_errors`: a row for each way in which a trend in
+    redshift may depart from what was taken out of the points.
 
     `form` is the calibration's, and `relation` is that of the points, which may have gained a term for the `trend`.
     `calibrators` are the likelihoods of the data behind the draws, if they are known.
@@ -55,6 +57,7 @@ class HubbleDiagram(Record):
     log_distance: Floats
     log_distance_err: Floats
     jacobian: Floats
+    trend_errors: Floats
     calibrated: NDArray[np.bool_]
     noise_covariance: Floats
     distance_covariance: Floats
@@ -66,6 +69,10 @@ class HubbleDiagram(Record):
     @classmethod
     def from_format_1(cls, fields: dict[str, Any]) -> dict[str, Any]:
         return {"candles": fields.pop("quasars"), "form": fields["relation"].form, "trend": True} | fields
+
+    @classmethod
+    def from_format_2(cls, fields: dict[str, Any]) -> dict[str, Any]:
+        return fields | {"trend_errors": np.empty((0, len(fields["log_distance"])))}
 
     @property
     def z(self) -> Floats:
@@ -79,7 +86,7 @@ class HubbleDiagram(Record):
         index = np.atleast_1d(np.arange(len(self))[rows])  # type: ignore[index]
         if np.bincount(index).max() > 1:
             raise InputError("a point is selected twice, which makes the diagram's covariance singular")
-        names = ("log_distance", "log_distance_err", "jacobian", "calibrated")
+        names = ("log_distance", "log_distance_err", "jacobian", "trend_errors", "calibrated")
         columns: dict[str, Any] = {name: getattr(self, name)[..., index] for name in names}
         origin = replace(self.provenance, inputs=self.provenance.inputs | {self.label: candles.digest})
         return replace(self, candles=candles, provenance=origin, **columns)
@@ -92,9 +99,10 @@ class HubbleDiagram(Record):
 
     def low_rank(self) -> tuple[Floats, Floats]:
         """U[k, candle] and S such that the covariance is D + Uᵀ S U."""
-        noise = self.noise_covariance
-        core = np.block([[noise + self.distance_covariance, -noise], [-noise, np.zeros_like(noise)]])
-        return np.vstack([self.jacobian, self.jacobian * self.calibrated]), core
+        noise, terms = self.noise_covariance, 2 * len(self.jacobian)
+        core = np.eye(terms + len(self.trend_errors))
+        core[:terms, :terms] = np.block([[noise + self.distance_covariance, -noise], [-noise, np.zeros_like(noise)]])
+        return np.vstack([self.jacobian, self.jacobian * self.calibrated, self.trend_errors]), core
 
     @property
     def covariance(self) -> Floats:
@@ -115,15 +123,26 @@ class HubbleDiagram(Record):
 
     def to_pandas(self, H0: float = 70.0) -> "pandas.DataFrame":
         """One row a candle, with its modulus for this H0."""
-        from . import export
-
-        return export.to_pandas(self, H0)
+        return to_pandas(self._moduli(H0))
 
     def export(self, path: PathLike, H0: float = 70.0) -> None:
         """Write the moduli for this H0, with their covariance and provenance, as CSV, ECSV or FITS."""
-        from . import export
+        write(self._moduli(H0), path)
 
-        export.write(self, path, H0)
+    def _moduli(self, H0: float) -> Moduli:
+        moduli, errors = self.distance_modulus(H0)
+        columns, core = self.low_rank()
+        return Moduli(
+            candles=self.candles,
+            H0=float(H0),
+            values=moduli,
+            errors=errors,
+            calibrated=self.calibrated,
+            shared_columns=5 * columns,
+            shared_core=core,
+            has_trend=bool(self.relation.form.trend_terms),
+            provenance=self.provenance,
+        )
 
     def node_likelihood(self) -> NodeLikelihood:
         """The diagram's χ² for any distance curve, in O(N) by Woodbury's identity."""
@@ -154,6 +173,7 @@ class HubbleDiagram(Record):
     def __repr__(self) -> str:
         terms = " and ".join(TERMS[term] for term in self.relation.form.trend_terms)
         trend = f"a trend in redshift is allowed for, as {terms}" if terms else "no trend is allowed for"
+        trend += ", with a free shape" if len(self.trend_errors) else ""
         return (
             f"HubbleDiagram{self.provenance.tag}: {len(self):,} {self.label} to z = {self.z.max():.4g}, "
             f"{self.calibrated.sum():,} of which made the calibration; {trend}"

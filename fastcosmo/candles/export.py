@@ -10,19 +10,20 @@ import json
 import re
 import textwrap
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
+from ..catalogs import Candles
 from ..checks import Floats
 from ..errors import InputError
 from ..files import PathLike, atomic_write
+from ..records import Provenance
 
 if TYPE_CHECKING:
     import astropy.table
     import pandas
-
-    from .diagram import HubbleDiagram
 
 _DESCRIPTIONS = {
     "z": "redshift",
@@ -39,7 +40,10 @@ _USE = (
     "Do not fit them as supernovae, with a free offset or with independent errors: that gives a wrong cosmology. "
     "To fit one, give the diagram itself to fastcosmo.fit_cosmology.",
 )
-_TREND = "The relation's trend in redshift is taken out of the moduli, and its error is in the covariance."
+_TREND = (
+    "The relation's trend in redshift is taken out of the moduli: beyond the calibrators' redshifts, only if it is "
+    "significant or was asked for. Its error is in the covariance."
+)
 _NO_TREND = "No trend in redshift is allowed for, so a drift or a flux limit would pass for cosmology."
 
 # A file carries the checksum of the rest of itself. So one that we wrote is told from a copy that was worked on.
@@ -49,16 +53,30 @@ _HEADER_BYTES = 1 << 20
 _FITS_NAME = 60  # letters
 
 
-def to_pandas(diagram: "HubbleDiagram", H0: float) -> "pandas.DataFrame":
+class Moduli(NamedTuple):
+    """In mag, for `H0`. The covariance is diag(`errors`²) + Uᵀ S U, with U the `shared_columns` and S their core."""
+
+    candles: Candles
+    H0: float
+    values: Floats
+    errors: Floats
+    calibrated: NDArray[np.bool_]
+    shared_columns: Floats
+    shared_core: Floats
+    has_trend: bool
+    provenance: Provenance
+
+
+def to_pandas(moduli: Moduli) -> "pandas.DataFrame":
     """The columns that `write` writes. `attrs` holds the rest of the file."""
     import pandas
 
-    frame = pandas.DataFrame(_columns(diagram, H0))
-    frame.attrs = {"H0": float(H0), "use": _use(diagram, H0), "provenance": dict(vars(diagram.provenance))}
+    frame = pandas.DataFrame(_columns(moduli))
+    frame.attrs = {"H0": moduli.H0, "use": _use(moduli), "provenance": dict(vars(moduli.provenance))}
     return frame
 
 
-def write(diagram: "HubbleDiagram", path: PathLike, H0: float) -> None:
+def write(moduli: Moduli, path: PathLike) -> None:
     """Write the format that the suffix names. It replaces an earlier export that is unchanged, and no other file."""
     path = Path(path).expanduser()
     writers = {".csv": _csv, ".ecsv": _ecsv, ".fits": _fits, ".fit": _fits}
@@ -67,61 +85,59 @@ def write(diagram: "HubbleDiagram", path: PathLike, H0: float) -> None:
     try:
         if path.is_symlink() or (path.exists() and not _replaceable(path)):
             raise InputError(f"{path} was not exported by fastcosmo, or was edited; move it, or choose another name")
-        content = writers[path.suffix.lower()](_table(diagram, H0))
+        content = writers[path.suffix.lower()](_table(moduli))
         with atomic_write(path) as file:
             file.write(content.replace(_BLANK.encode(), _stamp(content), 1))
     except OSError as error:
         raise InputError(f"cannot write {path}: {error.strerror}") from error
 
 
-def _columns(diagram: "HubbleDiagram", H0: float) -> dict[str, np.ndarray]:
+def _columns(moduli: Moduli) -> dict[str, np.ndarray]:
     """z is first, so that no line of a file begins with a user's text, which might pass for a comment."""
-    moduli, errors = diagram.distance_modulus(H0)
     own = {
-        "z": diagram.z,
-        "distance_modulus": moduli,
-        "distance_modulus_err": errors,
-        "calibrated": diagram.calibrated,
+        "z": moduli.candles.z,
+        "distance_modulus": moduli.values,
+        "distance_modulus_err": moduli.errors,
+        "calibrated": moduli.calibrated,
     }
-    shared = _shared_errors(diagram)
-    for name, values in diagram.candles.extra.items():
+    shared = _shared_errors(moduli)
+    for name, values in moduli.candles.extra.items():
         while name.lower() in map(str.lower, [*own, *shared]):
             name = f"catalogue_{name}"
         own[name] = values
     return own | shared
 
 
-def _shared_errors(diagram: "HubbleDiagram") -> dict[str, Floats]:
+def _shared_errors(moduli: Moduli) -> dict[str, Floats]:
     """The covariance less its diagonal part, as vectors whose outer products are added or taken away."""
-    columns, core = diagram.low_rank()
-    variances, directions = np.linalg.eigh(core)
-    vectors = 5 * np.sqrt(np.abs(variances))[:, None] * (directions.T @ columns)
+    variances, directions = np.linalg.eigh(moduli.shared_core)
+    vectors = np.sqrt(np.abs(variances))[:, None] * (directions.T @ moduli.shared_columns)
     # Readers know an exported diagram by cov_plus_1, so there always is one.
     added = np.append(variances[:-1] >= 0, True)
     signed = {"plus": vectors[added][::-1], "minus": vectors[~added]}
     return {f"cov_{sign}_{k}": vector for sign, rows in signed.items() for k, vector in enumerate(rows, 1)}
 
 
-def _use(diagram: "HubbleDiagram", H0: float) -> list[str]:
-    noun = ("SIMULATED " if diagram.provenance.simulated else "") + diagram.label
-    trend = _TREND if diagram.relation.form.trend_terms else _NO_TREND
-    return [*(text.format(count=len(diagram), noun=noun, H0=H0) for text in _USE), trend]
+def _use(moduli: Moduli) -> list[str]:
+    noun = ("SIMULATED " if moduli.provenance.simulated else "") + moduli.candles.noun
+    trend = _TREND if moduli.has_trend else _NO_TREND
+    return [*(text.format(count=len(moduli.values), noun=noun, H0=moduli.H0) for text in _USE), trend]
 
 
-def _table(diagram: "HubbleDiagram", H0: float) -> "astropy.table.Table":
+def _table(moduli: Moduli) -> "astropy.table.Table":
     from astropy.table import Table
 
-    table = Table(_columns(diagram, H0), copy=False)
+    table = Table(_columns(moduli), copy=False)
     for name, column in table.columns.items():
         column.description = _DESCRIPTIONS.get(name)
         if re.fullmatch(r"distance_modulus(_err)?|cov_(plus|minus)_\d+", name):
             column.unit = "mag"
     table.meta = {
         "STAMP": _BLANK,
-        "H0": float(H0),
-        "SIMULATE": diagram.provenance.simulated,
-        "ORIGIN": json.dumps(vars(diagram.provenance), default=lambda value: value.tolist()),
-        "comments": _use(diagram, H0),
+        "H0": moduli.H0,
+        "SIMULATE": moduli.provenance.simulated,
+        "ORIGIN": json.dumps(vars(moduli.provenance), default=lambda value: value.tolist()),
+        "comments": _use(moduli),
     }
     return table
 

@@ -6,7 +6,7 @@ from ..checks import Floats
 from ..errors import InputError
 from .anchor import Anchor
 from .design import Design
-from .draws import DistanceDraws, standard_distances
+from .draws import DistanceDraws
 from .form import TERMS, Form
 from .peaks import best_fit
 
@@ -15,16 +15,13 @@ TREND_SIGMAS = 3.0
 _NEEDED_CHI2 = 9.0
 
 
-def cosmology_form(form: Form, candles: Candles, trend: bool) -> Form:
-    """The form with β free to drift, if a `trend` in redshift is to be marginalised and no other term does that.
+def cosmology_form(form: Form, trend: bool) -> Form:
+    """The form with β free to drift, if a `trend` in redshift is to be marginalised.
 
-    A known flux limit has no freedom, so it serves only if it leaves no trend.
+    Scatter in the covariate restates a drift, and with both free γ wanders until the slope cancels the distance. So
+    that form stays as it is, and the line that it leaves is a mode of its `Departure`.
     """
-    if not checks.flag("trend", trend) or form.fitted_trend_terms:
-        return form
-    if form.trend_terms and not trend_left(form, candles, standard_distances(candles.z)):
-        return form
-    return form.having("drift")
+    return form.having("drift") if checks.flag("trend", trend) and not form.covariate_scatter else form
 
 
 def trend_note(slope: float, error: float, noun: str, parameter: str | None = None) -> tuple[str, ...]:

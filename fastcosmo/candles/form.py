@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
+from functools import reduce
 from typing import Any, TypedDict, Unpack
 
 import numpy as np
@@ -86,6 +87,10 @@ class Form(Record):
         if term == "flux_limit":
             return replace(self, flux_limit=None, limit_width=None)
         return replace(self, covariate_scatter=False)
+
+    @property
+    def without_fitted_terms(self) -> "Form":
+        return reduce(Form.lacking, self.fitted_trend_terms, self)
 
     def inputs(self, candles: Candles) -> dict[str, str]:
         """The digests of the candles, and of those of their other columns that this form reads."""

@@ -16,7 +16,6 @@ from ..probes.probe import Probe
 from ..records import Provenance
 from .calibration import Calibration, calibrate_on
 from .draws import DistanceDraws
-from .findings import cosmology_form
 from .form import FormOptions, parse_form
 from .marginal import CandleLikelihood
 from .pooling import Sampling
@@ -38,21 +37,25 @@ def fit_jointly(
     """The posterior of the relation given the candles and the probes, with φ conditioned on all in its `expansion`.
 
     The process spans all the candles, about the probes' best flat ΛCDM, and the relation is integrated out for every
-    trial curve. `trend` marginalises a trend in redshift. The other options are those of `reconstruct` and `calibrate`.
+    trial curve. `trend` marginalises a trend in redshift, of any shape. The other options are those of `reconstruct`
+    and `calibrate`.
     """
     if not (isinstance(candles, Candles) and probes and all(isinstance(each, Probe) for each in probes)):
         given = ", ".join(type(each).__name__ for each in (candles, *probes))
         raise InputError(f"fit_jointly takes candles, then supernovae, BAO or chronometers, and was given {given}")
     refuse_overlap(probes)
     candles, form = parse_form(candles, **relation)
-    form, seed = cosmology_form(form, candles, trend), checks.seed(seed)
-    likelihood = CandleLikelihood.of(candles, form, max(probe.z_max for probe in probes))
+    seed = checks.seed(seed)
+    likelihood = CandleLikelihood.of(candles, form, max(probe.z_max for probe in probes), trend=trend)
+    form = form.having("drift") if trend else form
     grid, calibrators = likelihood.grid, [probe.likelihood() for probe in probes]
     omega_m = best_omega_m(calibrators)
     options = ReconstructionOptions(draws, hyperprior, omega_m, Omega_m0_spread, w0_spread, wa_spread)
     inputs = {probe.label: probe.digest for probe in probes} | likelihood.inputs
     simulated = any(each.simulated for each in (candles, *probes))
-    provenance = Provenance(inputs, options.settings | vars(form) | {"joint": True}, seed, simulated)
+    provenance = Provenance(
+        inputs, options.settings | vars(form) | {"joint": True, "trend": bool(trend)}, seed, simulated
+    )
 
     shapes = flat_shapes(grid, np.array([omega_m]))
     # A first pass, with the candles linearised, finds where to linearise them for the second.
@@ -62,10 +65,11 @@ def fit_jointly(
         shapes = expansion.shapes(grid.z_max)
 
     # Given φ the probes say nothing of the relation, so pooling over the joint draws is its exact marginal.
-    drawn, expansion = (
-        DistanceDraws.on_grid(candles.z, grid, shapes),
-        replace(expansion, provenance=provenance, candles=candles.noun),
-    )
+    departure = likelihood.departure
+    amplitudes = departure.draw(shapes, np.random.default_rng([seed, 1]))[:, : len(departure.curved)]
+    drawn = DistanceDraws.on_grid(candles.z, grid, departure.shifted(shapes, amplitudes))
+    expansion = replace(expansion, provenance=provenance, candles=candles.noun)
     fit = calibrate_on(candles, form, drawn, Sampling(seed), provenance, expansion)
+    fit = replace(fit, mean_distance=expansion.mean_log_distance(candles.z))
     size = min(fit.effective_size, expansion.effective_size)
     return replace(fit, joint=True, converged=fit.converged and expansion.converged, effective_size=size)

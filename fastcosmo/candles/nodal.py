@@ -3,10 +3,12 @@
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ..checks import Floats
 from ..kernels.candles.sums import accumulate
 from ..probes.nodes import NODES, Grid
+from .design import Linearised
 
 
 class NodeSums(NamedTuple):
@@ -26,3 +28,9 @@ def node_sums(grid: Grid, z: Floats, weights: Floats, columns: Floats) -> NodeSu
     for k in range(4):
         lower[np.arange(k, NODES), np.arange(NODES - k)] = band[: NODES - k, k, 0] / 2
     return NodeSums(lower + lower.T, linear[..., 0].T, gram[..., 0] + np.tril(gram[..., 0], -1).T)
+
+
+def distance_sums(grid: Grid, z: Floats, linear: Linearised, counted: ArrayLike = True) -> NodeSums:
+    """Those of the `counted` candles, in units of distance. The columns are the residual, and then the terms."""
+    columns = np.vstack([linear.score / linear.information, linear.terms]) / linear.lever
+    return node_sums(grid, z, linear.information * linear.lever**2 * np.asarray(counted), columns)

@@ -11,10 +11,11 @@ from cobaya.likelihood import Likelihood
 from ..candles.density import Density
 from ..candles.design import Design
 from ..candles.form import Form
-from ..candles.marginal import CandleLikelihood, marginal
+from ..candles.marginal import marginal
 from ..candles.pooling import typical
 from ..candles.relation import LOGARITHMIC
 from ..catalogs import KINDS, Candles
+from ..checks import Floats
 from ..datasets.named import PUBLISHED, published
 from ..errors import InputError
 from ..tables.symbols import symbol
@@ -34,8 +35,9 @@ class CandleRelation(Likelihood):
     """ln L of a candle's response, with its relation sampled beside the cosmology.
 
     `catalog` is a published set's name or a file, which `kind`, the powers and `read_options` describe as for
-    `Candles.read`. It is cut to z_min < z ≤ z_max. A `trend` in redshift is marginalised, and the other options are
-    those of `calibrate`. Nothing is calibrated beforehand, so a supernova likelihood in the same run counts once.
+    `Candles.read`. It is cut to z_min < z ≤ z_max. A `trend` in redshift is marginalised: its line is sampled, and
+    its departure from that is integrated out here. The other options are those of `calibrate`. Nothing is calibrated
+    beforehand, so a supernova likelihood in the same run counts once.
     """
 
     catalog: str | None = None
@@ -92,7 +94,8 @@ class CandleRelation(Likelihood):
             return -np.inf
         design = sampled.design.at(np.log10(distances * self.provider.get_Hubble(0.0))[self._places])
         pivoted = design.relation.shear(1) @ [public[name] for name in design.relation.names]
-        return float(Density.at_mean(design).log_likelihood(pivoted[None], _ONLY_CASE)[0])
+        design, log_prior = sampled.with_departure(design, pivoted)
+        return float(Density.at_mean(design).log_likelihood(pivoted[None], _ONLY_CASE)[0]) + log_prior
 
 
 class QuasarRelation(CandleRelation):
@@ -108,17 +111,20 @@ class QuasarRelation(CandleRelation):
 class _Sampled:
     """The relation as Cobaya sees it. γ and β correlate at 0.999, so the intercept at a pivot takes β's place.
 
-    `design` always has β_z, which is held at 0 unless the `asked` form has it. So giving it a prior frees it.
+    `design` always has β_z, which is held at 0 unless the `asked` design has it. So giving it a prior frees it.
     """
 
     def __init__(self, options: Mapping[str, Any]) -> None:
         form = {each.name: options[each.name] for each in fields(Form) if options[each.name] is not None}
-        self.asked = marginal(_candles(options), options["trend"], **form)
-        self.candles = self.asked.candles
-        self.design: Design = CandleLikelihood.of(self.candles, self.asked.form.having("drift")).design
+        likelihood = marginal(_candles(options), options["trend"], **form)
+        self.candles = likelihood.candles
+        self.design = Design.of(likelihood.form.having("drift"), self.candles, likelihood.design.distances)
+        self.asked = self.design if likelihood.trend else likelihood.design
+        self.modes = likelihood.departure.curved @ likelihood.grid.matrix(self.candles.z).T
+        self.log_volume = float(np.log(likelihood.departure.spread.diagonal()[: len(self.modes)]).sum())
         self.prefix = options["prefix"] or _PREFIXES[self.candles.kind]
         self.pivot = _QUASAR_PIVOT if self.candles.kind == "quasars" else self.design.relation.pivot
-        if len({self.key(name) for name in self.asked.names}) < len(self.asked.names):
+        if len({self.key(name) for name in self.asked.relation.names}) < len(self.asked.relation.names):
             raise InputError("two groups or columns differ only in signs that Cobaya's names cannot hold; rename one")
 
     def key(self, name: str) -> str:
@@ -130,10 +136,21 @@ class _Sampled:
         found = {name: values[self.key(name)] for name in self.design.relation.names if name != "beta"}
         return found | {"beta": values[self.key("intercept")] - found["gamma"] * self.pivot}
 
+    def with_departure(self, design: Design, pivoted: Floats) -> tuple[Design, float]:
+        """The design at the trend's best departure from a line, and what integrating that out adds to ln L."""
+        if not len(self.modes):
+            return design, 0.0
+        linear = design.linearise(pivoted, limit_terms=False)
+        changes = self.modes * linear.lever
+        fisher = np.eye(len(changes)) + (changes * linear.information) @ changes.T
+        amplitudes = -np.linalg.solve(fisher, changes @ linear.score)
+        log_prior = self.log_volume - float(amplitudes @ amplitudes) / 2
+        return design.at(design.distances + amplitudes @ self.modes), log_prior
+
     def declarations(self) -> dict[str, dict[str, Any]]:
         """Chains start about the relation's fit at the distances of a standard cosmology."""
-        relation = self.asked.design.relation
-        centre, covariance = typical(self.asked.design)
+        relation = self.asked.relation
+        centre, covariance = typical(self.asked)
         to_sampled = np.eye(len(centre))
         to_sampled[relation.names.index("beta"), relation.names.index("gamma")] = self.pivot - relation.pivot
         centre, covariance = to_sampled @ centre, to_sampled @ covariance @ to_sampled.T
@@ -152,7 +169,7 @@ class _Sampled:
 
     def _prior(self, name: str, mean: float, width: float) -> dict[str, Any]:
         reach = _PRIOR_SIGMAS * width + _PRIOR_MARGIN
-        low, high = self.asked.bounds.get(name, (float(np.floor(mean - reach)), None))
+        low, high = self.asked.relation.bounds.get(name, (float(np.floor(mean - reach)), None))
         if high is None:
             high = float(np.ceil(mean + reach))
         if self.candles.kind == "quasars" and name in _QUASAR_PRIORS:

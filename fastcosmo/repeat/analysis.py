@@ -48,11 +48,13 @@ class Sample(NamedTuple):
 class Analysis:
     """`relation` is that of all the candles, and names the columns. Ωm is fitted in any `cosmology_form`.
 
+    That fit marginalises a `trend` in redshift, or not.
     `counts` names the columns that count the candles. A form with no quadrature gets at least `least_size` samples.
     """
 
     relation: Relation
     cosmology_form: Form | None
+    trend: bool
     extrapolate: bool
     counts: tuple[str, ...]
     least_size: int
@@ -132,10 +134,10 @@ class Analysis:
         """Flat ΛCDM, as `fit_cosmology` gives it for the sample's Hubble diagram. Ωm is the first parameter."""
         candles, expansion = sample.candles, sample.expansion
         if expansion.calibrators:
-            data = Data(probes=expansion.calibrators, candles=(CandleLikelihood.of(candles, form),))
+            data = Data(probes=expansion.calibrators, candles=(CandleLikelihood.of(candles, form, trend=self.trend),))
         else:
             fit = calibrate(candles, expansion, extrapolate=self.extrapolate, seed=seed, **vars(self.relation.form))
-            data = Data(candles=(DiagramLikelihood(fit.hubble_diagram(candles, trend=bool(form.trend_terms))),))
+            data = Data(candles=(DiagramLikelihood(fit.hubble_diagram(candles, trend=self.trend)),))
         found = solve(Combined(data, _FLAT), _SAMPLING, seed)
         if not (found.best.converged and found.samples.converged):
             raise UnsoundFit("the fit of Omega_m0 did not converge")

@@ -28,7 +28,7 @@ from ..records import Provenance, check_format
 from .rows import Columns, Plan, Rows, join
 
 FORMAT = "fastcosmo-repeats"
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 RECORD = "_fastcosmo.json"
 
 _LOCK = ".fastcosmo.lock"
@@ -140,9 +140,10 @@ def read_plan(folder: Path, *, to_resume: bool = False) -> Plan | None:
         record = json.loads(path.read_text(encoding="utf-8"))
         check_format(record, FORMAT, FORMAT_VERSION, path)
         version = record["format_version"]
-        if to_resume and version < FORMAT_VERSION:
+        # Format 2 has the same rows as today's, unless its Ωm allowed for a trend, which then had one shape.
+        if to_resume and (version == 1 or (version == 2 and record["provenance"]["settings"].get("trend"))):
             raise InputError(
-                f"{folder} was made by an earlier fastcosmo (format {version}), with other defaults and other random "
+                f"{folder} was made by an earlier fastcosmo (format {version}), with other defaults or random "
                 "numbers, so new rows would not belong with its own; Repeats.read opens it, and to add to it use that "
                 "version, or else a new folder"
             )

@@ -10,7 +10,6 @@ import numpy as np
 from .. import checks
 from ..candles.diagram import counts
 from ..candles.draws import origin, pair
-from ..candles.findings import cosmology_form
 from ..candles.form import Form, check_form
 from ..candles.relation import Relation
 from ..catalogs import Candles
@@ -104,7 +103,7 @@ def prepare(
 ) -> tuple[Job, Plan]:
     """Do once what all repeats share, and say what the run is."""
     name = "function" if callable(scheme) else checks.choice("scheme", scheme, SCHEMES)
-    with_trend = cosmology_form(form, candles, trend)
+    trend = checks.flag("trend", trend)
     expansion = _reconstructed(calibrators, options, seed)
     if name != "function":
         candles = _with_columns_of(form, candles)
@@ -112,7 +111,8 @@ def prepare(
     relation = Relation.of(form, data.used, data.draws.mean)
     analysis = Analysis(
         relation=relation,
-        cosmology_form=with_trend if omega_m else None,
+        cosmology_form=form if omega_m else None,
+        trend=trend,
         extrapolate=extrapolate,
         counts=tuple(counts(candles)),
         least_size=_JACKKNIFE_SAMPLES * len(data.used) if name == "jackknife" else 0,
@@ -134,7 +134,7 @@ def prepare(
         provenance=replace(provenance, simulated=provenance.simulated or name == "mocks"),
         noun=candles.noun,
         calibrators=expansion.label,
-        has_trend=bool(omega_m and with_trend.trend_terms),
+        has_trend=bool(omega_m and (trend or form.trend_terms)),
         faults=analysis.faults(expansion, seed),  # Of mocks too, whose truth rests on these calibrators.
     )
     return job, plan

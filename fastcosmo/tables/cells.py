@@ -57,6 +57,13 @@ def limit(sign: str, value: float, width: float) -> Cell:
     return Cell(rf"${{{sign}}}\,{latex}$ (95\%)", f"{sign} {plain} (95%)".replace("-", "−"))
 
 
+def span(lowest: float, highest: float, error: float) -> Cell:
+    """A range, with its ends rounded as a value with this `error` would be."""
+    places = max(1 - _exponent(error), 0)
+    low, high = (number(end, f".{places}f") for end in (lowest, highest))
+    return Cell(f"{low.latex} to {high.latex}", f"{low.plain} to {high.plain}")
+
+
 def _rounded(value: float, errors: tuple[float, ...]) -> tuple[list[str], int]:
     """The value and the errors as text, and the power of ten that multiplies them."""
     usable = [error for error in errors if 0 < error < math.inf]

@@ -39,6 +39,10 @@ class Quoted:
         """Lines that a kind of result adds below its estimates."""
         return []
 
+    def _systematic_cell(self, name: str) -> Cell | None:
+        """A parameter's systematic range, if it has one to show."""
+        return None
+
 
 def side_by_side(
     results: Sequence[Any], labels: Sequence[str] | None = None, names: Sequence[str] | None = None
@@ -53,9 +57,13 @@ def side_by_side(
         found = {name: getattr(result, name, None) for name in _STATISTICS}
         column |= {name: cells.number(value, ".2f") for name, value in found.items() if value is not None}
     known = sorted(dict.fromkeys(name for column in columns for name in column), key=lambda name: name in _STATISTICS)
-    rows = [
-        [cells.parameter(name), *(column.get(name, _ABSENT) for column in columns)] for name in chosen(names, known)
-    ]
+    rows = []
+    for name in chosen(names, known):
+        label = cells.parameter(name)
+        rows.append([label, *(column.get(name, _ABSENT) for column in columns)])
+        if any(ranges := [result._systematic_cell(name) for result in results]):
+            label = Cell(f"{label.latex}, systematic range", f"{label.plain}, systematic range")
+            rows.append([label, *(each or _ABSENT for each in ranges)])
     header = [cells.text(title + flags(result)) for title, result in zip(titles, results, strict=True)]
     header = [replace(cell, latex=typeset_model(cell.latex)) for cell in header]
     notes = [
