@@ -196,6 +196,7 @@ class Calibration(Posterior):
             trend=bool(trend),
             log_distance=log_distance,
             log_distance_err=linear.error / np.abs(linear.lever),
+            to_limit=-linear.to_limit / linear.lever,
             jacobian=jacobian,
             trend_errors=trend_errors,
             calibrated=calibrated,

@@ -34,6 +34,7 @@ _SHARES = _DEGREES**-3.0 / (_DEGREES**-3.0).sum()
 _SHARE_OF_LINE = 0.5  # In rms.
 # The sizes that are tried, in units of the error of the candles' mean distance.
 _SIZES = np.append(0, np.geomspace(0.3, 1e4, 120))
+_COST_OF_A_SIZE = 2.0  # In χ², as for any parameter in Akaike's criterion.
 _FEWEST_NODES = 16  # That the polynomials span, so that the nodes resolve them.
 _FREE_SLOPE = 10.0  # In dex of distance per unit ζ: a prior far wider than any trend.
 
@@ -58,9 +59,13 @@ class Departure:
     @classmethod
     def of(cls, design: Design, candles: Candles, grid: Grid, shape: Floats) -> Self:
         """Sized by the residuals from the design's distances, which are those of the curve `shape`."""
-        relation, pivoted = design.relation, best_fit(design)[0]
-        sums = distance_sums(grid, candles.z, design.linearise(pivoted, limit_terms=False))
+        relation = design.relation
         hidden = hidden_slope(relation.form, candles, design.distances)
+        pivoted, sums = _fitted_sums(design, grid)
+        if "beta_z" not in relation.names:  # A line that is left in biases γ, so the expansion is made without it.
+            slope = _line_left(grid, *_without_terms(sums, relation))[0]
+            shape = shape - slope * _zeta(grid)
+            pivoted, sums = _fitted_sums(design.at(design.distances - slope * design.variables.zeta), grid)
         modes = np.vstack([curved_modes(grid, candles.z, sums, relation, pivoted, hidden), _FREE_SLOPE * _zeta(grid)])
         fisher, pull = _without_terms(sums, relation)
         covariance = np.linalg.inv(np.eye(len(modes)) + modes @ fisher @ modes.T)
@@ -127,30 +132,38 @@ def curved_modes(grid: Grid, z: Floats, sums: NodeSums, relation: Relation, pivo
 
     `sums` are the `distance_sums` of candles at the redshifts `z`, about `pivoted`. `hidden` is their `hidden_slope`.
     """
-    zeta = _zeta(grid)
-    lines = np.array([np.ones(NODES), zeta])
+    lines = np.array([np.ones(NODES), _zeta(grid)])
     moments = lines @ sums.nodes @ lines.T
     modes = _polynomials(grid, z)
     modes -= modes @ sums.nodes @ lines.T @ inverse(moments) @ lines  # So that β_z stays the trend's best line.
 
-    fisher, pull = _without_terms(sums, relation)
-    along_line = fisher @ zeta
-    slope_variance = 1 / (zeta @ along_line + _FREE_SLOPE**-2)
-    slope_left = slope_variance * (zeta @ pull)
-    fisher -= slope_variance * np.outer(along_line, along_line)
-    pull -= slope_left * along_line
-
+    slope_left, fisher, pull = _line_left(grid, *_without_terms(sums, relation))
     total_weight = moments[0, 0]
     strengths, axes = np.linalg.eigh(modes @ fisher @ modes.T)
     variances = _SIZES[:, None] ** 2 / total_weight
     gains = variances * np.maximum(strengths, 0)
-    evidences = (variances * (pull @ modes.T @ axes) ** 2 / (1 + gains) - np.log1p(gains)).sum(axis=1)
+    chi2 = (np.log1p(gains) - variances * (pull @ modes.T @ axes) ** 2 / (1 + gains)).sum(axis=1)
+    chi2[1:] += _COST_OF_A_SIZE
 
     lever = relation.lever(*relation.named(pivoted).slopes)
     fitted = dict(zip(relation.names, pivoted, strict=True)).get("beta_z", 0.0)
     slope = max(abs(fitted / lever + slope_left), abs(hidden / lever))
     zeta_variance = max(np.linalg.det(moments) / total_weight**2, 0)
-    return modes * math.sqrt((_SHARE_OF_LINE * slope) ** 2 * zeta_variance + variances[evidences.argmax(), 0])
+    return modes * math.sqrt((_SHARE_OF_LINE * slope) ** 2 * zeta_variance + variances[chi2.argmin(), 0])
+
+
+def _fitted_sums(design: Design, grid: Grid) -> tuple[Floats, NodeSums]:
+    pivoted = best_fit(design)[0]
+    return pivoted, distance_sums(grid, design.measurements.z, design.linearise(pivoted, limit_terms=False))
+
+
+def _line_left(grid: Grid, fisher: Floats, pull: Floats) -> tuple[float, Floats, Floats]:
+    """The slope of the residuals in ζ, in units of distance, and the curvature and pull once that is fitted too."""
+    zeta = _zeta(grid)
+    along_line = fisher @ zeta
+    variance = 1 / (zeta @ along_line + _FREE_SLOPE**-2)
+    slope = float(variance * (zeta @ pull))
+    return slope, fisher - variance * np.outer(along_line, along_line), pull - slope * along_line
 
 
 def _zeta(grid: Grid) -> Floats:

@@ -46,6 +46,9 @@ class HubbleDiagram(Record):
     V_e is `distance_covariance`, from this many `draws`. T is `trend_errors`: a row for each way in which a trend in
     redshift may depart from what was taken out of the points.
 
+    An upper limit on y only bounds the distance, at `log_distance + to_limit`. Its point and error are those of the
+    measurement that a fit would weigh alike.
+
     `form` is the calibration's, and `relation` is that of the points, which may have gained a term for the `trend`.
     `calibrators` are the likelihoods of the data behind the draws, if they are known.
     """
@@ -56,6 +59,7 @@ class HubbleDiagram(Record):
     trend: bool
     log_distance: Floats
     log_distance_err: Floats
+    to_limit: Floats
     jacobian: Floats
     trend_errors: Floats
     calibrated: NDArray[np.bool_]
@@ -72,7 +76,8 @@ class HubbleDiagram(Record):
 
     @classmethod
     def from_format_2(cls, fields: dict[str, Any]) -> dict[str, Any]:
-        return fields | {"trend_errors": np.empty((0, len(fields["log_distance"])))}
+        count = len(fields["log_distance"])
+        return fields | {"to_limit": np.zeros(count), "trend_errors": np.empty((0, count))}
 
     @property
     def z(self) -> Floats:
@@ -86,7 +91,7 @@ class HubbleDiagram(Record):
         index = np.atleast_1d(np.arange(len(self))[rows])  # type: ignore[index]
         if np.bincount(index).max() > 1:
             raise InputError("a point is selected twice, which makes the diagram's covariance singular")
-        names = ("log_distance", "log_distance_err", "jacobian", "trend_errors", "calibrated")
+        names = ("log_distance", "log_distance_err", "to_limit", "jacobian", "trend_errors", "calibrated")
         columns: dict[str, Any] = {name: getattr(self, name)[..., index] for name in names}
         origin = replace(self.provenance, inputs=self.provenance.inputs | {self.label: candles.digest})
         return replace(self, candles=candles, provenance=origin, **columns)
@@ -137,6 +142,7 @@ class HubbleDiagram(Record):
             H0=float(H0),
             values=moduli,
             errors=errors,
+            bounds=np.where(self.candles.upper_limit, moduli + 5 * self.to_limit, np.nan),
             calibrated=self.calibrated,
             shared_columns=5 * columns,
             shared_core=core,
@@ -174,8 +180,9 @@ class HubbleDiagram(Record):
         terms = " and ".join(TERMS[term] for term in self.relation.form.trend_terms)
         trend = f"a trend in redshift is allowed for, as {terms}" if terms else "no trend is allowed for"
         trend += ", with a free shape" if len(self.trend_errors) else ""
+        limits = f" ({count:,} only limits)" if (count := self.candles.upper_limit.sum()) else ""
         return (
-            f"HubbleDiagram{self.provenance.tag}: {len(self):,} {self.label} to z = {self.z.max():.4g}, "
+            f"HubbleDiagram{self.provenance.tag}: {len(self):,} {self.label}{limits} to z = {self.z.max():.4g}, "
             f"{self.calibrated.sum():,} of which made the calibration; {trend}"
         )
 

@@ -30,6 +30,8 @@ _DESCRIPTIONS = {
     "distance_modulus": "5 log10(D_L / 10 pc), for the stated H0",
     "distance_modulus_err": "the object's own scatter, without the calibration's error",
     "calibrated": "whether the object was among those that fixed the relation",
+    "upper_limit": "whether the object was not detected, so that it only bounds its modulus",
+    "distance_modulus_limit": "where that bound lies",
 }
 _USE = (
     "Distance moduli of {count} {noun}, for H0 = {H0:g} km/s/Mpc. H0 is assumed: the data do not measure it.",
@@ -44,6 +46,10 @@ _TREND = (
     "The relation's trend in redshift is taken out of the moduli: beyond the calibrators' redshifts, only if it is "
     "significant or was asked for. Its error is in the covariance."
 )
+_LIMITS = (
+    "Where upper_limit is true the object only bounds its modulus, at distance_modulus_limit: draw it there as an "
+    "arrow. Its distance_modulus and error are no measurement, but give it its right weight in a fit."
+)
 _NO_TREND = "No trend in redshift is allowed for, so a drift or a flux limit would pass for cosmology."
 
 # A file carries the checksum of the rest of itself. So one that we wrote is told from a copy that was worked on.
@@ -54,12 +60,16 @@ _FITS_NAME = 60  # letters
 
 
 class Moduli(NamedTuple):
-    """In mag, for `H0`. The covariance is diag(`errors`²) + Uᵀ S U, with U the `shared_columns` and S their core."""
+    """In mag, for `H0`. The covariance is diag(`errors`²) + Uᵀ S U, with U the `shared_columns` and S their core.
+
+    `bounds` has the modulus at which each upper limit lies, and NaN for a detection.
+    """
 
     candles: Candles
     H0: float
     values: Floats
     errors: Floats
+    bounds: Floats
     calibrated: NDArray[np.bool_]
     shared_columns: Floats
     shared_core: Floats
@@ -100,6 +110,8 @@ def _columns(moduli: Moduli) -> dict[str, np.ndarray]:
         "distance_modulus_err": moduli.errors,
         "calibrated": moduli.calibrated,
     }
+    if moduli.candles.upper_limit.any():
+        own |= {"upper_limit": moduli.candles.upper_limit, "distance_modulus_limit": moduli.bounds}
     shared = _shared_errors(moduli)
     for name, values in moduli.candles.extra.items():
         while name.lower() in map(str.lower, [*own, *shared]):
@@ -121,7 +133,8 @@ def _shared_errors(moduli: Moduli) -> dict[str, Floats]:
 def _use(moduli: Moduli) -> list[str]:
     noun = ("SIMULATED " if moduli.provenance.simulated else "") + moduli.candles.noun
     trend = _TREND if moduli.has_trend else _NO_TREND
-    return [*(text.format(count=len(moduli.values), noun=noun, H0=moduli.H0) for text in _USE), trend]
+    limits = [_LIMITS] if moduli.candles.upper_limit.any() else []
+    return [*(text.format(count=len(moduli.values), noun=noun, H0=moduli.H0) for text in _USE), trend, *limits]
 
 
 def _table(moduli: Moduli) -> "astropy.table.Table":
@@ -130,7 +143,7 @@ def _table(moduli: Moduli) -> "astropy.table.Table":
     table = Table(_columns(moduli), copy=False)
     for name, column in table.columns.items():
         column.description = _DESCRIPTIONS.get(name)
-        if re.fullmatch(r"distance_modulus(_err)?|cov_(plus|minus)_\d+", name):
+        if re.fullmatch(r"distance_modulus(_err|_limit)?|cov_(plus|minus)_\d+", name):
             column.unit = "mag"
     table.meta = {
         "STAMP": _BLANK,

@@ -121,7 +121,7 @@ def parse_form(candles: Candles, **options: Unpack[FormOptions]) -> tuple[Candle
     form = Form(
         errors=checks.choice("errors", given["errors"], ("latent", "propagated")),
         evolve=tuple(name for name in _DRIFTS if name in drifting),
-        quadratic=bool(given["quadratic"]),
+        quadratic=checks.flag("quadratic", given["quadratic"]),
         scatter=checks.choice("scatter", given["scatter"], ("gaussian", "student")),
         covariates=tuple(dict.fromkeys(_names("covariates", given["covariates"], "photon_index"))),
         groups=given["groups"],

@@ -29,6 +29,10 @@ from .quadrature import integrate
 from .sums import FirstFit
 
 _STANDARD_OMEGA_M = 0.3
+_RESTATED = (
+    "scatter in the covariate restates a rising drift, and is given all of it: beta_z is only the line that it leaves, "
+    "and a drift would have another gamma"
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -152,10 +156,17 @@ class CandleLikelihood:
         linear, on_curve = design.linearise(pivoted), self._over(shape[None])[1].mean
         return self.candles.z, on_curve - linear.residual / linear.lever, linear.error / np.abs(linear.lever)
 
+    def to_limit(self, shape: Floats) -> Floats:
+        """How far each upper limit's bound on the distance lies above its point in `distances`."""
+        design, pivoted, _ = self._fitted(shape)
+        linear = design.linearise(pivoted)
+        return -linear.to_limit / linear.lever
+
     def cautions(self, shape: Floats) -> tuple[str, ...]:
         """What to know of the relation on this curve."""
         find = term_notes if self.form.fitted_trend_terms else trend_left
-        return (*find(self.form, self.candles, self._fitted(shape)[0].distances), *self.design.relation.remarks)
+        found = find(self.form, self.candles, self._fitted(shape)[0].distances)
+        return (*found, *[_RESTATED] * self.departure.has_line, *self.design.relation.remarks)
 
     def _with_line(self, values: Floats, amplitudes: Floats) -> Floats:
         """The relation's values[curve, parameter], and then β_z if the departure stands for it."""

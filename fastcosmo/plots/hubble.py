@@ -18,6 +18,7 @@ from ..probes.bao import BAO
 from ..probes.probe import Probe
 from ..probes.supernovae import Supernovae
 from ..records import Record
+from .arrows import arrows
 from .canvas import Sheet, mark_simulated, panel, root, sheet
 from .expansion import flat_label
 from .keys import key
@@ -43,7 +44,7 @@ def hubble_diagram(
 
     `expansion` is the reconstruction, or the array of draws. Supernovae or BAO given as `calibrators` are drawn as
     points too. `Omega_m0` is by default the calibrators' best fit. A second panel shows the difference from ΛCDM,
-    unless `ax` is given.
+    unless `ax` is given. Its error bars include the error that the points share, so neighbours move together.
     """
     if ax is not None and fig is not None:
         raise InputError("give ax for one panel or fig for two, not both")
@@ -63,9 +64,14 @@ def hubble_diagram(
     panels = [panel(ax)] if ax is not None else sheet(fig, 3.9).subplots(2, sharex=True, height_ratios=(2.4, 1))
     upper, noun = panels[0], diagram.label
     whole = diagram.calibrated.all() or not diagram.calibrated.any()
-    for chosen, colour, role in (diagram.calibrated, BLUE, "calibrating "), (~diagram.calibrated, GREEN, "other "):
+    limit = diagram.candles.upper_limit
+    for group, colour, role in (diagram.calibrated, BLUE, "calibrating "), (~diagram.calibrated, GREEN, "other "):
+        chosen = group & ~limit
         name = f"{chosen.sum():,} {'' if whole else role}{noun}"
         cloud(upper, z[chosen], moduli[chosen], errors[chosen], name, colour)
+    if limit.any():
+        gaps = 5 * diagram.to_limit[limit]
+        arrows(upper, z[limit], moduli[limit] + gaps, f"{limit.sum():,} limits", up=bool(gaps[0] < 0))
     if "beta_z" in diagram.relation.names:
         upper.plot([], [], " ", label="(trend in $z$ removed)")
 
@@ -84,7 +90,8 @@ def hubble_diagram(
         elif len(at):
             measured(upper, at, flat.distmod(at) + excess, excess_err, probe.label, PURPLE, "s")
     for lower in panels[1:]:
-        binned(lower, z, moduli - flat.distmod(z), errors, redshift_edges(z), BLUE)
+        columns, core = diagram.low_rank()
+        binned(lower, z, moduli - flat.distmod(z), errors, redshift_edges(z), BLUE, shared=(5 * columns, core))
         for probe, at, excess, excess_err in anchors:
             if len(at) > MOST_UNBINNED:
                 binned(lower, at, excess, excess_err, redshift_edges(at), PURPLE)

@@ -28,12 +28,32 @@ def cloud(axes: Axes, x: Floats, y: Floats, errors: Floats | None = None, name: 
         axes.vlines(x[::stride], low, high, alpha=0.3 if bold else 0.06, linewidth=0.4, zorder=1, **common)
 
 
-def binned(axes: Axes, x: Floats, y: Floats, errors: Floats, edges: Floats, colour: str = "black") -> None:
-    """The weighted means of y in bins of x that hold at least three points."""
+def binned(
+    axes: Axes,
+    x: Floats,
+    y: Floats,
+    errors: Floats,
+    edges: Floats,
+    colour: str = "black",
+    shared: tuple[Floats, Floats] | None = None,
+) -> None:
+    """The weighted means of y in bins of x that hold at least three points.
+
+    `shared` is U and S, if the points' covariance has Uᵀ S U beside their own `errors`.
+    """
     places, weights = np.digitize(x, edges[1:-1]), errors**-2.0
     kept = np.bincount(places) >= 3
-    total, sum_x, sum_y = (np.bincount(places, weights * each)[kept] for each in (1, x, y))
-    measured(axes, sum_x / total, sum_y / total, 1 / np.sqrt(total), "binned means", colour)
+    total = np.bincount(places, weights)[kept]
+
+    def means(values: Floats) -> Floats:
+        return np.bincount(places, weights * values)[kept] / total
+
+    variances = 1 / total
+    if shared is not None:
+        columns = np.array([means(column) for column in shared[0]])
+        variances += np.einsum("jb,jk,kb->b", columns, shared[1], columns)
+    # The fit of a relation can take up all of a bin's own scatter, and rounding a little more.
+    measured(axes, means(x), means(y), np.sqrt(np.maximum(variances, 0)), "binned means", colour)
 
 
 def measured(
