@@ -12,6 +12,10 @@ import numpy as np
 from mock_candles import DRIFT, SOFT_LIMIT, UV_SCATTER, Truth, log_distance
 
 import fastcosmo as fc
+from fastcosmo.fits.given import gather
+from fastcosmo.fits.models import CosmologicalModel
+from fastcosmo.fits.posterior import fit_likelihoods
+from fastcosmo.fits.result import FitSampling
 
 LEVELS = (0.6827, 0.95)
 FALSE_ALARM = "ln B > 3"
@@ -21,6 +25,17 @@ LCDM = {"Omega_m0": 0.3, "Omega_k0": 0.0, "w0": -1.0}
 MODELS = {"lcdm": {}, "wcdm": {"model": "wcdm"}, "w0wacdm": {"model": "w0wacdm"}, "curved": {"curved": True}}
 WITH_CURVATURE = {"lcdm": ["Omega_m0"], "curved": ["Omega_k0"]}
 EVERY_MODEL = {"lcdm": ["Omega_m0"], "wcdm": ["w0"], "curved": ["Omega_k0"]}
+
+
+def cosmologies(diagram, seed, model="lcdm", curved=False):
+    """{name: samples}. Those of a relation with a fitted limit would take most of a mock, and are skipped."""
+    if diagram.form.flux_limit != "fit":
+        fit = fc.fit_cosmology(diagram, model=model, curved=curved, effective_size=500, seed=seed)
+    else:
+        chosen, sampling = CosmologicalModel(model, curved), FitSampling(effective_size=500, relations=False)
+        fit = fit_likelihoods(gather("coverage", [diagram], chosen, None, {}), chosen, sampling, seed)
+    assert fit.converged
+    return dict(zip(fit.names, fit.samples.T, strict=True))
 
 
 def covered(truth, mocks, *, form=None, fits=None, gamma=True, band=False, alarm=False, alone=False, rows=None):
@@ -39,9 +54,8 @@ def covered(truth, mocks, *, form=None, fits=None, gamma=True, band=False, alarm
         if gamma:
             found["gamma"] = np.mean(calibration.column("gamma") < truth.gamma)
         for model, names in (fits or {"lcdm": ["Omega_m0"]}).items():
-            fit = fc.fit_cosmology(diagram, effective_size=500, seed=mock, **MODELS[model])
-            assert fit.converged
-            found |= {name: np.mean(fit.column(name) < values[name]) for name in names}
+            samples = cosmologies(diagram, seed=mock, **MODELS[model])
+            found |= {name: np.mean(samples[name] < values[name]) for name in names}
         if alone:
             fit = fc.fit_cosmology(candles, effective_size=500, seed=mock, **form or {})
             found[ALONE] = np.mean(fit.column("Omega_m0") < values["Omega_m0"])

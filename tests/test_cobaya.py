@@ -5,6 +5,8 @@ import pytest
 from scipy import stats
 
 import fastcosmo as fc
+from fastcosmo.candles.marginal import marginal
+from fastcosmo.expansion.flat import flat_shapes
 
 cobaya = pytest.importorskip("cobaya")
 from cobaya.bib import get_bib_info  # noqa: E402
@@ -70,9 +72,13 @@ def test_with_camb_it_is_the_papers_formula_under_the_papers_choices(tmp_path):
         assert found == pytest.approx(expected, abs=0.01) and derived == pytest.approx([-9.48])
 
 
-def test_a_fitted_flux_limit_takes_the_place_of_the_trend(tmp_path):
+def test_a_fitted_flux_limit_is_the_formula_and_keeps_the_trend(tmp_path):
     quasars = fc.simulate.quasars(500, flux_limit=-31.7, limit_width=0.2, seed=2)
     options = {"catalog": written(quasars, tmp_path), "errors": "propagated", "flux_limit": "fit"}
+    sampled = cobaya.get_model(run_of(QUASAR, **options)).parameterization.sampled_params()
+    assert "qso_beta_z" in sampled
+
+    options["trend"] = False
     point = {"gamma": 0.62, "intercept": -19.9, "delta": 0.24, "limit": -31.8, "limit_width": 0.25}
     point = {f"qso_{name}": value for name, value in point.items()}
     model = cobaya.get_model(run_of(QUASAR, **options))
@@ -86,7 +92,8 @@ def test_a_fitted_flux_limit_takes_the_place_of_the_trend(tmp_path):
 
 
 def test_bursts_have_their_own_names_and_priors_and_chains_start_apart():
-    bursts, model = fc.datasets.a118(), cobaya.get_model(run_of(CANDLE, catalog="a118", errors="propagated"))
+    bursts = fc.datasets.a118()
+    model = cobaya.get_model(run_of(CANDLE, catalog="a118", errors="propagated", evolve=["beta"], trend=False))
     names = list(model.parameterization.sampled_params())
     assert names == ["grb_gamma", "grb_intercept", "grb_delta", "grb_beta_z"]
     rng = np.random.default_rng(1)
@@ -118,6 +125,25 @@ def test_a_default_chain_recovers_a_slope_that_errors_flatten_and_a_trend(tmp_pa
         assert chain.mean(f"qso_{name}") == pytest.approx(truth, abs=3 * ours[name].std)
         assert chain.mean(f"qso_{name}") == pytest.approx(ours[name].mean, abs=0.4 * ours[name].std)
         assert chain.std(f"qso_{name}") == pytest.approx(ours[name].std, rel=0.3)
+
+
+def test_it_marginalises_the_trends_shape_and_models_upper_limits_as_a_fit_does(tmp_path):
+    whole = fc.simulate.quasars(600, seed=4)
+    y = whole.y + 0.25 * np.exp(-0.5 * ((np.log1p(whole.z) - 0.9) / 0.25) ** 2)
+    depth = np.quantile(y, 0.25)
+    quasars = whole.remeasured(np.maximum(y, depth), [whole.x], y < depth)
+    table = np.column_stack([*(getattr(quasars, name) for name in COLUMNS), quasars.upper_limit])
+    np.savetxt(path := tmp_path / "simulated.txt", table, header=" ".join([*COLUMNS, "upper_limit"]))
+    model = cobaya.get_model(run_of(QUASAR, {"omegam": {"prior": {"min": 0, "max": 1}}}, catalog=str(path)))
+    likelihood, found, expected = marginal(quasars), [], []
+    for omega_m in 0.1, 0.3, 0.9:
+        best, chi2 = likelihood.best(flat_shapes(likelihood.grid, np.array([omega_m]))[0])
+        best["intercept"] = best.pop("beta") - 16 * best["gamma"]
+        found.append(
+            -2 * model.loglike({f"qso_{name}": value for name, value in best.items()} | {"omegam": omega_m})[0]
+        )
+        expected.append(chi2 + likelihood.level - 2 * likelihood.departure.log_volume)
+    assert found == pytest.approx(expected, abs=0.1)
 
 
 def test_two_candles_and_groups_in_one_run(data_folder):
