@@ -127,14 +127,13 @@ def test_a_default_chain_recovers_a_slope_that_errors_flatten_and_a_trend(tmp_pa
         assert chain.std(f"qso_{name}") == pytest.approx(ours[name].std, rel=0.3)
 
 
-def test_it_marginalises_the_trends_shape_and_models_upper_limits_as_a_fit_does(tmp_path):
+def test_it_marginalises_the_trends_shape_and_models_upper_limits_as_a_fit_does(monkeypatch):
     whole = fc.simulate.quasars(600, seed=4)
     y = whole.y + 0.25 * np.exp(-0.5 * ((np.log1p(whole.z) - 0.9) / 0.25) ** 2)
     depth = np.quantile(y, 0.25)
     quasars = whole.remeasured(np.maximum(y, depth), [whole.x], y < depth)
-    table = np.column_stack([*(getattr(quasars, name) for name in COLUMNS), quasars.upper_limit])
-    np.savetxt(path := tmp_path / "simulated.txt", table, header=" ".join([*COLUMNS, "upper_limit"]))
-    model = cobaya.get_model(run_of(QUASAR, {"omegam": {"prior": {"min": 0, "max": 1}}}, catalog=str(path)))
+    monkeypatch.setattr(fc.Candles, "read", lambda *_: quasars)
+    model = cobaya.get_model(run_of(QUASAR, {"omegam": {"prior": {"min": 0, "max": 1}}}, catalog="simulated.txt"))
     likelihood, found, expected = marginal(quasars), [], []
     for omega_m in 0.1, 0.3, 0.9:
         best, chi2 = likelihood.best(flat_shapes(likelihood.grid, np.array([omega_m]))[0])

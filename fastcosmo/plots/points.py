@@ -42,8 +42,9 @@ def binned(
     `shared` is U and S, if the points' covariance has Uᵀ S U beside their own `errors`.
     """
     places, weights = np.digitize(x, edges[1:-1]), errors**-2.0
-    kept = np.bincount(places) >= 3
-    total = np.bincount(places, weights)[kept]
+    total = np.bincount(places, weights)
+    kept = (np.bincount(places) >= 3) & (total > 0.1 * weights.mean())  # Shallow upper limits weigh next to nothing.
+    total = total[kept]
 
     def means(values: Floats) -> Floats:
         return np.bincount(places, weights * values)[kept] / total
