@@ -101,7 +101,6 @@ def test_declared_units_are_honoured(form, tmp_path):
     masers = fc.Masers.read(FORMS[form](table, tmp_path / "t", {name: units[name] for name in units.keys() & table}))
     found = [masers.distance, masers.distance_err_plus, masers.distance_err_minus, masers.velocity, masers.velocity_err]
     assert np.ravel(found) == pytest.approx([51.5, 4.5, 4.0, 3319.9, 0.8], rel=1e-14)
-    assert "converted D from kpc to Mpc" in masers.notes
 
 
 def test_tables_in_memory_keep_their_units(tmp_path):
@@ -129,7 +128,6 @@ def test_a_name_after_the_first_megabyte_is_not_garbled(encoding, tmp_path):
     (tmp_path / "t.csv").write_bytes(text.encode(encoding))
     masers = fc.Masers.read(tmp_path / "t.csv")
     assert masers.name[-1] == "Müller–Å"
-    assert ("read as windows-1252" in repr(masers)) == (encoding == "cp1252")
 
 
 def test_a_character_across_the_first_megabyte(tmp_path):

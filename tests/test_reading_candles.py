@@ -10,6 +10,7 @@ import fastcosmo as fc
 from fastcosmo.catalogs import Bursts, HIIGalaxies
 
 TENTH = 0.1 / np.log(10)  # An error of 10%, in dex.
+POWERS = {"y_power": 2, "x_power": 0}
 
 
 def random_tables(rng, n):
@@ -33,7 +34,7 @@ def test_each_kind_is_recognised_in_each_form(form, tmp_path):
     for kind, table, expected in random_tables(rng, 3):
         table |= others
         table = {str(name): table[name] for name in rng.permutation(list(table))}
-        read = fc.Candles.read(FORMS[form](table, tmp_path / kind.__name__))
+        read = fc.Candles.read(FORMS[form](table, tmp_path / kind.__name__), **(POWERS if kind is fc.Candles else {}))
         assert type(read) is kind
         np.testing.assert_allclose([read.y, read.y_err, read.x, read.x_err], list(expected), rtol=1e-13)
         for name, values in others.items():
@@ -86,7 +87,6 @@ def test_a_general_table_with_two_covariates(tmp_path):
         z=[1], y=[1.3], y_err=0.1, y_power=0, x=[[-11, 3.5]], x_err=[[0.2, 0.3]], x_power=[2, 0], xy_cov=[[0, 0.01]]
     )
     assert (read.digest, read.notes, read.extra) == (same.digest, (), {})
-    assert "y_power is taken as 2" in repr(fc.Candles.read(path))
 
 
 BURST = "z,Ep,Ep_err,Sbolo,Sbolo_err\n1,1000,100,2e-5,2e-6\n"
@@ -118,8 +118,10 @@ GENERAL = "z,y,y_err,x,x_err\n1,-14,0.1,2,0.1\n"
         (HII.replace("flux", "logF"), {}, "column logF: 1e-14 in row 1 is linear"),
         (HII.replace("z,", "z,Ep,dEp,Sbolo,dSbolo,").replace("0.1,", "1,1,1,1,1,"), {}, "suit both bursts and hii"),
         (GENERAL.replace("z,", "z,logFX,").replace("\n1,", "\n1,-31,"), {}, "suit both quasars and candles"),
-        (GENERAL.replace("z,", "z,x2,").replace("\n1,", "\n1,2,"), {}, "no column for x2_err, which 2 covariates"),
-        (GENERAL.replace("-14", "1e-14"), {}, r"y\[0\] = 1e-14 is linear"),
+        (GENERAL.replace("z,", "z,x2,").replace("\n1,", "\n1,2,"), POWERS, "no column for x2_err, which 2 covariates"),
+        (GENERAL.replace("-14", "1e-14"), POWERS, r"y\[0\] = 1e-14 is linear"),
+        (GENERAL, {}, "needs the power of the distance in each"),
+        (GENERAL, {"y_power": 2}, "needs the power of the distance in each"),
         ("z,a,b\n1,2,3", {}, "suit no kind of candle; say which with kind="),
     ],
 )
@@ -139,21 +141,19 @@ def test_other_columns_keep_their_meaning_and_their_rows(tmp_path):
         12,1,-14,0.1,2,0.1,4295806720123456789,n/a,,007,1,1,ok
         13,,-14,0.1,2,0.1,1,1,,1,2,2,ok
         14,3,-14,0.1,2,0.1,2,2.5,,12,3,<3,"""
-    read = fc.Candles.read(written(tmp_path, text + "a" * 300), drop_bad_rows=True)
+    read = fc.Candles.read(written(tmp_path, text + "a" * 300), drop_bad_rows=True, **POWERS)
     extra = {name: values.tolist() for name, values in read.extra.items()}
     assert np.array_equal(extra.pop("gap"), [np.nan, 2.5], equal_nan=True)
     assert [int(each) for each in extra.pop("gaia")] == [4295806720123456789, 2]
     assert extra == {"id": ["12", "14"], "flag": ["007", "12"], "col11": [1, 3], "mixed": ["1", "<3"]}
-    assert "left out the column 'long'" in repr(read)
-    assert fc.Candles.read(tmp_path / "table.txt", drop_bad_rows=True, extra=False).extra == {}
+    assert fc.Candles.read(tmp_path / "table.txt", drop_bad_rows=True, extra=False, **POWERS).extra == {}
 
 
 @pytest.mark.parametrize("format", ["fits", "ascii.ecsv", "votable", "parquet"])
 def test_other_columns_that_are_masked_or_hold_spectra(format, tmp_path):
     others = {"count": MaskedColumn([1, 2], mask=[0, 1]), "spectrum": np.ones((2, 5))}
     Table({name: row * 2 for name, row in quasar().items()} | others).write(tmp_path / "t", format=format)
-    read = fc.Quasars.read(tmp_path / "t")
+    read = fc.Quasars.read(tmp_path / "t", independent=True)
     assert list(read.extra) == ["count"] and np.array_equal(read.extra["count"], [1, np.nan], equal_nan=True)
-    assert "left out the column 'spectrum'" in repr(read)
     read.save(tmp_path / "saved")
     assert fc.load(tmp_path / "saved").extra["count"][0] == 1

@@ -5,6 +5,8 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from table_forms import FORMS
+from test_reading import written
 
 import fastcosmo as fc
 
@@ -40,3 +42,104 @@ def test_flags_follow_the_rows(make, tmp_path):
 def test_what_is_no_mask_is_refused(flags):
     with pytest.raises(fc.InputError, match="upper_limit"):
         quasars(upper_limit=flags)
+
+
+ROWS = {"z": [0.5, 1.0, 1.5, 2.0], "logFUV": [-27.1, -27.2, -27.3, -27.4], "e_logFUV": [0.1] * 4}
+ROWS |= {"logFX": [-31.1, -31.2, -31.3, -31.4], "e_logFX": [0.1] * 4}
+SIGNS = ["=", "<", "=", "<"]
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_signs_in_a_column_of_their_own_in_each_form(form, tmp_path):
+    read = fc.Candles.read(FORMS[form](ROWS | {"l_logFX": SIGNS}, tmp_path / "t"))
+    assert read.digest == quasars(upper_limit=FLAGS).digest
+
+
+@pytest.mark.parametrize(
+    "changed",
+    [
+        {"logFX": ["-31.1", "<-31.2", "-31.3", "≤ -31.4"]},
+        {"l_logFX": ["", "<", "", "<"]},
+        {"flag": ["a", "<", "b", "UL"]},
+        {"upper_limit": FLAGS},
+        {"FX_ul": [0, 1, 0, 1]},
+        {"is_upper_limit": ["no", "Yes", "no", "yes"]},
+        {"logFX_lim": [0.0, 1.0, np.nan, 1.0]},
+        {"detected": ~FLAGS},
+        {"logFX": [-31.1, np.nan, -31.3, -99], "logFX_uplim": [np.nan, -31.2, -31.9, -31.4]},
+    ],
+    ids=str,
+)
+@pytest.mark.parametrize("extra", [True, False])
+def test_ways_to_flag_a_limit(changed, extra):
+    assert fc.Candles.read(ROWS | changed, extra=extra).digest == quasars(upper_limit=FLAGS).digest
+
+
+@pytest.mark.parametrize(
+    "other",
+    [
+        {"logFX_lim": [-31.1, -32, -32, -32]},
+        {"flag": [0, 1, 0, 1]},
+        {"radio": [1, 2, 3, 4], "radio_ul": FLAGS},
+        {"l": [0, 1, 0, 1]},
+    ],
+    ids=str,
+)
+def test_columns_that_flag_no_limit_on_the_response(other):
+    read = fc.Candles.read(ROWS | other)
+    assert (read.digest, read.notes) == (quasars().digest, ())
+
+
+@pytest.mark.parametrize("absent", ["", "--", "nan", "-99", "9.99"])
+def test_a_limit_needs_no_error_but_a_detection_does(absent, tmp_path):
+    text = "z,sigma,e_sigma,FHb,e_FHb\n" + "0.1,40,2,1e-14,1e-15\n" * 300 + f"0.2,40,2,<1e-15,{absent}\n"
+    if absent == "9.99":
+        text = text.replace("FHb", "logFHb").replace("1e-14,1e-15", "-14,0.1").replace("1e-15", "-15")
+    read = fc.Candles.read(written(tmp_path, text), independent=True)
+    assert (np.flatnonzero(read.upper_limit).tolist(), read.y[-1], read.y_err[-1]) == ([300], -15, 0)
+    with pytest.raises(fc.InputError, match=r"row 302 .* column e_"):
+        fc.Candles.read(written(tmp_path, text + text.splitlines()[-1].replace("<", "")), independent=True)
+
+
+def test_flags_leave_with_their_rows():
+    read = fc.Candles.read(ROWS | {"z": [-1, 1, 1.5, 2], "ul": FLAGS}, drop_bad_rows=True)
+    assert read.upper_limit.tolist() == [True, False, True]
+
+
+MASERS = {"D": [50, 110], "e_D": [4, 5], "v": [3320, 8525], "e_v": [1, 1]}
+CLOCKS = {"z": [0.2, 0.6], "H": [75, 99.5], "H_err": [5, 12]}
+
+
+@pytest.mark.parametrize(
+    ("kind", "table", "message"),
+    [
+        (fc.Candles, ROWS | {"l_logFUV": SIGNS}, "column logFUV: the value is an upper limit"),
+        (fc.Candles, ROWS | {"FUV_ul": FLAGS}, "column logFUV: the value is an upper limit"),
+        (fc.Candles, ROWS | {"z": ["0.5", ">1", "1.5", "2"]}, "column z: the value is a lower limit"),
+        (fc.Candles, ROWS | {"l_logFX": ["", ">", "", "<"]}, "column logFX: the value is a lower limit"),
+        (fc.Candles, ROWS | {"lower_limit": FLAGS}, "column logFX: the value is a lower limit"),
+        (fc.Masers, MASERS | {"l_D": ["", "<"]}, "column D: the value is an upper limit"),
+        (fc.Chronometers, CLOCKS | {"H": ["75", "<99.5"]}, "column H: the value is an upper limit"),
+        (fc.Chronometers, CLOCKS | {"upper_limit": [0, 1]}, "column H: the value is an upper limit"),
+        (fc.Masers, MASERS | {"ul": [0, 1]}, "column D: the value is an upper limit"),
+    ],
+    ids=range(9),
+)
+def test_a_limit_that_is_not_modelled_is_a_bad_row(kind, table, message):
+    with pytest.raises(fc.InputError, match=f"row 2, {message}"):
+        kind.read(table)
+    assert "dropped" in repr(kind.read(table, drop_bad_rows=True))
+
+
+@pytest.mark.parametrize("flags", [[0, 1, 2, 0], ["D", "U", "D", "U"]])
+def test_codes_are_not_guessed(flags):
+    with pytest.raises(fc.InputError, match="does not say whether logFX is a limit"):
+        fc.Candles.read(ROWS | {"upper_limit": flags})
+
+
+def test_flags_of_an_unknown_quantity_need_the_users_word():
+    table = ROWS | {"xray_ul": FLAGS}
+    with pytest.raises(fc.InputError, match="xray_ul: it may flag upper limits on logFX"):
+        fc.Candles.read(table)
+    assert np.array_equal(fc.Candles.read(table, columns={"upper_limit": "xray_ul"}).upper_limit, FLAGS)
+    assert not fc.Candles.read(table, columns={"upper_limit": "none"}).upper_limit.any()

@@ -40,7 +40,7 @@ CASES = [
     (third("-31.2", "-9.99"), "column logFX: -9.99 is not the logarithm"),
     (third("-31.2", "0"), "column logFX: 0 is not the logarithm"),
     (third("-31.2", "6.3e-32"), "row 3 (line 5), column logFX: 6.3e-32 is not the logarithm"),
-    (third("-31.2", "<-31.2"), "column logFX: '<-31.2' is not a number"),
+    (third("-31.2", ">-31.2"), "row 3 (line 5), column logFX: the value is a lower limit"),
     (third("1.5", "1_5"), "column z: '1_5' is not a number"),
     (third("1.5", "-1"), "column z: -1 is negative"),
     (third("1.5", "99"), "column z: 99 marks a missing value"),

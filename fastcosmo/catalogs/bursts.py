@@ -11,7 +11,7 @@ from .candles import SPHERE, Candles, Intrinsic, LuminosityForm
 from .columns import Expected
 from .layouts import REDSHIFT, linear_or_log, log_columns, logarithm
 from .reading import Found
-from .reading.names import key, split_unit
+from .reading.names import key, split_unit, without_log
 
 _FLUENCE = Expected("a burst's fluence", typical=(-9, -2), possible=(-12, -1))
 _PEAK = Expected("a burst's peak energy", typical=(1, 4.3), possible=(0.1, 5.5))
@@ -21,7 +21,7 @@ _REST = "restpeak restpeakenergy " + " ".join(
     peak + frame for peak in _PEAKS.split() for frame in ("i", "z", "1z", "rest", "restframe")
 )
 _OBSERVED = "observedpeak observedpeakenergy " + " ".join(
-    peak + frame for peak in _PEAKS.split() for frame in ("o", "obs", "observed")
+    peak + frame for peak in _PEAKS.split() for frame in ("o", "obs", "observed", "over1z")
 )
 _SAYS_OBSERVED = re.compile(r"observe[dr](?:'s)?[- ]frame|\bE_?p\w*\W+(?:is )?(?:the )?observed", re.IGNORECASE)
 
@@ -43,7 +43,7 @@ class Bursts(Candles):
     X_COLUMNS = log_columns("x", "keV", _PEAK)
     TABLE = (
         REDSHIFT,
-        *linear_or_log("fluence", _FLUENCES, "erg/cm2", _FLUENCE),
+        *linear_or_log("fluence", _FLUENCES, "erg/cm2", _FLUENCE, response=True),
         *linear_or_log("rest_peak", (_REST, _PEAKS), "keV", _PEAK, choice="peak", missing_error=999),
         *linear_or_log("observed_peak", (_OBSERVED,), "keV", _PEAK, choice="peak", missing_error=999),
     )
@@ -58,7 +58,6 @@ class Bursts(Candles):
         if found.values.keys() & {"observed_peak", "log_observed_peak"}:
             log_peak, x_err = logarithm(found, "observed_peak")
             log_peak = log_peak + np.log10(1 + z)
-            found.notes.append("the observed peak energy is multiplied by 1 + z")
         else:
             _settle_frame(found, fluence)
             log_peak, x_err = logarithm(found, "rest_peak")
@@ -72,7 +71,7 @@ def _settle_frame(found: Found, fluence: str) -> None:
     """
     name = "rest_peak" if "rest_peak" in found.headers else "log_rest_peak"
     header = found.headers[name]
-    stems = {re.sub("^(log10|log|lg)", "", key(each)) for each in (header, split_unit(header)[0])}
+    stems = {without_log(key(each)) for each in (header, split_unit(header)[0])}
     if name in found.named or not stems & set(_PEAKS.split()) or stems & set(_REST.split()):
         return
     if "ep" not in stems or "bol" not in key(fluence) or _SAYS_OBSERVED.search(found.preamble):

@@ -14,7 +14,7 @@ from .. import checks
 from ..checks import Floats
 from ..errors import InputError
 from ..records import digest
-from . import screening
+from . import screening, units
 from .base import Catalog, checked, in_own_unit
 from .columns import Column, Mask
 from .extra import as_labels, as_numbers, checked_extra, named
@@ -27,6 +27,7 @@ SPHERE = math.log10(4 * math.pi * _MEGAPARSEC**2)
 KINDS: dict[str, type["Candles"]] = {}
 """The kinds of candle whose tables are recognised, by name. A subclass that sets `kind` joins them."""
 _LARGEST_LOGARITHM = 99
+_MAGNITUDE_POWER = -5  # m − 5 log10 D_L needs no distance.
 _ROUNDING = 1e-9  # Lets through errors that are meant to be perfectly correlated.
 
 
@@ -104,7 +105,10 @@ class Candles(Catalog):
     def __post_init__(self) -> None:
         if np.isscalar(vars(self).get("y_err")):
             vars(self)["y_err"] = np.full(np.shape(self.z), self.y_err)
+        carried = [units.carried(vars(self).get(name)) for name in ("y", "x")]
         super().__post_init__()
+        if any(carried):
+            self._check_magnitudes(carried[:1] + carried[1:] * len(self.covariates))
 
     @classmethod
     def read(
@@ -120,7 +124,7 @@ class Candles(Catalog):
     ) -> Self:
         """Read a file, or a pandas, astropy or Arrow table. `reading.Options` lists the other options.
 
-        `kind` is "quasars", "bursts", "hii", or "candles" for a table of y and x, to which the two powers apply.
+        `kind` is "quasars", "bursts", "hii", or "candles" for a table of y and x, which needs the two powers.
         By default the headers decide. The table's other columns are kept in `extra`, unless that is False.
         `simulated` says that the table is a mock, so that its results are labelled.
         """
@@ -136,14 +140,23 @@ class Candles(Catalog):
         wanted = tables if len(tables) > 1 else next(iter(tables.values()))
         found = read_columns(source, wanted, cls.LIMIT, extra=extra, **options)
         chosen = kinds[found.kind or next(iter(kinds))]
+        if chosen is Candles and len(powers) < 2:
+            raise InputError(
+                f"{found.origin}: a table of y and x needs the power of the distance in each, which is 2 for the log10 "
+                f"of a flux, {_MAGNITUDE_POWER} for a magnitude, and 0 for what needs no distance; "
+                "give y_power= and x_power= (--y-power, --x-power)"
+            )
         fields: dict[str, Any] = chosen._from_table(found) | powers
-        if chosen.kind == "candles":
-            defaults = {"y_power": "2, as for a flux", "x_power": "0, as for what needs no distance"}
-            found.notes += [f"{name} is taken as {text}" for name, text in defaults.items() if name not in powers]
+        fields |= {"upper_limit": found.values.get("upper_limit", False), "extra": found.extra}
+        fields |= {"simulated": checks.flag("simulated", simulated), "independent": options.get("independent", False)}
         try:
-            return cast(Self, chosen(**fields, extra=found.extra, simulated=simulated, notes=tuple(found.notes)))
+            candles = chosen(**fields, notes=tuple(found.notes))
+            candles._check_magnitudes(
+                [found.units.get(each, "") for each in ("y", *(x.name for x, _, _ in COVARIATES))]
+            )
         except InputError as error:
             raise InputError(f"{found.origin}: {str(error).removesuffix(screening.WAY_OUT)}") from None
+        return cast(Self, candles)
 
     def column(self, name: str) -> np.ndarray:
         """A column of `extra`, by its name in any letter case."""
@@ -236,6 +249,18 @@ class Candles(Catalog):
         if not y_power and not np.any(x_power):
             raise InputError("y_power and x_power are all 0, so nothing depends on the distance; a flux has power 2")
         return {"x": x, "x_err": x_err, "xy_cov": xy_cov, "y_power": y_power, "x_power": x_power}
+
+    def _check_magnitudes(self, declared: Sequence[str]) -> None:
+        """Refuse a power that contradicts its unit. The `declared` units are those of y and of each x."""
+        powers = {"y": self.y_power} | {each.name: each.power for each in self.covariates}
+        for (name, power), unit in zip(powers.items(), declared, strict=False):
+            if units.is_magnitude(unit) and power not in (0, _MAGNITUDE_POWER):
+                raise InputError(
+                    f"{name} is in {unit}, so its power of the distance is not {power:g}; "
+                    f"give {name[0]}_power={_MAGNITUDE_POWER} (--{name[0]}-power), or 0 if it needs no distance"
+                )
+        if units.is_magnitude(declared[0]) and self.upper_limit.any():
+            raise InputError(f"y is in {declared[0]}, where a faint limit is a lower one; give −0.4 y, as a log flux")
 
     def _checked_covariates(self, column: Column, values: Floats) -> Floats:
         if values.ndim == 1:

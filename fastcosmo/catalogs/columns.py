@@ -1,7 +1,7 @@
 """What a catalogue says about each of its columns: its range, its unit, and the names that files give it."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -36,7 +36,8 @@ class Column:
     `spellings` are groups of headers, written as `reading.names.key` reduces them. The first group that a table has
     is used, and two of one group are ambiguous. A column that is the `error_of` another is first spelled after that
     one, and may be its error on one `side`. From `sentinel` upwards, a number made of nines marks a missing value.
-    Columns with the same `choice` are forms of one quantity, of which a table needs one.
+    Columns with the same `choice` are forms of one quantity, of which a table needs one. Only a candle's `response`
+    may be an upper limit. Of a cell of text, `label_fault` says what is wrong, if anything.
     """
 
     name: str
@@ -51,6 +52,8 @@ class Column:
     sentinel: float = 99.0
     expected: Expected | None = None
     choice: str = ""
+    response: bool = False
+    label_fault: Callable[[str], str] | None = None
 
     @property
     def is_logarithm(self) -> bool:

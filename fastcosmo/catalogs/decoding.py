@@ -3,16 +3,16 @@
 from collections.abc import Iterable
 
 
-def decoded(data: bytes) -> tuple[str, str]:
-    """The text and its encoding. Latin-1 takes any bytes, so no character is ever replaced."""
+def decoded(data: bytes) -> str:
+    """Latin-1 takes any bytes, so no character is ever replaced."""
     from bs4.dammit import UnicodeDammit
 
     if not data:
-        return "", "utf-8"
+        return ""
     found = UnicodeDammit(data, user_encodings=["utf-8", "windows-1252", "latin-1"])
-    return found.unicode_markup or "", found.original_encoding or "utf-8"
+    return found.unicode_markup or ""
 
 
 def decoded_cells(cells: Iterable[bytes]) -> list[str]:
     """A column of bytes, as FITS holds text, decoded as a whole."""
-    return decoded(b"".join(cell.replace(b"\n", b" ") + b"\n" for cell in cells))[0].split("\n")[:-1]
+    return decoded(b"".join(cell.replace(b"\n", b" ") + b"\n" for cell in cells)).split("\n")[:-1]

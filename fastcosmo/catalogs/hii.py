@@ -7,6 +7,7 @@ from .candles import SPHERE, Candles, Intrinsic, LuminosityForm
 from .columns import Expected
 from .layouts import REDSHIFT, linear_or_log, log_columns, logarithm
 from .reading import Found
+from .reading.names import key
 
 _FLUX = Expected("an HII galaxy's Hβ flux", typical=(-20, -9), possible=(-23, -7))
 _SIGMA = Expected("an HII galaxy's velocity dispersion", typical=(0.7, 2.7), possible=(0.3, 2.95))
@@ -34,12 +35,14 @@ class HIIGalaxies(Candles):
     X_COLUMNS = log_columns("x", "km/s", _SIGMA)
     TABLE = (
         _REDSHIFT,
-        *linear_or_log("flux", _FLUXES, "erg/s/cm2", _FLUX),
+        *linear_or_log("flux", _FLUXES, "erg/s/cm2", _FLUX, response=True),
         *linear_or_log("sigma", _SIGMAS, "km/s", _SIGMA),
     )
 
     @classmethod
     def _from_table(cls, found: Found) -> dict[str, Any]:
         y, y_err = logarithm(found, "flux")
+        if "hb" not in key(flux := found.headers.get("flux") or found.headers["log_flux"]):
+            found.notes.append(f"{flux} is taken to be that of Hβ, corrected for extinction")
         x, x_err = logarithm(found, "sigma")
         return {"z": found.values["z"], "y": y, "y_err": y_err, "x": x, "x_err": x_err}

@@ -22,7 +22,14 @@ def logarithm_spellings(stems: str) -> str:
 
 
 def linear_or_log(
-    name: str, spellings: tuple[str, ...], unit: str, expected: Expected, *, choice: str = "", missing_error: float = 99
+    name: str,
+    spellings: tuple[str, ...],
+    unit: str,
+    expected: Expected,
+    *,
+    choice: str = "",
+    missing_error: float = 99,
+    response: bool = False,
 ) -> tuple[Column, ...]:
     """The columns of a positive quantity, which a table has as it is or as `log_<name>`.
 
@@ -34,9 +41,9 @@ def linear_or_log(
     linear_err = Column(f"{name}_err", unit=unit, closed=True, error_of=name, sentinel=missing_error)
     log, log_err = log_columns(f"log_{name}", unit, expected)
     return (
-        replace(linear, choice=choice),
+        replace(linear, choice=choice, response=response),
         *_two_sided(linear_err),
-        replace(log, spellings=tuple(map(logarithm_spellings, spellings)), choice=choice),
+        replace(log, spellings=tuple(map(logarithm_spellings, spellings)), choice=choice, response=response),
         *_two_sided(log_err),
     )
 
@@ -69,7 +76,6 @@ def logarithm(found: Found, name: str) -> tuple[Floats, Floats]:
             f"{found.origin}, column {found.headers[f'{error}_plus']}: the errors are typically {relative:.3g} times "
             f'{header}; give them in its unit, or name theirs with units={{"{error}": UNIT}} (--unit {error}=UNIT)'
         )
-    found.notes.append(f"took log10 of {header}, with its error in dex")
     return np.log10(values), errors / values / math.log(10)
 
 
@@ -84,7 +90,7 @@ def _covariate_columns(k: int) -> tuple[Column, Column, Column]:
 
 
 RESPONSE = (
-    Column("y", (f"y {logarithm_spellings('y')}",), ANY_UNIT, low=-math.inf),
+    Column("y", (f"y {logarithm_spellings('y')}",), ANY_UNIT, low=-math.inf, response=True),
     Column("y_err", unit=ANY_UNIT, closed=True, error_of="y", sentinel=9),
 )
 COVARIATES = tuple(_covariate_columns(k + 1) for k in range(_MOST_COVARIATES))

@@ -1,7 +1,8 @@
 """Galaxies with megamaser distances."""
 
+import re
 from dataclasses import KW_ONLY, dataclass
-from typing import Any
+from typing import Any, Self, Unpack
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,6 +12,8 @@ from ..checks import Floats
 from ..errors import InputError
 from .base import Catalog
 from .columns import TEXT, Column
+from .reading import Options, read_columns
+from .reading.names import key, split_unit
 
 SIGMA_PEC = 250.0  # km/s
 MAX_SIGMA_PEC = 1e4
@@ -48,6 +51,17 @@ class Masers(Catalog):
         if missing := [column.name for column in self.COLUMNS if getattr(self, column.name) is _ABSENT]:
             raise InputError(f"Masers needs {', '.join(missing)}; without `name`, give each column by its keyword")
         super().__post_init__()
+
+    @classmethod
+    def read(cls, source: Any, **options: Unpack[Options]) -> Self:
+        """Read a file, or a pandas or astropy table. `reading.Options` lists the options."""
+        found = read_columns(source, cls.COLUMNS + cls.LABELS, cls.LIMIT, **options)
+        distance, velocity = found.headers["distance"], found.headers["velocity"]
+        if not re.search("^da$|ang", key(split_unit(distance)[0])):
+            found.notes.append(f"{distance} is taken to be the angular-diameter distance")
+        if "cmb" not in key(velocity):
+            found.notes.append(f"{velocity} is taken to be in the CMB frame")
+        return cls(**found.values, notes=tuple(found.notes), independent=options.get("independent", False))
 
     def _other_fields(self) -> dict[str, Any]:
         given = [f"row {i + 1}" for i in range(len(self))] if self.name is _ABSENT else self.name

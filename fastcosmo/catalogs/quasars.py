@@ -1,5 +1,6 @@
 """Quasars with ultraviolet and X-ray fluxes."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -18,6 +19,10 @@ from .reading import Found
 _LOG_FLUX = "log10(erg/s/cm2/Hz)"
 # Quasars lie between −34 and −24 in both bands. A luminosity or νFν is far from there.
 _FLUX = Expected("a quasar's flux density", typical=(-38, -20), possible=(-45, -15))
+# Catalogues often leave out the UV errors, which are far below the scatter. Errors under an odd header are not absent.
+_MAY_BE_UV_ERROR = re.compile(
+    r"^(?=.*(uv|2500))([eds]|.*(err|sig|unc|_e$|_sd|_std))|^(err|sig|unc)[a-z]*\d*$", re.IGNORECASE
+)
 
 
 def _logarithms(fluxes: str) -> tuple[str, str]:
@@ -65,9 +70,15 @@ class Quasars(Candles):
             high=99,
             expected=_FLUX,
         ),
-        Column("log_fuv_err", unit=_LOG_FLUX, high=99, closed=True, error_of="log_fuv", sentinel=9),
+        Column("log_fuv_err", unit=_LOG_FLUX, high=99, closed=True, error_of="log_fuv", optional=True, sentinel=9),
         Column(
-            "log_fx", _logarithms("fx fluxx xflux xrayflux f2kev flux2kev"), _LOG_FLUX, low=-99, high=99, expected=_FLUX
+            "log_fx",
+            _logarithms("fx fluxx xflux xrayflux f2kev flux2kev"),
+            _LOG_FLUX,
+            low=-99,
+            high=99,
+            expected=_FLUX,
+            response=True,
         ),
         Column("log_fx_err", unit=_LOG_FLUX, high=99, closed=True, error_of="log_fx", sentinel=9),
     )
@@ -78,7 +89,15 @@ class Quasars(Candles):
 
     @classmethod
     def _from_table(cls, found: Found) -> dict[str, Any]:
-        return found.values
+        if "log_fuv_err" in found.values:
+            return found.values
+        if header := next(filter(_MAY_BE_UV_ERROR.search, found.unused), None):
+            raise InputError(
+                f"{found.origin}: there is no column for log_fuv_err, unless it is {header!r}; if that is in dex, "
+                'name it with columns={"log_fuv_err": HEADER} (--column log_fuv_err=HEADER), and else remove it'
+            )
+        found.notes.append(f"{found.headers['log_fuv']} has no errors, so they are taken as 0")
+        return found.values | {"log_fuv_err": np.zeros(len(found.values["z"]))}
 
     def _measured(self, y: ArrayLike, xs: Sequence[ArrayLike]) -> dict[str, Any]:
         return {"log_fx": y, "log_fuv": xs[0]}

@@ -14,8 +14,13 @@ from .columns import ANY_UNIT, Column
 
 _LOGARITHM = re.compile(r"\[(.*)\]|(?:log10|log|lg|dex) ?[(\[](.*)[)\]]|(?:log10|log|lg|dex)(?: (.*))?", re.IGNORECASE)
 _NO_UNIT = re.compile(r"[-–—\s]*|1|none|unitless|dimensionless", re.IGNORECASE)
+_PER_CENT = re.compile(r"(?:in )?(?:%|per ?cent|pct)", re.IGNORECASE)
 _INFORMAL = {"mpc": "Mpc", "kms": "km/s", "km/sec": "km/s", "mag(ab)": "mag", "mags": "mag", "kev": "keV", "mev": "MeV"}
 _filters = threading.RLock()
+
+
+class UnitError(InputError):
+    """A refusal that the right unit may end."""
 
 
 @contextmanager
@@ -41,8 +46,20 @@ def is_logarithmic(unit: str) -> bool:
     return bool(_LOGARITHM.fullmatch(unit))
 
 
+def is_relative(unit: str, column: Column) -> bool:
+    """Whether the column holds the errors of a linear quantity, in per cent of its values."""
+    is_linear = not column.is_logarithm and column.unit not in (ANY_UNIT, "mag")
+    return bool(column.error_of and is_linear and _PER_CENT.fullmatch(_unwrapped(unit)))
+
+
+def is_magnitude(unit: str) -> bool:
+    return bool(re.search(r"(?<![a-z])(?:ab|vega)?mag(?:nitude)?s?\b", unit, re.IGNORECASE))
+
+
 def suits(text: str, column: Column) -> bool:
     """Whether `text`, perhaps in brackets, names a unit that the column could be in."""
+    if _PER_CENT.fullmatch(_unwrapped(text)):
+        return True  # Where it cannot be honoured it has to be refused, and not passed over.
     try:
         conversion(_unwrapped(text) if text.startswith("[") else text, column)
     except InputError:
@@ -52,6 +69,8 @@ def suits(text: str, column: Column) -> bool:
 
 def conversion(unit: str, column: Column) -> tuple[float, float]:
     """The scale and offset that take values in `unit` to the column's own. No unit means that they are in it."""
+    if "%" in unit or _PER_CENT.fullmatch(_unwrapped(unit)):  # astropy would take it for a factor.
+        raise UnitError(f"the unit {unit!r} is not understood: only the error of a linear quantity may be in %")
     if is_blank(unit) or column.unit in (unit, ANY_UNIT):
         return 1.0, 0.0
     inner = _unwrapped(unit)
@@ -64,7 +83,7 @@ def conversion(unit: str, column: Column) -> tuple[float, float]:
             return 1.0, 0.0 if column.error_of else round(math.log10(factor), 12)
     elif not is_logarithmic(unit) and (factor := _factor(inner, column.unit)):
         return factor, 0.0
-    raise InputError(f"the unit {unit!r} cannot be converted to {column.unit or 'a pure number'}")
+    raise UnitError(f"the unit {unit!r} cannot be converted to {column.unit or 'a pure number'}")
 
 
 def _unwrapped(unit: str) -> str:

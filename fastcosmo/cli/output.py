@@ -12,6 +12,7 @@ from ..errors import InputError
 from ..files import atomic_write
 from ..progress import progress_bar
 from ..version import __version__
+from .console import say
 from .report import Report
 
 # A command's JSON is in format 1 until one of its keys changes. In these, tension["Pantheon+"] is tension["SH0ES"].
@@ -59,7 +60,10 @@ def prepare(folder: Path) -> None:
 
 
 def save(folder: Path, name: str, numbers: str, report: Report, progress: bool) -> int:
-    """Write the report's files and return their number. If any would replace what is not ours, write none."""
+    """Write the report's files and return their number. If any would replace what is not ours, write none.
+
+    What an earlier run left stays, since it may be wanted or be this run's input, and is named.
+    """
     contents = {f"{name}.json": numbers.encode()} | _contents(report, progress)
     ledger, digests = _ledger(folder), {name: hashlib.sha256(data).hexdigest() for name, data in contents.items()}
     for file, digest in digests.items():
@@ -73,6 +77,8 @@ def save(folder: Path, name: str, numbers: str, report: Report, progress: bool) 
     for file, data in ({_LEDGER: json.dumps({"fastcosmo_files": ledger}, indent=1).encode()} | contents).items():
         with atomic_write(folder / file) as handle:
             handle.write(data)
+    if earlier := sorted(file for file in ledger.keys() - contents.keys() if (folder / file).exists()):
+        say(f"warning: {folder} also holds files of an earlier run, which are not of this one: {', '.join(earlier)}")
     return len(contents)
 
 

@@ -3,7 +3,7 @@
 import argparse
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -44,6 +44,12 @@ class DataArgument:
         return source
 
     @property
+    def names(self) -> set[str]:
+        """What an option may call the file: as it was given, or without some or all of its folders."""
+        parts = Path(self.word).parts
+        return {self.word, *(str(Path(*parts[start:])) for start in range(len(parts)))}
+
+    @property
     def is_table(self) -> bool:
         return self.known is None and not self.word.lower().endswith(".fcz")
 
@@ -60,10 +66,8 @@ def add_source_options(parser: argparse.ArgumentParser, kinds: Sequence[str]) ->
     group.add_argument(
         "--kind", type=str.lower, choices=kinds, help="what a bare FILE holds (the candles that it has headers for)"
     )
-    group.add_argument(
-        "--y-power", type=float, metavar="P", help="in a table of y and x, y's power of the distance (2)"
-    )
-    group.add_argument("--x-power", type=float, nargs="+", metavar="P", help="each x's power of the distance (0)")
+    group.add_argument("--y-power", type=float, metavar="P", help="in a table of y and x, y's power of the distance")
+    group.add_argument("--x-power", type=float, nargs="+", metavar="P", help="each x's power of the distance")
     add_list(group, "--covariance", "FILE", "the covariance matrix of supernovae, BAO or chronometers")
     add_list(group, "--covariance-holds", "total|systematic", "whether the matrix holds the statistical errors too")
     group.add_argument("--supernova-min-z", type=float, metavar="Z", help="keep only supernovae above this redshift")
@@ -93,7 +97,7 @@ def read_sources(
         for value in getattr(args, name):
             _assign(name, value, [each for each in tables if each.kind in PROBE_KINDS])
 
-    catalogs = [_read(args, each, needs_naming=len(tables) > 1 and each is not main) for each in sources]
+    catalogs = [_read(args, each, _prefix(each, tables, main)) for each in sources]
     if args.supernova_min_z is not None and not any(isinstance(each, fc.Supernovae) for each in catalogs):
         raise InputError("--supernova-min-z cuts supernovae, and none were given")
     for source, catalog in zip(sources, catalogs, strict=True):
@@ -105,9 +109,12 @@ def read_sources(
 def _assign(name: str, value: str, tables: list[DataArgument], main: DataArgument | None = None) -> None:
     """Give an option's value to the table that it is for."""
     flag, kind = "--" + name.replace("_", "-"), value.partition(":")[0].lower()
-    takers, prefix = [each for each in tables if value.startswith(f"{each.word}:")], ""
-    if takers:
-        prefix = f"{takers[0].word}:"
+    named = [(each, f"{name}:") for each in tables for name in each.names if value.startswith(f"{name}:")]
+    exact = [(each, prefix) for each, prefix in named if prefix == f"{each.word}:"]
+    prefix = ""
+    if named and (exact or kind not in KINDS):
+        takers = [each for each, _ in exact or named]
+        prefix = (exact or named)[0][1]
     elif ":" in value and kind in KINDS:
         takers, prefix = [each for each in tables if each.kind == kind], f"{kind}:"
     else:
@@ -122,24 +129,34 @@ def _assign(name: str, value: str, tables: list[DataArgument], main: DataArgumen
     takers[0].options.setdefault(name, []).append(value[len(prefix) :])
 
 
-def _read(args: argparse.Namespace, source: DataArgument, needs_naming: bool) -> Any:
+def _prefix(source: DataArgument, tables: list[DataArgument], main: DataArgument | None) -> str:
+    """What an option's value must begin with to reach this table."""
+    if len(tables) == 1 or source is main:
+        return ""
+    is_alone = source.kind and sum(each.kind == source.kind for each in tables) == 1
+    return f"{source.kind if is_alone else source.word}:"
+
+
+def _read(args: argparse.Namespace, source: DataArgument, prefix: str) -> Any:
     if not source.is_table:
         catalog = source.known.load(args.progress) if source.known else fc.load(source.word)
+        if args.independent and hasattr(catalog, "independent"):
+            catalog = replace(catalog, independent=True)
         is_cut = args.supernova_min_z is not None and isinstance(catalog, fc.Supernovae)
         return catalog[catalog.z > args.supernova_min_z] if is_cut else catalog
     try:
         return _read_table(args, source)
     except InputError as error:
-        if not needs_naming:
+        if not prefix:
             raise
         # The reader's remedies name the options as they are given for a lone table.
-        remedy = rf"(--\1 {source.kind or 'FILE'}:"
-        raise InputError(re.sub(r"\(--(column|unit|sheet)(?: |(?=\)))", remedy, str(error))) from None
+        flags = r"\((--(?:column|unit|sheet|covariance|covariance-holds))(?: |(?=\)))"
+        raise InputError(re.sub(flags, lambda flag: f"({flag[1]} {prefix}", str(error))) from None
 
 
 def _read_table(args: argparse.Namespace, source: DataArgument) -> Any:
     given = {name: source.options.get(name, []) for name in (*TABLE_OPTIONS, *_MATRIX_OPTIONS)}
-    options = table_options(argparse.Namespace(file=source.word, drop_bad_rows=args.drop_bad_rows, **given))
+    options = table_options(argparse.Namespace(**vars(args) | given | {"file": source.word}))
     covariance, holds = only("--covariance", given["covariance"]), only("--covariance-holds", given["covariance_holds"])
     match source.kind:
         case "supernovae":

@@ -16,6 +16,11 @@ def add_table_options(parser: argparse.ArgumentParser, description: str | None =
     add_list(group, "--sheet", "NAME", "which sheet or table to read, of a file that holds several")
     add_list(group, "--readme", "FILE", "the CDS ReadMe that describes the table, if it is not beside it")
     group.add_argument("--drop-bad-rows", action="store_true", help="drop and count rows with missing or bad values")
+    group.add_argument(
+        "--independent",
+        action="store_true",
+        help="take rows and sets as independent, though they look like the same objects",
+    )
     return group
 
 
@@ -29,6 +34,7 @@ def table_options(args: argparse.Namespace) -> dict[str, Any]:
         "sheet": only("--sheet", args.sheet),
         "readme": only("--readme", args.readme),
         "drop_bad_rows": args.drop_bad_rows,
+        "independent": args.independent,
     }
 
 

@@ -21,7 +21,7 @@ from .probe import Probe, Terms
 
 # The powers of D_M, D_H and z in each quantity.
 POWERS = {"DM": (1, 0, 0), "DH": (0, 1, 0), "DV": (2 / 3, 1 / 3, 1 / 3)}
-_SPELLING = re.compile(r"(d[mhv])(?:(?:over)?r(?:s|d|drag))?")
+_SPELLING = re.compile(r"d[mhv](?:(?:over)?r(?:s|d|drag))?")
 _USUAL_H_RD = 100.0
 # A row further than this factor from its value in a typical universe is another quantity.
 _PLAUSIBLE = 5.0
@@ -29,8 +29,16 @@ _PRECISION = (1e-4, 0.15)  # DESI's typical error is 0.01 of its value, and the 
 
 # Cobaya's files may have no header.
 _LAYOUTS = (("z", "value", "quantity"), ("z", "value", "error", "quantity"))
-_QUANTITY = Column("quantity", ("quantity observable", "type kind measurement"), TEXT)
 _ERROR = Column("value_err", ("err error sigma",), closed=True, error_of="value", optional=True)
+
+
+def _unknown(quantity: str) -> str:
+    if _SPELLING.fullmatch(key(quantity)):
+        return ""
+    return "is not DM, DH or DV over r_d (D_A and H need converting, with their covariance: D_M = (1+z) D_A, D_H = c/H)"
+
+
+_QUANTITY = Column("quantity", ("quantity observable", "type kind measurement"), TEXT, label_fault=_unknown)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -69,17 +77,13 @@ class BAO(Probe):
     def read(cls, source: Any, covariance: Any = None, **options: Unpack[Options]) -> Self:
         """Read a table of z, value and quantity, as DESI and Cobaya publish it, and its total covariance.
 
-        Without a covariance, the table needs a column of errors, which are then independent.
+        Without a covariance, the table needs a column of errors, which are then independent. `drop_bad_rows` drops
+        the rows of other quantities, such as growth rates, from the table and the matrix.
         """
         found = read_columns(source, (*cls.COLUMNS, _ERROR, _QUANTITY), cls.LIMIT, layouts=_LAYOUTS, **options)
-        holds = None if covariance is None else "total"
-        matrix, origin, note = total_covariance(found, "value", covariance, holds, _PRECISION)
-        notes = [*found.notes, note] if covariance is None else found.notes
-        values = found.values
-        try:
-            return cls(values["z"], values["quantity"], values["value"], matrix, notes=tuple(notes))
-        except InputError as error:
-            raise InputError(f"{origin if str(error).startswith('covariance') else found.origin}: {error}") from None
+        matrix, origin = total_covariance(found, "value", covariance, None, _PRECISION, errors_are_total=True)
+        fields = {name: found.values[name] for name in ("z", "quantity", "value")}
+        return cls._from_table(found, options, origin, **fields, covariance=matrix)
 
     @cached_property
     def digest(self) -> str:
@@ -97,9 +101,6 @@ class BAO(Probe):
 
 def _standard(row: int, quantity: object) -> str:
     """Its name in POWERS, for DM_over_rs, D_M/r_d and the like."""
-    if found := _SPELLING.fullmatch(key(str(quantity))):
-        return found[1].upper()
-    raise InputError(
-        f"quantity[{row}] = {str(quantity)!r} is not DM, DH or DV over r_d; convert it and its covariance, "
-        "by D_M = (1+z) D_A or D_H = c/H, or leave it out"
-    )
+    if fault := _unknown(str(quantity)):
+        raise InputError(f"quantity[{row}] = {str(quantity)!r} {fault}")
+    return key(str(quantity))[:2].upper()

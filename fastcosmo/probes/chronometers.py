@@ -9,12 +9,12 @@ from ..catalogs.columns import Column, Expected
 from ..catalogs.reading import Options, read_columns
 from ..catalogs.reading.covariance import total_covariance
 from ..checks import Floats
-from ..errors import InputError
 from .probe import Probe, Terms
 
 _UNIT = "km/s/Mpc"
 _EXPECTED = Expected("an expansion rate", typical=(20, 2000), possible=(5, 50_000))
 _PRECISION = (2e-3, 1.0)  # The published errors are about 0.14 of H, and the inverse of their matrix gives 0.001.
+_LAYOUTS = (("z", "H", "H_err"),)
 _ERROR = Column("H_err", ("err error sigma",), _UNIT, closed=True, error_of="H", optional=True)
 
 
@@ -42,12 +42,9 @@ class Chronometers(Probe):
 
         `covariance_holds` is as for `Supernovae.read`.
         """
-        found = read_columns(source, (*cls.COLUMNS, _ERROR), cls.LIMIT, **options)
-        matrix, origin, note = total_covariance(found, "H", covariance, covariance_holds, _PRECISION)
-        try:
-            return cls(found.values["z"], found.values["H"], matrix, notes=(*found.notes, note))
-        except InputError as error:
-            raise InputError(f"{origin}: {error}") from None
+        found = read_columns(source, (*cls.COLUMNS, _ERROR), cls.LIMIT, layouts=_LAYOUTS, **options)
+        matrix, origin = total_covariance(found, "H", covariance, covariance_holds, _PRECISION)
+        return cls._from_table(found, options, origin, z=found.values["z"], H=found.values["H"], covariance=matrix)
 
     def terms(self) -> Terms:
         return Terms(base=np.zeros(len(self)), distance_power=np.zeros(len(self)), rate_power=np.ones(len(self)))

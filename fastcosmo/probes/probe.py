@@ -1,12 +1,13 @@
 """What every probe of the expansion has: redshifts, a dense covariance, and a likelihood."""
 
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from .. import checks
 from ..catalogs.base import Catalog
+from ..catalogs.reading import Found, Options
 from ..checks import Floats
 from ..cosmology import Cosmology
 from ..errors import InputError
@@ -86,6 +87,16 @@ class Probe(Catalog):
         """What one model expects of each row, at the scale that fits best."""
         likelihood = self.likelihood()
         return self.cholesky @ likelihood.model(Curves.of(likelihood.grid, cosmology))[0]
+
+    @classmethod
+    def _from_table(cls, found: Found, options: Options, matrix_origin: str, **fields: Any) -> Self:
+        """The probe with these fields, or a refusal that names the file at fault."""
+        try:
+            return cls(**fields, notes=tuple(found.notes), independent=options.get("independent", False))  # type: ignore[call-arg]
+        except InputError as error:
+            raise InputError(
+                f"{matrix_origin if str(error).startswith('covariance') else found.origin}: {error}"
+            ) from None
 
     def _origin(self) -> dict[str, Any]:
         return {"label": self.label, "digest": self.digest, "n_points": len(self), "simulated": self.simulated}

@@ -7,10 +7,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .. import checks
-from ..catalogs.columns import UNCHECKED, Column
+from ..catalogs.columns import UNCHECKED, Column, Expected
 from ..catalogs.limits import MAX_SUPERNOVAE
 from ..catalogs.reading import Found, Options, read_columns
 from ..catalogs.reading.covariance import total_covariance
+from ..catalogs.reading.names import error_spellings
 from ..checks import Floats
 from ..cosmology import Cosmology
 from ..errors import InputError
@@ -23,13 +24,17 @@ from .probe import Probe
 HUBBLE_FLOW = 0.01
 _BLOCK = 32
 
+_LAYOUTS = (("z", "magnitude", "magnitude_err"),)
+_MODULI = "mu mush0es distmod distancemodulus"
 _ERROR = Column(
     "magnitude_err",
-    ("err error sigma staterr errstat sigmastat",),
+    # A corrected magnitude differs from the modulus by a constant, so the modulus's error is its own.
+    ("err error sigma staterr errstat sigmastat", *map(" ".join, error_spellings(_MODULI))),
     "mag",
     closed=True,
     error_of="magnitude",
     optional=True,
+    expected=Expected("a supernova's error", typical=(0, 2)),
 )
 _STRETCH = Column("stretch", ("x1",), UNCHECKED, optional=True)
 _EXPORTED = Column("exported", ("covplus1",), UNCHECKED, optional=True)
@@ -54,7 +59,7 @@ class Supernovae(Probe):
         Column("z", ("zhd", "zcmb z redshift"), high=99, sentinel=9.9),
         Column(
             "magnitude",
-            ("mbcorr", "mu mush0es distmod distancemodulus", "mb magnitude mag"),
+            ("mbcorr", _MODULI, "mb magnitude mag"),
             "mag",
             low=-99,
             high=99,
@@ -86,7 +91,8 @@ class Supernovae(Probe):
         must be added. By default the files decide, or are refused if they cannot; `notes` says which was taken.
         `min_z` keeps the supernovae above that redshift. A table with any at z ≤ 0.01 needs it.
         """
-        found = read_columns(source, (*cls.COLUMNS, _ERROR, _STRETCH, _EXPORTED), cls.LIMIT, **options)
+        columns = (*cls.COLUMNS, _ERROR, _STRETCH, _EXPORTED)
+        found = read_columns(source, columns, cls.LIMIT, layouts=_LAYOUTS, **options)
         if "exported" in found.values:
             raise InputError(
                 f"{found.origin} is an exported Hubble diagram, whose offset is not free and whose errors are shared, "
@@ -102,19 +108,16 @@ class Supernovae(Probe):
             if not keep.all():
                 found.keep(keep)
                 found.notes.append(f"left out {np.sum(~keep):,} of {len(z):,} supernovae at z ≤ {min_z:g}")
+            if near := np.sum(z[keep] <= HUBBLE_FLOW):
+                found.notes.append(f"kept {near:,} supernovae at z ≤ {HUBBLE_FLOW}, where peculiar motion biases a fit")
         elif near := np.sum(z <= HUBBLE_FLOW):
             raise InputError(
                 f"{found.origin} has {near:,} of its supernovae at z ≤ {HUBBLE_FLOW}, where peculiar motion biases a "
                 f"fit; min_z={HUBBLE_FLOW} (--supernova-min-z) leaves them out, and min_z=0 keeps them"
             )
-        matrix, origin, note = total_covariance(found, "magnitude", covariance, covariance_holds)
-        values = found.values
-        try:
-            return cls(
-                values["z"], values["magnitude"], matrix, values.get("z_helio", values["z"]), notes=(*found.notes, note)
-            )
-        except InputError as error:
-            raise InputError(f"{origin}: {error}") from None
+        matrix, origin = total_covariance(found, "magnitude", covariance, covariance_holds)
+        fields = {each.name: found.values.get(each.name) for each in cls.COLUMNS}
+        return cls._from_table(found, options, origin, **fields, covariance=matrix)
 
     def likelihood(self, grid: Grid | None = None) -> ProbeLikelihood:
         """Magnitudes are 5 log10(D_L·H0) + M, and so linear in a curve's nodes. The offset M is projected out."""
@@ -156,5 +159,5 @@ def _refuse_raw_magnitudes(found: Found) -> None:
     if header.lower().replace("_", "") == "mb" and np.nan_to_num(stretch).any():
         raise InputError(
             f"{found.origin}, column {header}: beside a stretch x1 that is not zero, it is a raw magnitude; "
-            'name the standardised one with columns={"magnitude": HEADER} (--column)'
+            'name the standardised one with columns={"magnitude": HEADER} (--column magnitude=HEADER)'
         )

@@ -84,7 +84,7 @@ def array_table(origin: str, headers: Sequence[str], units: Sequence[str], colum
                     strings[at] = words
         marks = numbers.decimal_marks(word for words in strings.values() for word in words[:100])
         for at, words in strings.items():
-            cells.values[at], fault = numbers.parse(words, marks)
+            cells.values[at], fault, cells.limits[at] = numbers.parse_limits(words, marks)
             if fault:
                 cells.unread[at] = fault
         return cells

@@ -24,21 +24,30 @@ _HOLDS = ("total", "systematic")
 _REMEDY = 'say which with covariance_holds="total" or "systematic" (--covariance-holds)'
 _SAMPLE = 400  # Rows enough to judge a matrix by.
 _FAR_SMALLER = 0.2  # Pantheon's binned systematics have 0.035 of the statistical variance in a typical mode.
+_ALIKE = 1.5  # Variances within this factor are the same ones: published errors are rounded, or lack a small part.
+_MOST = 0.9  # The share of rows that a judgement rests on. Pantheon+'s Cepheid hosts have other errors in its matrix.
 _SAME_ORDER = 0.9  # In the right order Pantheon+ has 0.989 and DES 0.998, and in another order about 0.
 _COMMENT = re.compile(r"#.*")
 
 
 def total_covariance(
-    found: Found, name: str, source: Any, holds: str | None, precision: tuple[float, float] | None = None
-) -> tuple[Floats, str, str]:
-    """The covariance of the kept rows of the column `name`, where it came from, and a note on what was assumed.
+    found: Found,
+    name: str,
+    source: Any,
+    holds: str | None,
+    precision: tuple[float, float] | None = None,
+    *,
+    errors_are_total: bool = False,
+) -> tuple[Floats, str]:
+    """The covariance of the kept rows of the column `name`, and where it came from. What is assumed is noted.
 
     `precision` bounds the typical error of real values, as a share of them. Without it they are magnitudes.
+    Where the table's `errors_are_total`, so is the matrix, and the two must agree.
     """
     if holds is not None:
         checks.choice("covariance_holds", holds, _HOLDS)
     errors, header = found.values.get(f"{name}_err"), found.headers.get(f"{name}_err", "")
-    naming = f'columns={{"{name}_err": HEADER}} (--column)'
+    naming = f'columns={{"{name}_err": HEADER}} (--column {name}_err=HEADER)'
     if errors is not None and not errors.any():
         errors = None
     if source is None and holds is not None:
@@ -55,18 +64,19 @@ def total_covariance(
                 f"{found.origin}, column {header}: a _DIAG error is for plots only, and its release forbids fits with "
                 "it; give the matrix with covariance=PATH (--covariance), which for Pantheon+ ends in STAT+SYS.cov"
             )
-        return (
-            np.diag(errors**2),
-            found.origin,
-            f"no covariance was given: the errors in {header} are taken as independent",
-        )
+        found.notes.append(f"no covariance was given: the errors in {header} are taken as independent")
+        return np.diag(errors**2), found.origin
 
     matrix, origin, inverted = _matrix(source, len(found.rows), found.origin, precision is None)
     if not found.rows.all():
         matrix = matrix[np.ix_(found.rows, found.rows)]
+    if len(matrix) > 1 and np.allclose(matrix.diagonal(), 1, atol=1e-4) and (errors is None or np.ptp([1, *errors])):
+        raise InputError(f"{origin} is a correlation matrix, with 1 all along its diagonal; give the covariance")
+    if errors is not None and holds != "systematic":
+        _refuse_other_matrix(matrix, errors, origin, header)
     _refuse_inverse(matrix, origin, found.values[name], precision)
-    if holds is not None:
-        reason = "as you said"
+    if holds is not None or errors_are_total:
+        holds, reason = holds or "total", "as you said"
     elif inverted:
         holds, reason = "total", "the file holds its inverse"
     elif errors is None:
@@ -82,10 +92,15 @@ def total_covariance(
     if holds == "total":
         if errors is not None:
             _refuse_other_order(matrix, errors, origin, header, found.origin)
-        return matrix, origin, f"the covariance is taken as total, with the statistical errors in it ({reason})"
+            if not key(header).endswith("diag"):
+                _refuse_other_size(matrix, errors, origin, header, errors_are_total)
+        if not errors_are_total:
+            found.notes.append(f"the covariance is taken as total, with the statistical errors in it ({reason})")
+        return matrix, origin
     assert errors is not None
     matrix[np.diag_indices_from(matrix)] += errors**2
-    return matrix, origin, f"the covariance is taken as systematic only, and {header}² is added to it ({reason})"
+    found.notes.append(f"the covariance is taken as systematic only, and {header}² is added to it ({reason})")
+    return matrix, origin
 
 
 def _refuse_inverse(matrix: Floats, origin: str, values: Floats, precision: tuple[float, float] | None) -> None:
@@ -100,11 +115,38 @@ def _refuse_inverse(matrix: Floats, origin: str, values: Floats, precision: tupl
         )
 
 
+def _refuse_other_matrix(matrix: Floats, errors: Floats, origin: str, header: str) -> None:
+    """Refuse a diagonal that is the table's variances only when it is read as something else."""
+    rows = (errors > 0) & (matrix.diagonal() > 0)
+    diagonal, variance = np.log(matrix.diagonal()[rows]), 2 * np.log(errors[rows])
+    if not rows.any() or np.quantile(np.abs(diagonal - variance), _MOST) < math.log(_ALIKE):
+        return
+    for power, meaning in (2, f"{header}, and not {header}²"), (-1, f"about 1 / {header}², as that of an inverse is"):
+        if np.quantile(np.abs(power * diagonal - variance), _MOST) < math.log(_ALIKE):
+            raise InputError(f"the diagonal of {origin} is {meaning}; give the covariance itself")
+
+
+def _refuse_other_size(matrix: Floats, errors: Floats, origin: str, header: str, errors_are_total: bool) -> None:
+    """A total covariance cannot be far below the table's errors, nor far from them if they are the total ones."""
+    rows = errors > 0
+    ratio = np.sqrt(np.abs(matrix.diagonal()[rows])) / errors[rows]
+    wrong = np.abs(np.log(ratio + 1e-300)) > math.log(_ALIKE) if errors_are_total else ratio < 0.5
+    if wrong.mean() > 1 - _MOST:
+        raise InputError(
+            f"{origin} contradicts the table: in {wrong.sum():,} of {len(wrong):,} rows its errors are about "
+            f"{np.median(ratio[wrong]):.2g} times {header}, so it is not the total covariance of these rows"
+        )
+
+
 def _refuse_other_order(matrix: Floats, errors: Floats, origin: str, header: str, table: str) -> None:
     """A total covariance's diagonal holds the table's errors, or at least rises and falls with them."""
     rows = (errors > 0) & (matrix.diagonal() > 0)
     own, total = np.log(errors[rows]), 0.5 * np.log(matrix.diagonal()[rows])
-    if not (own > total + 0.05).any() or min(np.ptp(own), np.ptp(total)) < 1e-6:
+    if not (own > total + 0.05).any():
+        return
+    typical = np.argsort(np.abs(own - total - np.median(own - total)))[: math.ceil(_MOST * len(own))]
+    own, total = own[typical], total[typical]
+    if min(np.ptp(own), np.ptp(total)) < 1e-6:
         return
     if (correlation := np.corrcoef(own, total)[0, 1]) < _SAME_ORDER:
         raise InputError(
@@ -182,7 +224,7 @@ def _wrong_size(origin: object, what: str, n: int, table: str) -> InputError:
 
 
 def _text_matrix(text: Text, n: int, table: str, in_mag: bool) -> Floats:
-    """n² numbers in rows or in one column, perhaps after a title and after n itself."""
+    """n² numbers in rows or in one column, perhaps after a title and after n, or n n."""
     top = [line for line in _COMMENT.sub("", text.start[: 1 << 16]).splitlines() if line.strip()][:200]
     words = (re.split(r'[\s,;"]+', line.strip()) for line in top)
     titles = next(
@@ -205,12 +247,14 @@ def _text_matrix(text: Text, n: int, table: str, in_mag: bool) -> Floats:
         if size is None and cells:
             # No variance is a whole number of mag² above 1, so such a first number is the size.
             # In other units it may be, so the size has to stand on a line of its own.
-            apart = in_mag or len(sample.partition("\n")[0].translate(separators).split()) == 1
             first = numbers.parse(cells[:1], marks)[0][0]
+            top_line = sample.partition("\n")[0].translate(separators).split()
+            is_shape = top_line == cells[:1] * 2 and (n != 2 or len(cells) != 4)
+            apart = in_mag or is_shape or len(top_line) == 1
             size = int(first) if apart and first.is_integer() and (first > 1 or first == n) else 0
             if size not in (0, n):
                 raise _wrong_size(text.path, f"is for {size:,} {'supernovae' if in_mag else 'rows'}", n, table)
-            cells = cells[bool(size) :]
+            cells = cells[1 + is_shape :] if size else cells
         if filled + len(cells) > n * n:
             raise _wrong_size(text.path, f"has more than {n * n:,} numbers", n, table)
         values, fault = numbers.parse(cells, marks)

@@ -1,35 +1,40 @@
 """From a table to checked columns in the package's units."""
 
-import re
 from collections.abc import Collection, Mapping, Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from itertools import chain
 from typing import Any, NamedTuple, TypedDict
 
 import numpy as np
 
+from ... import checks
 from ...checks import Floats
 from ...errors import InputError
 from ...files import PathLike
 from .. import screening
-from ..columns import ANY_UNIT, TEXT, UNCHECKED, Column, Mask
-from ..units import conversion, is_blank, suits
+from ..columns import TEXT, UNCHECKED, Column, Mask
+from ..units import UnitError, conversion, is_relative
+from . import declared_units
 from .formats import open_table
 from .kinds import AnyOf
 from .names import Wanted
+from .numbers import UPPER
 from .others import other_columns, other_positions
 from .raw_table import Cells, RawTable
+from .upper_limits import flag_columns, take_flags
 
 _LONGEST_LABEL = 200
-_AMOUNT = re.compile(r"(?!1[eE]|10(?:\^|\*\*|[-⁻]))[\d.]")  # "e_v: 10 km/s" gives a value, and not a unit.
 
 
 class Options(TypedDict, total=False):
     """The keywords of every catalogue's `read`."""
 
     columns: Mapping[str, str] | None
-    """The header to take a column from, as in {"z": "zspec"}. "col3" is the third column."""
+    """The header to take a column from, as in {"z": "zspec"}. "col3" is the third column.
+
+    For candles, "upper_limit" names a column that flags upper limits, or is "none".
+    """
     units: Mapping[str, Any] | None
     """The unit of a column, as in {"distance": "kpc"}, in place of any that the file declares."""
     drop_bad_rows: bool
@@ -38,6 +43,8 @@ class Options(TypedDict, total=False):
     """Which sheet, FITS extension or VOTable table to read, if several fit."""
     readme: PathLike | None
     """The CDS ReadMe that describes the file, if it is not beside it."""
+    independent: bool
+    """The rows are independent of each other and of other catalogues, however alike they look."""
 
 
 @dataclass
@@ -45,7 +52,8 @@ class Found:
     """The `values` of the columns that were found, under these `headers`, for the `rows` of the table that are kept.
 
     `extra` has the other columns if they were asked for, and `kind` the kind of table if there was a choice.
-    The user has `named` the headers of some columns.
+    The user has `named` the headers of some columns, and `unused` are the headers that no column took. `units` are
+    those that were declared. If there is a response, `values` has its "upper_limit" too.
     """
 
     origin: str
@@ -57,6 +65,8 @@ class Found:
     extra: dict[str, np.ndarray] = field(default_factory=dict)
     kind: str = ""
     named: Collection[str] = ()
+    unused: Sequence[str] = ()
+    units: dict[str, str] = field(default_factory=dict)
 
     def keep(self, which: Mask) -> None:
         self.values = {name: values[which] for name, values in self.values.items()}
@@ -82,11 +92,19 @@ def read_columns(
     drop_bad_rows: bool = False,
     sheet: str | None = None,
     readme: PathLike | None = None,
+    independent: bool = False,
 ) -> Found:
     """Read the wanted columns from a file or a table, or refuse with the row, the column and the cause.
 
     Given the columns of several kinds of table, by kind, it reads those of the kind that the headers suit.
+    `independent` is for the catalogue, and changes nothing here.
     """
+    for name, value in ("extra", extra), ("drop_bad_rows", drop_bad_rows):
+        checks.flag(name, value)
+    flags = None
+    if isinstance(columns, Mapping) and "upper_limit" in columns:
+        columns = dict(columns)
+        flags = str(columns.pop("upper_limit"))
     if isinstance(wanted_columns, Mapping):
         wanted: Wanted = AnyOf(wanted_columns, columns, units)
     else:
@@ -100,10 +118,17 @@ def read_columns(
         used = {at for at, _ in places.values()}
         numeric = {places[each.name][0] for each in wanted.columns if each.name in places and each.unit != TEXT}
         others = other_positions(table, used) if extra else []
-        cells = table.load(numeric, used.union(() if table.column else others) - numeric)
+        quantities = {places[each.name][0]: each for each in wanted.measured(places) if not each.error_of}
+        flagging = flag_columns(table, quantities, used, flags)
+        cells = table.load(numeric, used.union(*flagging.values(), () if table.column else others) - numeric)
         count = len(cells.values.get(min(numeric), ()))
         if not count:
             raise InputError(f"{table.origin} has no rows of data")
+        notes = table.notes + cells.notes
+        for of, meanings in flagging.items():
+            for at, meaning in meanings.items():
+                if take_flags(table, cells, at, meaning, of):
+                    notes.append(f"{table.headers[at]} is taken to say where {table.headers[of]} is only a limit")
         kept = other_columns(table, cells, others, count)
 
     if unused := sorted(given.keys() & wanted.passed_over(places)):
@@ -111,17 +136,50 @@ def read_columns(
             f"{table.origin}: units has {unused[0]!r}, but the columns that are read are {', '.join(places)}"
         )
     headers = {name: " ".join(table.headers[at].split()) for name, (at, _) in places.items()}
-    found = Found(table.origin, {}, headers, np.ones(count, dtype=bool), table.notes + cells.notes)
-    found = replace(found, preamble=table.preamble, extra=kept, kind=kind, named=tuple(wanted.named))
-    faults = _take_numbers(found, wanted, table, cells, places, given)
-    for column in wanted.columns:
-        if column.unit == TEXT:
-            labels = cells.values[places[column.name][0]] if column.name in places else [""] * count
-            names = [" ".join(str(each).split())[:_LONGEST_LABEL] or f"row {at + 1}" for at, each in enumerate(labels)]
-            found.values[column.name] = np.array(names, dtype=object)
+    found = Found(
+        table.origin,
+        values={},
+        headers=headers,
+        rows=np.ones(count, dtype=bool),
+        notes=notes,
+        preamble=table.preamble,
+        extra=kept,
+        kind=kind,
+        named=tuple(wanted.named),
+        unused=[header for at, header in enumerate(table.headers) if at not in used],
+    )
+    faults = _take_limits(found, wanted, cells, places) + _take_numbers(found, wanted, table, cells, places, given)
+    for column in (each for each in wanted.columns if each.unit == TEXT):
+        labels = cells.values[places[column.name][0]] if column.name in places else [""] * count
+        names = [" ".join(str(each).split())[:_LONGEST_LABEL] or f"row {at + 1}" for at, each in enumerate(labels)]
+        found.values[column.name] = np.array(names, dtype=object)
+        for row, fault in enumerate(map(column.label_fault, labels) if column.label_fault else ()):
+            if fault:
+                faults.append(_Fault(row, f"{labels[row]!r} {fault}", headers[column.name]))
+                found.rows[row] = False
     if faults:
         _drop_or_refuse(found, min(faults, key=lambda each: each.row), cells, drop_bad_rows)
     return found
+
+
+def _take_limits(found: Found, wanted: Wanted, cells: Cells, places: Mapping[str, tuple[int, str]]) -> list[_Fault]:
+    """Flag the response's upper limits, which need no error. Any other limit is a fault of its row."""
+    faults = []
+    for column in wanted.measured(places):
+        limits = cells.limits.get(places[column.name][0], {})
+        modelled = [row for row, side in limits.items() if side == UPPER and column.response]
+        if refused := sorted(limits.keys() - modelled):
+            side = "an upper" if limits[refused[0]] == UPPER else "a lower"
+            what = f"the value is {side} limit, and only upper limits on a candle's response are modelled"
+            faults.append(_Fault(refused[0], what, found.headers[column.name]))
+            found.rows[refused] = False
+        if column.response:
+            flags = found.values["upper_limit"] = np.zeros(len(found.rows), dtype=bool)
+            flags[modelled] = True
+            for error in (each for each in wanted.columns if each.error_of == column.name and modelled):
+                errors = cells.values[places[error.name][0]]
+                errors[flags & (~(errors > 0) | screening.nines(errors, error.sentinel))] = 0
+    return faults
 
 
 def _take_numbers(
@@ -133,7 +191,6 @@ def _take_numbers(
     given: Mapping[str, str],
 ) -> list[_Fault]:
     """Put the numeric columns into `found`, in their own units, and clear its `rows` where one has a fault."""
-    declared: dict[str, str] = {}
     faults = []
     for column in (each for each in wanted.columns if each.name in places and each.unit != TEXT):
         name, (at, in_header) = column.name, places[column.name]
@@ -141,17 +198,19 @@ def _take_numbers(
         if column.unit == UNCHECKED:
             found.values[name] = raw
             continue
-        unit = given.get(name, _declared(column, table.units[at], in_header or _remarked(table, header, column)))
-        # An error with no unit of its own has that of its quantity.
-        declared[name] = unit = declared.get(column.error_of, "") if is_blank(unit) and name not in given else unit
         try:
-            values = found.values[name] = _converted(raw, unit, column, wanted.other_forms(column))
+            unit = given[name] if name in given else _unit(found, column, raw, table.units[at], in_header)
+            is_share = is_relative(unit, column)
+            values = raw * found.values[column.error_of] / 100 if is_share else _converted(raw, unit, column)
         except InputError as error:
-            raise InputError(f"{table.origin}, column {header}: {error}") from None
-        note = f"converted {header} from {unit} to {column.unit}"
-        if values is not raw and note not in found.notes:
-            found.notes.append(note)
-        if at in cells.unread:
+            whole = name.removesuffix(f"_{column.side}")
+            remedy = f'; give its unit with units={{"{whole}": UNIT}} (--unit {whole}=UNIT){wanted.other_forms(column)}'
+            raise InputError(
+                f"{table.origin}, column {header}: {error}{remedy * isinstance(error, UnitError)}"
+            ) from None
+        found.values[name] = values
+        found.units[name] = unit
+        if at in cells.unread and np.isnan(raw[cells.unread[at][0]]):
             faults.append(_Fault(*cells.unread[at], header))
         for wrong, fault in chain(screening.placeholders(raw, values, column), column.faults(values)):
             if wrong.any():
@@ -175,31 +234,23 @@ def _drop_or_refuse(found: Found, fault: _Fault, cells: Cells, drop: bool) -> No
     found.notes.append(f"dropped {bad:,} of {count:,} rows; the first was {first}")
 
 
-def _remarked(table: RawTable, header: str, column: Column) -> str:
-    """The unit that a sentence above the table gives a column, as in "Sbolo: 1e-5 erg/cm^2."."""
-    if column.unit in ("", ANY_UNIT):
-        return ""
-    sentence = rf"(?:^|[#.;])\s*{re.escape(header)}(?: ?:| is in| in) ([^;,\n]{{1,40}}?)(?=\.\s|;|[.,\s]*$)"
-    remarks = re.findall(sentence, table.preamble, re.MULTILINE | re.IGNORECASE)
-    return next((unit for unit in remarks if suits(unit, column) and not _AMOUNT.match(unit)), "")
+def _unit(found: Found, column: Column, raw: Floats, in_file: str, in_header: str) -> str:
+    """The unit that the table gives a column, wherever it does. An error with none has that of its quantity."""
+    header = found.headers[column.name]
+    unit = declared_units.declared(column, in_file, in_header)
+    if not unit and (unit := declared_units.remarked(column, header, found.preamble)):
+        note = f"{header} is taken to be in {unit}, as the text above the table says"
+        if note not in found.notes:
+            found.notes.append(note)
+    declared_units.refuse_linear(column, header, unit, raw)
+    return unit or found.units.get(column.error_of, "")
 
 
-def _declared(column: Column, in_file: str, in_header: str) -> str:
-    unit = " ".join((in_header if is_blank(in_file) else in_file).split())
-    if not column.is_logarithm and unit.startswith("[") and unit.endswith("]"):
-        return unit[1:-1]  # Brackets that a person typed. CDS's, for a logarithm, arrive as dex(...).
-    return unit
-
-
-def _converted(raw: Floats, unit: str, column: Column, other_forms: str) -> Floats:
+def _converted(raw: Floats, unit: str, column: Column) -> Floats:
     """The values in the column's unit. Refuses a column that is as a whole something else."""
-    remedy = f'give its unit with units={{"{column.name}": UNIT}} (--unit {column.name}=UNIT){other_forms}'
-    try:
-        scale, offset = conversion(unit, column)
-    except InputError as error:
-        raise InputError(f"{error}; if that is not what it is in, {remedy}") from None
+    scale, offset = conversion(unit, column)
     with np.errstate(over="ignore"):
         values = raw if (scale, offset) == (1, 0) else raw * scale + offset
     if wrong := screening.mismatch(raw, values, column, unit):
-        raise InputError(f"{raw[wrong.row]:g} in row {wrong.row + 1} {wrong.fault}" + f"; {remedy}" * wrong.unit)
+        raise (UnitError if wrong.unit else InputError)(f"{raw[wrong.row]:g} in row {wrong.row + 1} {wrong.fault}")
     return values

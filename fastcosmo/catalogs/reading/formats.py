@@ -5,7 +5,6 @@ import re
 import zipfile
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack
-from dataclasses import replace
 from functools import partial
 from itertools import islice
 from pathlib import Path
@@ -90,7 +89,6 @@ def _text(text: Text, wanted: Wanted, limit: int, readme: Any) -> RawTable:
         table.preamble = "\n".join(islice(text.lines(), table.above))
         if not wanted.is_complete(table.headers) and (beside := cds.readme_beside(text.path)):
             table = cds.cds_table(text, beside, limit)
-    table.notes += text.notes
     return table
 
 
@@ -99,7 +97,7 @@ def _ecsv(text: Text, limit: int) -> RawTable:
 
     with parsing(text.path, "ECSV"):
         table = ascii.read(list(text.lines()), format="ecsv", guess=False)
-    return replace(memory_table(table, limit, str(text.path)), notes=text.notes)
+    return memory_table(table, limit, str(text.path))
 
 
 def _fits(path: Path, limit: int, stack: ExitStack) -> Choices:

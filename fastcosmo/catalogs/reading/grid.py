@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import dropwhile, islice
+from itertools import dropwhile, islice, takewhile
 
 import numpy as np
 
@@ -23,6 +23,7 @@ _SAMPLE = 100
 _BATCH = 256  # Few enough rows to stay in the cache, and to be freed before the garbage collector looks at them.
 _RULE = re.compile(r"[-=:+\s]*")
 _WORD = re.compile(r"\W*[^\W\d]")
+_REMARKED_DATA = re.compile(r"[\d.][^#]*#")
 _SUMMARY = re.compile(r"((grand )?totals?|sum|mean|average|median):?", re.IGNORECASE)
 _SHEET_ERROR = re.compile(r"#(N/A|[A-Z/0]+[!?])")
 # CosmoMC reads these by position, and Pantheon's header ends in a name that has no column.
@@ -52,7 +53,7 @@ def find_table(origin: str, splittings: Iterable[Rows], wanted: Wanted, limit: i
     names, below = header.names, header.below
     declared, start = _units_row(header, wanted)
 
-    body = [cells for line, cells in below if line > start and not _is_comment(cells)]
+    body = [_without_remark(cells, _filled(names)) for line, cells in below if line > start and not _is_comment(cells)]
     width = Counter(map(len, body)).most_common(1)[0][0] if body else len(names)
     if width >= len(_COSMOMC) and [key(name) for name in names[: len(_COSMOMC)]] == _COSMOMC:
         names = names[: max(map(_filled, body), default=width)]
@@ -84,33 +85,43 @@ def read_rows(
     numeric: Collection[int],
     text: Collection[int],
 ) -> Cells:
-    """Read columns from rows of `width` cells, of which those after the first `named` must be empty."""
+    """Read columns from rows of `width` cells, of which those after the first `named` must be empty.
+
+    A row may differ from the others by separators at its end, or by a comment there.
+    """
     result, lines = Cells(), []
     parts: dict[int, list[np.ndarray]] = {at: [] for at in (*numeric, *text)}
     marks: set[str] = set()
     last: list[Row] = []
     done = commented = 0
+    uneven: InputError | None = None
+    ends_filled = True
     while batch := list(islice(rows, _BATCH)):
         kept = []
         for row in batch:
             line, cells = row
             if "#" in cells[0] and _is_comment(cells):
                 commented += _holds_numbers(_uncommented(cells), width, numeric)
-            elif len(cells) == width and (named == width or _filled(cells) <= named):
-                kept.append(row)
-            else:
-                expected = width if _filled(cells) <= named < width else named
-                hint = "; quote a name that holds the separator" if len(cells) > width else ""
-                raise InputError(
-                    f"{origin}, row {done + len(kept) + 1} (line {line}): the row is "
-                    f"{'longer' if len(cells) > expected else 'shorter'} than the table, "
-                    f"which has {expected} columns to its {len(cells)}{hint}"
-                )
+                continue
+            if not len(cells) == named == width or "#" in cells[-1]:
+                cells = _without_remark(cells, named)
+                row = line, cells
+                if len(cells) != width or _filled(cells) > named:
+                    error = _wrong_length(origin, done + len(kept), row, named, width)
+                    if _filled(cells) != named:
+                        raise error
+                    uneven = uneven or error
+            kept.append(row)
+        # Where a row may end in an empty cell, one separator more may be a decimal comma, which shifts the rest.
+        ends_filled = ends_filled and all(cells[named - 1] for _, cells in kept)
+        if uneven and not ends_filled:
+            raise uneven
         if not done:
             marks = numbers.decimal_marks(cells[at] for _, cells in kept[:_SAMPLE] for at in numeric)
         for at in numeric:
-            values, fault = numbers.parse([cells[at] for _, cells in kept], marks)
+            values, fault, limits = numbers.parse_limits([cells[at] for _, cells in kept], marks)
             parts[at].append(values)
+            result.limits.setdefault(at, {}).update({done + index: side for index, side in limits.items()})
             if fault:
                 result.unread.setdefault(at, (done + fault[0], fault[1]))
         for at in text:
@@ -130,6 +141,16 @@ def read_rows(
     if commented:
         result.notes.append(f"skipped {commented:,} row{'s' * (commented > 1)} that a # comments out")
     return result
+
+
+def _wrong_length(origin: str, index: int, row: Row, named: int, width: int) -> InputError:
+    line, cells = row
+    expected = width if _filled(cells) <= named < width else named
+    hint = "; quote a name that holds the separator" if len(cells) > width else ""
+    return InputError(
+        f"{origin}, row {index + 1} (line {line}): the row is {'longer' if len(cells) > expected else 'shorter'} "
+        f"than the table, which has {expected} columns to its {len(cells)}{hint}"
+    )
 
 
 def _candidates(rows: Rows, wanted: Wanted, placed: bool, errors: list[InputError]) -> Iterator[_Header]:
@@ -152,7 +173,8 @@ def _candidates(rows: Rows, wanted: Wanted, placed: bool, errors: list[InputErro
 
     def candidate(index: int, names: list[str], matches: int) -> _Header:
         below = head[index + 1 :]
-        body = list(islice((cells for _, cells in below if not _is_comment(cells)), _SAMPLE))
+        plain_rows = (_without_remark(cells, _filled(names)) for _, cells in below if not _is_comment(cells))
+        body = list(islice(plain_rows, _SAMPLE))
         fit = sum(_filled(cells) <= _filled(names) <= len(cells) for cells in body) / max(len(body), 1)
         line, cells = head[index] if index >= 0 else (0, [""])
         plain = not _is_comment(cells)
@@ -163,13 +185,16 @@ def _candidates(rows: Rows, wanted: Wanted, placed: bool, errors: list[InputErro
         names = _uncommented(cells)
         if (
             sum(bool(_WORD.match(name)) for name in names) > max(1, sum(map(numbers.is_number, names)))
+            and not _REMARKED_DATA.match(" ".join(cells))
             and len(found := wanted.find(names)) > 1
         ):
             yield candidate(index, names, len(found))
     if data:
-        index, first = data[0] - 1, head[data[0]][1]
+        index = data[0] - 1
+        first = list(takewhile(lambda cell: not _is_comment([cell]), head[data[0]][1]))
+        first = first[: _filled(first)]
         names = _uncommented(head[index][1]) if index >= 0 else []
-        if len(names) != len(first):
+        if not len(first) <= len(names) <= len(head[data[0]][1]):
             names = wanted.layouts.get(len(first)) or [f"col{at + 1}" for at in range(len(first))]
         nameless = candidate(index, names, 0)
         nameless.rank = (False, 0, nameless.rank[2], sum(map(numbers.is_number, first)))
@@ -199,6 +224,16 @@ def _fitted(rows: Iterable[Row], width: int) -> Iterator[Row]:
 
 def _is_comment(cells: Sequence[str]) -> bool:
     return cells[0].lstrip().startswith("#") and not _SHEET_ERROR.fullmatch(cells[0])
+
+
+def _without_remark(cells: list[str], named: int) -> list[str]:
+    """A row less any comment after its last column. Before that, or within a name, a # is text."""
+    if len(cells) < named or not named:
+        return cells
+    number, mark, _ = cells[named - 1].partition("#")
+    if mark and numbers.is_number(number):
+        return [*cells[: named - 1], number]
+    return cells[:named] if _is_comment(["".join(cells[named:])]) else cells
 
 
 def _uncommented(cells: Sequence[str]) -> list[str]:

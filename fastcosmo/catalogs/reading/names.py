@@ -6,7 +6,7 @@ from collections.abc import Collection, Mapping, Sequence
 from functools import cached_property, lru_cache
 
 from ...errors import InputError
-from ..columns import TEXT, Column
+from ..columns import TEXT, UNCHECKED, Column
 
 _BEFORE = ("e", "d", "err", "error", "sig", "sigma", "unc")
 _AFTER = ("err", "error", "errdiag", "sig", "sigma", "unc", "uncertainty", "sd", "std")
@@ -15,21 +15,30 @@ _SIDES = {
     "minus": ("minus", "m", "neg", "lo", "low", "down", "lower"),
 }
 _WITH_UNIT = re.compile(
-    r"(.+?) ?\(((?:[^()]|\([^()]*\))*)\)|(.+?) ?\[(.*)\]|(.+?)(?:_| | / |/)([kmg]pc|kms|km[_/]s|[km]ev)", re.IGNORECASE
+    r"(.+?)[ /]*\(((?:[^()]|\([^()]*\))*)\)|(.+?)[ /]*\[(.*)\]|(.+?)[_ /]+([kmg]pc|kms|km[_/]s|[km]ev|percent|pct)"
+    r"|(.+?)[_ /]*(%)",
+    re.IGNORECASE,
 )
 _POSITION = re.compile(r"col([1-9]\d{0,5})")
 _NARROW = str.maketrans("（）［］", "()[]")
+_SYMBOLS = str.maketrans({"σ": "sigma", "β": "beta", "/": "over", "÷": "over", "%": "percent"})
 _LONGEST = 200
 
 
 @lru_cache(maxsize=4096)
 def key(header: str) -> str:
-    """A header without its letter case and punctuation, so that log_F_UV and logFUV are one."""
-    text = (
-        unicodedata.normalize("NFKC", header[:_LONGEST]).casefold().strip().replace("σ", "sigma").replace("β", "beta")
-    )
+    """A header without its letter case and punctuation, so that log_F_UV and logFUV are one.
+
+    Symbols that change what a column means become words: Ep/(1+z) is not Ep(1+z).
+    """
+    text = unicodedata.normalize("NFKC", header[:_LONGEST]).casefold().strip().translate(_SYMBOLS)
     text = re.sub(r"^[-−]|[-−]$", "minus", re.sub(r"^\+|\+$", "plus", text))
     return re.sub(r"[\W_]", "", text)
+
+
+def without_log(name: str) -> str:
+    """The key of what a key is the logarithm of."""
+    return re.sub("^(log10|log|lg)", "", name)
 
 
 def split_unit(header: str) -> tuple[str, str]:
@@ -45,7 +54,8 @@ def listed(headers: Sequence[str]) -> str:
 
 
 @lru_cache(maxsize=256)
-def _error_spellings(stems: str, side: str) -> tuple[frozenset[str], ...]:
+def error_spellings(stems: str, side: str = "") -> tuple[frozenset[str], ...]:
+    """The keys that the error of one of these keys may have, in groups, of which the first is preferred."""
     each = stems.split()
     both = frozenset([a + stem for stem in each for a in _BEFORE] + [stem + a for stem in each for a in _AFTER])
     if not side:
@@ -97,7 +107,7 @@ class Wanted:
 
         if not self.named and self._vocabulary.isdisjoint(index):
             return {}  # As for most lines of a long preamble.
-        found = {name: _named(header, headers, index) for name, header in self.named.items()}
+        found = {name: self._named_at(header, headers, index) for name, header in self.named.items()}
         taken = {position for positions in found.values() for position in positions}
         for column in self.columns:
             if column.name not in found:
@@ -126,6 +136,10 @@ class Wanted:
         """The columns of numbers that the headers may hold, by position."""
         found = self.find(headers)
         return {at: column for column in self.columns if column.unit != TEXT for at in found.get(column.name, ())}
+
+    def measured(self, found: Collection[str]) -> list[Column]:
+        """The columns that are found and must hold numbers."""
+        return [column for column in self.columns if column.name in found and column.unit not in (TEXT, UNCHECKED)]
 
     def quantities(self, headers: Sequence[str]) -> set[str]:
         """The columns that are found and are not errors."""
@@ -164,6 +178,16 @@ class Wanted:
         others = [name for name in others if name != column.name]
         return f", or name its column as {' or '.join(others)} if it is that" if others else ""
 
+    def _named_at(self, header: str, headers: Sequence[str], index: Mapping[str, dict[int, str]]) -> dict[int, str]:
+        """Where a header that the user gave is, with its unit: none in "H(z)" or "log(F)", and Jy in "log(F/Jy)"."""
+        found = {}
+        for at in [at for at, each in enumerate(headers) if each == header] or index.get(key(header) or header, {}):
+            name, unit = split_unit(headers[at])
+            if key(name) in ("log", "log10", "elog"):
+                unit = unit.partition("/")[2]
+            found[at] = "" if key(headers[at]) in self._vocabulary else unit
+        return found
+
     def _with_errors(self, name: str) -> list[str]:
         return [name, *(column.name for column in self.columns if column.error_of == name)]
 
@@ -188,11 +212,4 @@ class Wanted:
             own = present[:1]
         # Nor is e_FX, in linear units, the error of logFX.
         stems = own + [group for group in (groups[:1] if column.is_logarithm else groups) if group not in present]
-        return [spellings for group in stems for spellings in _error_spellings(group, column.side)] + plain
-
-
-def _named(header: str, headers: Sequence[str], index: Mapping[str, dict[int, str]]) -> dict[int, str]:
-    """Where a header that the user gave is. The unit in it counts, unless it is none, as in "log(F)"."""
-    fits = [at for at, each in enumerate(headers) if each == header] or list(index.get(key(header) or header, {}))
-    parts = {at: split_unit(headers[at]) for at in fits}
-    return {at: "" if key(name) in ("log", "log10", "elog") else unit for at, (name, unit) in parts.items()}
+        return [spellings for group in stems for spellings in error_spellings(group, column.side)] + plain

@@ -8,6 +8,9 @@ import numpy as np
 
 from ...checks import Floats
 
+UPPER = -1
+LOWER = 1
+_SIGNS = {"<": UPPER, "≤": UPPER, ">": LOWER, "≥": LOWER}
 _NUMBER = re.compile(r"[-+−–]?(\d[\d.,' ’\xa0\u202f]*|[.,]\d+)([eEdD][-+−]?\d+)?")
 _GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}([.,' ’\xa0\u202f])\d{3}(?:\1\d{3})*((?!\1)[.,]\d*)?")
 _AMBIGUOUS = re.compile(r"[-+]?[1-9]\d{0,2}([.,])\d{3}")
@@ -41,6 +44,16 @@ def parse(cells: Sequence[str], marks: set[str]) -> tuple[Floats, tuple[int, str
         except ValueError as error:
             first = first or (index, str(error))
     return values, first
+
+
+def parse_limits(cells: Sequence[str], marks: set[str]) -> tuple[Floats, tuple[int, str] | None, dict[int, int]]:
+    """As `parse`, but a number may follow a sign such as <. Those cells' indices come last, with UPPER or LOWER."""
+    values, fault = parse(cells, marks)
+    signs = (cell.lstrip()[:1] for cell in cells) if fault else ()
+    if limits := {index: _SIGNS[sign] for index, sign in enumerate(signs) if sign in _SIGNS}:
+        bare = [cell.lstrip("<>≤≥= ") if index in limits else cell for index, cell in enumerate(cells)]
+        values, fault = parse(bare, marks)
+    return values, fault, limits
 
 
 def _ungrouped(number: str) -> str:

@@ -24,16 +24,14 @@ def other_positions(table: RawTable, used: Collection[int]) -> list[int]:
 
 
 def other_columns(table: RawTable, cells: Cells, positions: Sequence[int], rows: int) -> dict[str, np.ndarray]:
-    """The columns by their headers. One that is not a number or a short text in each row is left out, with a note."""
+    """The columns by their headers. One that is not a number or a short text in each row is left out."""
     columns: dict[str, np.ndarray] = {}
     for at in positions:
         header = " ".join(table.headers[at].split())
         values = (
             _typed(table, at, rows) if table.column else _parsed(cells.values.pop(at).tolist(), header, cells.marks)
         )
-        if values is None:
-            cells.notes.append(f"left out the column {header[:30]!r}, which is not a number or a short text a row")
-        elif header or values.dtype.kind != "U" or any(values):
+        if values is not None and (header or values.dtype.kind != "U" or any(values)):
             # A header that is missing or repeated gives way to the position.
             columns[header if header and header not in columns else f"col{at + 1}"] = values
     return columns

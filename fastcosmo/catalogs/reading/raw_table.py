@@ -18,10 +18,12 @@ class Cells:
 
     A cell that holds no number is NaN, and `unread` has the row and the reason for the first such cell of a column.
     `lines` are the rows' line numbers in the file, where it has lines. `marks` are its decimal marks.
+    `limits` has, for each column, the rows whose value is only an upper or a lower limit.
     """
 
     values: dict[int, np.ndarray] = field(default_factory=dict)
     unread: dict[int, tuple[int, str]] = field(default_factory=dict)
+    limits: dict[int, dict[int, int]] = field(default_factory=dict)
     lines: NDArray[np.int64] | None = None
     marks: set[str] = field(default_factory=set)
     notes: list[str] = field(default_factory=list)

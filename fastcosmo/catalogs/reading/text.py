@@ -33,12 +33,12 @@ def open_bytes(path: Path) -> Iterator[Any]:
 
 
 class Text:
-    """A text file, decoded. `start` is enough of it to tell its format by, and `notes` name an unusual encoding."""
+    """A text file, decoded. `start` is enough of it to tell its format by."""
 
     def __init__(self, path: Path, max_rows: int | None = None) -> None:
         _check_size(path, max_rows)
         with open_bytes(path) as file:
-            text, encoding = decoded(file.read())
+            text = decoded(file.read())
         if (nul := text.find("\0")) >= 0:
             line = text.count("\n", 0, nul) + 1
             raise InputError(
@@ -46,7 +46,6 @@ class Text:
                 f"line {line} has a NUL character"
             )
         self.path = path
-        self.notes = [] if encoding.startswith("utf") else [f"the text is not UTF-8, and was read as {encoding}"]
         self._text = text.replace("\r\n", "\n").replace("\r", "\n").rstrip("\x1a")
         self.start = self._text[:_BLOCK]
 
