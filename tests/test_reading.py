@@ -126,7 +126,7 @@ def test_tables_in_memory_keep_their_units(tmp_path):
 def test_a_name_after_the_first_megabyte_is_not_garbled(encoding, tmp_path):
     text = "name,D,e_D,v,e_v\n" + f"{'A' * 150},50,4,3300,1\n" * 7000 + "Müller–Å,50,4,3300,1\n"
     (tmp_path / "t.csv").write_bytes(text.encode(encoding))
-    masers = fc.Masers.read(tmp_path / "t.csv")
+    masers = fc.Masers.read(tmp_path / "t.csv", independent=True)
     assert masers.name[-1] == "Müller–Å"
 
 

@@ -19,6 +19,7 @@ from .base import Catalog, checked, in_own_unit
 from .columns import Column, Mask
 from .extra import as_labels, as_numbers, checked_extra, named
 from .layouts import COVARIATES, REDSHIFT, RESPONSE, general_fields
+from .overlap import Footprint
 from .reading import Found, Options, read_columns
 
 _MEGAPARSEC = 3.0856775814913673e24  # cm
@@ -29,6 +30,7 @@ KINDS: dict[str, type["Candles"]] = {}
 _LARGEST_LOGARITHM = 99
 _MAGNITUDE_POWER = -5  # m − 5 log10 D_L needs no distance.
 _ROUNDING = 1e-9  # Lets through errors that are meant to be perfectly correlated.
+_LEAST_SCATTER = 0.1  # In dex, between two candles at one redshift.
 
 
 class Covariate(NamedTuple):
@@ -183,6 +185,12 @@ class Candles(Catalog):
         """What to write on the axis of each covariate."""
         count = len(self.covariates)
         return (self.X_LABEL,) if count == 1 else tuple(f"$x_{{{k + 1}}}$" for k in range(count))
+
+    @property
+    def footprint(self) -> Footprint:
+        values = np.column_stack([self.y, self.x])
+        scatter = np.clip(values.std(axis=0), _ROUNDING, _LEAST_SCATTER)
+        return Footprint("candles", (self.z,), values, np.broadcast_to(scatter, values.shape))
 
     def remeasured(self, y: ArrayLike, xs: Sequence[ArrayLike], upper_limit: ArrayLike | None = None) -> Self:
         """A simulated copy with this response and these covariates, and the same redshifts, errors and `extra`.

@@ -12,6 +12,7 @@ from ..checks import Floats
 from ..errors import InputError
 from .base import Catalog
 from .columns import TEXT, Column
+from .overlap import Footprint
 from .reading import Options, read_columns
 from .reading.names import key, split_unit
 
@@ -62,6 +63,12 @@ class Masers(Catalog):
         if "cmb" not in key(velocity):
             found.notes.append(f"{velocity} is taken to be in the CMB frame")
         return cls(**found.values, notes=tuple(found.notes), independent=options.get("independent", False))
+
+    @property
+    def footprint(self) -> Footprint:
+        """A correction for the flow keeps the distances, and a new model of a disc keeps the velocity."""
+        errors = np.column_stack([self.distance_err_plus, self.distance_err_minus])
+        return Footprint("masers", (self.distance, self.velocity), errors, errors / 4)
 
     def _other_fields(self) -> dict[str, Any]:
         given = [f"row {i + 1}" for i in range(len(self))] if self.name is _ABSENT else self.name

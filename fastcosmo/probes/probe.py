@@ -7,12 +7,13 @@ from numpy.typing import ArrayLike, NDArray
 
 from .. import checks
 from ..catalogs.base import Catalog
+from ..catalogs.overlap import Footprint, refuse_repeats, refuse_uncorrelated
 from ..catalogs.reading import Found, Options
 from ..checks import Floats
 from ..cosmology import Cosmology
 from ..errors import InputError
 from ..kernels.pool import interruptibly
-from .compressed import ProbeLikelihood
+from .compressed import ProbeLikelihood, footprint_of
 from .nodes import Curves, Grid
 
 # Of the geometric mean of the two variances. Pantheon+, printed to 8 places, is asymmetric by 2e-6 of it.
@@ -44,13 +45,6 @@ class Probe(Catalog):
     scale: ClassVar[str] = ""
     scale_power: ClassVar[int] = 0
     LIMIT = 2000  # Their likelihoods keep a dense matrix of this size.
-
-    def __post_init__(self) -> None:
-        given = vars(self).pop("covariance")  # The caller's array must not be frozen with the columns.
-        super().__post_init__()
-        covariance = _symmetric(given, len(self), self.nouns[1])
-        vars(self).update(covariance=covariance, _cholesky=_factor(covariance, self.nouns[0]))
-        self.covariance.flags.writeable = self.cholesky.flags.writeable = False
 
     @property
     def z_max(self) -> float:
@@ -91,12 +85,25 @@ class Probe(Catalog):
     @classmethod
     def _from_table(cls, found: Found, options: Options, matrix_origin: str, **fields: Any) -> Self:
         """The probe with these fields, or a refusal that names the file at fault."""
+        fields |= {"notes": tuple(found.notes), "independent": options.get("independent", False)}
         try:
-            return cls(**fields, notes=tuple(found.notes), independent=options.get("independent", False))  # type: ignore[call-arg]
+            return cls(**fields)
         except InputError as error:
-            raise InputError(
-                f"{matrix_origin if str(error).startswith('covariance') else found.origin}: {error}"
-            ) from None
+            origin = matrix_origin if str(error).startswith("covariance") else found.origin
+            raise InputError(f"{origin}: {error}") from None
+
+    @property
+    def footprint(self) -> Footprint:
+        return footprint_of(self.label, self.z, self.observed, self.covariance, self.terms())
+
+    def _matrices(self) -> dict[str, Floats]:
+        covariance = _symmetric(self.covariance, len(self), self.nouns[1])
+        return {"covariance": covariance, "_cholesky": _factor(covariance, self.nouns[0])}
+
+    def _refuse_repeats(self) -> None:
+        refuse_repeats(np.column_stack([self.z, self.observed, self.covariance.diagonal()]))
+        if self.scale:
+            refuse_uncorrelated(self.footprint, self.covariance)
 
     def _origin(self) -> dict[str, Any]:
         return {"label": self.label, "digest": self.digest, "n_points": len(self), "simulated": self.simulated}

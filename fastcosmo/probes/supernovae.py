@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from .. import checks
 from ..catalogs.columns import UNCHECKED, Column, Expected
 from ..catalogs.limits import MAX_SUPERNOVAE
+from ..catalogs.overlap import Footprint
 from ..catalogs.reading import Found, Options, read_columns
 from ..catalogs.reading.covariance import total_covariance
 from ..catalogs.reading.names import error_spellings
@@ -19,6 +20,7 @@ from ..kernels.elementary import matmul
 from .compressed import ProbeLikelihood
 from .nodes import NODES, Curves, Grid, base_distance
 from .probe import Probe
+from .releases import is_binned, recognise
 
 # Below this redshift peculiar motion rules, and Pantheon+ leaves its supernovae out of its own fits.
 HUBBLE_FLOW = 0.01
@@ -137,6 +139,18 @@ class Supernovae(Probe):
         moduli = 5 * curve.grid.evaluate(curve.shapes, self.z, base_distance(self.z, self.z_helio))[0]
         residuals = self.magnitude - moduli
         return self.magnitude - self.cholesky @ self._without_offset(residuals[:, None])[:, 0]
+
+    @property
+    def footprint(self) -> Footprint:
+        return Footprint(
+            self.label,
+            places=(self.z, self.z_helio),
+            values=self.magnitude[:, None],
+            scatter=np.sqrt(self.covariance.diagonal())[:, None],
+            free_offset=True,
+            release=self.release or recognise(self.z),
+            binned=is_binned(self.covariance),
+        )
 
     def _without_offset(self, columns: Floats) -> Floats:
         """Each of columns[row, k], whitened, less the common offset that fits it best."""
