@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import dropwhile, islice, takewhile
+from itertools import dropwhile, islice
 
 import numpy as np
 
@@ -191,10 +191,12 @@ def _candidates(rows: Rows, wanted: Wanted, placed: bool, errors: list[InputErro
             yield candidate(index, names, len(found))
     if data:
         index = data[0] - 1
-        first = list(takewhile(lambda cell: not _is_comment([cell]), head[data[0]][1]))
+        cells = head[data[0]][1]
+        marked = next((at for at, cell in enumerate(cells) if "#" in cell), len(cells) - 1)
+        first = _without_remark(cells, marked + 1 - _is_comment(cells[marked:]))
         first = first[: _filled(first)]
         names = _uncommented(head[index][1]) if index >= 0 else []
-        if not len(first) <= len(names) <= len(head[data[0]][1]):
+        if not len(first) <= len(names) <= len(cells):
             names = wanted.layouts.get(len(first)) or [f"col{at + 1}" for at in range(len(first))]
         nameless = candidate(index, names, 0)
         nameless.rank = (False, 0, nameless.rank[2], sum(map(numbers.is_number, first)))
