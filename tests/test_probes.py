@@ -9,11 +9,11 @@ import pytest
 from scipy import stats
 
 import fastcosmo as fc
+from fastcosmo.catalogs.overlap import refuse_overlap
 from fastcosmo.expansion.flat import best_omega_m, flat_curves
 from fastcosmo.inference.goodness import chi2_tail, judge_chi2
 from fastcosmo.probes.compressed import share_scales
 from fastcosmo.probes.nodes import Curves, Grid
-from fastcosmo.probes.overlap import refuse_overlap
 
 DESI, CLOCKS = fc.datasets.desi_dr2(), fc.datasets.chronometers()
 MODELS = [

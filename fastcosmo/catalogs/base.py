@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import KW_ONLY, dataclass
 from functools import cached_property
-from typing import Any, ClassVar, Self, Unpack
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -16,7 +16,6 @@ from . import screening, units
 from .columns import Column
 from .limits import MAX_ROWS
 from .overlap import Footprint, refuse_repeats
-from .reading import Options, read_columns
 from .reading.raw_table import length
 
 Rows = ArrayLike | slice
@@ -56,6 +55,8 @@ class Catalog(Record):
         if self.screen and not self.simulated:
             self._screen()
         vars(self).update(self._matrices())
+        if self.screen and not (self.simulated or self.independent):
+            self._refuse_repeats()
         super().__post_init__()
 
     @classmethod
@@ -65,12 +66,6 @@ class Catalog(Record):
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         super().__setstate__({"screen": False} | state)
-
-    @classmethod
-    def read(cls, source: Any, **options: Unpack[Options]) -> Self:
-        """Read a file, or a pandas or astropy table. `reading.Options` lists the options."""
-        found = read_columns(source, cls.COLUMNS + cls.LABELS, cls.LIMIT, **options)
-        return cls(**found.values, notes=tuple(found.notes), independent=options.get("independent", False))
 
     def __len__(self) -> int:
         return len(getattr(self, self.COLUMNS[0].name))

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .. import checks
+from ..catalogs.overlap import refuse_overlap
 from ..checks import Floats
 from ..errors import InputError
 from ..inference.goodness import judge_chi2
@@ -17,7 +18,6 @@ from ..kernels.pool import run_chunks
 from ..probes.compressed import ProbeLikelihood, digests, share_scales
 from ..probes.labels import join_labels
 from ..probes.nodes import INTERVALS, NODES, Curves, Grid, base_distance
-from ..probes.overlap import refuse_overlap
 from ..probes.probe import Probe
 from ..progress import progress_bar
 from ..records import Provenance, Record, digest

@@ -7,16 +7,17 @@ from typing import Any
 
 import numpy as np
 
+from .. import checks
 from ..candles.diagram import HubbleDiagram
 from ..candles.marginal import CandleLikelihood, marginal
 from ..catalogs import Candles, Masers
+from ..catalogs.overlap import refuse_overlap, resemblance
 from ..checks import Floats
 from ..errors import InputError
 from ..expansion.likelihood import NodeLikelihood
 from ..masers.hosts import hosts_of
 from ..probes.compressed import ProbeLikelihood
 from ..probes.labels import numbered, phrase
-from ..probes.overlap import refuse_overlap
 from ..probes.probe import Probe
 from ..records import Provenance
 from .models import CosmologicalModel
@@ -127,6 +128,8 @@ def gather(
     caller: str, given: Sequence[Any], model: CosmologicalModel, trend: bool | None, form: dict[str, Any]
 ) -> Data:
     """The likelihoods of what a user gave. `form` holds the options of `calibrate` that describe a relation."""
+    if trend is not None:
+        checks.flag("trend", trend)
     if len(given) == 1 and isinstance(given[0], list | tuple):
         given = given[0]
     if not given or not all(isinstance(each, Fittable) for each in given):
@@ -142,31 +145,60 @@ def gather(
     if form and len(diagrams) == len(candles):
         reason = "a diagram keeps its calibration's form" if diagrams else "there are no candles"
         raise InputError(f"{caller} has no use for {', '.join(form)}=, which would describe a relation: {reason}")
-    refuse_overlap(probes)
-    _refuse_shared("masers", [np.column_stack([each.distance, each.distance_err_plus]) for each in masers])
-    catalogs = [each.candles if isinstance(each, HubbleDiagram) else each for each in candles]
-    _refuse_shared("candles", [np.column_stack([each.z, each.y]) for each in catalogs])
+    refuse_overlap([each.candles if isinstance(each, HubbleDiagram) else each for each in given])
+    if len(diagrams) == len(given) and not all(each.calibrators for each in diagrams):
+        return _without_calibrators(diagrams, model, trend)
 
-    likelihoods, note = tuple(each.likelihood() for each in probes), ""
-    if len(diagrams) == len(given):
-        if not all(each.calibrators for each in diagrams):
-            return _without_calibrators(diagrams, model, trend)
-        likelihoods = _calibrators(diagrams)
-        note = (
-            f"fitted together with the {phrase([each.label for each in likelihoods])} that calibrated the diagram, "
-            "and so not independent of them"
-        )
-    elif diagrams:
-        note = "the diagram's relation is refitted with the cosmology, so its calibrators are not used"
+    kept, note = _calibrators(diagrams, probes)
+    likelihoods = (*kept, *(each.likelihood() for each in probes))
     terms = [marginal(each, trend, **({} if isinstance(each, HubbleDiagram) else form)) for each in candles]
     return Data(likelihoods, tuple(masers), tuple(terms), {each.digest: each for each in probes}, note)
 
 
-def _calibrators(diagrams: list[HubbleDiagram]) -> tuple[ProbeLikelihood, ...]:
-    first = {each.digest for each in diagrams[0].calibrators}
-    if any({each.digest for each in diagram.calibrators} != first for diagram in diagrams):
-        raise InputError("these diagrams were calibrated on different data; give beside them the probes to be fitted")
-    return tuple(diagrams[0].calibrators)
+def _calibrators(diagrams: list[HubbleDiagram], probes: list[Probe]) -> tuple[list[ProbeLikelihood], str]:
+    """The diagrams' calibrators that these probes cannot overlap, each once, and a note on them."""
+    kept: dict[str, ProbeLikelihood] = {}
+    replaced: dict[str, ProbeLikelihood] = {}
+    for diagram in diagrams:
+        earlier = [each for each in kept.values() if each.digest not in {own.digest for own in diagram.calibrators}]
+        for calibrator in diagram.calibrators:
+            if any(_may_overlap(calibrator, probe) for probe in probes):
+                replaced[calibrator.digest] = calibrator
+            elif calibrator.digest not in kept and any(_may_overlap(calibrator, each) for each in earlier):
+                raise InputError(
+                    f"these diagrams were calibrated on different {calibrator.label}, which may overlap; "
+                    f"give beside them the {calibrator.label} to be fitted"
+                )
+            else:
+                kept[calibrator.digest] = calibrator
+
+    notes = []
+    if kept:
+        labels = phrase([each.label for each in kept.values()])
+        notes.append(f"fitted together with the {labels} that calibrated the diagram, and so not independent of them")
+    if unused := replaced.keys() - {each.digest for each in probes}:
+        labels = phrase(sorted({replaced[each].label for each in unused}))
+        notes.append(
+            f"the {labels} that calibrated the diagram are left out, since those beside it may overlap them; "
+            "to fit both, give both"
+        )
+    if not all(each.calibrators for each in diagrams):
+        notes.append("a diagram does not know its calibrators, so they are fitted only if they are given beside it")
+    return list(kept.values()), "; ".join(notes)
+
+
+def _may_overlap(calibrator: ProbeLikelihood, other: Probe | ProbeLikelihood) -> bool:
+    """Whether they share objects, or might: a calibrator does not keep the rows of supernovae."""
+    if calibrator.digest == other.digest:
+        return True
+    if calibrator.label != other.label or (isinstance(other, Probe) and other.independent):
+        return False
+    known, other_known = calibrator.footprint, other.footprint
+    if known is None or other_known is None:
+        # Real data hold no mock, but a mock that went through a file looks real.
+        is_forecast = other.simulated and not calibrator.simulated
+        return not is_forecast and other.z.min() <= calibrator.z_max
+    return bool(resemblance(known, other_known, is_real=not (calibrator.simulated or other.simulated)))
 
 
 def _without_calibrators(diagrams: list[HubbleDiagram], model: CosmologicalModel, trend: bool | None) -> Data:
@@ -182,27 +214,3 @@ def _without_calibrators(diagrams: list[HubbleDiagram], model: CosmologicalModel
         )
     note = "not independent of the distances that calibrated the diagram, which give most of its precision"
     return Data(candles=(DiagramLikelihood(diagrams[0]),), note=note)
-
-
-def _refuse_shared(kind: str, catalogs: list[Floats]) -> None:
-    """Refuse two catalogues of rows[object, 2] that have objects in common, even if one has been rounded."""
-    for k, rows in enumerate(catalogs):
-        for others in catalogs[:k]:
-            if count := _count_shared(rows, others):
-                raise InputError(f"the same {kind} are given twice: two catalogues share {count:,} objects")
-
-
-def _count_shared(rows: Floats, others: Floats) -> int:
-    from scipy.spatial import KDTree
-
-    tree = KDTree(others)
-
-    def within(distance: float) -> int:
-        return int(np.isfinite(tree.query(rows, p=np.inf, distance_upper_bound=distance)[0]).sum())
-
-    if exact := within(1e-7):
-        return exact
-    # In large catalogues some rows are this close by chance: about a quarter of those that are twice as far.
-    rounded = within(5.1e-4)
-    chance = min(within(1.02e-3) - rounded, len(rows)) / 3
-    return rounded if rounded > chance + 5 * chance**0.5 + min(2, len(rows) - 1, len(others) - 1) else 0
