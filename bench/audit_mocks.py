@@ -6,6 +6,9 @@ from mock_candles import DRIFT, SOFT_LIMIT, UV_SCATTER, Truth
 import fastcosmo as fc
 
 TRUTHS = {"plain": Truth(), "drift": DRIFT, "flux_limit": SOFT_LIMIT, "covariate_scatter": UV_SCATTER}
+# For each truth: how many samples are audited, and in how many it must survive. Scatter in the covariate gets the most,
+# since only its mocks depend on the shape of the covariate's population.
+TRIALS = dict.fromkeys(TRUTHS, (50, 45)) | {"covariate_scatter": (200, 194)}
 
 
 def judged(name, samples, **options):

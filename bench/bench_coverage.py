@@ -13,7 +13,7 @@ import pytest
 from coverage_candles import FALSE_ALARM, LEVELS
 from mock_candles import fetched
 
-MOCKS, AUDITS = 1000, 50
+MOCKS = 1000
 ROWS = coverage_candles.ROWS | coverage_probes.ROWS | coverage_masers.ROWS
 LEAST_BAND, MOST_ALARMS = 0.62, 0.02
 SYMBOLS = {"gamma": "γ", "Omega_m0": "Ωm", "Omega_k0": "Ωk"}
@@ -71,9 +71,9 @@ def test_coverage(bench, processes):
 
 @pytest.mark.slow
 def test_audits(bench, processes):
-    truths = list(audit_mocks.TRUTHS)
-    counts = processes.map(audit_mocks.judged, truths, [AUDITS] * len(truths))
-    for truth, (survived, rejected) in zip(truths, counts, strict=True):
-        bench.figure(f"audits of {AUDITS} mocks with truth {truth}: it survives", survived, "", at_least=45)
+    trials = audit_mocks.TRIALS
+    counts = processes.map(audit_mocks.judged, trials, [samples for samples, _ in trials.values()])
+    for (truth, (samples, least)), (survived, rejected) in zip(trials.items(), counts, strict=True):
+        bench.figure(f"audits of {samples} mocks with truth {truth}: it survives", survived, "", at_least=least)
         if truth != "plain":
-            bench.figure("  and the plain relation is rejected", rejected, "", at_least=47)
+            bench.figure("  and the plain relation is rejected", rejected, "", at_least=round(0.94 * samples))

@@ -6,6 +6,7 @@ fitted in the same way as the data, in which its deficit is as large.
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -13,6 +14,7 @@ from ..catalogs import Candles
 from ..checks import Floats
 from ..progress import Advance
 from .coordinates import Coordinates
+from .deconvolution import Deconvolved
 from .density import Density
 from .design import Design, Responses
 from .draws import DistanceDraws
@@ -60,11 +62,12 @@ def judge_rivals(
     rivals = {}
     for (name, design), stream in zip(designs.items(), rng.spawn(len(designs)), strict=True):
         (pivoted,), (chi2,) = fits[name]
+        truth = _Truth(design, pivoted, draws)
         made = matches = 0
         # The best explanation has no deficit, and every mock would match that.
         while chi2 > least and matches < _ENOUGH_MATCHES and made < (most := mocks * (_CLOSE_CALL if matches else 1)):
             count = min(max(made // 2, _FIRST_BATCH), most - made, max(1, _MOST_VALUES // size))
-            found = _fit_all(designs, _mocks(design, pivoted, draws, count, stream))
+            found = _fit_all(designs, truth.mocks(count, stream))
             deficits = found[name][1] - np.min([each for _, each in found.values()], axis=0)
             advance(max(0, min(count, mocks - made)))
             made, matches = made + count, matches + int(np.sum(deficits >= chi2 - least))
@@ -73,11 +76,26 @@ def judge_rivals(
     return rivals
 
 
-def _mocks(design: Design, pivoted: Floats, draws: DistanceDraws, count: int, rng: np.random.Generator) -> Responses:
-    """Each mock's true distances are one of the draws, since their error also looks like a trend."""
-    errors = draws.of(rng.integers(draws.count, size=count))
-    scatter = design.scatter(pivoted)
-    return design.recorded(scatter.draw(count, rng) - scatter.residual - design.predict(pivoted).lever * errors, rng)
+class _Truth:
+    """An explanation's best fit, as a source of mocks."""
+
+    def __init__(self, design: Design, pivoted: Floats, draws: DistanceDraws) -> None:
+        self.design = design
+        self.pivoted = pivoted
+        self.draws = draws
+
+    def mocks(self, count: int, rng: np.random.Generator) -> Responses:
+        """Each mock's true distances are one of the draws, since their error also looks like a trend."""
+        errors = self.draws.of(rng.integers(self.draws.count, size=count))
+        truth = self._covariates.draw(count, rng) if self._covariates else self.design.predict(self.pivoted)
+        return self.design.mocks(
+            self.pivoted, count, rng, truth._replace(residual=truth.residual + truth.lever * errors)
+        )
+
+    @cached_property
+    def _covariates(self) -> Deconvolved | None:
+        """Exact covariates need no population, and several keep their joint Gaussian."""
+        return Deconvolved.of(self.design, self.pivoted) if len(self.design.populations) == 1 else None
 
 
 def _fit_all(designs: dict[str, Design], mocks: Responses) -> dict[str, tuple[Floats, Floats]]:
