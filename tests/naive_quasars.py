@@ -31,7 +31,9 @@ def per_draw(quasars, draws, gamma, beta, delta):
     gamma, beta, delta = np.longdouble([gamma, beta, delta])
     residuals = quasars.log_fx - gamma * quasars.log_fuv - (2 * gamma - 2) * draws - beta
     variances = quasars.log_fx_err**2 + gamma**2 * quasars.log_fuv_err**2 + delta**2
-    return -0.5 * (residuals**2 / variances + np.log(variances)).sum(axis=-1)
+    terms, limit = -0.5 * (residuals**2 / variances + np.log(variances)), quasars.upper_limit
+    terms[..., limit] = special.log_ndtr((residuals[..., limit] / np.sqrt(variances[limit])).astype(float))
+    return terms.sum(axis=-1)
 
 
 def log_likelihood(quasars, draws, theta, weights=1.0):
@@ -70,7 +72,10 @@ def latent_log_likelihood(candles, distances, moments, slopes, intercepts, scatt
     for i, (mean, covariance) in enumerate(moments):
         predicted = intercepts[i] + mix @ mean - candles.y_power * distances[i]
         scale = np.sqrt(mix @ covariance @ mix + scatters[i] ** 2)
-        total += stats.norm.logpdf(candles.y[i], predicted, scale) + 0.5 * np.log(2 * np.pi)
+        if candles.upper_limit[i]:
+            total += stats.norm.logcdf(candles.y[i], predicted, scale)
+        else:
+            total += stats.norm.logpdf(candles.y[i], predicted, scale) + 0.5 * np.log(2 * np.pi)
         if limit is not None:
             total += stats.norm.logcdf(candles.y[i], limit[i], width) if width else 0.0
             total -= stats.norm.logcdf(predicted, limit[i], np.hypot(scale, width))

@@ -1,10 +1,14 @@
 import json
 
 import audit_mocks
+import naive_quasars as naive
 import numpy as np
 import pytest
 
 import fastcosmo as fc
+from fastcosmo.candles.deconvolution import Deconvolved
+from fastcosmo.candles.design import Design
+from fastcosmo.candles.form import Form
 from fastcosmo.candles.oddities import find_oddities
 
 
@@ -12,6 +16,37 @@ from fastcosmo.candles.oddities import find_oddities
 def test_the_true_explanation_survives_and_the_plain_one_only_if_true(truth):
     survived, plain_rejected = audit_mocks.judged(truth, 1, mocks=100)
     assert survived == 1 and plain_rejected == (truth != "plain")
+
+
+POPULATIONS = {
+    "gaussian": lambda unit, z: unit,
+    "cut off": lambda unit, z: (np.abs(unit) - 0.8) / 0.6,
+    "narrowing": lambda unit, z: unit * (1.5 - 0.45 * z),
+}
+
+
+@pytest.mark.parametrize("shape", POPULATIONS)
+def test_mocks_follow_the_mean_and_the_scatter_of_y_in_any_population(shape):
+    rng, count = np.random.default_rng(1), 30_000
+    z = rng.uniform(0.3, 2, count)
+    distances, true = naive.log_distance(z), z + 0.4 * POPULATIONS[shape](rng.standard_normal(count), z)
+    x, y = rng.normal(true, 0.25), rng.normal(true, 0.1)
+    candles = fc.Candles(z, y=y - 2 * distances, y_err=0, x=x, x_err=0.01, simulated=True)
+    design = Design.of(Form(covariate_scatter=True), candles, distances)
+    pivoted = design.relation.shear(1) @ [1.0, 0.0, 0.1, 0.25]
+    residual = design.predict(pivoted).residual
+
+    def misfit(truth):
+        """The rms gap between the residuals of the data and of mocks, in cells of redshift and covariate."""
+        mocks, gaps = residual + design.mocks(pivoted, 10, rng, truth).changes, []
+        for stratum in np.array_split(np.argsort(z), 3):
+            for cell in np.array_split(stratum[np.argsort((x - z)[stratum])], 5):
+                gaps += [mocks[:, cell].mean() - residual[cell].mean(), mocks[:, cell].std() - residual[cell].std()]
+        return np.sqrt(np.mean(np.square(gaps)))
+
+    # A cell's own noise is 0.005, and that of the fitted population is as large.
+    assert misfit(Deconvolved.of(design, pivoted).draw(10, rng)) < 0.01
+    assert (misfit(None) > 0.02) == (shape != "gaussian")
 
 
 def test_an_audit_of_bursts_reports_whole(mock_expansion, tmp_path, set_threads, capsys):

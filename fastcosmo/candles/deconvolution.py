@@ -13,8 +13,8 @@ import numpy as np
 from ..checks import Floats
 from .design import Design, Prediction
 
-_WIDTH = 0.35  # Of a component, and the spacing of the components, in units of the true values' spread.
-_STEPS = 30  # Of expectation–maximisation. Further ones only sharpen details that the noise hides.
+_WIDTH = 0.25  # Of a component, and the spacing of the components, in units of the true values' spread.
+_STEPS = 60  # Of expectation–maximisation. Further ones only sharpen details that the noise hides.
 
 
 @dataclass(frozen=True, eq=False)

@@ -10,6 +10,7 @@ from ..errors import InputError
 from ..fits.comparison import ModelComparison
 from ..fits.result import CosmologyFit, FittedData
 from ..inference.goodness import chi2_tail
+from .arrows import arrows
 from .canvas import Sheet, inches, mark_simulated, panel, root, sheet
 from .expansion import DISTANCE_LABEL
 from .keys import key, key_below
@@ -58,17 +59,22 @@ def data_and_residuals(fit: CosmologyFit, *, fig: Sheet | None = None) -> Figure
 def _draw(upper: Axes, lower: Axes, data: FittedData, cosmology: Cosmology) -> None:
     fine, many = np.geomspace(0.9 * data.z.min(), 1.03 * data.z.max(), 200), len(data.z) > MOST_UNBINNED
     residuals = data.value - data.prediction
+    limit = data.to_limit != 0 if len(data.to_limit) else np.zeros(len(data.z), dtype=bool)
     for rank, quantity in enumerate(dict.fromkeys(data.quantity.tolist())):
         rows, colour, marker = data.quantity == quantity, look(rank)["color"], "os^"[rank]
-        z, errors = data.z[rows], data.error[rows]
+        detected = rows & ~limit
+        z, errors = data.z[detected], data.error[detected]
         curve = data.curve(cosmology, fine, quantity)
         upper.plot(fine, curve, color="black", lw=0.6, zorder=3)
         if many:
-            cloud(upper, z, data.value[rows], errors, colour=colour)
-            binned(lower, z, residuals[rows], errors, redshift_edges(z))
+            cloud(upper, z, data.value[detected], errors, colour=colour)
+            binned(lower, data.z[rows], residuals[rows], data.error[rows], redshift_edges(data.z[rows]))
         else:
-            measured(upper, z, data.value[rows], errors, _BAO.get(quantity, ""), colour, marker)
-            measured(lower, z, residuals[rows] / errors, np.ones(len(z)), "", colour, marker)
+            measured(upper, z, data.value[detected], errors, _BAO.get(quantity, ""), colour, marker)
+            measured(lower, z, residuals[detected] / errors, np.ones(len(z)), "", colour, marker)
+    if limit.any():
+        to_limit = data.to_limit[limit]
+        arrows(upper, data.z[limit], data.value[limit] + to_limit, "limits", up=to_limit[0] < 0)
     lower.locator_params(axis="y", nbins=3, steps=[1, 2, 5, 10])
     lower.axhline(0, color=GREY, lw=0.6, zorder=1)
     upper.set_ylabel(_AXES[data.kind])
