@@ -38,7 +38,7 @@ def test_the_truth_is_found_and_the_distances_are_corrected(truth, form, mock_ex
         return abs(slope) / covariance[0, 0] ** 0.5
 
     diagram, plain = fit.hubble_diagram(quasars), fc.calibrate(quasars, mock_expansion, **QUICK)
-    assert "beta_z" not in diagram.relation.names and np.linalg.eigvalsh(diagram.covariance).min() > 0
+    assert "beta_z" in diagram.relation.names and np.linalg.eigvalsh(diagram.covariance).min() > 0
     assert slope_in_sigmas(diagram) < 3 < slope_in_sigmas(plain.hubble_diagram(quasars, trend=False))
     assert "residuals trend with redshift" in repr(plain)
     assert set(fit.names) < set(fc.fit_cosmology(diagram, effective_size=200, seed=1).names)

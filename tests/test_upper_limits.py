@@ -253,3 +253,16 @@ def test_figures_draw_limits_as_arrows(calibration):
         assert len(arrows.get_xdata()) == quasars.upper_limit.sum() and arrows.get_marker().vertices[:, 1].min() < 0
         assert len(figure.axes[0].lines[0].get_xdata()) == np.sum(~quasars.upper_limit)
         assert lettering_faults(figure) == []
+
+
+def test_cobaya_gets_the_censored_likelihood(censored, tmp_path):
+    cobaya = pytest.importorskip("cobaya")
+    from test_cobaya import COLUMNS, QUASAR, run_of
+
+    names = [*COLUMNS, "upper_limit"]
+    table = np.column_stack([getattr(censored, name) for name in names])
+    np.savetxt(tmp_path / "simulated.txt", table, header=" ".join(names))
+    model = cobaya.get_model(run_of(QUASAR, catalog=str(tmp_path / "simulated.txt"), errors="propagated", trend=False))
+    found = model.loglike({"qso_gamma": 0.62, "qso_intercept": -19.9, "qso_delta": 0.24})[0]
+    expected = naive.per_draw(censored, naive.log_distance(censored.z), 0.62, -19.9 + 16 * 0.62, 0.24)
+    assert found == pytest.approx(float(expected), abs=1e-3)
