@@ -261,7 +261,7 @@ def test_cobaya_gets_the_censored_likelihood(censored, tmp_path):
 
     names = [*COLUMNS, "upper_limit"]
     table = np.column_stack([getattr(censored, name) for name in names])
-    np.savetxt(tmp_path / "simulated.txt", table, header=" ".join(names))
+    np.savetxt(tmp_path / "simulated.txt", table, fmt="%.17g", header=" ".join(names))
     model = cobaya.get_model(run_of(QUASAR, catalog=str(tmp_path / "simulated.txt"), errors="propagated", trend=False))
     found = model.loglike({"qso_gamma": 0.62, "qso_intercept": -19.9, "qso_delta": 0.24})[0]
     expected = naive.per_draw(censored, naive.log_distance(censored.z), 0.62, -19.9 + 16 * 0.62, 0.24)

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..catalogs import Candles
+from ..catalogs.overlap import shared_rows
 from ..checks import Floats
 from ..errors import InputError
 from ..expansion.reconstruction import Reconstruction
@@ -14,7 +15,6 @@ from ..kernels.expansion.nodes import Indices
 from .design import Design
 from .draws import standard_distances
 from .form import LIMITS, check_candles, check_form
-from .matching import shared_rows
 from .relation import Relation
 
 
