@@ -10,8 +10,8 @@ import fastcosmo as fc
 from fastcosmo.datasets import store
 from fastcosmo.fits.combined import Combined
 from fastcosmo.fits.given import Data
-from fastcosmo.fits.models import CosmologicalModel
 from fastcosmo.inference.chains import autocorrelation_time
+from fastcosmo.models.theory import Theory
 
 SIZE = MOCKS = 10_000
 START = {"Omega_m0": 0.3, "w0": -0.9, "wa": -0.2, "h_rd": 100.0}
@@ -41,7 +41,7 @@ def seconds(call):
 @pytest.fixture(scope="module")
 def log_posterior(samples):
     """The package's ln p in the peers' parameters: the same function as theirs, but cheap enough for a long chain."""
-    model = CosmologicalModel("w0wacdm")
+    model = Theory.checked("w0wacdm")
     combined = Combined(Data(tuple(each.likelihood() for each in samples)), model, scanned=["h_rd"])
     tables, (low, high) = combined.tables(combined.curves.without_candles()), combined.ranges
 

@@ -9,11 +9,11 @@ from dataclasses import replace
 from functools import partial
 
 import numpy as np
+from fastcosmo.fits.models import CosmologicalModel
 from mock_candles import DRIFT, SOFT_LIMIT, UV_SCATTER, Truth, log_distance
 
 import fastcosmo as fc
 from fastcosmo.fits.given import gather
-from fastcosmo.fits.models import CosmologicalModel
 from fastcosmo.fits.posterior import fit_likelihoods
 from fastcosmo.fits.result import FitSampling
 

@@ -40,6 +40,13 @@ def finite(name: str, values: ArrayLike) -> Floats:
     return array
 
 
+def redshifts(z: ArrayLike) -> Floats:
+    """Finite, and not negative."""
+    values = finite("z", z)
+    require(values >= 0, "z", values, "is negative")
+    return values
+
+
 def number(name: str, value: object, low: float = -math.inf, high: float = math.inf) -> float:
     """One finite real number in [low, high]."""
     if not isinstance(value, numbers.Real) or not math.isfinite(value):

@@ -8,7 +8,7 @@ from typing import Any
 from . import records
 from .files import PathLike
 
-_WITH_RECORDS = ("catalogs", "inference", "probes", "expansion", "candles", "masers", "fits", "repeat")
+_WITH_RECORDS = ("catalogs", "inference", "models", "probes", "expansion", "candles", "masers", "fits", "repeat")
 
 
 def load(path: PathLike) -> Any:

@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 
 from fastcosmo.kernels import elementary
-from fastcosmo.probes.nodes import NODES, Grid
+from fastcosmo.models.nodes import NODES, Grid
 
 
 @numba.njit

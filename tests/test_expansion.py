@@ -10,10 +10,12 @@ from scipy import integrate, special
 import fastcosmo as fc
 from fastcosmo.expansion import prior
 from fastcosmo.expansion.flat import best_omega_m
-from fastcosmo.expansion.likelihood import JointLikelihood, NodeLikelihood
 from fastcosmo.expansion.options import ReconstructionOptions
 from fastcosmo.expansion.reconstruction import condition
-from fastcosmo.probes.nodes import INTERVALS, NODES, Curves, Grid
+from fastcosmo.models.background import Background
+from fastcosmo.models.nodes import INTERVALS, NODES, Grid
+from fastcosmo.probes.joint import JointLikelihood
+from fastcosmo.probes.nodal import NodeLikelihood
 
 
 def test_the_prior_is_the_squared_exponential():
@@ -107,7 +109,7 @@ def test_the_linearised_likelihood_has_the_exact_ones_slope(mock_supernovae):
     joint = JointLikelihood.of([each.likelihood() for each in probes])
     ln_h = np.log(naive_probes.rate(joint.grid.redshifts(), 0.35))
     steps = 1e-6 * np.eye(NODES)
-    above, below = (joint.chi2(Curves.flat(joint.grid, ln_h + each)) for each in (steps, -steps))
+    above, below = (joint.chi2(Background.flat(joint.grid, ln_h + each)) for each in (steps, -steps))
     np.testing.assert_allclose(-2 * joint.linearised(ln_h).score, (above - below) / 2e-6, atol=1e-3)
 
 
@@ -120,7 +122,7 @@ def test_likelihoods_on_different_grids_are_not_added(mock_supernovae):
 def test_the_band_covers_evolving_dark_energy(mock_supernovae):
     truth, z = fc.Cosmology(H0=70, Omega_m0=0.3, w0=-0.7, wa=-1), np.array([0.1, 0.5, 1, 2.2])
     likelihood, rng = mock_supernovae.likelihood(), np.random.default_rng(1)
-    expected, curve = naive.log_distance(z, w0=-0.7, wa=-1), Curves.of(likelihood.grid, truth)
+    expected, curve = naive.log_distance(z, w0=-0.7, wa=-1), Background.of(likelihood.grid, truth)
     ranks = [
         np.mean(condition([likelihood.redrawn(curve, rng)], ReconstructionOptions(), k).log_distance(z) < expected, 0)
         for k in range(100)
@@ -168,7 +170,7 @@ def test_a_stored_reconstruction_gives_the_curves_that_it_did():
     assert stored.digest.startswith("2efd14b73a36d435")
     assert (INTERVALS, len(prior.LENGTHS), *prior.LENGTH_EDGES[[0, -1]]) == (64, 20, 0.05, 2.0)
     (supernovae,) = stored.calibrators
-    curves = Curves.of(stored.grid, fc.Cosmology(H0=70, Omega_m0=np.array([0.1, 0.9])))
+    curves = Background.of(stored.grid, fc.Cosmology(H0=70, Omega_m0=np.array([0.1, 0.9])))
     np.testing.assert_allclose(supernovae.chi2(curves), stored.likelihood.chi2(curves.shapes), atol=1e-6)
     assert best_omega_m(stored.calibrators) == pytest.approx(stored.Omega_m0, abs=1e-5)
     assert not stored.valid and "8 draws are too few" in stored.notes[0]

@@ -9,10 +9,10 @@ from scipy import optimize, stats
 import fastcosmo as fc
 from fastcosmo.fits.combined import Combined
 from fastcosmo.fits.given import Data
+from fastcosmo.fits.minimiser import minimise
 from fastcosmo.fits.mocks import MockFitter, mock_tables
-from fastcosmo.fits.models import CosmologicalModel
 from fastcosmo.fits.search import ManyStarts, scattered
-from fastcosmo.inference.scanning import fit_each
+from fastcosmo.models.theory import Theory
 
 
 @pytest.fixture(scope="module")
@@ -82,13 +82,13 @@ def test_p_values_are_uniform_on_lcdm_mocks(probes):
 
 
 def test_mocks_are_fitted_as_well_as_from_every_start(probes):
-    combined = Combined(Data(tuple(each.likelihood() for each in probes[:2])), CosmologicalModel("w0wacdm"))
+    combined = Combined(Data(tuple(each.likelihood() for each in probes[:2])), Theory.checked("w0wacdm"))
     truth, rng, count = ManyStarts(combined, combined.start, ("w0", "wa")).best(), np.random.default_rng(1), 200
     fitter = MockFitter(combined, truth.point, (), mock_tables(combined, truth, 64, rng))
     tables = mock_tables(combined, truth, count, rng)
     found = fitter.fit(tables, np.tile(truth.point, (count, 1)))[1]
     starts = np.array([[*start, mock] for mock in range(count) for start in scattered(combined, truth.point)])
-    thorough = fit_each(combined.objective(tables), starts, combined.free()).chi2.reshape(count, -1).min(axis=1)
+    thorough = minimise(combined, tables, starts, combined.free()).chi2.reshape(count, -1).min(axis=1)
     assert np.mean(found > thorough + 0.01) <= 0.01
 
 

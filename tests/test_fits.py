@@ -11,8 +11,9 @@ from scipy import optimize, special
 import fastcosmo as fc
 from fastcosmo.fits.combined import Combined
 from fastcosmo.fits.given import Data
-from fastcosmo.fits.models import CosmologicalModel
 from fastcosmo.inference.chains import autocorrelation_time
+from fastcosmo.models.nodes import NODES
+from fastcosmo.models.theory import Theory
 
 QUICK = {"effective_size": 2000, "seed": 1}
 
@@ -45,7 +46,7 @@ def pantheon_plus(data_folder):
 def test_the_kernel_is_the_plain_chi2(bao, clocks, few, masers):
     priors = {"r_d": (147.0, 2.0), "w0": (-1.0, 0.2)}
     data = Data(tuple(each.likelihood() for each in (few, bao, clocks)), (masers,))
-    combined = Combined(data, CosmologicalModel("w0wacdm", True, priors=priors))
+    combined = Combined(data, Theory.checked("w0wacdm", True, priors=priors, constraint=False))
     assert combined.names == ("Omega_m0", "w0", "wa", "Omega_k0", "H0", "r_d")
     points = np.random.default_rng(1).uniform([0.2, -1.5, -2, -0.3, 60, 130], [0.5, -0.5, 1, 0.3, 80, 160], (20, 6))
     points[0, 1:4] = -1, 0, 0
@@ -70,15 +71,15 @@ def test_the_kernel_is_the_plain_chi2(bao, clocks, few, masers):
     [((0.3, -1, 0, 0), 1e-8), ((0.6, -0.5, -2, 0.8), 1e-7), ((0.5, -1, 0, -0.9), 1e-6), ((0.05, -2.9, -4, 0), 1e-4)],
 )
 def test_the_kernel_has_the_textbook_distances(model, tolerance, bao):
-    combined = Combined(Data((bao.likelihood(),)), CosmologicalModel("w0wacdm", True))
-    shape = combined.evaluate(combined.tables(None), np.array([[*model, 1]]), curves=True).shapes[0]
+    combined = Combined(Data((bao.likelihood(),)), Theory.checked("w0wacdm", True, constraint=False))
+    shape = combined.evaluate(combined.tables(None), np.array([[*model, 1]]), curves=True).excess[0, :NODES]
     z, named = combined.curves.grid.redshifts()[1::13], dict(zip(combined.names, model, strict=False))
     distances = naive_distances.transverse(naive_distances.comoving_distances(z, plain.C, **named), plain.C, model[3])
     np.testing.assert_allclose(shape[1::13], np.log10(distances / np.log1p(z)), atol=tolerance)
 
 
 def test_models_with_no_distances_have_no_likelihood(bao):
-    combined = Combined(Data((bao.likelihood(),)), CosmologicalModel("lcdm", True))
+    combined = Combined(Data((bao.likelihood(),)), Theory.checked("lcdm", True))
     bounces, past_antipode, sound = [0.1, -0.9, 1], [0.37, -1.13, 1], [0.3, -0.1, 1]
     chi2 = combined.evaluate(combined.tables(None), np.array([bounces, past_antipode, sound])).chi2
     assert np.isinf(chi2).tolist() == [True, True, False]

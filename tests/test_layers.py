@@ -17,6 +17,7 @@ LAYERS = [
     "expansion",
     "datasets",
     "probes",
+    "models",
     "inference",
     "catalogs",
     "cosmology",
@@ -25,7 +26,7 @@ LAYERS = [
     "tables",
     "progress",
     "checks",
-    "errors files version __init__",
+    "errors parameter files version __init__",
 ]
 DEPTH = {name: depth for depth, names in enumerate(LAYERS) for name in names.split()}
 SOLE_USERS = {"celerite2": "expansion/prior", "emcee": "inference/chains", "matplotlib": ("plots", "cli/report")}

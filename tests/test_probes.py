@@ -1,6 +1,7 @@
 """Each probe's likelihood against a direct one, the published sets, and data that are given twice."""
 
 import dataclasses
+from types import SimpleNamespace
 
 import naive_probes as naive
 import naive_quasars
@@ -12,8 +13,9 @@ import fastcosmo as fc
 from fastcosmo.catalogs.overlap import refuse_overlap
 from fastcosmo.expansion.flat import best_omega_m, flat_curves
 from fastcosmo.inference.goodness import chi2_tail, judge_chi2
-from fastcosmo.probes.compressed import share_scales
-from fastcosmo.probes.nodes import Curves, Grid
+from fastcosmo.models.background import Background
+from fastcosmo.models.nodes import Grid
+from fastcosmo.probes.joint import share_scales
 
 DESI, CLOCKS = fc.datasets.desi_dr2(), fc.datasets.chronometers()
 MODELS = [
@@ -29,7 +31,7 @@ def cosmology(omega_m, omega_k, w0, wa):
 @pytest.mark.parametrize("z_max", [2.33, 7.5])
 @pytest.mark.parametrize("model", MODELS)
 def test_scaled_probes_match_a_direct_fit(model, z_max):
-    curves = Curves.of(Grid(z_max), cosmology(**model))
+    curves = Background.of(Grid(z_max), cosmology(**model))
     for probe, expected, scale in (
         (DESI, naive.bao(DESI.z, DESI.quantity, **model), 100),
         (CLOCKS, 70 * naive.rate(CLOCKS.z, **model), 70),
@@ -37,7 +39,7 @@ def test_scaled_probes_match_a_direct_fit(model, z_max):
         factor, chi2 = naive.best_factor(probe.observed, probe.covariance, expected)
         likelihood = probe.likelihood()
         assert likelihood.chi2(curves)[0] == pytest.approx(chi2, abs=1e-3)
-        assert likelihood.best_scale(curves)[0] == pytest.approx(scale * factor**probe.scale_power, rel=1e-6)
+        assert best_scale(likelihood, curves) == pytest.approx(scale * factor**probe.scale_power, rel=1e-6)
         np.testing.assert_allclose(probe.predict(cosmology(**model)), factor * expected, rtol=1e-6)
 
 
@@ -48,7 +50,9 @@ def test_compressing_supernovae_loses_nothing(model, n):
     distances = naive_quasars.log_distance(supernovae.z, **model)
     expected = naive_quasars.supernova_chi2(supernovae.magnitude, supernovae.covariance, distances)[0]
     for grid in Grid(supernovae.z_max), Grid(7.5):
-        assert supernovae.likelihood().chi2(Curves.of(grid, cosmology(**model)))[0] == pytest.approx(expected, abs=1e-3)
+        assert supernovae.likelihood().chi2(Background.of(grid, cosmology(**model)))[0] == pytest.approx(
+            expected, abs=1e-3
+        )
     residuals = supernovae.magnitude - supernovae.predict(cosmology(**model))
     assert residuals @ np.linalg.solve(supernovae.covariance, residuals) == pytest.approx(expected, abs=1e-3)
     assert len(supernovae.likelihood().data) < min(n, 67)
@@ -99,7 +103,7 @@ def best_fit(probe):
     likelihood = probe.likelihood()
     omega_m = best_omega_m([likelihood])
     curve = flat_curves(likelihood.grid, np.array([omega_m]))
-    return omega_m, likelihood.chi2(curve)[0], likelihood.best_scale(curve)[0]
+    return omega_m, likelihood.chi2(curve)[0], best_scale(likelihood, curve)
 
 
 def test_the_shipped_tables_give_the_published_fits():
@@ -183,3 +187,8 @@ def test_verdicts_on_chi2():
     counts = [tuple(map(len, judge_chi2("BAO", chi2, 12))) for chi2 in (0.5, 12, 40, 100)]
     assert counts == [(0, 1), (0, 0), (0, 1), (1, 0)]
     assert judge_chi2("BAO", 100, 0) == ((), ())
+
+
+def best_scale(likelihood, background):
+    """The draw of the scale that no noise moves."""
+    return likelihood.draw_scale(background, SimpleNamespace(standard_normal=np.zeros))[0]

@@ -6,7 +6,11 @@ import numpy as np
 import pytest
 
 import fastcosmo as fc
-from fastcosmo.fits.models import BOUNDS, SCALES, CosmologicalModel
+from fastcosmo.models.prior import log_mass
+from fastcosmo.models.theory import Theory
+from fastcosmo.parameter import SCALES, SHARED
+
+BOUNDS = {name: each.bounds for name, each in SHARED.items()}
 
 DATA = fc.datasets.desi_dr2(), fc.datasets.chronometers()
 
@@ -40,7 +44,7 @@ def counted_volume(bounds, priors, seed=1, count=400_000):
     ],
 )
 def test_the_volume_is_that_of_the_region_that_remains(bounds, priors):
-    found = CosmologicalModel.checked("lcdm", False, bounds, priors).log_prior_volume(SCALES)
+    found = log_mass(Theory.checked("lcdm", False, bounds, priors), SCALES)
     assert found == pytest.approx(counted_volume(bounds, priors), abs=0.01)
 
 

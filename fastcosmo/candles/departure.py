@@ -18,9 +18,9 @@ import numpy as np
 
 from ..catalogs import Candles
 from ..checks import Floats
-from ..expansion.likelihood import NodeLikelihood
 from ..kernels.elementary import matmul
-from ..probes.nodes import NODES, Grid
+from ..models.nodes import NODES, Grid
+from ..probes.nodal import NodeLikelihood
 from .anchor import inverse
 from .design import Design
 from .form import Form

@@ -13,10 +13,10 @@ from ..catalogs import Candles
 from ..catalogs.base import Rows
 from ..checks import Floats
 from ..errors import InputError
-from ..expansion.likelihood import NodeLikelihood
 from ..files import PathLike
+from ..models.nodes import Grid, base_distance
 from ..probes.compressed import ProbeLikelihood
-from ..probes.nodes import Grid, base_distance
+from ..probes.nodal import NodeLikelihood
 from ..records import Provenance, Record, digest
 from .export import Moduli, to_pandas, write
 from .form import TERMS, Form

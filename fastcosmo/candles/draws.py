@@ -16,7 +16,7 @@ from ..expansion.reconstruction import Reconstruction
 from ..kernels.candles.sums import BLOCK, accumulate, aligned, contract, in_blocks
 from ..kernels.expansion.nodes import Indices, interpolate
 from ..kernels.pool import run_chunks
-from ..probes.nodes import Grid, base_distance
+from ..models.nodes import Grid, base_distance
 from ..probes.probe import Probe
 from ..records import Provenance, Record, digest
 from .form import Form, check_candles

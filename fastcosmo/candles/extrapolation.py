@@ -3,7 +3,7 @@
 import numpy as np
 
 from ..checks import Floats
-from ..probes.nodes import Grid
+from ..models.nodes import Grid
 from .anchor import Anchor
 from .application import Applied
 from .departure import curved_modes

@@ -11,8 +11,8 @@ from ..catalogs import Candles
 from ..checks import Floats
 from ..errors import InputError
 from ..expansion.flat import flat_shapes
-from ..expansion.likelihood import NodeLikelihood
-from ..probes.nodes import Grid, base_distance
+from ..models.nodes import Grid, base_distance
+from ..probes.nodal import NodeLikelihood
 from .anchor import information, inverse
 from .coordinates import Coordinates
 from .departure import Departure

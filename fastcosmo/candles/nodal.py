@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 
 from ..checks import Floats
 from ..kernels.candles.sums import accumulate
-from ..probes.nodes import NODES, Grid
+from ..models.nodes import NODES, Grid
 from .design import Linearised
 
 

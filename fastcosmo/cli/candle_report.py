@@ -11,7 +11,6 @@ from ..candles.calibration import Calibration
 from ..candles.diagram import HubbleDiagram
 from ..catalogs import Candles
 from ..expansion.reconstruction import Reconstruction
-from ..fits.models import BOUNDS
 from ..fits.result import CosmologyFit
 from ..fits.trend import Trend
 from ..probes.probe import Probe
@@ -46,7 +45,7 @@ class CandleReport(Report):
         """The fit with all the candles. `alone` fits the calibrators without them, for the figure."""
         self.add("cosmology", fit, f"With all the {self.noun}:")
         # The relation stays the calibration's, though the fit has its own.
-        own = [name for name in fit.names if name in BOUNDS]
+        own = fit.cosmological_names
         self.numbers["parameters"] |= {name: vars(fit[name]) for name in own}
 
         def omega_m() -> Any:

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 import fastcosmo as fc
 
 from ..errors import InputError
+from ..parameter import SCALES
 from .model_options import (
     MODELS,
     add_model_options,
@@ -73,12 +74,11 @@ def run(args: argparse.Namespace) -> Report:
 
 def fit_report(fit: "CosmologyFit") -> Report:
     """The fit, with the figures of its data and of its cosmological parameters."""
-    from ..fits.models import BOUNDS
-
     report = Report()
     report.add("fit", fit)
     report.numbers |= {name: report.numbers["fit"][name] for name in ("parameters", "valid", "notes", "simulated")}
-    report.draw("fit_corner", "corner", fit, [name for name in fit.names if name in BOUNDS])
+    if fit.cosmological_names:
+        report.draw("fit_corner", "corner", fit, fit.cosmological_names)
     report.draw("fit_data", "data_and_residuals", fit)
     if {"w0", "wa"} <= set(fit.names):
         report.draw("fit_dark_energy", "contours", fit, names=("w0", "wa"))
@@ -96,8 +96,8 @@ def _read(args: argparse.Namespace, sources: list[DataArgument]) -> list[Any]:
 
 def _for_null(options: dict[str, Any], null: str) -> dict[str, Any]:
     """The same options, less the priors and bounds of the parameters that the null lacks."""
-    from ..fits.models import SCALES, CosmologicalModel
+    from ..models.builtin import named_model
 
-    kept = CosmologicalModel(null).names + SCALES
+    kept = named_model(null).names + SCALES
     limits = {key: {name: pair for name, pair in options[key].items() if name in kept} for key in ("priors", "bounds")}
     return options | limits | {"model": null, "curved": False}

@@ -6,17 +6,18 @@ import numpy as np
 
 from ..checks import Floats
 from ..inference.tabulated import Tabulated
+from ..models.background import Background
+from ..models.nodes import Grid
 from ..probes.compressed import ProbeLikelihood
-from ..probes.nodes import Curves, Grid
-from .likelihood import JointLikelihood
+from ..probes.joint import JointLikelihood
 
 # Below this, ∂ln h_mean/∂Ωm grows without bound at high redshift.
 LOWEST_OMEGA_M = 0.01
 
 
-def flat_curves(grid: Grid, omega_m: Floats) -> Curves:
+def flat_curves(grid: Grid, omega_m: Floats) -> Background:
     """One curve for each Ωm."""
-    return Curves.flat(grid, 0.5 * np.log(_h_squared(omega_m[:, None], grid.redshifts())))
+    return Background.flat(grid, 0.5 * np.log(_h_squared(omega_m[:, None], grid.redshifts())))
 
 
 def flat_shapes(grid: Grid, omega_m: Floats) -> Floats:

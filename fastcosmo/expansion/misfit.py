@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from ..probes.nodes import Curves
+from ..models.background import Background
 from .sampler import Chi2
 
 _DRAWS = 200  # Enough to count the fitted parameters to about a half.
@@ -18,11 +18,11 @@ class Misfit:
     dof: float
 
     @classmethod
-    def of(cls, label: str, chi2: Chi2, curves: Curves, n_points: int, scales: int) -> "Misfit":
+    def of(cls, label: str, chi2: Chi2, curves: Background, n_points: int, scales: int) -> "Misfit":
         shapes, ln_h = curves.shapes, curves.ln_h
-        at_mean = float(chi2(Curves(curves.grid, shapes.mean(axis=0)[None], ln_h.mean(axis=0)[None]))[0])
+        at_mean = float(chi2(Background(curves.grid, shapes.mean(axis=0)[None], ln_h.mean(axis=0)[None]))[0])
         # A draw's χ² exceeds the mean curve's by the number of parameters that the data fix, on average.
-        fixed = float(chi2(Curves(curves.grid, shapes[:_DRAWS], ln_h[:_DRAWS])).mean()) - at_mean
+        fixed = float(chi2(Background(curves.grid, shapes[:_DRAWS], ln_h[:_DRAWS])).mean()) - at_mean
         return cls(label, at_mean, n_points, n_points - scales - max(fixed, 0.0))
 
     def __str__(self) -> str:

@@ -7,10 +7,12 @@ from ..inference.weights import log_mean_exp
 from ..kernels.elementary import matmul
 from ..kernels.expansion.mixture import realise, solve_cells
 from ..kernels.expansion.nodes import Indices
-from ..probes.nodes import NODES, Curves
+from ..models.background import Background
+from ..models.nodes import NODES
+from ..probes.joint import JointLikelihood
+from ..probes.nodal import NodeLikelihood
 from . import prior
 from .flat import mean_function
-from .likelihood import JointLikelihood, NodeLikelihood
 from .options import ReconstructionOptions
 
 _MAX_LINEARISATIONS = 20
@@ -51,8 +53,8 @@ class Mixture:
                 break
             about = about + step[0] * min(1.0, _LONGEST_STEP / np.abs(step).max())
 
-    def curves(self, y: Floats) -> Curves:
-        return Curves.flat(self.grid, self.ln_h_mean + y)
+    def curves(self, y: Floats) -> Background:
+        return Background.flat(self.grid, self.ln_h_mean + y)
 
     def draw_cells(self, count: int, rng: np.random.Generator) -> Indices:
         return rng.choice(len(self.probabilities), count, p=self.probabilities)

@@ -9,7 +9,7 @@ import numpy as np
 from ..checks import Floats
 from ..kernels.elementary import matmul
 from ..kernels.expansion.nodes import Indices
-from ..probes.nodes import INTERVALS, NODES
+from ..models.nodes import INTERVALS, NODES
 
 HYPERPRIORS = ("flat", "log-flat")
 AMPLITUDE_EDGES = np.geomspace(1e-3, 1.0, 33)

@@ -15,15 +15,17 @@ from ..errors import InputError
 from ..inference.goodness import judge_chi2
 from ..kernels.elementary import matmul
 from ..kernels.pool import run_chunks
-from ..probes.compressed import ProbeLikelihood, digests, share_scales
+from ..models.background import Background
+from ..models.nodes import INTERVALS, NODES, Grid, base_distance
+from ..probes.compressed import ProbeLikelihood, digests
+from ..probes.joint import JointLikelihood, share_scales
 from ..probes.labels import join_labels
-from ..probes.nodes import INTERVALS, NODES, Curves, Grid, base_distance
+from ..probes.nodal import NodeLikelihood
 from ..probes.probe import Probe
 from ..progress import progress_bar
 from ..records import Provenance, Record, digest
 from . import prior
 from .flat import best_omega_m, mean_function
-from .likelihood import JointLikelihood, NodeLikelihood
 from .misfit import Misfit
 from .mixture import Mixture
 from .options import ReconstructionOptions
@@ -138,7 +140,7 @@ class Reconstruction(Histories, Record):
 
     def scale(self, name: str) -> Floats:
         """A probe's scale for each draw: "h_rd" in Mpc from BAO, or "H0" in km/s/Mpc from chronometers."""
-        scaled = {each.scale: each for each in share_scales(self.calibrators) if each.scale}
+        scaled = {each.scale: each for each in share_scales(self.calibrators) if each.powers.any()}
         if name not in scaled:
             fixed = " and ".join(map(repr, scaled)) or "no scale"
             raise InputError(f"the {self.label} of this reconstruction fix {fixed}, and not {name!r}")
@@ -175,7 +177,7 @@ class Reconstruction(Histories, Record):
                 raise InputError(f"a joint fit has its own Bayes factor only; fit again with hyperprior={hyperprior!r}")
             draws = min(max(len(self), FEWEST_DRAWS), 4000)
             other = replace(self.options, hyperprior=hyperprior, draws=draws, Omega_m0=self.Omega_m0)
-            scaled = [each for each in self.calibrators if each.scale]
+            scaled = [each for each in self.calibrators if not each.is_linear]
             source = condition(scaled, other, checks.seed(self.provenance.seed), distances=self.likelihood)
         return BayesFactor(
             source.log_bayes_factor, source.log_bayes_factor_error, hyperprior, prior.hyperprior_ranges(hyperprior)
@@ -215,7 +217,7 @@ class Reconstruction(Histories, Record):
         if self.calibrators or self.likelihood is None:
             probes = share_scales(self.calibrators)
             return [Misfit.of(each.label, each.chi2, curves, each.n_points, scales=1) for each in probes]
-        diagram = JointLikelihood.of((), self.likelihood)
+        diagram = JointLikelihood(self.grid, self.likelihood, ())
         return [Misfit.of("Hubble diagram", diagram.chi2, curves, self.diagram_points, scales=0)]
 
     def _verdicts(self) -> tuple[list[str], list[str]]:
@@ -230,14 +232,13 @@ class Reconstruction(Histories, Record):
         return faults, cautions
 
     def _redshifts(self, z: ArrayLike) -> tuple[Floats, tuple[int, ...]]:
-        values = checks.finite("z", z)
-        checks.require(values >= 0, "z", values, "is negative")
+        values = checks.redshifts(z)
         return values.ravel(), (len(self), *values.shape)
 
     def _ln_h_at(self, z: Floats) -> Floats:
         return self.grid.evaluate(self._curves(z.max(initial=0)).ln_h, z, np.zeros(len(z)))
 
-    def _curves(self, z_top: float) -> Curves:
+    def _curves(self, z_top: float) -> Background:
         """The draws on enough nodes to reach `z_top`. The longest made so far are kept."""
         size = self.grid.size(z_top)
         if size > _FURTHEST * INTERVALS:
@@ -260,7 +261,7 @@ class Reconstruction(Histories, Record):
             run_chunks(task, len(phi), 1.5e-8 * size)
             kept = vars(self)["_kept"] = ln_h, shapes
         ln_h, shapes = (np.ascontiguousarray(each[:, :size]) for each in kept)
-        return Curves(self.grid, shapes, ln_h)
+        return Background(self.grid, shapes, ln_h)
 
 
 def reconstruct(
@@ -323,10 +324,15 @@ def condition(
         raise InputError(
             f"draws = {options.draws} is too few to give the distances an error; ask for at least {FEWEST_DRAWS}"
         )
-    joint, rng = JointLikelihood.of(calibrators, distances), np.random.default_rng(seed)
+    rng = np.random.default_rng(seed)
+    joint = (
+        JointLikelihood.of(calibrators, distances.grid).having(distances)
+        if distances
+        else JointLikelihood.of(calibrators)
+    )
     probes = share_scales(calibrators)
 
-    def chi2(curves: Curves) -> Floats:
+    def chi2(curves: Background) -> Floats:
         if exact_chi2 is None:
             return joint.chi2(curves)
         return sum((each.chi2(curves) for each in probes), exact_chi2(curves.shapes))

@@ -18,12 +18,13 @@ from ..inference.tabulated import Tabulated
 from ..inference.weights import efficiency, log_mean_exp, resample
 from ..kernels.elementary import matmul
 from ..kernels.expansion.nodes import Indices
-from ..probes.nodes import INTERVALS, NODES, Curves
+from ..models.background import Background
+from ..models.nodes import INTERVALS, NODES
 from ..progress import Advance
 from . import prior
 from .mixture import Mixture
 
-Chi2 = Callable[[Curves], Floats]
+Chi2 = Callable[[Background], Floats]
 
 _FEWEST_PARTICLES = 1000
 _SPARE = 1.1

@@ -1,95 +1,64 @@
-"""One likelihood of a model for all the data, in the form that the kernel and the fitting engine take."""
+"""A theory's χ² on all the data, in the form that the kernel and the fitting engine take."""
 
+import math
 from collections.abc import Collection, Sequence
 from dataclasses import replace
-from functools import cached_property
-from typing import NamedTuple
+from functools import cached_property, partial
 
 import numpy as np
 
 from ..checks import Floats
-from ..errors import InputError
-from ..expansion.likelihood import NodeLikelihood
 from ..inference.objective import Objective
 from ..inference.parameters import Parameters
 from ..kernels.fits import chi2 as kernels
-from ..kernels.fits.chi2 import VALUES, Galaxies, Layout, Priors, Quadratic, Scaled, Tables
-from ..kernels.pool import run_chunks
+from ..kernels.fits.chi2 import Evaluated, Galaxies, Layout, Priors, Quadratic, Scaled, Tables
 from ..masers.hosts import Hosts, hosts_of
-from ..probes.nodes import NODES, Curves
+from ..models import prior
+from ..models.background import Background
+from ..models.integrator import Integrator, sites_of
+from ..models.nodes import NODES
+from ..models.theory import Theory
+from ..probes.joint import stacked
+from ..probes.nodal import NodeLikelihood
 from .curves import CurveTerms
 from .given import Data
-from .models import SCALES, STANDARD, CosmologicalModel
+from .scales import Scales
 
 _SECONDS = 8e-7
 
 
-class Evaluated(NamedTuple):
-    """chi2[point], values[point, VALUES], and if asked for, shapes[point, node] and Scaled's whitened[point, row]."""
-
-    chi2: Floats
-    values: Floats
-    shapes: Floats
-    whitened: Floats
-
-    def columns(self, names: Sequence[str]) -> Floats:
-        """The values[point, name], with every scale in its own units."""
-        return self.values[:, [VALUES.index(name) for name in names]]
-
-
-def fixed_scales(data: Data, model: CosmologicalModel, scanned: Collection[str] = ()) -> tuple[str, ...]:
-    """Those of SCALES that the data and the priors fix. Any other that is named is refused."""
-    measured = {each.scale for each in data.probes} | ({"H0"} if data.masers else set())
-    if unknown := measured - {"", "h_rd", "H0"}:
-        raise InputError(f"a fit knows the scales h_rd and H0, and a probe has the scale {unknown.pop()}")
-    if "h_rd" in measured and {"H0", "r_d"} & {*measured, *model.priors}:
-        return SCALES
-    fixed = tuple(name for name in SCALES if name in measured)
-    for name in {*model.priors, *model.bounds, *scanned} & {*SCALES} - {*fixed}:
-        needs = {
-            "h_rd": "BAO",
-            "H0": "masers, chronometers, or BAO with a prior on r_d",
-            "r_d": "BAO with masers, chronometers or a prior on H0",
-        }
-        raise InputError(f"the {data.label} say nothing of {name}; that takes {needs[name]}")
-    return fixed
-
-
 class Combined:
-    """The χ² of a model in its parameters `names`: those of the expansion, and then the scales.
+    """The χ² in the parameters `names`: the theory's free ones, and then the scales that a fit moves.
 
-    A scale that only its own rows measure is `loose`. Its parameter is the ratio to its best value for each curve, so
-    a fit can leave it at 1, and a sampler finds it independent of the rest. A profile, which has `scanned`
-    parameters, has no loose ones. Where the data fix all three scales, h_rd or r_d is `derived` from the other two.
-    The box holds neither kind to its range, so they are `unboxed`. Candles enter as the quadratic that `curves` has at
-    the time.
+    Their `ranges` are their bounds, and so is the `box`, but that it holds a loose scale at 1. Candles enter as the
+    quadratic that `curves` has at the time.
     """
 
-    def __init__(self, data: Data, model: CosmologicalModel, scanned: Collection[str] = ()) -> None:
-        self.data, self.model, self.curves = data, model, CurveTerms(data)
-        self.scales = fixed_scales(data, model, scanned)
-        named = model.restricted
-        by_r_d = "r_d" in scanned or ("r_d" in named and "h_rd" not in scanned)
-        self.names = model.names + tuple(name for name in self.scales if name != ("h_rd" if by_r_d else "r_d"))
-        for name in ({*scanned, *filter(model.narrows, SCALES)} & {*SCALES}) - {*self.names}:
-            raise InputError(f"only one of h_rd and r_d can be scanned or bounded, so {name} cannot")
-        powers = {(each.scale, each.scale_power) for each in data.probes}
-        tied = named | {scale for scale, power in powers if (scale, -power) in powers}
-        if data.masers:
-            tied.add("H0")
-        self._powers = {} if by_r_d or scanned else {scale: power for scale, power in powers if scale not in tied}
-        self.loose = tuple(name for name in self.names if name in self._powers)
-        self.derived = tuple(name for name in self.scales if name not in self.names)
-        self.unboxed = self.loose + self.derived
-        self.ranges = np.array([model.range(name) for name in self.names]).T.copy()
-        self.is_loose = np.array([name in self.loose for name in self.names])
+    def __init__(self, data: Data, theory: Theory, scanned: Collection[str] = ()) -> None:
+        self.data = data
+        self.theory = theory
+        self.curves = CurveTerms(data)
+        self.scales = Scales.of(data, theory, scanned)
+        self.names = theory.names + self.scales.moved
+        self.reported = theory.names + self.scales.varying
+        self.is_loose = np.array([name in self.scales.loose for name in self.names], dtype=bool)
+        self.ranges = np.array([theory.range(name) for name in self.names]).reshape(-1, 2).T.copy()
         self.box = np.where(self.is_loose, 1.0, self.ranges)
-        guess = [model.priors[name][0] if name in model.priors else STANDARD[name] for name in self.names]
-        self.start = np.clip(guess, *self.box)
+        self.start = np.where(self.is_loose, 1.0, [theory.parameters[name].start for name in self.names])
+
+    @cached_property
+    def integrator(self) -> Integrator:
+        """It is made late, since a fit that needs no kernel should compile none."""
+        return self.theory.integrator(self.curves.grid.z_max)
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether it is flat ΛCDM with no scale, which needs no kernel."""
+        return self.theory.is_flat_lcdm and not (self.curves.joint.scaled or self.data.masers)
 
     def free(self, held: Collection[str] = ()) -> list[int]:
         """The parameters that a fit has to move."""
-        return [k for k, name in enumerate(self.names) if name not in self.loose and name not in held]
+        return [k for k, name in enumerate(self.names) if not self.is_loose[k] and name not in held]
 
     def tables(self, quadratic: NodeLikelihood | None) -> Tables:
         """The kernel's arrays, with this likelihood for the supernovae and candles."""
@@ -99,121 +68,131 @@ class Combined:
         return self._tables._replace(quadratic=arrays)
 
     def objective(self, tables: Tables, start: Floats | None = None) -> Objective:
-        """For the fitting engine. If the tables hold several data sets, a last parameter says which."""
-        names, box, start = self.names, self.box, self.start if start is None else start
-        if (count := len(tables.priors.means)) > 1:
-            names, box, start = (*names, "data_set"), np.column_stack([box, [0, count]]), np.append(start, 0)
-            tables = tables._replace(layout=self._layout(names))
-        parameters = Parameters(names, start.copy(), box.copy())
-        return Objective(kernels.cost, tables, parameters, kernels.entry, kernels.TABLES_TYPE, _SECONDS)
+        """For the fitting engine. If the tables number their data sets, a last parameter says which."""
+        parameters = Parameters(self.names, (self.start if start is None else start).copy(), self.box.copy())
+        if tables.layout.places[-1] >= 0:
+            box = np.column_stack([self.box, [0, len(tables.priors.means)]])
+            parameters = Parameters((*self.names, "data_set"), np.append(parameters.start, 0), box)
+        objective = Objective(kernels.cost, tables, parameters, kernels.entry, kernels.TABLES_TYPE, self._seconds)
+        objective.threads = self.integrator.threads
+        return objective
 
     def evaluate(self, tables: Tables, points: Floats, *, curves: bool = False) -> Evaluated:
-        """At points[n, names], whatever the bounds. χ² is inf for a model that has no distances."""
-        points, count = np.array(points, order="C"), len(points)
+        """At points[n, names], whatever the bounds. χ² is inf for a model that has no distances, or is not allowed."""
+        points = np.array(points, order="C")
+        sites, rows = (len(tables.sites.t), len(tables.scaled.design)) if curves else (0, 0)
         out = Evaluated(
-            chi2=np.empty(count),
-            values=np.empty((count, len(VALUES))),
-            shapes=np.empty((count, NODES if curves else 0)),
-            whitened=np.empty((count, len(tables.scaled.design) if curves else 0)),
+            chi2=np.empty(len(points)),
+            values=np.empty((len(points), len(tables.layout.places))),
+            excess=np.empty((len(points), sites)),
+            log_rate=np.empty((len(points), sites)),
+            whitened=np.empty((len(points), rows)),
         )
-
-        def task(start: int, stop: int) -> None:
-            kernels.evaluate(points[start:stop], tables, *(each[start:stop] for each in out))
-
-        run_chunks(task, count, _SECONDS)
+        self.integrator.run(partial(kernels.evaluate, points, tables, out), len(points), self._seconds)
         return out
+
+    def columns(self, at: Evaluated, names: Sequence[str]) -> Floats:
+        """The values[point, name], with every scale in its own units."""
+        return at.values[:, [self.integrator.slots.index(name) for name in names]]
+
+    def background(self, at: Evaluated) -> Background:
+        """That of points which were evaluated with their curves."""
+        on_nodes = np.ascontiguousarray(at.excess[:, :NODES])
+        return Background(self.curves.grid, on_nodes, math.log(10) * at.log_rate[:, :NODES])
+
+    def values(self, point: Floats) -> dict[str, float]:
+        """The theory's parameters at a point, fixed ones too, and every scale that is known, in its own units."""
+        found = dict(zip(self.names, point.tolist(), strict=True)) | dict(self.theory.fixed)
+        if known := self.scales.known:
+            found |= zip(known, self.columns(self.evaluate(self._tables, point[None]), known)[0].tolist(), strict=True)
+        return {name: found[name] for name in self.theory.shaping + known}
 
     def log_scale_prior(self, at: Evaluated) -> Floats:
         """ln of the prior's density in the parameters, beyond their own ranges and the Gaussians that χ² holds."""
         log_density = np.zeros(len(at.chi2))
-        for name in self.derived:
-            scale, h0 = at.columns([name, "H0"]).T
-            low, high = self.model.range(name)
+        for name in self.scales.derived:
+            scale, h0 = self.columns(at, [name, "H0"]).T
+            low, high = self.theory.range(name)
             allowed = (low <= scale) & (scale <= high) & (at.chi2 < np.inf)
             log_density[~allowed] = -np.inf
-            if name == self.model.level_scale:  # It is h_rd, and the parameter is r_d.
+            if name == prior.level_scale(self.theory):  # It is h_rd, and the parameter is r_d.
                 log_density[allowed] = np.log(h0[allowed] / 100)
         return log_density
 
-    def values(self, point: Floats) -> dict[str, float]:
-        """The model's parameters at a point, and every scale that the data fix, in its own units."""
-        names = self.model.names + self.scales
-        row = self.evaluate(self._tables, point[None]).columns(names)[0] if self.scales else point
-        return dict(zip(names, row.tolist(), strict=True))
+    def log_prior_mass(self) -> tuple[float, float]:
+        """What normalises an evidence, and its error."""
+        share, error = prior.allowed_share(self.theory, self.integrator) if self.theory.constraints else (1.0, 0.0)
+        return prior.log_mass(self.theory, self.scales.known) + math.log(share), error
 
     def expected(self, point: Floats, shape: Floats) -> list[Floats]:
         """What a point, whose curve is `shape`, expects of each probe's whitened `data`."""
-        rows = self.evaluate(self._tables, point[None], curves=True).whitened[0] if self.scales else np.zeros(0)
-        curve, parts = Curves(self.curves.grid, shape[None], np.zeros((1, NODES))), []
-        for probe in self.data.probes:
-            if probe.scale:
-                parts.append(rows[: len(probe.data)])
-                rows = rows[len(probe.data) :]
-            else:
-                parts.append(probe.model(curve)[0])
-        return parts
+        scaled = self.curves.joint.scaled
+        whitened = self.evaluate(self._tables, point[None], curves=True).whitened[0] if scaled else np.zeros(0)
+        parts = iter(np.split(whitened, np.cumsum([len(each.data) for each in scaled], dtype=int)))
+        background = Background(self.curves.grid, shape[None], np.zeros((1, NODES)))
+        return [each.model(background)[0] if each.is_linear else next(parts) for each in self.data.probes]
 
     def separate_chi2(self, point: Floats, shape: Floats) -> list[float]:
         """The χ² of each probe, and of each catalogue of masers."""
         pairs = zip(self.data.probes, self.expected(point, shape), strict=True)
         parts = [probe.rest + float(np.sum((probe.data - model) ** 2)) for probe, model in pairs]
         for masers in self.data.masers:
-            alone = Combined(Data(masers=(masers,)), replace(self.model, bounds={}, priors={}))
-            values = self.evaluate(self._tables, point[None]).columns(alone.names)
-            parts.append(float(alone.evaluate(alone._tables, values).chi2[0]))
+            values = {name: self.values(point)[name] for name in (*self.theory.shaping, "H0")}
+            held = replace(self.theory, priors={}, bounds={}, fixed=values, constraints=())
+            alone = Combined(Data(masers=(masers,), two_sided=self.data.two_sided), held)
+            parts.append(float(alone.evaluate(alone._tables, np.zeros((1, 0))).chi2[0]))
         return parts
+
+    @property
+    def _seconds(self) -> float:
+        return 1e-4 if self.integrator.is_interpreted else _SECONDS
 
     @cached_property
     def _tables(self) -> Tables:
-        means, weights = np.zeros((1, len(VALUES))), np.zeros(len(VALUES))
-        for name, (mean, sd) in self.model.priors.items():
-            means[0, VALUES.index(name)], weights[VALUES.index(name)] = mean, sd**-2
-        layout = self._layout(self.names)
-        return Tables(layout, kernels.NO_QUADRATIC, self._scaled(), self._galaxies(), Priors(weights, means))
-
-    def _layout(self, names: tuple[str, ...]) -> Layout:
-        t = self.curves.grid.spacing * np.arange(NODES, dtype=np.float64)
-        places = np.array([names.index(name) if name in names else -1 for name in VALUES], np.int64)
-        return Layout(t, np.exp(t), places, np.array([self._powers.get(name, 0) for name in VALUES], np.int64))
+        slots = (*self.integrator.slots, "data_set")
+        means, weights = np.zeros((1, len(slots))), np.zeros(len(slots))
+        for name, (mean, sd) in self.theory.priors.items():
+            means[0, slots.index(name)] = mean
+            weights[slots.index(name)] = sd**-2
+        layout = Layout(
+            places=np.array([self.names.index(name) if name in self.names else -1 for name in slots], np.int64),
+            held=np.append(self.integrator.rows(self.theory.fixed), 0.0),
+            relative=np.array([self.scales.loose.get(name, 0) for name in slots], np.int64),
+            by_r_d="h_rd" in self.scales.derived,
+            is_constrained=bool(self.theory.constraints),
+            squeeze=kernels.NO_SQUEEZE,
+        )
+        galaxies = self._galaxies()
+        redshifts = np.concatenate([*(each.z for each in self.curves.joint.scaled), galaxies.z])
+        return Tables(
+            expansion=self.integrator.expansion,
+            sites=sites_of(redshifts, self.curves.grid),
+            layout=layout,
+            quadratic=kernels.NO_QUADRATIC,
+            scaled=self._scaled(),
+            galaxies=galaxies,
+            priors=Priors(weights, means),
+        )
 
     def _scaled(self) -> Scaled:
-        probes = [each for each in self.data.probes if each.scale]
+        probes = self.curves.joint.scaled
         if not probes:
             return kernels.NO_SCALED
-
-        def joined(name: str) -> Floats:
-            return np.concatenate([getattr(each, name) for each in probes], dtype=np.float64)
-
-        rows = [len(each.data) for each in probes]
-        design, row, column = np.zeros((sum(rows), len(joined("z")))), 0, 0
-        for each in probes:
-            design[row : row + len(each.data), column : column + len(each.z)] = each.design
-            row, column = row + len(each.data), column + len(each.z)
-        first, weights = self.curves.grid.locate(joined("z"))
+        rows = stacked(probes)
+        slots = np.array([self.integrator.slots.index(each.scale) for each in probes], np.int64)
         return Scaled(
-            first=first,
-            weights=weights,
-            base=joined("base"),
-            distance_power=joined("distance_power"),
-            rate_power=joined("rate_power"),
-            design=design,
-            scale=np.repeat(np.array([VALUES.index(each.scale) for each in probes], np.int64), rows),
-            power=np.repeat(np.array([each.scale_power for each in probes], np.int64), rows),
-            data=joined("data")[None],
+            base=rows.base.copy(),
+            distance_power=rows.distance_power.copy(),
+            rate_power=rows.rate_power.copy(),
+            design=rows.design.copy(),
+            scale=np.repeat(slots, [len(each.data) for each in probes]),
+            power=rows.powers,
+            data=rows.data[None].copy(),
         )
 
     def _galaxies(self) -> Galaxies:
         if not self.data.masers:
             return kernels.NO_GALAXIES
-        catalogs = [hosts_of(each, self.model.two_sided) for each in self.data.masers]
+        catalogs = [hosts_of(each, self.data.two_sided) for each in self.data.masers]
         hosts = Hosts(*map(np.concatenate, zip(*catalogs, strict=True)))
-        first, weights = self.curves.grid.locate(hosts.z)
-        return Galaxies(
-            first=first,
-            weights=weights,
-            z=hosts.z,
-            velocity_variance=hosts.velocity_variance,
-            skew=hosts.skew,
-            distances=hosts.distance[None],
-            widths=hosts.width[None],
-        )
+        return Galaxies(hosts.z, hosts.velocity_variance, hosts.skew, hosts.distance[None], hosts.width[None])

@@ -1,10 +1,11 @@
 """The significance of a cosmological model against a simpler one, from fits to mocks."""
 
 import math
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 from itertools import pairwise
 from statistics import NormalDist
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -12,16 +13,22 @@ from .. import checks
 from ..checks import Floats
 from ..errors import InputError
 from ..inference.goodness import chi2_tail
+from ..kernels.fits.chi2 import Tables
+from ..models.builtin import named_model
+from ..models.model import Model, Pairs
+from ..models.nesting import embedding
+from ..models.prior import allowed_share
+from ..models.theory import Constraint, Theory
 from ..probes.labels import phrase
 from ..progress import progress_bar
 from ..records import Provenance, Record
 from ..tables import cells
 from ..tables.table import Table
+from .accuracy import check_distances
 from .combined import Combined
 from .given import Fittable, gather, used
 from .goodness import judge, on_edges
-from .mocks import MockFitter, mock_tables
-from .models import MODELS, STANDARD, CosmologicalModel, Pairs
+from .mocks import MockFitter, handed_over, mock_tables
 from .search import Best, ManyStarts
 
 MOCKS = 10_000
@@ -36,6 +43,7 @@ _TIE = 1e-4
 class ModelComparison(Record):
     """How much better `model`, with `dof` more parameters, fits the data than `null` does.
 
+    The gain can be negative unless the null is `nested` in the model, and only then does Wilks' theorem apply.
     `mock_delta_chi2` is the same gain for mocks drawn from the null's best fit. `faults` are reasons not to use the
     result, and `cautions` are things to know before quoting it.
     """
@@ -51,6 +59,7 @@ class ModelComparison(Record):
     faults: tuple[str, ...]
     cautions: tuple[str, ...]
     provenance: Provenance
+    nested: bool = True
 
     @property
     def label(self) -> str:
@@ -59,7 +68,8 @@ class ModelComparison(Record):
 
     @property
     def delta_chi2(self) -> float:
-        return max(self.null_chi2 - self.chi2_min, 0.0)
+        gain = self.null_chi2 - self.chi2_min
+        return max(gain, 0.0) if self.nested else gain
 
     @property
     def mocks(self) -> int:
@@ -97,12 +107,14 @@ class ModelComparison(Record):
         return self.p_value_error / (2 * NormalDist().pdf(self.sigma))
 
     @property
-    def wilks_p_value(self) -> float:
-        """What Wilks' theorem gives, which holds for Gaussian parameters far from their bounds."""
-        return chi2_tail(self.delta_chi2, self.dof)
+    def wilks_p_value(self) -> float | None:
+        """What Wilks' theorem gives, which holds for Gaussian parameters far from their bounds. None unless nested."""
+        return chi2_tail(self.delta_chi2, self.dof) if self.nested else None
 
     @property
-    def wilks_sigma(self) -> float:
+    def wilks_sigma(self) -> float | None:
+        if self.wilks_p_value is None:
+            return None
         # Beyond the smallest float, the number of parameters hardly matters.
         return _sigma(self.wilks_p_value) if self.wilks_p_value > 1e-300 else math.sqrt(self.delta_chi2)
 
@@ -117,7 +129,7 @@ class ModelComparison(Record):
 
     def summary(self) -> dict[str, Any]:
         """The significance and how far to trust it, as plain values for JSON."""
-        names = ["null", "model", "dof", "null_best", "best", "null_chi2", "chi2_min", "delta_chi2"]
+        names = ["null", "model", "nested", "dof", "null_best", "best", "null_chi2", "chi2_min", "delta_chi2"]
         names += ["mocks", "exceeding", "p_value", "p_value_error", "is_limit", "sigma", "sigma_error"]
         names += ["wilks_p_value", "wilks_sigma"]
         origin = {"data": used(self.provenance), "simulated": self.provenance.simulated}
@@ -132,10 +144,10 @@ class ModelComparison(Record):
             sigma = cells.measurement(self.sigma, self.sigma_error)
         gain = cells.number(self.delta_chi2, ".2f")
         header = [cells.text(self.provenance.tag.strip()), cells.parameter("delta_chi2"), cells.parameter("p_value")]
-        rows = [
-            [cells.text(f"{self.mocks:,} mocks"), gain, p_value, sigma],
-            [cells.text("Wilks"), gain, cells.number(self.wilks_p_value), cells.number(self.wilks_sigma, ".2f")],
-        ]
+        rows = [[cells.text(f"{self.mocks:,} mocks"), gain, p_value, sigma]]
+        if self.wilks_p_value is not None and self.wilks_sigma is not None:
+            wilks = cells.number(self.wilks_p_value), cells.number(self.wilks_sigma, ".2f")
+            rows.append([cells.text("Wilks"), gain, *wilks])
         title = f"{self.model} against {self.null}, on the {self.label}"
         return Table([*header, cells.Cell(r"$\sigma$", "σ")], rows, title, self.notes).latex()
 
@@ -145,23 +157,47 @@ class ModelComparison(Record):
             found = f"p < {self.p_value:.2g}, over {self.sigma:.2f}σ"
         else:
             found = f"p = {self.p_value:#.3g} ± {self.p_value_error:#.2g}, {self.sigma:.2f}σ ± {self.sigma_error:.2f}"
+        more = f"{abs(self.dof) or 'no'} {'fewer' if self.dof < 0 else 'more'} parameter{'s' * (abs(self.dof) != 1)}"
         lines = [
             f"ModelComparison{self.provenance.tag}: {self.model} against {self.null}, on the {self.label}{state}",
-            f"Δχ² = {self.delta_chi2:.2f} for {self.dof} more parameter{'s' * (self.dof > 1)}",
+            f"Δχ² = {self.delta_chi2:.2f} for {more}",
             f"{self.mocks:,} mocks: {found}",
-            f"Wilks' theorem: p = {self.wilks_p_value:#.3g}, {self.wilks_sigma:.2f}σ",
+            f"Wilks' theorem: p = {self.wilks_p_value:#.3g}, {self.wilks_sigma:.2f}σ"
+            if self.nested
+            else "Wilks' theorem does not apply, since the null is not a special case of the model",
         ]
         return "\n  ".join([*lines, *self.notes])
 
 
+class _Side(NamedTuple):
+    """A model as it is fitted: by its own likelihood, or by a wider model's with some parameters `held` at values."""
+
+    combined: Combined
+    held: dict[str, float]
+
+    def start_from(self, other: "_Side", points: Floats) -> Floats:
+        """Rows of this side's parameters, as near as can be to the other's points."""
+        starts = np.tile(self.combined.start, (len(points), 1))
+        for k, name in enumerate(self.combined.names):
+            if name in other.combined.names:
+                starts[:, k] = np.clip(points[:, other.combined.names.index(name)], *self.combined.box[:, k])
+        return starts
+
+    def best(self, start: Floats) -> Best:
+        start = np.array([self.held.get(*each) for each in zip(self.combined.names, start, strict=True)])
+        return ManyStarts(self.combined, start, self.held).best()
+
+
 def compare_models(
     *data: Fittable,
-    null: str = "lcdm",
-    model: str | None = None,
+    null: str | Model = "lcdm",
+    model: str | Model | None = None,
     curved: bool = False,
     mocks: int = MOCKS,
     bounds: Pairs | None = None,
     priors: Pairs | None = None,
+    fixed: Mapping[str, float] | None = None,
+    constraint: Constraint = None,
     trend: bool | None = None,
     two_sided: bool = True,
     seed: int | None = None,
@@ -170,74 +206,102 @@ def compare_models(
 ) -> ModelComparison:
     """Test `model`, flat or `curved`, against the flat model `null`, by fitting both to mocks of the null's best fit.
 
-    `model` is by default "w0wacdm", or the null's own if `curved`. The other options are those of `fit_cosmology`.
+    `model` is by default "w0wacdm", or the null's own if `curved`. The other options are those of `fit_cosmology`, and
+    the null takes those that name its own parameters.
     """
-    simple = CosmologicalModel.checked(checks.choice("null", str(null).lower(), MODELS), False, None, None)
-    default = simple.name if checks.flag("curved", curved) else "w0wacdm"
-    full = CosmologicalModel.checked(model or default, curved, bounds, priors, two_sided)
-    extra = _extra_names(simple, full)
-    mocks, seed = checks.count("mocks", mocks, low=10, high=10**8), checks.seed(seed)
-    given = gather("compare_models", data, full, trend, form)
-    combined = Combined(given, full)
+    default = named_model(null, "null") if checks.flag("curved", curved) else "w0wacdm"
+    theory = Theory.checked(default if model is None else model, curved, bounds, priors, fixed, constraint)
+    simple = theory.beside(null)
+    mocks = checks.count("mocks", mocks, low=10, high=10**8)
+    seed = checks.seed(seed)
+    given = gather("compare_models", data, theory, trend, two_sided, form)
+    tested = _Side(Combined(given, theory), {})
+    assumed = _null_side(simple, tested.combined)
 
-    start = combined.start.copy()
-    for name in extra:
-        start[combined.names.index(name)] = STANDARD[name]
-    truth = ManyStarts(combined, start, extra).best()
-    best = ManyStarts(combined, truth.point).best()
-    gains, failures = _mock_gains(combined, truth, extra, mocks, np.random.default_rng(seed), progress)
-
-    verdict = judge(combined, best)
-    faults, cautions = list(verdict.faults), [*verdict.cautions, *on_edges(combined, best), *filter(None, [given.note])]
+    truth = assumed.best(assumed.combined.start)
+    best = tested.best(tested.start_from(assumed, truth.point[None])[0])
+    verdict = judge(tested.combined, best)
+    faults = [*verdict.faults]
+    cautions = [*verdict.cautions, *on_edges(tested.combined, best), *filter(None, [given.note])]
+    if not assumed.held:
+        faults += check_distances(assumed.combined, truth)
+        cautions += assumed.combined.integrator.cautions
     if not truth.converged:
         faults.append(f"the fit of {simple.title} did not converge")
+
+    gains, failures = _mock_gains(assumed, tested, truth, mocks, np.random.default_rng(seed), progress)
     if failures > 0.001 * mocks:
         (faults if failures > 0.02 * mocks else cautions).append(f"the fits of {failures:,} mocks did not converge")
-    if given.candles and not _is_quadratic(combined, truth, best):
+    if given.candles and not _is_quadratic(tested.combined, truth, best):
         cautions.append("the mocks take the candles' likelihood as Gaussian, which is rough here, and so p is too")
 
+    null_values = assumed.combined.values(truth.point)
     return ModelComparison(
         null=simple.title,
-        model=full.title,
-        dof=len(extra),
-        null_best={name: value for name, value in combined.values(truth.point).items() if name not in extra},
-        best=combined.values(best.point),
+        model=theory.title,
+        nested=bool(assumed.held),
+        dof=len(theory.names) - len(simple.names),
+        null_best={name: value for name, value in null_values.items() if name in simple.parameters},
+        best=tested.combined.values(best.point),
         null_chi2=truth.chi2,
         chi2_min=best.chi2,
         mock_delta_chi2=gains,
         faults=tuple(faults),
         cautions=tuple(cautions),
-        provenance=given.provenance(full.settings | {"null": simple.name, "mocks": mocks}, seed),
+        provenance=given.provenance(theory.settings | {"null": simple.model.name, "mocks": mocks}, seed),
     )
 
 
-def _extra_names(simple: CosmologicalModel, full: CosmologicalModel) -> tuple[str, ...]:
-    if not {*simple.names} < {*full.names}:
+def _null_side(simple: Theory, combined: Combined) -> _Side:
+    """The null as a special case of the tested theory if it is one, and else on its own."""
+    theory, z_max = combined.theory, combined.curves.grid.z_max
+    held = embedding(simple, theory, z_max)
+    if held == {} or (held is None and embedding(theory, simple, z_max) is not None):
         raise InputError(
-            f"{full.title} adds no parameter to the null, {simple.title}; choose a wider model or curved=True"
+            f"{theory.title} adds no parameter to the null, {simple.title}; choose a wider model or curved=True"
         )
-    extra = tuple(name for name in full.names if name not in simple.names)
-    for name in extra:
-        low, high = full.range(name)
-        if not low <= STANDARD[name] <= high:
-            raise InputError(f"bounds[{name!r}] = ({low:g}, {high:g}) leaves out the null's {STANDARD[name]:g}")
-    return extra
+    outside = [
+        name for name, value in (held or {}).items() if not theory.range(name)[0] <= value <= theory.range(name)[1]
+    ]
+    for name in {*outside} & {*theory.bounds}:
+        low, high = theory.range(name)
+        raise InputError(f"bounds[{name!r}] = ({low:g}, {high:g}) leaves out the null's {(held or {})[name]:g}")
+    if held and not outside and _is_allowed(combined, held):
+        return _Side(combined, held)
+    for name in theory.priors.keys() - simple.priors.keys():
+        raise InputError(
+            f"a prior counts as a measurement of {name}, which {simple.title} does not predict; leave it out, "
+            "or compare the two fits' evidences"
+        )
+    return _Side(Combined(combined.data, simple), {})
+
+
+def _is_allowed(combined: Combined, held: dict[str, float]) -> bool:
+    """Whether the constraints leave the null any room."""
+    theory = combined.theory
+    held_there = replace(theory, fixed={**theory.fixed, **held}, priors={})
+    return not theory.constraints or allowed_share(held_there, combined.integrator)[0] > 1e-3
 
 
 def _mock_gains(
-    combined: Combined, truth: Best, extra: tuple[str, ...], mocks: int, rng: np.random.Generator, progress: bool
+    null: _Side, tested: _Side, truth: Best, mocks: int, rng: np.random.Generator, progress: bool
 ) -> tuple[Floats, int]:
     """Each mock's Δχ², and the number whose fits did not converge."""
-    pilot = mock_tables(combined, truth, int(np.clip(mocks // 16, *_PILOT)), rng)
-    simple, full = MockFitter(combined, truth.point, extra, pilot), MockFitter(combined, truth.point, (), pilot)
+
+    def draw(count: int) -> tuple[Tables, Tables]:
+        tables = mock_tables(null.combined, truth, count, rng)
+        return tables, handed_over(tables, null.combined, tested.combined)
+
+    own, other = draw(int(np.clip(mocks // 16, *_PILOT)))
+    simple = MockFitter(null.combined, truth.point, null.held, own)
+    full = MockFitter(tested.combined, tested.start_from(null, truth.point[None])[0], (), other)
     gains, failures = np.empty(mocks), 0
-    edges = [*range(0, mocks - 1, _BLOCK), mocks]  # No block has only one mock, which would be taken for real data.
     with progress_bar(progress, "mocks", mocks, " mocks") as advance:
-        for start, stop in pairwise(edges):
-            tables = mock_tables(combined, truth, stop - start, rng)
-            points, null_chi2, null_converged = simple.fit(tables, np.tile(truth.point, (stop - start, 1)))
-            _, chi2, converged = full.fit(tables, points)
-            gains[start:stop] = np.maximum(null_chi2 - chi2, 0)
+        for start, stop in pairwise([*range(0, mocks, _BLOCK), mocks]):
+            own, other = draw(stop - start)
+            points, null_chi2, null_converged = simple.fit(own, np.tile(truth.point, (stop - start, 1)))
+            _, chi2, converged = full.fit(other, tested.start_from(null, points))
+            gains[start:stop] = np.maximum(null_chi2 - chi2, 0) if null.held else null_chi2 - chi2
             failures += int(np.count_nonzero(~(null_converged & converged)))
             advance(stop - start)
     return gains, failures
@@ -246,7 +310,7 @@ def _mock_gains(
 def _is_quadratic(combined: Combined, truth: Best, best: Best) -> bool:
     """Whether the expansion about the null, which the mocks use, gives the data's own Δχ²."""
     expanded = combined.evaluate(combined.tables(truth.quadratic), best.point[None]).chi2[0]
-    return bool(abs(expanded - best.chi2) < 0.05 * max(truth.chi2 - best.chi2, 2))
+    return bool(abs(expanded - best.chi2) < 0.05 * max(abs(truth.chi2 - best.chi2), 2))
 
 
 def _sigma(p_value: float) -> float:

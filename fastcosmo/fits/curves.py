@@ -1,13 +1,14 @@
 """The data that see only the shape of the distance curve: supernovae and candles, brought onto one grid."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 
 import numpy as np
 
 from ..checks import Floats
-from ..expansion.likelihood import NodeLikelihood
 from ..kernels.elementary import matmul
-from ..probes.nodes import Grid
+from ..models.nodes import Grid
+from ..probes.joint import JointLikelihood
+from ..probes.nodal import NodeLikelihood
 from .given import CandleTerm, Data
 
 
@@ -15,26 +16,27 @@ class CurveTerms:
     """Every shape here is g on the nodes of `grid`, which reaches all the data."""
 
     def __init__(self, data: Data) -> None:
-        self.grid, self.candles = Grid(data.z_max), data.candles
-        self._supernovae = [NodeLikelihood.of(each, self.grid) for each in data.probes if not each.scale]
+        self.grid = Grid(data.z_max)
+        self.joint = JointLikelihood.of(data.probes, self.grid)
+        self.candles = data.candles
         # From this grid's nodes to each candle's own, or None if they are the same.
         self._maps = [
             None if each.grid == self.grid else self.grid.matrix(each.grid.redshifts()) for each in self.candles
         ]
 
     def without_candles(self) -> NodeLikelihood | None:
-        return _total(self._supernovae)
+        return self.joint.quadratic
 
     def near(self, shape: Floats) -> NodeLikelihood | None:
         """All of them, with the candles as a quadratic about this curve."""
-        terms = list(self._supernovae)
+        joint = self.joint
         for (candles, own), matrix in zip(self._own(shape[None]), self._maps, strict=True):
             term = candles.near(own[0])
             if matrix is not None:
                 fisher = matmul(matrix.T.copy(), matmul(term.fisher, matrix))
                 term = NodeLikelihood(self.grid.z_max, fisher, matmul(term.score[None], matrix)[0], term.constant)
-            terms.append(term)
-        return _total(terms)
+            joint = joint.having(term)
+        return joint.quadratic
 
     def log_evidence(self, shapes: Floats) -> Floats:
         """The candles' ln L for each of shapes[curve, node], with their relations integrated out."""
@@ -55,10 +57,3 @@ class CurveTerms:
     def _own(self, shapes: Floats) -> Iterator[tuple[CandleTerm, Floats]]:
         for candles, matrix in zip(self.candles, self._maps, strict=True):
             yield candles, shapes if matrix is None else matmul(shapes, matrix.T.copy())
-
-
-def _total(terms: Iterable[NodeLikelihood]) -> NodeLikelihood | None:
-    total = None
-    for term in terms:
-        total = term if total is None else total + term
-    return total

@@ -1,6 +1,6 @@
 """What a cosmological fit is given: sorted by kind, checked for overlaps, and turned into likelihoods."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -14,13 +14,13 @@ from ..catalogs import Candles, Masers
 from ..catalogs.overlap import refuse_overlap, resemblance
 from ..checks import Floats
 from ..errors import InputError
-from ..expansion.likelihood import NodeLikelihood
 from ..masers.hosts import hosts_of
+from ..models.theory import Theory
 from ..probes.compressed import ProbeLikelihood
 from ..probes.labels import numbered, phrase
+from ..probes.nodal import NodeLikelihood
 from ..probes.probe import Probe
 from ..records import Provenance
-from .models import CosmologicalModel
 
 Fittable = Probe | Masers | Candles | HubbleDiagram
 
@@ -68,7 +68,8 @@ CandleTerm = CandleLikelihood | DiagramLikelihood
 class Data:
     """Independent likelihoods. `catalogs` has the probes that are known row by row, by their digests.
 
-    `note` says what the result depends on that the caller did not name.
+    `note` says what the result depends on that the caller did not name. The masers' distances keep their skewed errors
+    if `two_sided`.
     """
 
     probes: tuple[ProbeLikelihood, ...] = ()
@@ -76,6 +77,7 @@ class Data:
     candles: tuple[CandleTerm, ...] = ()
     catalogs: dict[str, Probe] = field(default_factory=dict)
     note: str = ""
+    two_sided: bool = True
 
     @cached_property
     def labels(self) -> list[str]:
@@ -98,10 +100,9 @@ class Data:
         tops = [each.z_max for each in self.probes] + [each.grid.z_max for each in self.candles]
         return max(tops + [float(hosts_of(each).z.max()) for each in self.masers])
 
-    @property
-    def relation_names(self) -> list[tuple[str, ...]]:
-        """Each candle's parameters. With several candles, they end in its label, as in gamma_bursts."""
-        if len(self.candles) < 2:
+    def relation_names(self, taken: Collection[str]) -> list[tuple[str, ...]]:
+        """Each candle's parameters. With several candles, or if one is `taken`, they end in a label: gamma_bursts."""
+        if len(self.candles) < 2 and not any(name in taken for each in self.candles for name in each.names):
             return [tuple(each.names) for each in self.candles]
         endings = [label.replace(" ", "_") for label in self.labels[-len(self.candles) :]]
         return [tuple(f"{name}_{end}" for name in each.names) for each, end in zip(self.candles, endings, strict=True)]
@@ -109,7 +110,7 @@ class Data:
     def provenance(self, settings: dict[str, Any], seed: int | None = None) -> Provenance:
         parts: tuple[Any, ...] = (*self.probes, *self.masers, *self.candles)
         inputs = {label: each.digest for label, each in zip(self.labels, parts, strict=True)}
-        settings = settings | {"data": self.labels}
+        settings = settings | {"data": self.labels, "two_sided": self.two_sided}
         if self.masers:
             settings["sigma_pec"] = [each.sigma_pec for each in self.masers]
         for label, candles in zip(reversed(self.labels), reversed(self.candles), strict=False):
@@ -125,7 +126,7 @@ def used(provenance: Provenance) -> list[str]:
 
 
 def gather(
-    caller: str, given: Sequence[Any], model: CosmologicalModel, trend: bool | None, form: dict[str, Any]
+    caller: str, given: Sequence[Any], theory: Theory, trend: bool | None, two_sided: bool, form: dict[str, Any]
 ) -> Data:
     """The likelihoods of what a user gave. `form` holds the options of `calibrate` that describe a relation."""
     if trend is not None:
@@ -147,12 +148,19 @@ def gather(
         raise InputError(f"{caller} has no use for {', '.join(form)}=, which would describe a relation: {reason}")
     refuse_overlap([each.candles if isinstance(each, HubbleDiagram) else each for each in given])
     if len(diagrams) == len(given) and not all(each.calibrators for each in diagrams):
-        return _without_calibrators(diagrams, model, trend)
+        return _without_calibrators(diagrams, theory, trend)
 
     kept, note = _calibrators(diagrams, probes)
     likelihoods = (*kept, *(each.likelihood() for each in probes))
     terms = [marginal(each, trend, **({} if isinstance(each, HubbleDiagram) else form)) for each in candles]
-    return Data(likelihoods, tuple(masers), tuple(terms), {each.digest: each for each in probes}, note)
+    return Data(
+        likelihoods,
+        tuple(masers),
+        tuple(terms),
+        {each.digest: each for each in probes},
+        note,
+        checks.flag("two_sided", two_sided),
+    )
 
 
 def _calibrators(diagrams: list[HubbleDiagram], probes: list[Probe]) -> tuple[list[ProbeLikelihood], str]:
@@ -201,8 +209,8 @@ def _may_overlap(calibrator: ProbeLikelihood, other: Probe | ProbeLikelihood) ->
     return bool(resemblance(known, other_known, is_real=not (calibrator.simulated or other.simulated)))
 
 
-def _without_calibrators(diagrams: list[HubbleDiagram], model: CosmologicalModel, trend: bool | None) -> Data:
-    if len(diagrams) > 1 or len(model.names) > 1:
+def _without_calibrators(diagrams: list[HubbleDiagram], theory: Theory, trend: bool | None) -> Data:
+    if len(diagrams) > 1 or not theory.is_flat_lcdm:
         raise InputError(
             "a diagram made from an array of draws, or stored by an earlier version, does not know its calibrators, "
             "so by itself it gives only flat ΛCDM; pass them beside it, as in fit_cosmology(supernovae, diagram, ...)"

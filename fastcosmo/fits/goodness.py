@@ -4,13 +4,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..checks import Floats
 from ..inference.goodness import judge_chi2
+from .accuracy import check_distances
 from .combined import Combined
-from .models import cosmology_of
 from .search import Best
 
-# In log10 of a distance, and so 0.005 mag.
-_DISTANCE_ERROR = 1e-3
+ON_CONSTRAINT = "the best fit is on the edge of its constraint"
 
 
 class Verdict(NamedTuple):
@@ -22,21 +22,22 @@ class Verdict(NamedTuple):
     cautions: tuple[str, ...]
 
 
-def judge(combined: Combined, best: Best) -> Verdict:
-    data, model = combined.data, combined.model
+def judge(combined: Combined, best: Best, typical: Floats | None = None) -> Verdict:
+    """`typical` are other points, at which the distances are checked too."""
+    data, theory = combined.data, combined.theory
     chi2 = combined.separate_chi2(best.point, best.shape)
     faults = [] if best.converged else ["the search for the best fit did not converge"]
     cautions = []
     # Each set has a scale or an offset of its own. Only one that stands alone is known to use up the model's freedom.
-    used = 1 + (len(model.names) if len(data.labels) == 1 else 0)
+    used = 1 + (len(theory.names) if len(data.labels) == 1 else 0)
     tests = [(label, part, count - used) for label, part, count in zip(data.labels, chi2, data.counts, strict=False)]
     values = combined.values(best.point)
-    for name, (mean, sd) in model.priors.items():
+    for name, (mean, sd) in theory.priors.items():
         if (pull := abs(values[name] - mean) / sd) > 3:
             cautions.append(f"the data pull the best {name} {pull:.1f}σ from its prior")
-    exact = combined.curves.grid.shapes(cosmology_of(values))[0]
-    if not np.all(abs(exact - best.shape)[:-2] < _DISTANCE_ERROR):
-        faults.append("the best model all but stops expanding, and its distances are not accurate; narrow the bounds")
+    if not combined.is_plain:
+        faults += check_distances(combined, best, typical)
+        cautions += combined.integrator.cautions
     for label, part, freedom in tests:
         if freedom > 0:
             grave, mild = judge_chi2(label, part, freedom)
@@ -52,10 +53,16 @@ def judge(combined: Combined, best: Best) -> Verdict:
 
 
 def on_edges(combined: Combined, best: Best) -> tuple[str, ...]:
-    """A caution for each parameter whose best value is a bound."""
+    """A caution for each parameter whose best value is a bound, and for a best fit that a constraint holds back."""
     cautions = []
     for k in combined.free():
         low, high = combined.box[:, k]
         if min(best.point[k] - low, high - best.point[k]) < 1e-4 * (high - low):
             cautions.append(f"the best {combined.names[k]} is on the edge of its prior, [{low:g}, {high:g}]")
+    if combined.theory.constraints:
+        steps = 1e-4 * np.diag(np.diff(combined.box, axis=0)[0])
+        near = np.clip(best.point + np.vstack([steps, -steps]), *combined.box)
+        values = combined.evaluate(combined.tables(None), near).values
+        if not combined.integrator.allows(np.ascontiguousarray(values[:, :-1])).all():
+            cautions.append(ON_CONSTRAINT)
     return tuple(cautions)

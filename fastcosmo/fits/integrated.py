@@ -6,12 +6,12 @@ import numpy as np
 
 from ..checks import Floats
 from ..expansion.flat import flat_shapes
-from ..expansion.likelihood import NodeLikelihood
 from ..inference.posterior import Samples
 from ..inference.tabulated import Tabulated
+from ..probes.nodal import NodeLikelihood
 from .combined import Combined
-from .result import FitSampling, Solution
 from .search import Best, settle
+from .solution import FitSampling, Solution
 
 # Of χ² above its least, beyond which a posterior holds under a millionth of its mass.
 _NEGLIGIBLE = 25.0
@@ -55,8 +55,8 @@ class _Scan:
     table: Tabulated
 
     def __init__(self, combined: Combined) -> None:
-        self.curves, self.bounds = combined.curves, combined.model.range("Omega_m0")
-        self.prior = combined.model.priors.get("Omega_m0", (0.0, np.inf))
+        self.curves, self.bounds = combined.curves, combined.theory.range("Omega_m0")
+        self.prior = combined.theory.priors.get("Omega_m0", (0.0, np.inf))
 
     def total(self, quadratic: NodeLikelihood | None, omega_m: Floats, shapes: Floats | None = None) -> Floats:
         mean, sd = self.prior

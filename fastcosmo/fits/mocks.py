@@ -6,11 +6,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..checks import Floats
-from ..inference.scanning import fit_each
 from ..kernels.elementary import matmul
 from ..kernels.fits.chi2 import Quadratic, Tables
 from ..masers.hosts import Hosts, mock_distances
 from .combined import Combined
+from .minimiser import minimise
 from .search import Best, scattered
 
 # Fits that end this close in χ² have found the same minimum.
@@ -24,23 +24,42 @@ def mock_tables(combined: Combined, truth: Best, count: int, rng: np.random.Gene
     """Tables with `count` data sets, drawn with the data's own errors. A Gaussian prior's mean is redrawn too."""
     tables = combined.tables(truth.quadratic)
     at = combined.evaluate(tables, truth.point[None], curves=True)
-    _, quadratic, scaled, galaxies, priors = tables
+    quadratic, scaled, galaxies, priors = tables.quadratic, tables.scaled, tables.galaxies, tables.priors
+    shapes = combined.background(at).shapes
     if len(quadratic.fisher):
         # Data enter only through their score, whose covariance is the Fisher matrix.
         variances, axes = np.linalg.eigh(quadratic.fisher)
         noise = matmul(rng.standard_normal((count, len(axes))), (axes * np.sqrt(np.maximum(variances, 0))).T.copy())
-        expected = matmul(at.shapes, quadratic.fisher)
-        constants = np.einsum("mj,j->m", expected + 2 * noise, at.shapes[0])  # So that χ² is 0 at the truth.
+        expected = matmul(shapes, quadratic.fisher)
+        constants = np.einsum("mj,j->m", expected + 2 * noise, shapes[0])  # So that χ² is 0 at the truth.
         quadratic = Quadratic(quadratic.fisher, expected + noise, constants)
     scaled = scaled._replace(data=at.whitened + rng.standard_normal((count, len(scaled.design))))
     if len(z := galaxies.z):
         hosts = Hosts(z, galaxies.velocity_variance, galaxies.distances[0], galaxies.widths[0], galaxies.skew)
-        transverse = np.log1p(z) * 10 ** combined.curves.grid.evaluate(at.shapes, z, np.zeros(len(z)))[0]
-        distances, distance_widths = mock_distances(hosts, transverse, at.columns(["H0"]).item(), count, rng)
+        transverse = np.log1p(z) * 10 ** at.excess[0, -len(z) :]
+        distances, distance_widths = mock_distances(hosts, transverse, combined.columns(at, ["H0"]).item(), count, rng)
         galaxies = galaxies._replace(distances=distances, widths=distance_widths)
     widths = np.where(priors.weights > 0, priors.weights, np.inf) ** -0.5
     priors = priors._replace(means=at.values + widths * rng.standard_normal((count, len(widths))))
-    return Tables(tables.layout, quadratic, scaled, galaxies, priors)
+    return _numbered(combined, tables._replace(quadratic=quadratic, scaled=scaled, galaxies=galaxies, priors=priors))
+
+
+def handed_over(mocks: Tables, source: Combined, target: Combined) -> Tables:
+    """The same mocks for another theory of the same data, which has Gaussian priors on the same parameters."""
+    if target is source:
+        return mocks
+    tables = target.tables(None)
+    means = np.zeros((len(mocks.priors.means), len(tables.priors.weights)))
+    for name in target.theory.priors:
+        means[:, target.integrator.slots.index(name)] = mocks.priors.means[:, source.integrator.slots.index(name)]
+    priors = tables.priors._replace(means=means)
+    return _numbered(target, mocks._replace(expansion=tables.expansion, layout=tables.layout, priors=priors))
+
+
+def _numbered(combined: Combined, tables: Tables) -> Tables:
+    """With a last parameter that says which data set is meant."""
+    places = np.append(tables.layout.places[:-1], len(combined.names))
+    return tables._replace(layout=tables.layout._replace(places=places))
 
 
 class MockFitter:
@@ -73,8 +92,8 @@ class MockFitter:
         sets, size = len(tables.priors.means), len(self.combined.names)
         rows = np.array([np.column_stack([np.broadcast_to(each, (sets, size)), range(sets)]) for each in starts])
         # Set by set, so that every thread gets its share of the slow starts.
-        fits = fit_each(self.combined.objective(tables), rows.swapaxes(0, 1).reshape(-1, size + 1), self.free)
-        ends = fits.params[:, :size].reshape(sets, -1, size).swapaxes(0, 1)
+        fits = minimise(self.combined, tables, rows.swapaxes(0, 1).reshape(-1, size + 1), self.free)
+        ends = fits.params[:, :size].reshape(sets, len(rows), size).swapaxes(0, 1)
         return ends, fits.chi2.reshape(sets, -1).T, fits.converged.astype(bool).reshape(sets, -1).T
 
 

@@ -1,108 +1,25 @@
-"""What a cosmological fit is asked, and what it returns."""
+"""The posterior of a cosmological model."""
 
 import math
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
 
-from .. import checks
 from ..checks import Floats
-from ..cosmology import SPEED_OF_LIGHT, Cosmology
-from ..inference.chains import EFFECTIVE_SIZE, MAX_STEPS
-from ..inference.posterior import Posterior, Samples
+from ..inference.posterior import Posterior
+from ..models.builtin import named_model
+from ..models.integrator import Integrator
+from ..models.stored import StoredCurves
+from ..models.universes import AnyCosmology, ModelCosmology, Universes
+from ..parameter import SHARED
 from ..probes.labels import phrase
-from ..records import Record
+from .fitted import FittedData
 from .given import used
-from .models import CosmologicalModel, cosmology_of
-from .search import Best
 
-METHODS = ("auto", "emcee")
 # A bound cuts a posterior if it is within 2σ by the profile, or has the share of samples beside it that one at 1σ has.
 _CUT_DELTA_CHI2, _PLAIN_CUT = 4.0, 0.03
-
-
-@dataclass(frozen=True)
-class FitSampling:
-    """How to sample a posterior. `max_steps` limits emcee alone.
-
-    Without `relations`, the candles' are neither drawn nor profiled, and there is no `profile_interval`.
-    """
-
-    method: str = "auto"
-    effective_size: int = EFFECTIVE_SIZE
-    max_steps: int = MAX_STEPS
-    progress: bool = False
-    relations: bool = True
-
-    def __post_init__(self) -> None:
-        checks.choice("method", self.method, METHODS)
-        checks.effective_size(self.effective_size)
-        checks.count("max_steps", self.max_steps, low=10)
-
-    @property
-    def settings(self) -> dict[str, Any]:
-        """For a provenance."""
-        return {"method": self.method, "effective_size": int(self.effective_size), "max_steps": int(self.max_steps)}
-
-
-@dataclass(frozen=True)
-class Solution:
-    """What either route to a posterior finds. `log_integral` is ln ∫ exp(−χ²/2) over the parameters."""
-
-    best: Best
-    values: dict[str, float]
-    samples: Samples
-    log_integral: float | None
-    log_integral_error: float | None
-    profile_interval: tuple[float, float] | None
-    edge_delta_chi2: dict[str, tuple[float, float]] = field(default_factory=dict)
-
-
-@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class FittedData(Record):
-    """One data set beside the best fit. The arrays are empty for calibrators, which are known only by their likelihood.
-
-    Each row's `quantity` is "magnitude"; "DM", "DH" or "DV" over r_d; "H" in km/s/Mpc; "D_A" in Mpc; or
-    "log_distance", log10(D_L·H0) in km/s. `scale` is the supernovae's magnitude less 5 log10(D_L·H0), or BAO's h_rd.
-    A candle that is only an upper limit bounds its distance at `value + to_limit`, which is 0 for a detection and
-    empty for other data.
-    """
-
-    label: str
-    kind: str
-    chi2: float
-    n_points: int
-    z: Floats = field(default_factory=lambda: np.zeros(0))
-    quantity: NDArray[np.str_] = field(default_factory=lambda: np.zeros(0, np.str_))
-    value: Floats = field(default_factory=lambda: np.zeros(0))
-    error: Floats = field(default_factory=lambda: np.zeros(0))
-    prediction: Floats = field(default_factory=lambda: np.zeros(0))
-    scale: float = 0.0
-    to_limit: Floats = field(default_factory=lambda: np.zeros(0))
-
-    def curve(self, cosmology: Cosmology, z: ArrayLike, quantity: str) -> Floats:
-        """A model's `quantity` at any redshifts, in the units of `value`."""
-        return predict(cosmology, checks.floats("z", z), quantity, self.scale)
-
-    def __repr__(self) -> str:
-        return f"{self.label}: χ² = {self.chi2:.2f}" + (f" for {self.n_points:,} points" if self.n_points else "")
-
-
-def predict(cosmology: Cosmology, z: Floats, quantity: str, scale: float) -> Floats:
-    """A quantity of FittedData."""
-    if quantity == "H":
-        return cosmology.H(z)
-    if quantity == "D_A":
-        return cosmology.angular_diameter_distance(z)
-    transverse = cosmology.H0 * cosmology.transverse_comoving_distance(z)
-    if quantity in ("log_distance", "magnitude"):
-        log_distance = np.log10((1 + z) * transverse)
-        return log_distance if quantity == "log_distance" else 5 * log_distance + scale
-    radial = SPEED_OF_LIGHT / cosmology.H_over_H0(z)
-    lengths = {"DM": transverse, "DH": radial, "DV": np.cbrt(z * transverse**2 * radial)}
-    return lengths[checks.choice("quantity", quantity, lengths)] / (100 * scale)
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -113,6 +30,8 @@ class CosmologyFit(Posterior):
     includes the supernovae's offset. For flat ΛCDM, `profile_interval` holds Ωm's ends at Δχ² = 1. `log_evidence`
     leaves out a constant of the data, and is None from emcee. `note` says what the result depends on.
     `edge_delta_chi2` holds the profile's Δχ² at a sampled parameter's two bounds, or inf for one far from any sample.
+
+    The data reach `z_max`, if that is known. A user's model has its `integrator`, or once it is stored its `curves`.
     """
 
     best: dict[str, float]
@@ -125,16 +44,47 @@ class CosmologyFit(Posterior):
     log_evidence: float | None = None
     log_evidence_error: float | None = None
     edge_delta_chi2: dict[str, tuple[float, float]] = field(default_factory=dict)
+    z_max: float | None = None
+    integrator: Integrator | None = None
+    curves: StoredCurves | None = None
 
     @property
-    def cosmology(self) -> Cosmology:
-        """The best fit, with H0 = 70 unless the data fix it."""
-        return cosmology_of(self.best)
+    def cosmology(self) -> AnyCosmology:
+        """The best fit, with H0 = 70 unless the data fix it. It is a `Cosmology` for ΛCDM, wCDM and w0–wa."""
+        values = {name: self.best[name] for name in self._shaping}
+        h0 = self.best.get("H0", SHARED["H0"].usual)
+        if self._is_builtin:
+            return named_model(self.provenance.settings["model"]).cosmology(h0, **values)
+        return ModelCosmology(h0, values, self.universes(slice(-1, None)))
 
     @property
     def model(self) -> str:
         """As in "flat wCDM"."""
-        return CosmologicalModel(self.provenance.settings["model"], self.provenance.settings["curved"]).title
+        settings = self.provenance.settings
+        title = named_model(settings["model"]).title if self._is_builtin else settings["title"]
+        return f"{'curved' if settings['curved'] else 'flat'} {title}"
+
+    @property
+    def cosmological_names(self) -> list[str]:
+        """The `names` of the model and of the scales, without those of the candles' relations."""
+        return [name for name in self.names if name in SHARED or name in self._shaping]
+
+    def universes(self, rows: slice = slice(-1)) -> Universes:
+        """Those of some samples, which the best fit follows as one more row."""
+        columns = {name: np.append(self._column(name), self.best[name])[rows] for name in self._shaping}
+        if self.curves is not None:
+            count = len(self.curves.weights[rows])
+            return Universes(self.curves.trace(rows), columns.get("Omega_k0", np.zeros(count)), columns.get("Omega_m0"))
+        best = {name: self.best[name] for name in self._shaping}
+        integrator = self.integrator or named_model(self.provenance.settings["model"]).integrator(best)
+        return integrator.universes(columns or {"Omega_k0": np.zeros(len(self.samples) + 1)[rows]})
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A user's function is no part of a file or a pickle. Its curves take its place."""
+        state = super().__getstate__()
+        if state.pop("integrator") is not None:
+            state["curves"] = self._stored_curves
+        return state
 
     @property
     def label(self) -> str:
@@ -166,6 +116,26 @@ class CosmologyFit(Posterior):
         names += ["n_parameters", "aic", "bic", "log_evidence", "log_evidence_error"]
         origin = {"data": used(self.provenance), "priors": self.provenance.settings.get("priors", {})}
         return super().summary() | {name: getattr(self, name) for name in names} | origin
+
+    @property
+    def _is_builtin(self) -> bool:
+        return "source" not in self.provenance.settings
+
+    @property
+    def _shaping(self) -> list[str]:
+        """The model's own parameters, fixed ones too."""
+        settings = self.provenance.settings
+        known = named_model(settings["model"]).parameters if self._is_builtin else settings["parameters"]
+        return [name for name in settings.get("parameters", known) if name in self.best]
+
+    @cached_property
+    def _stored_curves(self) -> StoredCurves:
+        assert self.z_max is not None
+        return StoredCurves.of(self.universes(slice(None)).trace, self.z_max)
+
+    def _column(self, name: str) -> Floats:
+        """The samples of a parameter, even of one that is fixed."""
+        return self.column(name) if name in self else np.full(len(self.samples), self.best[name])
 
     def _is_cut(self, name: str, side: int, end: float) -> bool:
         """From the profile where it is known, since the few samples beside a bound come and go with the seed."""

@@ -14,21 +14,25 @@ from ..inference.scanning import scan_parameter
 from ..kernels.fits.chi2 import Tables
 from ..progress import progress_bar
 from .combined import Combined
-from .result import FitSampling, Solution
 from .search import Best, ManyStarts, survey
+from .solution import FitSampling, Solution
 
 # A minimum this far above the best one holds too little of the posterior to matter, however wide it is.
 _RIVAL_CHI2 = 25.0
 _MOST_RIVALS = 3
 _CHECKED_SAMPLES = 32
 _DECADES = 12
+_TYPICAL = 7
 
 
 def draw(combined: Combined, sampling: FitSampling, seed: int) -> Solution:
     """Samples of the model's parameters, of the scales that the data fix, and of the candles' relations."""
-    rng, search = np.random.default_rng(seed), ManyStarts(combined, combined.start)
+    rng = np.random.default_rng(seed)
+    search = ManyStarts(combined, combined.start)
     best = search.best()
     _refuse_stray_scales(combined, best)
+    if not combined.names:
+        return _one_universe(combined, best, sampling, rng)
     tables = combined.tables(best.quadratic)
     modes = np.array([best.point, *search.points[1:][search.minima[1:] < best.chi2 + _RIVAL_CHI2][:_MOST_RIVALS]])
     covariances = np.array([_covariance(combined, tables, mode) for mode in modes])
@@ -50,22 +54,37 @@ def draw(combined: Combined, sampling: FitSampling, seed: int) -> Solution:
         points, size, converged = found.samples, found.effective_size, found.converged
         log_integral, error = found.log_evidence + offset, found.log_evidence_error
 
-    names = combined.model.names + combined.scales
     with_relations = sampling.relations and bool(combined.curves.candles)
     at = combined.evaluate(tables, points, curves=with_relations)
     if at.chi2.min() < best.chi2 - 0.01:  # The sampler has found a minimum that the search missed.
         best = min(best, ManyStarts(combined, _held(combined, points[at.chi2.argmin()])).best(), key=lambda b: b.chi2)
     edges = {name: (low - best.chi2, high - best.chi2) for name, (low, high) in around.edges(points).items()}
-    relations = combined.curves.sample(at.shapes, rng) if with_relations else []
-    samples = np.column_stack([at.columns(names), *relations])
+    relations = combined.curves.sample(combined.background(at).shapes, rng) if with_relations else []
+    samples = np.column_stack([combined.columns(at, combined.reported), *relations])
     return Solution(
         best=best,
         values=combined.values(best.point),
         samples=Samples.of(samples, size, converged),
         log_integral=log_integral,
         log_integral_error=error,
-        profile_interval=_interval(combined, best) if len(combined.model.names) == 1 and sampling.relations else None,
+        profile_interval=_interval(combined, best) if combined.theory.is_flat_lcdm and sampling.relations else None,
         edge_delta_chi2=edges,
+        typical=points[:: max(len(points) // _TYPICAL, 1)],
+    )
+
+
+def _one_universe(combined: Combined, best: Best, sampling: FitSampling, rng: np.random.Generator) -> Solution:
+    """With no parameter to move, only the candles' relations have a posterior."""
+    curves, size = combined.curves, sampling.effective_size if combined.curves.candles else 2
+    relations = curves.sample(np.tile(best.shape, (size, 1)), rng) if sampling.relations else []
+    tables = combined.tables(curves.without_candles())
+    return Solution(
+        best=best,
+        values=combined.values(best.point),
+        samples=Samples.of(np.column_stack([np.empty((size, 0)), *relations]), sampling.effective_size),
+        log_integral=float(_log_density(combined, tables, best.point[None], exact=True)[0]),
+        log_integral_error=0.0,
+        profile_interval=None,
     )
 
 
@@ -106,11 +125,11 @@ def _log_density(combined: Combined, tables: Tables, points: Floats, exact: bool
     at = combined.evaluate(tables, points, curves=with_candles)
     values = -0.5 * at.chi2 + combined.log_scale_prior(at)
     for k in np.flatnonzero(combined.is_loose):  # The prior is flat in the scale, and not in its ratio to the best.
-        scale = at.columns([combined.names[k]])[:, 0]
+        scale = combined.columns(at, [combined.names[k]])[:, 0]
         allowed = (low[k] <= scale) & (scale <= high[k]) & (values > -np.inf)
         values = np.where(allowed, values + np.log(np.where(allowed, scale / points[:, k], 1)), -np.inf)
     if with_candles and (possible := values > -np.inf).any():
-        values[possible] += combined.curves.log_evidence(at.shapes[possible])
+        values[possible] += combined.curves.log_evidence(combined.background(at).shapes[possible])
     log_density[inside] = values
     return log_density
 
@@ -148,8 +167,8 @@ def _held(combined: Combined, point: Floats) -> Floats:
 
 def _refuse_stray_scales(combined: Combined, best: Best) -> None:
     values = combined.values(best.point)
-    for name in combined.unboxed:
-        value, (low, high) = values[name], combined.model.range(name)
+    for name in (*combined.scales.loose, *combined.scales.derived):
+        value, (low, high) = values[name], combined.theory.range(name)
         if not low <= value <= high:
             raise InputError(
                 f"the {combined.data.label} give {name} = {value:.4g}, outside its prior [{low:g}, {high:g}]; "

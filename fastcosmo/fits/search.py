@@ -2,20 +2,23 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass
+from functools import partial
 from typing import Protocol
 
 import numpy as np
 
 from ..checks import Floats
 from ..errors import InputError
-from ..expansion.likelihood import NodeLikelihood
 from ..inference.landmarks import Survey, scatter
-from ..inference.scanning import fit_each
+from ..inference.parameters import Parameters
+from ..probes.nodal import NodeLikelihood
 from .combined import Combined
 from .curves import CurveTerms
+from .minimiser import minimise
 
 _SETTLED = 1e-4
 _EXPANSIONS = 50
+_SCREENED = 256  # Points for each parameter.
 
 
 @dataclass(frozen=True)
@@ -62,27 +65,24 @@ class ManyStarts:
     """The fitting engine's search, from points scattered within the bounds. `held` parameters stay at `start`."""
 
     def __init__(self, combined: Combined, start: Floats, held: Collection[str] = ()) -> None:
-        self.combined, self.free = combined, combined.free(held)
+        self.combined = combined
+        self.free = combined.free(held)
         self.points = scattered(combined, start, held)
-        self.minima = combined.evaluate(combined.tables(None), self.points).chi2
-        if self.minima.min() == np.inf:
-            ranges = {name: combined.model.range(name) for name in combined.model.names}
-            raise InputError(f"no model within the bounds {ranges} has distances at the data's redshifts")
-        self.points, self.minima = self.points[self.minima < np.inf], self.minima[self.minima < np.inf]
+        self.minima = np.full(len(self.points), np.inf)
 
     def best(self) -> Best:
         return settle(self.combined.curves, self, self.points[0])
 
     def shape(self, point: Floats) -> Floats:
-        return self.combined.evaluate(self.combined.tables(None), point[None], curves=True).shapes[0]
+        at = self.combined.evaluate(self.combined.tables(None), point[None], curves=True)
+        return self.combined.background(at).shapes[0]
 
     def chi2(self, quadratic: NodeLikelihood | None, point: Floats) -> float:
         return float(self.combined.evaluate(self.combined.tables(quadratic), point[None]).chi2[0])
 
     def minimise(self, quadratic: NodeLikelihood | None) -> tuple[Floats, float, bool]:
         """It keeps the distinct `points` at which fits ended, the best first, and starts from those the next time."""
-        objective = self.combined.objective(self.combined.tables(quadratic), self.points[0])
-        fits = fit_each(objective, self.points, self.free)
+        fits = minimise(self.combined, self.combined.tables(quadratic), self.points, self.free)
         order = np.argsort(fits.chi2)
         distinct = order[np.diff(fits.chi2[order], prepend=-np.inf) > 1e-3]
         self.points, self.minima = fits.params[distinct], fits.chi2[distinct]
@@ -90,14 +90,29 @@ class ManyStarts:
 
 
 def scattered(combined: Combined, start: Floats, held: Collection[str] = ()) -> Floats:
-    """`start`, and then the same points each time: more of them for a model of more parameters."""
+    """`start`, and then the same points each time: more for a model of more parameters. Only those with a χ² count."""
     moved = _shaping(combined, held)
-    return np.vstack([start, scatter(start, combined.box, moved, len(moved) * (len(moved) + 1))])
+    count = len(moved) * (len(moved) + 1)
+    points = np.vstack([start, scatter(start, combined.box, moved, count)])
+    points = points[combined.evaluate(combined.tables(None), points).chi2 < np.inf]
+    if moved and not (len(points) and combined.theory.model.is_tame):
+        # A user's model may have many minima, or few points that are allowed. The best of many points stand for those.
+        many = scatter(start, combined.box, moved, _SCREENED * len(moved))
+        chi2 = combined.evaluate(combined.tables(combined.curves.without_candles()), many).chi2
+        lowest = np.argsort(chi2)[: count + 2]
+        points = np.vstack([points, many[lowest[chi2[lowest] < np.inf]]])
+    if not len(points):
+        theory = combined.theory
+        ranges = {name: theory.range(name) for name in theory.names} | dict(theory.fixed)
+        allowed = " that meets its constraint" if theory.constraints else ""
+        raise InputError(f"no model within the bounds {ranges}{allowed} has distances at the data's redshifts")
+    return points
 
 
 def survey(combined: Combined, best: Best) -> Survey:
     """Quick fits all over the bounds, with the candles expanded about the best fit."""
-    return Survey(combined.objective(combined.tables(best.quadratic), best.point), _shaping(combined))
+    fit = partial(minimise, combined, combined.tables(best.quadratic))
+    return Survey(Parameters(combined.names, best.point, combined.box), fit, _shaping(combined))
 
 
 def profile_starts(combined: Combined, best: Best, scanned: Collection[str], restarts: int) -> Floats | None:
@@ -108,4 +123,4 @@ def profile_starts(combined: Combined, best: Best, scanned: Collection[str], res
 
 def _shaping(combined: Combined, held: Collection[str] = ()) -> list[int]:
     """The free parameters that shape the expansion. A scale has one minimum, so its start need not be scattered."""
-    return [k for k in combined.free(held) if k < len(combined.model.names)]
+    return [k for k in combined.free(held) if k < len(combined.theory.names)]

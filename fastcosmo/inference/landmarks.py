@@ -4,13 +4,14 @@ A fit with one parameter held ends on the crest of any ridge that crosses that v
 ridge, where free ones would slide to its lowest point.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 
 from ..checks import Floats
-from .objective import Objective
-from .scanning import FitTable, fit_each
+from .parameters import Parameters
+from .scanning import FitTable
 
 # Scattered fits for each parameter that is held: in a quick look, and in a thorough one.
 _FEW, _MANY = 4, 48
@@ -31,11 +32,13 @@ def scatter(start: Floats, box: Floats, moved: list[int], count: int) -> Floats:
 
 @dataclass(frozen=True)
 class Survey:
-    """Fits of an `objective` with finite bounds. Those from scattered starts begin with the parameters `moved` spread
-    over their range, and the others at the objective's start.
+    """Fits of `parameters` with finite bounds, which `fit` makes from rows of starts, given those that are free.
+
+    Scattered starts have the parameters `moved` spread over their range, and the others at their own start.
     """
 
-    objective: Objective
+    parameters: Parameters
+    fit: Callable[[Floats, list[int]], FitTable]
     moved: list[int]
 
     def landmarks(self, samples: Floats, thorough: bool) -> Floats:
@@ -43,14 +46,14 @@ class Survey:
         fits = [
             self._held(k, np.vstack([self._beyond(samples, k, _BEYOND), self._starts(thorough)])) for k in self.moved
         ]
-        points = np.concatenate([each.params for each in fits])
+        points = np.concatenate([samples[:0], *(each.params for each in fits)])
         if not thorough:
             return points
         return np.vstack([points, self._held(None, self._starts(thorough)).params])
 
     def edges(self, samples: Floats) -> dict[str, tuple[float, float]]:
         """The least cost at the two bounds of each parameter `moved`, or inf for one that is far from the samples."""
-        parameters, costs = self.objective.parameters, {}
+        parameters, costs = self.parameters, {}
         for k in self.moved:
             starts = self._beyond(samples, k, _NEAR_EDGE)
             near, least = starts[:, k] == parameters.box[:, k], np.full(2, np.inf)
@@ -59,7 +62,7 @@ class Survey:
         return costs
 
     def _starts(self, thorough: bool) -> Floats:
-        parameters = self.objective.parameters
+        parameters = self.parameters
         return scatter(parameters.start, parameters.box, self.moved, _MANY if thorough else _FEW)
 
     def _beyond(self, samples: Floats, k: int, sigmas: Floats) -> Floats:
@@ -67,7 +70,7 @@ class Survey:
         column = samples[:, k]
         starts = np.repeat(samples[[column.argmin(), column.argmax()]], len(sigmas), axis=0)
         starts[:, k] += column.std() * np.append(-sigmas, sigmas)
-        return np.clip(starts, *self.objective.parameters.box)
+        return np.clip(starts, *self.parameters.box)
 
     def _held(self, k: int | None, starts: Floats) -> FitTable:
-        return fit_each(self.objective, starts, [j for j in self.objective.parameters.free() if j != k])
+        return self.fit(starts, [j for j in self.parameters.free() if j != k])

@@ -60,7 +60,7 @@ class Samples:
     @staticmethod
     def of(samples: Floats, effective_size: float, converged: bool = True) -> "Samples":
         """With the samples' own mean and covariance."""
-        mean, covariance = samples.mean(axis=0), np.atleast_2d(np.cov(samples.T))
+        mean, covariance = samples.mean(axis=0), np.cov(samples.T).reshape(samples.shape[1], samples.shape[1])
         return Samples(
             samples=samples, mean=mean, covariance=covariance, effective_size=effective_size, converged=converged
         )
@@ -163,7 +163,7 @@ class Posterior(Samples, Quoted, Record):
     def __repr__(self) -> str:
         state = "" if self.valid else ", NOT VALID"
         title = f"{type(self).__name__}{self.provenance.tag}: {self.effective_size:,.0f} effective samples{state}"
-        width = max(map(len, self.names))
+        width = max(map(len, self.names), default=0)
         rows = [f"{name:{width}} = {self[name]}" for name in self.names]
         return "\n  ".join([title, *rows, *self._remarks(), *self.notes])
 

@@ -5,6 +5,7 @@ inside each caller. Here a function is only translated, to a *part*. A call from
 that it needs and one wrapper, which are optimised and turned into machine code once, and cached as one file.
 """
 
+import ctypes
 import functools
 import gc
 import hashlib
@@ -223,11 +224,19 @@ def _writable(kind: Any) -> Any:
 def captured(function: Any) -> bytes:
     """The values that a nested function takes from its maker, which become constants of its code."""
     values = [cell.cell_contents for cell in function.__closure__ or ()]
-    return serialize.dumps([each.__qualname__ if isinstance(each, Kernel) else each for each in values])
+    return serialize.dumps([_stable(each) for each in values])
+
+
+def _stable(value: Any) -> Any:
+    """What stands for a value in every process. A Numba type holds a number that depends on what was imported."""
+    if isinstance(value, Kernel):
+        return value.__qualname__
+    return str(value) if isinstance(value, types.Type) else value
 
 
 # A cost, as the fitting engine calls it: (the address of its parameters and data, the number of parameters).
 ENTRY = types.float64(types.intp, types.intp)
+CALLBACK = ctypes.CFUNCTYPE(ctypes.c_double, ctypes.c_ssize_t, ctypes.c_ssize_t)
 
 
 @functools.cache
@@ -313,3 +322,20 @@ def words(kind: Any) -> int:
     if isinstance(kind, types.Number | types.Boolean | types.NoneType):
         return 2
     raise TypeError(kind)
+
+
+def call(entry: int, address: int, size: int) -> float:
+    """Call the C function at `entry`, whose signature is ENTRY. This form runs with the JIT off."""
+    return CALLBACK(int(entry))(int(address), size)
+
+
+@extending.type_callable(call)
+def _type_call(typing_context: Any) -> Any:
+    return lambda entry, address, size: types.float64(types.intp, *ENTRY.args)
+
+
+@extending.lower_builtin(call, types.intp, types.intp, types.intp)
+def _lower_call(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    entry, *given = arguments
+    kind = ir.FunctionType(ir.DoubleType(), [each.type for each in given])
+    return builder.call(builder.inttoptr(entry, kind.as_pointer()), given)

@@ -5,11 +5,12 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from ..checks import Floats
-from ..cosmology import Cosmology
 from ..errors import InputError
 from ..fits.comparison import ModelComparison
-from ..fits.result import CosmologyFit, FittedData
+from ..fits.fitted import FittedData
+from ..fits.result import CosmologyFit
 from ..inference.goodness import chi2_tail
+from ..models.universes import AnyCosmology
 from .arrows import arrows
 from .canvas import Sheet, inches, mark_simulated, panel, root, sheet
 from .expansion import DISTANCE_LABEL
@@ -56,7 +57,7 @@ def data_and_residuals(fit: CosmologyFit, *, fig: Sheet | None = None) -> Figure
     return root(figure)
 
 
-def _draw(upper: Axes, lower: Axes, data: FittedData, cosmology: Cosmology) -> None:
+def _draw(upper: Axes, lower: Axes, data: FittedData, cosmology: AnyCosmology) -> None:
     fine, many = np.geomspace(0.9 * data.z.min(), 1.03 * data.z.max(), 200), len(data.z) > MOST_UNBINNED
     residuals = data.value - data.prediction
     limit = data.to_limit != 0 if len(data.to_limit) else np.zeros(len(data.z), dtype=bool)

@@ -14,10 +14,9 @@ from ..catalogs.reading import Options, read_columns
 from ..catalogs.reading.covariance import total_covariance
 from ..catalogs.reading.names import key
 from ..checks import Floats
-from ..cosmology import SPEED_OF_LIGHT
 from ..errors import InputError
 from ..records import digest
-from .probe import Probe, Terms
+from .probe import Lengths, Probe
 
 # The powers of D_M, D_H and z in each quantity.
 POWERS = {"DM": (1, 0, 0), "DH": (0, 1, 0), "DV": (2 / 3, 1 / 3, 1 / 3)}
@@ -56,7 +55,6 @@ class BAO(Probe):
     )
     label = "BAO"
     scale = "h_rd"
-    scale_power = -1
 
     def _other_fields(self) -> dict[str, Any]:
         given = np.atleast_1d(np.asarray(self.quantity, dtype=object))
@@ -89,14 +87,18 @@ class BAO(Probe):
     def digest(self) -> str:
         return digest(self.z, self.value, self.covariance, self.terms().rate_power)
 
-    def terms(self) -> Terms:
-        """In units of c/H0, D_M = ln(1+z) 10^g and D_H = 1/h."""
-        transverse, radial, redshift = np.array([POWERS[each] for each in self.quantity], dtype=np.float64).T.copy()
-        base = np.log10(SPEED_OF_LIGHT / 100 * np.log1p(self.z) ** transverse * self.z**redshift)
-        return Terms(base, transverse, -radial)
+    def lengths(self) -> Lengths:
+        return lengths(self.z, self.quantity)
 
     def _select(self, index: NDArray[np.intp]) -> dict[str, Any]:
         return super()._select(index) | {"quantity": self.quantity[index]}
+
+
+def lengths(z: Floats, quantity: NDArray[np.str_]) -> Lengths:
+    """Of rows that each hold one of POWERS."""
+    powers = np.array([POWERS[each] for each in quantity.flat], dtype=np.float64)
+    transverse, radial, redshift = powers.T.reshape(3, *quantity.shape)
+    return Lengths(D_M=transverse, D_H=radial, factor=z**redshift)
 
 
 def _standard(row: int, quantity: object) -> str:

@@ -3,13 +3,12 @@
 from dataclasses import dataclass
 from typing import Any, Self, Unpack
 
-import numpy as np
-
 from ..catalogs.columns import Column, Expected
 from ..catalogs.reading import Options, read_columns
 from ..catalogs.reading.covariance import total_covariance
 from ..checks import Floats
-from .probe import Probe, Terms
+from ..cosmology import SPEED_OF_LIGHT
+from .probe import Lengths, Probe
 
 _UNIT = "km/s/Mpc"
 _EXPECTED = Expected("an expansion rate", typical=(20, 2000), possible=(5, 50_000))
@@ -31,8 +30,6 @@ class Chronometers(Probe):
         Column("H", ("h hz hubble hubbleparameter hubblerate hobs",), _UNIT, sentinel=999, expected=_EXPECTED),
     )
     label = "chronometers"
-    scale = "H0"
-    scale_power = 1
 
     @classmethod
     def read(
@@ -46,5 +43,5 @@ class Chronometers(Probe):
         matrix, origin = total_covariance(found, "H", covariance, covariance_holds, _PRECISION)
         return cls._from_table(found, options, origin, z=found.values["z"], H=found.values["H"], covariance=matrix)
 
-    def terms(self) -> Terms:
-        return Terms(base=np.zeros(len(self)), distance_power=np.zeros(len(self)), rate_power=np.ones(len(self)))
+    def lengths(self) -> Lengths:
+        return Lengths(D_H=-1, factor=SPEED_OF_LIGHT)

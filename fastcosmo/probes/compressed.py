@@ -1,6 +1,5 @@
 """The likelihood of any probe, in one small form that can be saved, compiled and redrawn."""
 
-import functools
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -12,13 +11,17 @@ from ..catalogs.overlap import Footprint
 from ..checks import Floats
 from ..kernels.elementary import matmul
 from ..kernels.expansion.nodes import Indices
+from ..models.background import Background
+from ..models.nodes import NODES, Grid
 from ..records import Record
 from .labels import numbered
-from .nodes import NODES, Curves, Grid
 
 _LN10 = math.log(10)
 # A direction with less than this share of the best one's information is rounding.
 _UNINFORMED = 1e-13
+_NEWTON_STEPS = 12
+MAGNITUDES = ""
+"""The `scale` of a probe that is linear in log distances, and has an offset of its own."""
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -27,7 +30,8 @@ class ProbeLikelihood(Record):
 
     Each term k is a logarithm, u_k = base_k + distance_power_k · g(z_k) + rate_power_k · log10 h(z_k). Magnitudes are
     linear in those and have no `scale`: model = design · u, with their offset already projected out. Other probes have
-    model = scale^scale_power · design · 10^u. Likelihoods whose scales have one name share that scale.
+    model = scale^scale_power · design · 10^u. Likelihoods whose scales have one name share that scale, and
+    where they are stacked each row has its own power.
 
     `n_points` is 0 if it is not known, as for supernovae that a file of format 1 holds.
     """
@@ -40,8 +44,8 @@ class ProbeLikelihood(Record):
     design: Floats
     data: Floats
     rest: float = 0.0
-    scale: str = ""
-    scale_power: int = 0
+    scale: str = MAGNITUDES
+    scale_power: int | Indices = 0
     label: str
     digest: str
     n_points: int
@@ -69,6 +73,15 @@ class ProbeLikelihood(Record):
         )
 
     @property
+    def is_linear(self) -> bool:
+        return self.scale == MAGNITUDES
+
+    @property
+    def powers(self) -> Indices:
+        """That of the scale in each row: 1, −1 or 0."""
+        return np.broadcast_to(self.scale_power, len(self.data)).astype(np.int64)
+
+    @property
     def grid(self) -> Grid:
         return Grid(self.z_max)
 
@@ -80,54 +93,53 @@ class ProbeLikelihood(Record):
     @property
     def footprint(self) -> Footprint | None:
         """That of the probe, or None for magnitudes, whose rows are not kept."""
-        if not self.scale:
+        if self.is_linear:
             return None
         cholesky = np.linalg.inv(self.design)
         return footprint_of(self.label, self.z, cholesky @ self.data, cholesky @ cholesky.T, self)
 
-    def terms(self, curves: Curves) -> Floats:
+    def terms(self, background: Background) -> Floats:
         """u[curve, k]."""
         zero = np.zeros(len(self.z))
-        terms = self.base + self.distance_power * curves.grid.evaluate(curves.shapes, self.z, zero)
+        terms = self.base + self.distance_power * background.grid.evaluate(background.shapes, self.z, zero)
         if self.rate_power.any():
-            terms += self.rate_power / _LN10 * curves.grid.evaluate(curves.ln_h, self.z, zero)
+            terms += self.rate_power / _LN10 * background.grid.evaluate(background.ln_h, self.z, zero)
         return terms
 
-    def model(self, curves: Curves) -> Floats:
-        """The expected data[curve, row], at each curve's best scale."""
-        unscaled = self._unscaled(curves)
-        return unscaled * self._factor(unscaled)[:, None] if self.scale else unscaled
+    def model(self, background: Background) -> Floats:
+        """The expected data[history, row], at each history's best scale."""
+        unscaled = self._unscaled(background)
+        return unscaled if self.is_linear else unscaled * self._best_scale(unscaled)[:, None] ** self.powers
 
-    def chi2(self, curves: Curves) -> Floats:
-        """χ² of each curve at its best scale, on any grid that reaches `z_max`.
+    def chi2(self, background: Background) -> Floats:
+        """χ² of each history at its best scale, on any grid that reaches `z_max`.
 
         This is also −2 ln L with the scale integrated out, under the prior that is flat in units of the errors.
         """
-        residuals = self.data - self.model(curves)
+        residuals = self.data - self.model(background)
         return self.rest + np.einsum("mr,mr->m", residuals, residuals)
 
-    def best_scale(self, curves: Curves) -> Floats:
-        """The scale that fits best, for each curve."""
-        return self._factor(self._unscaled(curves)) ** self.scale_power
+    def draw_scale(self, background: Background, rng: np.random.Generator) -> Floats:
+        """One draw of the scale given each history. It is Gaussian in the power of it that the first row has."""
+        relative_error = 1 / np.linalg.norm(self.model(background), axis=1)
+        ratio = 1 + relative_error * rng.standard_normal(len(relative_error))
+        return self._best_scale(self._unscaled(background)) * ratio ** self.powers[0]
 
-    def draw_scale(self, curves: Curves, rng: np.random.Generator) -> Floats:
-        """One draw of the scale given each curve."""
-        unscaled = self._unscaled(curves)
-        noise = rng.standard_normal(len(unscaled)) / np.linalg.norm(unscaled, axis=1)
-        return (self._factor(unscaled) + noise) ** self.scale_power
-
-    def slopes(self, curve: Curves) -> tuple[Floats, Floats]:
-        """The derivatives[row, node] of one curve's `model` by g and by ln h, as the best scale follows."""
+    def slopes(self, background: Background) -> tuple[Floats, Floats]:
+        """The derivatives[row, node] of one history's `model` by g and by ln h, as the best scale follows."""
         by_term = self.design.copy()
-        if self.scale:
-            unscaled = self._unscaled(curve)
-            by_term *= self._factor(unscaled) * _LN10 * 10 ** self.terms(curve)
-            along = unscaled / np.linalg.norm(unscaled)
-            by_term -= along.T * matmul(along, by_term)
-        nodes = curve.grid.matrix(self.z)
+        if not self.is_linear:
+            unscaled = self._unscaled(background)
+            factors = self._best_scale(unscaled) ** self.powers
+            by_term *= np.outer(factors, _LN10 * 10 ** self.terms(background))
+            if self.powers.any():
+                along = unscaled * factors * self.powers
+                along /= np.linalg.norm(along)
+                by_term -= along.T * matmul(along, by_term)
+        nodes = background.grid.matrix(self.z)
         return matmul(by_term * self.distance_power, nodes), matmul(by_term * (self.rate_power / _LN10), nodes)
 
-    def redrawn(self, truth: Curves, rng: np.random.Generator) -> "ProbeLikelihood":
+    def redrawn(self, truth: Background, rng: np.random.Generator) -> "ProbeLikelihood":
         """The likelihood of a mock: new data with the full covariance, about one true curve at its best scale."""
         data = self.model(truth)[0] + rng.standard_normal(len(self.data))
         unused = self.n_points - 1 - len(data)
@@ -137,41 +149,28 @@ class ProbeLikelihood(Record):
         count = f"{self.n_points:,} points of " if self.n_points else ""
         return f"ProbeLikelihood{' (simulated)' if self.simulated else ''}: {count}{self.label} to z = {self.z_max:.4g}"
 
-    def _unscaled(self, curves: Curves) -> Floats:
-        terms = self.terms(curves)
-        return matmul(np.exp(_LN10 * terms) if self.scale else terms, self.design.T.copy())
+    def _unscaled(self, background: Background) -> Floats:
+        terms = self.terms(background)
+        return matmul(terms if self.is_linear else np.exp(_LN10 * terms), self.design.T.copy())
 
-    def _factor(self, unscaled: Floats) -> Floats:
-        return np.einsum("mr,r->m", unscaled, self.data) / np.einsum("mr,mr->m", unscaled, unscaled)
+    def _best_scale(self, unscaled: Floats) -> Floats:
+        """For each history. Rows of one power fix it in closed form, and opposite ones lead on by Gauss and Newton."""
+        power = self.powers[0]
+        if not power:
+            return np.ones(len(unscaled))
+        alike = unscaled * (self.powers == power)
+        scale = (np.einsum("mr,r->m", alike, self.data) / np.einsum("mr,mr->m", alike, alike)) ** power
+        for _ in range(_NEWTON_STEPS if np.ptp(self.powers) else 0):
+            model = unscaled * scale[:, None] ** self.powers
+            step = np.einsum("mr,mr->m", model * self.powers, self.data - model) / np.einsum("mr,mr->m", model, model)
+            scale *= np.exp(np.clip(step, -1, 1))
+        return scale
 
 
 def footprint_of(label: str, z: Floats, observed: Floats, covariance: Floats, terms: Any) -> Footprint:
     """A probe's footprint. The powers in its `terms` say whether a row measures the distance, the rate or both."""
     aspects = 1 * (terms.distance_power != 0) + 2 * (terms.rate_power != 0)
     return Footprint(label, (z,), observed[:, None], np.sqrt(covariance.diagonal())[:, None], aspects)
-
-
-def share_scales(likelihoods: Sequence[ProbeLikelihood]) -> list[ProbeLikelihood]:
-    """The same likelihoods, with those that share a scale joined into one."""
-    groups: dict[str | int, list[ProbeLikelihood]] = {}
-    for place, each in enumerate(likelihoods):
-        groups.setdefault(each.scale or place, []).append(each)
-    return [functools.reduce(_joined, group) for group in groups.values()]
-
-
-def _joined(first: ProbeLikelihood, second: ProbeLikelihood) -> ProbeLikelihood:
-    names = ("z", "base", "distance_power", "rate_power", "data")
-    columns: dict[str, Any] = {name: np.append(getattr(first, name), getattr(second, name)) for name in names}
-    apart = np.zeros((len(first.data), len(second.z))), np.zeros((len(second.data), len(first.z)))
-    return replace(
-        first,
-        z_max=max(first.z_max, second.z_max),
-        design=np.block([[first.design, apart[0]], [apart[1], second.design]]),
-        rest=first.rest + second.rest,
-        n_points=first.n_points + second.n_points,
-        simulated=first.simulated or second.simulated,
-        **columns,
-    )
 
 
 def digests(items: Sequence[Any]) -> dict[str, str]:

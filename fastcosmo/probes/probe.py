@@ -10,17 +10,36 @@ from ..catalogs.base import Catalog
 from ..catalogs.overlap import Footprint, refuse_repeats, refuse_uncorrelated
 from ..catalogs.reading import Found, Options
 from ..checks import Floats
-from ..cosmology import Cosmology
+from ..cosmology import SPEED_OF_LIGHT
 from ..errors import InputError
 from ..kernels.pool import interruptibly
-from .compressed import ProbeLikelihood, footprint_of
-from .nodes import Curves, Grid
+from ..models.background import Background
+from ..models.nodes import Grid
+from ..models.universes import AnyCosmology
+from .compressed import MAGNITUDES, ProbeLikelihood, footprint_of
 
 # Of the geometric mean of the two variances. Pantheon+, printed to 8 places, is asymmetric by 2e-6 of it.
 _ASYMMETRY = 1e-4
 # A row whose variance the earlier rows explain to within this fraction is theirs again, up to rounding.
 _SINGULAR = 1e-13
 _BLOCK = 256
+
+
+class Lengths(NamedTuple):
+    """What a probe measures: each row is `factor` times D_M and D_H = c/H, each to the power that is given here.
+
+    Each field is one number, or one for each row. The two powers add up to 1, −1 or 0, which is the same in every row.
+    """
+
+    D_M: ArrayLike = 0.0
+    D_H: ArrayLike = 0.0
+    factor: ArrayLike = 1.0
+
+    def of(self, cosmology: AnyCosmology, z: Floats) -> Floats:
+        """The rows' values, with lengths in Mpc."""
+        transverse = cosmology.transverse_comoving_distance(z)
+        radial = SPEED_OF_LIGHT / (cosmology.H0 * cosmology.H_over_H0(z))
+        return np.asarray(self.factor) * transverse ** np.asarray(self.D_M) * radial ** np.asarray(self.D_H)
 
 
 class Terms(NamedTuple):
@@ -34,16 +53,15 @@ class Terms(NamedTuple):
 class Probe(Catalog):
     """Measurements at redshifts `z` with a Gaussian `covariance`. Messages call them by their `label`.
 
-    A new probe lists its COLUMNS with `z` first and the measured value second, names the `scale` that multiplies every
-    row to the `scale_power` 1 or −1, and gives its `terms`.
+    A new probe is a frozen dataclass that lists its COLUMNS, with `z` first and the measured value second, and says
+    which `lengths` it measures. They are in Mpc, so that it fixes H0, or in units of r_d if its `scale` is "h_rd".
     """
 
     z: Floats
     covariance: Floats
     label: ClassVar[str]
     nouns: ClassVar[tuple[str, str]] = ("row", "rows")
-    scale: ClassVar[str] = ""
-    scale_power: ClassVar[int] = 0
+    scale: ClassVar[str] = "H0"
     LIMIT = 2000  # Their likelihoods keep a dense matrix of this size.
 
     @property
@@ -60,8 +78,24 @@ class Probe(Catalog):
         """The measured values."""
         return getattr(self, self.COLUMNS[1].name)
 
+    def lengths(self) -> Lengths:
+        raise NotImplementedError(f"{type(self).__name__} must say which `lengths` it measures")
+
     def terms(self) -> Terms:
-        raise NotImplementedError
+        """In units of c/H0, D_M = ln(1+z) 10^g and D_H = 1/h."""
+        transverse, radial, factor = (np.broadcast_to(each, len(self)).astype(np.float64) for each in self.lengths())
+        checks.require(factor > 0, f"the factor of the {self.label}", factor, "is not positive")
+        unit = SPEED_OF_LIGHT / (100 if checks.choice("scale", self.scale, ("H0", "h_rd")) == "h_rd" else 1)
+        return Terms(np.log10(factor * (unit * np.log1p(self.z)) ** transverse * unit**radial), transverse, -radial)
+
+    @property
+    def scale_power(self) -> int:
+        """Every row is proportional to the scale to this power."""
+        lengths = self.lengths()
+        powers = -np.atleast_1d(np.add(lengths.D_M, lengths.D_H))
+        if not any(np.allclose(powers, power) for power in (-1, 0, 1)):
+            raise InputError(f"the powers of D_M and D_H must add up to 1, −1 or 0 in all rows of the {self.label}")
+        return round(powers[0])
 
     def likelihood(self, grid: Grid | None = None) -> ProbeLikelihood:
         """The likelihood of any curve, with this probe's scale free. The `grid` is by default that to `z_max`."""
@@ -77,10 +111,10 @@ class Probe(Catalog):
             **self._origin(),
         )
 
-    def predict(self, cosmology: Cosmology) -> Floats:
+    def predict(self, cosmology: AnyCosmology) -> Floats:
         """What one model expects of each row, at the scale that fits best."""
         likelihood = self.likelihood()
-        return self.cholesky @ likelihood.model(Curves.of(likelihood.grid, cosmology))[0]
+        return self.cholesky @ likelihood.model(Background.of(likelihood.grid, cosmology))[0]
 
     @classmethod
     def _from_table(cls, found: Found, options: Options, matrix_origin: str, **fields: Any) -> Self:
@@ -102,7 +136,7 @@ class Probe(Catalog):
 
     def _refuse_repeats(self) -> None:
         refuse_repeats(np.column_stack([self.z, self.observed, self.covariance.diagonal()]))
-        if self.scale:
+        if self.scale != MAGNITUDES:
             refuse_uncorrelated(self.footprint, self.covariance)
 
     def _origin(self) -> dict[str, Any]:

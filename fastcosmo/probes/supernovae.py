@@ -14,11 +14,12 @@ from ..catalogs.reading import Found, Options, read_columns
 from ..catalogs.reading.covariance import total_covariance
 from ..catalogs.reading.names import error_spellings
 from ..checks import Floats
-from ..cosmology import Cosmology
 from ..errors import InputError
 from ..kernels.elementary import matmul
-from .compressed import ProbeLikelihood
-from .nodes import NODES, Curves, Grid, base_distance
+from ..models.background import Background
+from ..models.nodes import NODES, Grid, base_distance
+from ..models.universes import AnyCosmology
+from .compressed import MAGNITUDES, ProbeLikelihood
 from .probe import Probe
 from .releases import is_binned, recognise
 
@@ -70,6 +71,7 @@ class Supernovae(Probe):
     )
     LIMIT = MAX_SUPERNOVAE
     label = "supernovae"
+    scale = MAGNITUDES
     nouns = ("supernova", "supernovae")
 
     def __post_init__(self) -> None:
@@ -134,8 +136,8 @@ class Supernovae(Probe):
             vars(self)["_likelihood"] = kept
         return kept
 
-    def predict(self, cosmology: Cosmology) -> Floats:
-        curve = Curves.of(Grid(self.z_max), cosmology)
+    def predict(self, cosmology: AnyCosmology) -> Floats:
+        curve = Background.of(Grid(self.z_max), cosmology)
         moduli = 5 * curve.grid.evaluate(curve.shapes, self.z, base_distance(self.z, self.z_helio))[0]
         residuals = self.magnitude - moduli
         return self.magnitude - self.cholesky @ self._without_offset(residuals[:, None])[:, 0]

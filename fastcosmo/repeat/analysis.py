@@ -18,17 +18,18 @@ from ..catalogs import Candles
 from ..checks import Floats
 from ..errors import InputError
 from ..expansion.reconstruction import Reconstruction
-from ..fits import result as fits
 from ..fits.combined import Combined
 from ..fits.given import Data, DiagramLikelihood
-from ..fits.models import CosmologicalModel
 from ..fits.posterior import fit_likelihoods, solve
+from ..fits.solution import FitSampling
 from ..inference.posterior import Samples
+from ..models.builtin import named_model
+from ..models.theory import Theory
 
 # The noise of so many samples adds 0.025% to the spread of the estimates, and blurs a rank by 0.01 at most.
 _EFFECTIVE_SIZE = 2000
-_SAMPLING = fits.FitSampling(effective_size=_EFFECTIVE_SIZE, relations=False)
-_FLAT = CosmologicalModel("lcdm", curved=False)
+_SAMPLING = FitSampling(effective_size=_EFFECTIVE_SIZE, relations=False)
+_FLAT = Theory(named_model("lcdm"))
 
 
 class UnsoundFit(InputError):

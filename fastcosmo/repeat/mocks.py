@@ -15,8 +15,9 @@ from ..expansion.flat import best_omega_m, flat_curves
 from ..expansion.options import ReconstructionOptions
 from ..expansion.reconstruction import FEWEST_DRAWS, condition
 from ..inference.chains import EFFECTIVE_SIZE
-from ..probes.compressed import ProbeLikelihood, share_scales
-from ..probes.nodes import Curves
+from ..models.background import Background
+from ..probes.compressed import ProbeLikelihood
+from ..probes.joint import share_scales
 from ..simulate.candles import remeasure
 from ..simulate.universe import log_distance
 from .analysis import Analysis, Sample, UnsoundFit
@@ -31,7 +32,7 @@ class Mocks:
     truth: dict[str, float]
     calibrators: tuple[ProbeLikelihood, ...]
     options: ReconstructionOptions
-    curve: Curves
+    curve: Background
     candles: Candles
     relation: Relation
     distances: Floats

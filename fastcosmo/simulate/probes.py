@@ -5,9 +5,10 @@ import numpy as np
 from .. import checks
 from ..catalogs.limits import MAX_SUPERNOVAE
 from ..checks import Floats
-from ..cosmology import SPEED_OF_LIGHT, Cosmology
+from ..cosmology import Cosmology
 from ..datasets import probes as published
 from ..errors import InputError
+from ..models.universes import AnyCosmology
 from ..probes.bao import BAO
 from ..probes.chronometers import Chronometers
 from ..probes.probe import Probe
@@ -31,25 +32,21 @@ def supernovae(n: int = 1048, *, cosmology: Universe | None = None, seed: int | 
     return Supernovae(z, 5 * log_distance(z, cosmology) - 3.58 + noise, covariance, simulated=True)
 
 
-def bao(*, cosmology: Cosmology | None = None, r_d: float = 145.0, seed: int | None = None) -> BAO:
+def bao(*, cosmology: AnyCosmology | None = None, r_d: float = 145.0, seed: int | None = None) -> BAO:
     """The rows of DESI DR2 with their covariance, observed again. The sound horizon `r_d` is in Mpc."""
     real, r_d = published.desi_dr2(), checks.number("r_d", r_d, 50, 500)
-    model, z = _one_model(cosmology), real.z
-    transverse = 10 ** log_distance(z, model) / (model.H0 * (1 + z))
-    radial = SPEED_OF_LIGHT / (model.H0 * model.H_over_H0(z))
-    volume = np.cbrt(z * transverse**2 * radial)
-    distances = np.select([real.quantity == "DM", real.quantity == "DH"], [transverse, radial], volume)
-    return BAO(z, real.quantity, _observed(distances / r_d, real, seed), real.covariance, simulated=True)
+    truth = real.lengths().of(_one_model(cosmology), real.z) / r_d
+    return BAO(real.z, real.quantity, _observed(truth, real, seed), real.covariance, simulated=True)
 
 
-def chronometers(*, cosmology: Cosmology | None = None, seed: int | None = None) -> Chronometers:
+def chronometers(*, cosmology: AnyCosmology | None = None, seed: int | None = None) -> Chronometers:
     """The 15 published chronometers with their covariance, observed again."""
     real, model = published.chronometers(), _one_model(cosmology)
     rates = _observed(model.H0 * model.H_over_H0(real.z), real, seed)
     return Chronometers(real.z, rates, real.covariance, simulated=True)
 
 
-def _one_model(cosmology: Cosmology | None) -> Cosmology:
+def _one_model(cosmology: AnyCosmology | None) -> AnyCosmology:
     model = Cosmology(H0=70.0, Omega_m0=TRUTH["Omega_m0"]) if cosmology is None else cosmology
     if not hasattr(model, "H_over_H0") or np.ndim(model.H_over_H0(1.0)):
         raise InputError("a simulation of H(z) takes one Cosmology, not an array of them or another kind of model")

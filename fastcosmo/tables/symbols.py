@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from ..parameter import SHARED
 from .escapes import in_math
 
 _SPEED = "km s$^{-1}$"
@@ -34,13 +35,7 @@ class Symbol:
 
 
 _SYMBOLS = {
-    "H0": Symbol("H_0", _SPEED + " Mpc$^{-1}$"),
-    "Omega_m0": Symbol(r"\Omega_\mathrm{m}"),
-    "Omega_k0": Symbol(r"\Omega_k"),
-    "w0": Symbol("w_0"),
-    "wa": Symbol("w_a"),
-    "h_rd": Symbol(r"h\,r_\mathrm{d}", "Mpc"),
-    "r_d": Symbol(r"r_\mathrm{d}", "Mpc"),
+    **{name: Symbol(each.symbol, each.unit) for name, each in SHARED.items()},
     "sigma_pec": Symbol(r"\sigma_\mathrm{pec}", _SPEED),
     "gamma": Symbol(r"\gamma"),
     "beta": Symbol(r"\beta"),

@@ -1,1 +1,1 @@
-"""Curves on nodes, and their Gaussian-process posterior."""
+"""Background on nodes, and their Gaussian-process posterior."""

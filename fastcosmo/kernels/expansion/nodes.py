@@ -1,4 +1,4 @@
-"""Curves held by their values on evenly spaced nodes, and read by local cubic interpolation."""
+"""Background held by their values on evenly spaced nodes, and read by local cubic interpolation."""
 
 from typing import Any
 

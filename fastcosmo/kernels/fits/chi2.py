@@ -3,7 +3,6 @@
 Whatever was measured has a leading axis of data sets, so that one set of Tables can hold many mocks.
 """
 
-import functools
 import math
 from typing import NamedTuple
 
@@ -11,36 +10,37 @@ import numba
 import numpy as np
 
 from ...checks import Floats
+from ...parameter import SHARED
 from ..elementary import combine, dot, exp, log
-from ..expansion.nodes import Indices, running_mean
+from ..expansion.nodes import Indices
 from ..fitting.link import arguments
-from ..jit import inline, kernel
+from ..jit import bare, inline, kernel
 from ..masers.curve import arc_at, least_chi2
 from ..masers.galaxy import Galaxy
+from ..models.constraints import Squeeze, holds, squeeze_in
+from ..models.entries import Functions
+from ..models.friedmann import OMEGA_K, Expansion, Sites, Trace, block_size, follow
 
-# Every value that a model may have. The last says which data set is meant.
-VALUES = ("Omega_m0", "Omega_k0", "w0", "wa", "h_rd", "H0", "r_d", "data_set")
-OMEGA_M, OMEGA_K, W0, WA, H_RD, H0, R_D, DATA_SET = range(len(VALUES))
-_ABSENT = (0.0, 0.0, -1.0, 0.0, 1.0, 1.0, 1.0, 0.0)
-
-# Counting references to so many arrays would take longer than the arithmetic does.
-_bare = functools.partial(kernel, _nrt=False)
+H_RD, H0, R_D = map(list(SHARED).index, ("h_rd", "H0", "r_d"))
+NO_SQUEEZE = Squeeze(-1, 0.0, 1.0)
 
 _LN10 = math.log(10)
-# Of sinh(√x) / √x, which is sin(√−x) / √−x in a closed universe. They hold to 1e-12 for x up to 50.
-_SINH_SERIES = tuple(1 / math.factorial(2 * n + 1) for n in range(16))
 
 
 class Layout(NamedTuple):
-    """The nodes' t = ln(1+z) and 1+z, and where each of VALUES is among the parameters, or −1.
+    """How parameters become values, which are the model's slots and lastly the number of the data set.
 
-    Where `relative` is not 0, it is a scale's power, and the parameter is its ratio to the best scale for the curve.
+    Each value has its place among the parameters, or else −1 and the number that it is `held` at. Where `relative` is
+    not 0, it is a scale's power, and the parameter is its ratio to the best scale for the curve. h_rd follows from
+    H0 and r_d if `by_r_d`. χ² is infinite outside the constraints if it `is_constrained`.
     """
 
-    t: Floats
-    stretch: Floats
     places: Indices
+    held: Floats
     relative: Indices
+    by_r_d: bool
+    is_constrained: bool
+    squeeze: Squeeze
 
 
 class Quadratic(NamedTuple):
@@ -52,10 +52,11 @@ class Quadratic(NamedTuple):
 
 
 class Scaled(NamedTuple):
-    """BAO and chronometers, as in a ProbeLikelihood. Each row has a `scale`, H_RD or H0, to a `power` of ±1."""
+    """BAO and chronometers, as in a ProbeLikelihood. Each row has a `scale`, H_RD or H0, to a `power` of ±1 or 0.
 
-    first: Indices
-    weights: Floats
+    Their terms are the first sites after the nodes.
+    """
+
     base: Floats
     distance_power: Floats
     rate_power: Floats
@@ -66,10 +67,8 @@ class Scaled(NamedTuple):
 
 
 class Galaxies(NamedTuple):
-    """Masers, as in Hosts, with the nodes about each observed redshift."""
+    """Masers, as in Hosts. They are the last sites."""
 
-    first: Indices
-    weights: Floats
     z: Floats
     velocity_variance: Floats
     skew: Floats
@@ -78,13 +77,15 @@ class Galaxies(NamedTuple):
 
 
 class Priors(NamedTuple):
-    """Gaussians on VALUES, with a weight 1/sd² that is zero where there is none."""
+    """Gaussians on the values, with a weight 1/sd² that is zero where there is none."""
 
     weights: Floats
     means: Floats
 
 
 class Tables(NamedTuple):
+    expansion: Expansion
+    sites: Sites
     layout: Layout
     quadratic: Quadratic
     scaled: Scaled
@@ -92,133 +93,126 @@ class Tables(NamedTuple):
     priors: Priors
 
 
+class Evaluated(NamedTuple):
+    """chi2[point] and values[point, slot]. If they have any columns: g[point, site], log10 h[point, site], and what is
+    expected of the scaled probes' data, whitened[point, row].
+    """
+
+    chi2: Floats
+    values: Floats
+    excess: Floats
+    log_rate: Floats
+    whitened: Floats
+
+
 class _Work(NamedTuple):
     values: Floats
-    shape: Floats
-    log_rate: Floats
-    scratch: Floats
+    trace: Trace
     measures: Floats
     whitened: Floats
 
 
 _ROW, _TABLE, _INTEGERS = np.zeros(0), np.zeros((0, 0)), np.zeros(0, np.int64)
 NO_QUADRATIC = Quadratic(_TABLE, _TABLE, _ROW)
-NO_SCALED = Scaled(_INTEGERS, _TABLE, _ROW, _ROW, _ROW, _TABLE, _INTEGERS, _INTEGERS, _TABLE)
-NO_GALAXIES = Galaxies(_INTEGERS, _TABLE, _ROW, _ROW, _ROW, _TABLE, _TABLE)
+NO_SCALED = Scaled(_ROW, _ROW, _ROW, _TABLE, _INTEGERS, _INTEGERS, _TABLE)
+NO_GALAXIES = Galaxies(_ROW, _ROW, _ROW, _TABLE, _TABLE)
 TABLES_TYPE = numba.typeof(
-    Tables(Layout(_ROW, _ROW, _INTEGERS, _INTEGERS), NO_QUADRATIC, NO_SCALED, NO_GALAXIES, Priors(_ROW, _TABLE))
+    Tables(
+        expansion=Expansion(0, Functions(_INTEGERS, np.zeros((0, 0), np.int64), _ROW)),
+        sites=Sites(_ROW, _ROW, _INTEGERS, _INTEGERS, _TABLE),
+        layout=Layout(_INTEGERS, _ROW, _INTEGERS, False, False, NO_SQUEEZE),
+        quadratic=NO_QUADRATIC,
+        scaled=NO_SCALED,
+        galaxies=NO_GALAXIES,
+        priors=Priors(_ROW, _TABLE),
+    )
 )
 
 
 @inline
 def _workspace(tables: Tables) -> _Work:
-    nodes, (rows, measures) = len(tables.layout.t), tables.scaled.design.shape
-    room = np.empty((6, max(nodes, rows, measures)))
+    rows, terms = tables.scaled.design.shape
+    slots, sites = len(tables.layout.places), len(tables.sites.t)
+    width = max(slots, sites, rows)
+    room = np.empty(7 * width + block_size(tables.expansion, tables.sites))
     return _Work(
-        values=room[0, : DATA_SET + 1],
-        shape=room[1, :nodes],
-        log_rate=room[2, :nodes],
-        scratch=room[3, :nodes],
-        measures=room[4, :measures],
-        whitened=room[5, :rows],
+        values=room[:slots],
+        trace=Trace(
+            excess=room[width:][:sites],
+            log_rate=room[2 * width :][:sites],
+            distance=room[3 * width :][:sites],
+            rate=room[4 * width :][:sites],
+            block=room[7 * width :],
+        ),
+        measures=room[5 * width :][:terms],
+        whitened=room[6 * width :][:rows],
     )
 
 
-@_bare
-def _trace(layout: Layout, work: _Work) -> bool:
-    """Fill in g and log10 h. False if the model never reaches the last node, or is past its antipode there."""
-    values, shape, log_rate, integrand = work.values, work.shape, work.log_rate, work.scratch
-    matter, curvature, w0, wa = values[OMEGA_M], values[OMEGA_K], values[W0], values[WA]
-    dark, impossible = 1 - matter - curvature, 0
-    for j in range(len(shape)):
-        stretch = layout.stretch[j]
-        growth = exp(3 * ((1 + w0 + wa) * layout.t[j] - wa * (1 - 1 / stretch)))
-        rate_squared = stretch * stretch * (matter * stretch + curvature) + dark * growth
-        impossible += not rate_squared > 0
-        integrand[j] = stretch / math.sqrt(rate_squared)
-        log_rate[j] = log(rate_squared) * (0.5 / _LN10)
-    running_mean(integrand, shape)
-    if curvature != 0:
-        for j in range(len(shape)):
-            angle_squared, series = curvature * (shape[j] * layout.t[j]) ** 2, 0.0
-            impossible += angle_squared <= -(math.pi**2)
-            for n in range(len(_SINH_SERIES) - 1, -1, -1):
-                series = series * angle_squared + _SINH_SERIES[n]
-            shape[j] *= series
-    for j in range(len(shape)):
-        impossible += not shape[j] > 0
-        shape[j] = log(shape[j]) * (1 / _LN10)
-    return impossible == 0
-
-
-@_bare
-def _read(curve: Floats, first: Indices, weights: Floats, point: int) -> float:
-    value = 0.0
-    for k in range(4):
-        value += weights[point, k] * curve[first[point] + k]
-    return value
-
-
-@_bare
-def _scaled_chi2(scaled: Scaled, relative: Indices, work: _Work, data_set: int) -> float:
+@bare
+def _scaled_chi2(scaled: Scaled, relative: Indices, nodes: int, work: _Work, data_set: int) -> float:
     """It also turns relative scales into their values, and leaves the model's rows in `whitened`."""
     values, measures, whitened = work.values, work.measures, work.whitened
+    excess, log_rate = work.trace.excess[nodes:], work.trace.log_rate[nodes:]
     for k in range(len(measures)):
-        distance = scaled.distance_power[k] * _read(work.shape, scaled.first, scaled.weights, k)
-        rate = scaled.rate_power[k] * _read(work.log_rate, scaled.first, scaled.weights, k)
-        measures[k] = scaled.base[k] + distance + rate
-    for k in range(len(measures)):
-        measures[k] = exp(_LN10 * measures[k])
+        measure = scaled.base[k] + scaled.distance_power[k] * excess[k] + scaled.rate_power[k] * log_rate[k]
+        measures[k] = exp(_LN10 * measure)
     for row in range(len(whitened)):
         whitened[row] = dot(scaled.design[row], measures)
     for scale in range(H_RD, H0 + 1):
         if relative[scale]:
             square = overlap = 0.0
             for row in range(len(whitened)):
-                if scaled.scale[row] == scale:
+                if scaled.scale[row] == scale and scaled.power[row]:
                     square += whitened[row] ** 2
                     overlap += whitened[row] * scaled.data[data_set, row]
             values[scale] *= overlap / square if relative[scale] > 0 else square / overlap
     chi2 = 0.0
     for row in range(len(whitened)):
-        value = values[scaled.scale[row]]
-        whitened[row] *= value if scaled.power[row] > 0 else 1 / value
+        if scaled.power[row]:
+            value = values[scaled.scale[row]]
+            whitened[row] *= value if scaled.power[row] > 0 else 1 / value
         chi2 += (scaled.data[data_set, row] - whitened[row]) ** 2
     return chi2
 
 
-@_bare
+@bare
 def _maser_chi2(galaxies: Galaxies, work: _Work, data_set: int) -> float:
-    chi2 = 0.0
+    chi2, first = 0.0, len(work.trace.excess) - len(galaxies.z)
     for i in range(len(galaxies.z)):
         z = galaxies.z[i]
-        transverse = log(1 + z) * exp(_LN10 * _read(work.shape, galaxies.first, galaxies.weights, i))
-        rate = exp(_LN10 * _read(work.log_rate, galaxies.first, galaxies.weights, i))
+        transverse = log(1 + z) * exp(_LN10 * work.trace.excess[first + i])
+        rate = exp(_LN10 * work.trace.log_rate[first + i])
         distance, width = galaxies.distances[data_set, i], galaxies.widths[data_set, i]
         galaxy = Galaxy(galaxies.velocity_variance[i], distance, width, galaxies.skew[i])
         chi2 += least_chi2(galaxy, arc_at(z, transverse, rate, work.values[OMEGA_K], work.values[H0]))
     return chi2
 
 
-@_bare
+@bare
 def _chi2(params: Floats, tables: Tables, work: _Work) -> float:
-    layout, quadratic, priors, values = tables.layout, tables.quadratic, tables.priors, work.values
+    layout, quadratic, priors = tables.layout, tables.quadratic, tables.priors
+    values, trace, functions = work.values, work.trace, tables.expansion.functions
     for k in range(len(values)):
-        values[k] = params[layout.places[k]] if layout.places[k] >= 0 else _ABSENT[k]
-    if not _trace(layout, work):
+        values[k] = params[layout.places[k]] if layout.places[k] >= 0 else layout.held[k]
+    if layout.squeeze.slot >= 0:
+        squeeze_in(functions, layout.squeeze, values, trace.block)
+    if layout.is_constrained and not holds(functions, values, trace.block):
         return math.inf
-    data_set = int(values[DATA_SET])
-    if layout.places[R_D] >= 0:
+    if not follow(tables.expansion, values, tables.sites, trace):
+        return math.inf
+    data_set, nodes = int(values[-1]), len(tables.sites.t) - len(tables.sites.first)
+    if layout.by_r_d:
         values[H_RD] = values[H0] * values[R_D] / 100
-    chi2 = _scaled_chi2(tables.scaled, layout.relative, work, data_set)
+    chi2 = _scaled_chi2(tables.scaled, layout.relative, nodes, work, data_set)
     if len(tables.galaxies.z):
         chi2 += _maser_chi2(tables.galaxies, work, data_set)
     values[R_D] = 100 * values[H_RD] / values[H0]
     if len(quadratic.fisher):
-        combine(work.shape, quadratic.fisher, work.scratch)
-        linear = dot(work.shape, quadratic.scores[data_set])
-        chi2 += quadratic.constants[data_set] - 2 * linear + dot(work.shape, work.scratch)
-    for k in range(DATA_SET):
+        curve, pulled = trace.excess[:nodes], trace.distance[:nodes]
+        combine(curve, quadratic.fisher, pulled)
+        chi2 += quadratic.constants[data_set] - 2 * dot(curve, quadratic.scores[data_set]) + dot(curve, pulled)
+    for k in range(len(values) - 1):
         chi2 += priors.weights[k] * (values[k] - priors.means[data_set, k]) ** 2
     return chi2 if chi2 < math.inf else math.inf
 
@@ -237,16 +231,16 @@ def entry(address: int, size: int) -> float:
 
 
 @kernel
-def evaluate(points: Floats, tables: Tables, chi2: Floats, values: Floats, shapes: Floats, whitened: Floats) -> None:
-    """Fill chi2[point], values[point, VALUES] and, if they have any columns, shapes[point, node] and the scaled probes'
-    prediction whitened[point, row].
-    """
+def evaluate(points: Floats, tables: Tables, out: Evaluated, start: int, stop: int) -> None:
+    """Fill `out` for these points."""
     work = _workspace(tables)
-    for point in range(len(points)):
-        chi2[point] = _chi2(points[point], tables, work)
-        for k in range(values.shape[1]):
-            values[point, k] = work.values[k]
-        for j in range(shapes.shape[1]):
-            shapes[point, j] = work.shape[j]
-        for row in range(whitened.shape[1]):
-            whitened[point, row] = work.whitened[row]
+    for point in range(start, stop):
+        out.chi2[point] = _chi2(points[point], tables, work)
+        for k in range(out.values.shape[1]):
+            out.values[point, k] = work.values[k]
+        for j in range(out.excess.shape[1]):
+            out.excess[point, j] = work.trace.excess[j]
+        for j in range(out.log_rate.shape[1]):
+            out.log_rate[point, j] = work.trace.log_rate[j]
+        for row in range(out.whitened.shape[1]):
+            out.whitened[point, row] = work.whitened[row]

@@ -6,12 +6,11 @@ cubics through evenly spaced nodes follow a cosmological model's to about 1e-8.
 
 import math
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
 
 from ..checks import Floats
-from ..cosmology import SPEED_OF_LIGHT, Cosmology
+from ..cosmology import SPEED_OF_LIGHT
 from ..kernels.expansion.nodes import Indices, interpolate, lagrange_weights, running_means
 from ..kernels.pool import run_chunks
 
@@ -73,32 +72,6 @@ class Grid:
         shares = np.empty((NODES, NODES))
         running_means(np.diag(np.exp(self.spacing * np.arange(NODES) - ln_h)), shares)
         return shares / (-math.log(10) * shares.sum(axis=0))
-
-    def shapes(self, cosmology: Cosmology) -> Floats:
-        """g[model, node] for a model or an array of models. NaN where a closed model is past its antipode."""
-        t = self.spacing * np.arange(1, NODES)
-        ratio = np.atleast_2d(cosmology.transverse_comoving_distance(np.expm1(t)) / (cosmology.hubble_distance * t))
-        shapes = np.zeros((len(ratio), NODES))
-        shapes[:, 1:] = np.log10(np.where(ratio > 0, ratio, np.nan))
-        return shapes
-
-
-class Curves(NamedTuple):
-    """Expansion histories on a grid: g[curve, node] and ln h[curve, node]."""
-
-    grid: Grid
-    shapes: Floats
-    ln_h: Floats
-
-    @classmethod
-    def of(cls, grid: Grid, cosmology: Cosmology) -> "Curves":
-        """Those of a model, or of a one-dimensional array of models."""
-        return cls(grid, grid.shapes(cosmology), np.atleast_2d(np.log(cosmology.H_over_H0(grid.redshifts()))))
-
-    @classmethod
-    def flat(cls, grid: Grid, ln_h: Floats) -> "Curves":
-        """Those of a flat universe, where the distances follow from h."""
-        return cls(grid, grid.integrate(ln_h), ln_h)
 
 
 def base_distance(z: Floats, z_helio: Floats | None = None) -> Floats:

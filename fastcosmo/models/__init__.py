@@ -1,0 +1,1 @@
+"""Cosmological models: the function that defines one, its parameters, and the distances that follow."""

@@ -1,0 +1,200 @@
+"""A model's function and constraints, checked and linked to the kernels."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from ..checks import Floats
+from ..errors import InputError
+from ..kernels.models.constraints import which_hold
+from ..kernels.models.entries import Functions
+from ..kernels.models.friedmann import FORMS, NEAREST, Expansion, Sites, histories
+from ..kernels.pool import run_chunks
+from ..parameter import LCDM, SHARED, Parameter
+from .formula import Formula, InterpretedLink
+from .nodes import Grid
+from .universes import Universes, transverse
+
+_TRIALS = 12
+_TRIAL_REDSHIFTS = 16
+# Radiation that is added to a sum of 1 changes h(0) by half of this.
+_NORMALISED = 1e-4
+_SMALL_Z = 1e-6
+_LONGEST_PANEL = 0.02  # In ln(1+z).
+_TODAY = {
+    "density": "the density today must be 1, since it is counted in today's",
+    "rate": "H(0) must be H0, so the rate must be 1 at z = 0",
+    "distance": "H(0) must be H0, so D_L H0 / c over z must tend to 1 at z = 0",
+}
+
+
+class Integrator:
+    """It takes rows of values, whose columns are named by `slots`: the shared parameters, then the model's own.
+
+    The function is tried within the bounds of the `parameters`, out to `z_max`.
+    """
+
+    def __init__(
+        self, form: str, formula: Formula, constraints: Sequence[Formula], parameters: Sequence[Parameter], z_max: float
+    ) -> None:
+        self.slots = tuple(dict.fromkeys([*SHARED, *formula.names]))
+        self._formulas = (formula, *constraints)
+        self._z = np.expm1(np.linspace(NEAREST, np.log1p(z_max), _TRIAL_REDSHIFTS))
+        self._parameters = parameters
+        self._trials = self.rows(_scattered(parameters))
+        self._links = [
+            each.link(self._z if each.takes_redshift else self._z[:1], self._arguments(each, self._trials))
+            for each in self._formulas
+        ]
+        places = np.zeros((len(self._formulas), max(len(each.names) for each in self._formulas)), np.int64)
+        for row, each in zip(places, self._formulas, strict=True):
+            row[: len(each.names)] = [self.slots.index(name) for name in each.names]
+        entries = np.array([link.address for link in self._links], np.int64)
+        self.expansion = Expansion(FORMS.index(form), Functions(entries, places, np.full(len(self.slots), np.nan)))
+        if form in _TODAY and not formula.is_ours:
+            self._check_today(form)
+
+    @property
+    def is_interpreted(self) -> bool:
+        return any(link.slow for link in self._links)
+
+    @property
+    def threads(self) -> int | None:
+        """How many may call the functions, or None for all. Python's lock would undo the pool."""
+        return 1 if self.is_interpreted else None
+
+    @property
+    def cautions(self) -> list[str]:
+        return [
+            f"{formula.role} runs in Python, which is slow: {link.slow}"
+            for formula, link in zip(self._formulas, self._links, strict=True)
+            if link.slow
+        ]
+
+    def rows(self, columns: Mapping[str, ArrayLike]) -> Floats:
+        """values[row, slot], with those of ΛCDM, or else 1, where no column is given."""
+        count = max((np.size(each) for each in columns.values()), default=1)
+        values = np.empty((count, len(self.slots)))
+        for k, name in enumerate(self.slots):
+            values[:, k] = columns.get(name, LCDM.get(name, 1.0))
+        return values
+
+    def universes(self, columns: Mapping[str, ArrayLike]) -> Universes:
+        """One for each row of these parameters."""
+        values = self.rows(columns)
+        matter = values[:, self.slots.index("Omega_m0")] if "Omega_m0" in columns else None
+        return Universes(lambda z: self.trace(values, z), values[:, self.slots.index("Omega_k0")], matter)
+
+    def trace(self, values: Floats, z: Floats, longest: float = _LONGEST_PANEL) -> tuple[Floats, Floats]:
+        """The comoving distance in units of c/H0, and h, each by [row, z]. They are NaN beyond a model's reach."""
+        distances, rates = np.empty((2, len(values), len(z)))
+        sites = sites_of(z)
+
+        def task(start: int, stop: int) -> None:
+            histories(self.expansion, values[start:stop], sites, longest, distances[start:stop], rates[start:stop])
+
+        panels = len(z) + np.log1p(z.max(initial=0)) / longest
+        self.run(task, len(values), 1e-7 * panels)
+        return distances, rates
+
+    def allows(self, values: Floats) -> NDArray[np.bool_]:
+        """Whether each row meets the constraints."""
+        out = np.empty(len(values), dtype=bool)
+        with self.guard():
+            which_hold(self.expansion.functions, values, out)
+        return out
+
+    def run(self, task: Callable[[int, int], None], items: int, seconds: float) -> None:
+        """`run_chunks`, for a kernel that calls the functions."""
+        with self.guard():
+            run_chunks(task, items, seconds, threads=self.threads)
+
+    def transverse(self, values: Floats, comoving: Floats) -> Floats:
+        """D_M, given comoving[row, z]."""
+        return transverse(values[:, self.slots.index("Omega_k0")], comoving)
+
+    @contextmanager
+    def guard(self) -> Iterator[None]:
+        """To a kernel, a point where a function raises an exception is only excluded. This raises that exception."""
+        try:
+            yield
+        finally:
+            raised = self.expansion.functions.raised
+            if not np.isnan(raised).all():
+                values = raised.copy()
+                raised[:] = np.nan
+                self._explain(values)
+
+    def has_effect(self, name: str) -> bool:
+        """Whether a parameter of the function moves it at some trial. It may, if no trial has any values."""
+        z = np.expm1(np.linspace(NEAREST, np.log1p(self._z[-1]), 8 * _TRIAL_REDSHIFTS))
+        moved = self._trials.copy()
+        moved[:, self.slots.index(name)] = np.roll(moved[:, self.slots.index(name)], 1)
+        has_values = False
+        for trial, other in zip(self._trials, moved, strict=True):
+            found = self._values(z, trial)
+            if not np.array_equal(found, self._values(z, other), equal_nan=True):
+                return True
+            has_values |= bool(np.isfinite(found).any())
+        return not has_values
+
+    def _arguments(self, formula: Formula, values: Floats) -> Floats:
+        return values[..., [self.slots.index(name) for name in formula.names]]
+
+    def _values(self, z: Floats, row: Floats) -> Floats:
+        """The model's own function."""
+        found = self._links[0](z, self._arguments(self._formulas[0], row))
+        if np.isnan(found).all():
+            self._raise_again(row, z)
+        return found
+
+    def _check_today(self, form: str) -> None:
+        z = np.array([_SMALL_Z if form == "distance" else NEAREST])
+        for row in self._trials:
+            found = self._values(z, row)[0] / (z[0] if form == "distance" else 1)
+            if abs(found - 1) > _NORMALISED:
+                formula = self._formulas[0]
+                arguments = zip(formula.names, self._arguments(formula, row), strict=True)
+                where = "".join(f", {name} = {value:.4g}" for name, value in arguments)
+                raise InputError(f"{formula.role} gives {found:.6g} at z = 0{where}: {_TODAY[form]}")
+
+    def _explain(self, values: Floats) -> None:
+        """Raise what a function raised at these values, unless a derivative had taken them beyond the bounds."""
+        named = dict(zip(self.slots, values.tolist(), strict=True))
+        free = [each for each in self._parameters if each.fixed is None]
+        try:
+            self._raise_again(values, Grid(float(self._z[-1])).redshifts().clip(NEAREST))
+            where = ", ".join(f"{name} = {named[name]:.6g}" for name in self._formulas[0].names)
+            raise InputError(f"{self._formulas[0].role} raised an exception at {where}")
+        except InputError:
+            if all(each.bounds[0] <= named[each.name] <= each.bounds[1] for each in free):
+                raise
+
+    def _raise_again(self, values: Floats, z: Floats) -> None:
+        """An exception does not survive a call from C, so make it happen in Python."""
+        for formula, link in zip(self._formulas, self._links, strict=True):
+            again = link if isinstance(link, InterpretedLink) else InterpretedLink(formula)
+            if again.error is None:
+                again(z if formula.takes_redshift else z[:1], self._arguments(formula, values))
+            error, again.error = again.error, None
+            if error is not None:
+                raise error
+
+
+def sites_of(z: Floats, grid: Grid | None = None) -> Sites:
+    """These redshifts, after the nodes of any grid."""
+    first, weights = grid.locate(z) if grid else (np.zeros(0, np.int64), np.zeros((0, 4)))
+    z = np.concatenate([grid.redshifts(), z]) if grid else z.copy()
+    return Sites(np.log1p(z), z, np.argsort(z, kind="stable"), first, weights)
+
+
+def _scattered(parameters: Sequence[Parameter]) -> dict[str, Floats]:
+    """The start, and then a Latin hypercube within the bounds."""
+    rng = np.random.default_rng(0)
+    columns = {}
+    for each in parameters:
+        low, high = each.bounds if each.fixed is None else (each.fixed, each.fixed)
+        columns[each.name] = np.append(each.start, low + (high - low) * (rng.permutation(_TRIALS) + 0.5) / _TRIALS)
+    return columns

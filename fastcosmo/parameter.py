@@ -1,0 +1,43 @@
+"""A cosmological parameter, and the one list of those that every model may share."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Parameter:
+    """Its prior is flat within `bounds`, times any Gaussian `prior` of (mean, sd), unless it is `fixed` at a value.
+
+    Searches start from `usual`. `symbol` is a LaTeX formula without its dollar signs, and `unit` is text with them.
+    """
+
+    name: str
+    bounds: tuple[float, float]
+    usual: float
+    symbol: str = ""
+    unit: str = ""
+    prior: tuple[float, float] | None = None
+    fixed: float | None = None
+
+    @property
+    def start(self) -> float:
+        """The likeliest value, before any data."""
+        if self.fixed is not None:
+            return self.fixed
+        low, high = self.bounds
+        return min(max(self.prior[0] if self.prior else self.usual, low), high)
+
+
+_SHARED = (
+    Parameter("Omega_m0", (0.0, 1.0), 0.3, r"\Omega_\mathrm{m}"),
+    Parameter("Omega_k0", (-1.0, 1.0), 0.0, r"\Omega_k"),
+    Parameter("w0", (-3.0, 1.0), -1.0, "w_0"),
+    Parameter("wa", (-5.0, 5.0), 0.0, "w_a"),
+    Parameter("h_rd", (10.0, 1000.0), 100.0, r"h\,r_\mathrm{d}", "Mpc"),
+    Parameter("H0", (20.0, 200.0), 70.0, "H_0", "km s$^{-1}$ Mpc$^{-1}$"),
+    Parameter("r_d", (10.0, 1000.0), 145.0, r"r_\mathrm{d}", "Mpc"),
+)
+SHARED = {each.name: each for each in _SHARED}
+SCALES = ("h_rd", "H0", "r_d")
+"""The parameters that belong to the data, and not to the shape of the expansion."""
+LCDM = {"Omega_k0": 0.0, "w0": -1.0, "wa": 0.0}
+"""What flat ΛCDM holds these at."""

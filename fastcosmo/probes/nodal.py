@@ -1,0 +1,57 @@
+"""A χ² that is quadratic in a distance curve's values on the nodes.
+
+Magnitudes and log distances are linear in those values, so this form loses nothing of them, and after it no cost
+depends on the size of the sample.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..checks import Floats
+from ..kernels.elementary import matmul
+from ..models.background import Background
+from ..models.nodes import NODES, Grid
+from ..records import Record
+from .compressed import ProbeLikelihood
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class NodeLikelihood(Record):
+    """χ²(g) = constant − 2 score·g + gᵀ fisher g, on the grid up to `z_max`."""
+
+    z_max: float
+    fisher: Floats
+    score: Floats
+    constant: float
+
+    @classmethod
+    def of(cls, probe: ProbeLikelihood, grid: Grid | None = None) -> "NodeLikelihood":
+        """That of a probe that `is_linear`, on its own grid or on one that reaches further."""
+        grid = grid or probe.grid
+        zero = Background(grid, np.zeros((1, NODES)), np.zeros((1, NODES)))
+        return cls.linear(grid, probe.slopes(zero)[0], probe.data - probe.model(zero)[0], probe.rest)
+
+    @classmethod
+    def linear(cls, grid: Grid, design: Floats, data: Floats, rest: float = 0.0) -> "NodeLikelihood":
+        """χ²(g) = rest + |data − design g|²."""
+        score = matmul(data[None], design)[0]
+        return cls(grid.z_max, matmul(design.T.copy(), design), score, rest + float((data**2).sum()))
+
+    @property
+    def grid(self) -> Grid:
+        return Grid(self.z_max)
+
+    def chi2(self, shapes: Floats) -> Floats:
+        """χ² of each of shapes[curve, node]."""
+        pulled = matmul(shapes, self.fisher.copy())
+        pulled -= 2 * self.score
+        return self.constant + np.einsum("mj,mj->m", shapes, pulled)
+
+    def __add__(self, other: "NodeLikelihood") -> "NodeLikelihood":
+        """The likelihood of two independent samples on one grid."""
+        if other.z_max != self.z_max:
+            raise ValueError(f"likelihoods on the grids to z = {self.z_max} and z = {other.z_max} cannot be added")
+        return NodeLikelihood(
+            self.z_max, self.fisher + other.fisher, self.score + other.score, self.constant + other.constant
+        )
