@@ -4,6 +4,8 @@ Mocks have the redshifts and covariance of the real data, and true values from n
 with the package. Each row's function returns {parameter: (share covered at 68.27%, share covered at 95%)}.
 """
 
+import itertools
+
 import numpy as np
 import numpy_cosmology as plain
 
@@ -74,7 +76,8 @@ def from_the_prior(mocks):
     """Chronometers in w0–wa, with each mock's truth drawn from the prior."""
     bounds = {"Omega_m0": (0, 1), "w0": (-3, 1), "wa": (-5, 5), "H0": (60, 80)}
     rng = np.random.default_rng(0)
-    truths = [{name: rng.uniform(*ends) for name, ends in bounds.items()} for _ in range(mocks)]
+    drawn = ({name: rng.uniform(*ends) for name, ends in bounds.items()} for _ in itertools.count())
+    truths = list(itertools.islice((each for each in drawn if each["w0"] + each["wa"] < 0), mocks))
     return covered([fc.datasets.chronometers()], truths, mocks, model="w0wacdm", bounds=bounds)
 
 

@@ -134,7 +134,7 @@ def knotted_chi2(pantheon_plus):
 
 @pytest.fixture(scope="module")
 def long_tailed(bao, pantheon_plus):
-    return fc.fit_cosmology(bao, pantheon_plus, model="w0wacdm", seed=1)
+    return fc.fit_cosmology(bao, pantheon_plus, model="w0wacdm", constraint=False, seed=1)
 
 
 def assert_matches_a_grid(fit, bao, other_chi2, axes):
@@ -167,7 +167,7 @@ def test_the_long_tail_is_that_of_a_grid(long_tailed, bao, knotted_chi2):
 
 def test_a_far_mode_is_that_of_a_grid(bao):
     """DESI alone has a hundredth of its posterior near Ωm = 0, beyond a gap that chains seldom cross."""
-    fit = fc.fit_cosmology(bao, model="w0wacdm", seed=1)
+    fit = fc.fit_cosmology(bao, model="w0wacdm", constraint=False, seed=1)
     axes = np.arange(0, 0.521, 0.01), np.linspace(-1.4, 0.8, 89), np.linspace(-5, 1.6, 166)
     assert_matches_a_grid(fit, bao, lambda model: 0, axes)
     assert np.mean(fit.column("Omega_m0") < 0.1) > 0.003

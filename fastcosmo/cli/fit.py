@@ -8,10 +8,10 @@ import fastcosmo as fc
 from ..errors import InputError
 from ..parameter import SCALES
 from .model_options import (
-    MODELS,
     add_model_options,
     add_relation_options,
     add_two_sided_option,
+    model_named,
     model_options,
     relation_options,
 )
@@ -20,6 +20,7 @@ from .sources import KINDS, DataArgument, add_source_options, names, read_source
 
 if TYPE_CHECKING:
     from ..fits.result import CosmologyFit
+    from ..models.model import Model
 
 HELP = "fit a cosmological model to any of supernovae, BAO, chronometers, masers and candles"
 _DEFAULT_MOCKS = 10_000
@@ -33,7 +34,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     group.add_argument("--method", choices=("auto", "emcee"), default="auto", help="emcee is a slow cross-check")
     group = parser.add_argument_group("further analyses")
     group.add_argument("--compare", action="store_true", help="the model's significance against the null, from mocks")
-    group.add_argument("--null", type=str.lower, choices=MODELS[:-1], help="a flat model (lcdm); implies --compare")
+    group.add_argument("--null", metavar="MODEL", help="as for --model (lcdm); implies --compare")
     group.add_argument("--mocks", type=int, metavar="N", help=f"how many ({_DEFAULT_MOCKS}); implies --compare")
     group.add_argument("--profile", nargs="+", metavar="NAME", help="one parameter's profile, or the contours of two")
     add_relation_options(parser)
@@ -41,7 +42,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> Report:
-    null = args.null or "lcdm"
+    null = model_named(args.null or "lcdm")
     compares = args.compare or args.null is not None or args.mocks is not None
     model = model_options(args, "w0wacdm" if compares and not args.curved else null)
     if args.profile and len(args.profile) > 2:
@@ -80,6 +81,7 @@ def fit_report(fit: "CosmologyFit") -> Report:
     if fit.cosmological_names:
         report.draw("fit_corner", "corner", fit, fit.cosmological_names)
     report.draw("fit_data", "data_and_residuals", fit)
+    report.draw("fit_history", "expansion_history", fit)
     if {"w0", "wa"} <= set(fit.names):
         report.draw("fit_dark_energy", "contours", fit, names=("w0", "wa"))
     return report
@@ -94,10 +96,11 @@ def _read(args: argparse.Namespace, sources: list[DataArgument]) -> list[Any]:
         raise
 
 
-def _for_null(options: dict[str, Any], null: str) -> dict[str, Any]:
-    """The same options, less the priors and bounds of the parameters that the null lacks."""
-    from ..models.builtin import named_model
-
-    kept = named_model(null).names + SCALES
-    limits = {key: {name: pair for name, pair in options[key].items() if name in kept} for key in ("priors", "bounds")}
-    return options | limits | {"model": null, "curved": False}
+def _for_null(options: dict[str, Any], null: "Model") -> dict[str, Any]:
+    """The same options, less those for the parameters that the null lacks."""
+    kept = null.names + SCALES
+    own = {
+        key: {name: each for name, each in options[key].items() if name in kept}
+        for key in ("priors", "bounds", "fixed")
+    }
+    return options | own | {"model": null, "curved": False}

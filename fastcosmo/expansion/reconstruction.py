@@ -17,6 +17,7 @@ from ..kernels.elementary import matmul
 from ..kernels.pool import run_chunks
 from ..models.background import Background
 from ..models.nodes import INTERVALS, NODES, Grid, base_distance
+from ..models.universes import Universes
 from ..probes.compressed import ProbeLikelihood, digests
 from ..probes.joint import JointLikelihood, share_scales
 from ..probes.labels import join_labels
@@ -158,15 +159,23 @@ class Reconstruction(Histories, Record):
 
     def h(self, z: ArrayLike) -> Floats:
         """H(z) / H0, shaped (draws, *z.shape)."""
-        flat, shape = self._redshifts(z)
-        return np.exp(self._ln_h_at(flat)).reshape(shape)
+        return self.universes().h(z)
 
     def om(self, z: ArrayLike) -> Floats:
         """Om(z) = (h² − 1) / ((1+z)³ − 1), which flat ΛCDM holds at Ωm. Shaped (draws, *z.shape)."""
-        flat, shape = self._redshifts(z)
-        # ln h keeps its relative accuracy near 0, so a tiny redshift gives the limit.
-        flat = np.maximum(flat, 1e-9)
-        return (np.expm1(2 * self._ln_h_at(flat)) / np.expm1(3 * np.log1p(flat))).reshape(shape)
+        return self.universes().om(z)
+
+    def q(self, z: ArrayLike) -> Floats:
+        """The deceleration, d ln h / d ln(1+z) − 1, shaped (draws, *z.shape)."""
+        return self.universes().q(z)
+
+    def w(self, z: ArrayLike, Omega_m0: float) -> Floats:
+        """The equation of state of all but matter, shaped (draws, *z.shape). Distances alone do not fix `Omega_m0`."""
+        return self.universes().w(z, Omega_m0)
+
+    def universes(self) -> Universes:
+        """One for each draw."""
+        return Universes(lambda z: self._curves(z.max(initial=0)).trace(z), np.zeros(len(self)))
 
     def bayes_factor(self, hyperprior: str | None = None) -> BayesFactor:
         """The evidence for a departure from flat ΛCDM, under this reconstruction's hyperprior or the other one."""
@@ -234,9 +243,6 @@ class Reconstruction(Histories, Record):
     def _redshifts(self, z: ArrayLike) -> tuple[Floats, tuple[int, ...]]:
         values = checks.redshifts(z)
         return values.ravel(), (len(self), *values.shape)
-
-    def _ln_h_at(self, z: Floats) -> Floats:
-        return self.grid.evaluate(self._curves(z.max(initial=0)).ln_h, z, np.zeros(len(z)))
 
     def _curves(self, z_top: float) -> Background:
         """The draws on enough nodes to reach `z_top`. The longest made so far are kept."""

@@ -6,10 +6,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..checks import Floats
+from ..inference.objective import Objective
 from ..inference.scanning import FitTable, fit_each
 from ..kernels.fits.chi2 import Tables
 from ..kernels.models.constraints import Squeeze
 from .combined import Combined
+
+_NO_GAIN = 1e-3
+_HALVINGS = 16  # It stops short of the very end, where no room is left to fit in.
 
 
 @dataclass(frozen=True)
@@ -45,6 +49,19 @@ class Squeezed:
             ]
         return points
 
+    def reach(self, place: int, point: Floats) -> Floats:
+        """How far the constraints let another parameter go to each side of an allowed point, if this one follows."""
+        inside, ends = np.full(2, point[place]), self.combined.box[:, place].copy()
+        trials = np.array([point, point])
+        for halving in range(_HALVINGS):
+            trials[:, place] = (inside + ends) / 2 if halving else ends
+            values = self.combined.evaluate(self.tables, trials).values
+            allowed = self.combined.integrator.allows(np.ascontiguousarray(values[:, :-1]))
+            inside[allowed], ends[~allowed] = trials[allowed, place], trials[~allowed, place]
+            if (inside == ends).all():
+                break
+        return inside
+
     def inward(self, points: Floats) -> Floats:
         """The inverse, for the nearest points that are allowed."""
         points = points.copy()
@@ -78,6 +95,18 @@ def _fit(squeezed: Squeezed, starts: Floats, free: list[int]) -> FitTable:
         return FitTable(
             starts.copy(), combined.evaluate(squeezed.tables, starts).chi2, np.ones(len(starts), dtype=bool)
         )
+    objective = combined.objective(squeezed.tables)
     with combined.integrator.guard():
-        fits = fit_each(combined.objective(squeezed.tables), squeezed.inward(starts), free)
+        fits = fit_each(objective, squeezed.inward(starts), free)
+        for held in free if not combined.theory.model.is_tame and len(free) > 1 else ():
+            _settle_at_jump(objective, fits, free, held)
     return fits._replace(params=squeezed.outward(fits.params))
+
+
+def _settle_at_jump(objective: Objective, fits: FitTable, free: list[int], held: int) -> None:
+    """A fit stalls where χ² jumps in one parameter. If the others settle there, and no free fit gains, it is done."""
+    stalled = np.flatnonzero(~fits.converged & (fits.chi2 < np.inf))
+    partial = fit_each(objective, fits.params[stalled], [k for k in free if k != held])
+    whole = fit_each(objective, partial.params, free)
+    is_settled = partial.converged & (whole.chi2 > partial.chi2 - _NO_GAIN)
+    fits.put(stalled, whole._replace(converged=whole.converged | is_settled))

@@ -9,7 +9,7 @@ import numpy as np
 from .. import checks
 from ..checks import Floats
 from ..errors import InputError
-from ..inference.contours import Contours
+from ..inference.contours import Chart, Contours
 from ..inference.objective import Objective
 from ..inference.parameters import Parameters
 from ..inference.profile import RESTARTS, Profile, profile_objective
@@ -21,7 +21,7 @@ from .combined import Combined
 from .given import Fittable, gather
 from .goodness import ON_CONSTRAINT, judge
 from .minimiser import Squeezed
-from .search import ManyStarts, profile_starts
+from .search import Best, ManyStarts, profile_starts
 
 Scanned = TypeVar("Scanned", bound=Profile | Contours)
 
@@ -70,19 +70,48 @@ def profile_cosmology(
     best = ManyStarts(combined, combined.start).best()
     verdict = judge(combined, best)
 
-    squeezed = Squeezed.of(combined, combined.tables(best.quadratic), combined.free(held=scanned))
-    start = squeezed.inward(best.point[None])[0]
-    objective = combined.objective(squeezed.tables, start)
+    tables = combined.tables(best.quadratic)
+    squeezed = Squeezed.of(combined, tables, combined.free(held=scanned))
     provenance = given.provenance(theory.settings | {"restarts": restarts})
     with combined.integrator.guard():
-        if given.candles:
-            exact = _exact_objective(squeezed, start)
-            if not all(_follows(objective, exact, name) for name in scanned):
-                objective = exact
+        objective = _objective(squeezed, best, scanned, grid is None)
+        charts = []
+        if theory.constraints and squeezed.place is None and len({*scanned}) == len(scanned) == 2:
+            # A constraint on just these two is a wall in their plane, which each one's own profile has to follow.
+            alone = [Squeezed.of(combined, tables, combined.free(held=[name])) for name in scanned]
+            charts = [
+                Chart(_objective(each, best, [name], True), each.inward, each.outward)
+                for each, name in zip(alone, scanned, strict=True)
+            ]
         starts = profile_starts(combined, best, scanned, restarts)
-        found = profile_objective(objective, scan, grid, restarts, progress, provenance, starts)
-    cautions = (*verdict.cautions, *filter(None, [given.note]))
-    return _outward(replace(found, faults=verdict.faults, cautions=cautions), squeezed)
+        found = profile_objective(objective, scan, grid, restarts, progress, provenance, starts, charts)
+    found = _outward(found, squeezed)
+    at_bound = tuple(name for name in found.at_bound if _is_on_bound(found.best_fit[name], *theory.range(name)))
+    held_back = [ON_CONSTRAINT] if theory.constraints and at_bound != found.at_bound else []
+    return replace(
+        found,
+        best_fit=found.best_fit | dict(theory.fixed),
+        at_bound=at_bound if held_back else found.at_bound,
+        faults=verdict.faults,
+        cautions=(*held_back, *verdict.cautions, *filter(None, [given.note])),
+    )
+
+
+def _is_on_bound(value: float, low: float, high: float) -> bool:
+    return min(value - low, high - value) <= 1e-3 * (high - low)
+
+
+def _objective(squeezed: Squeezed, best: Best, scanned: list[str], is_open: bool) -> Objective:
+    """With the candles' quadratic, if that follows their exact χ². An open scan ends where a constraint does."""
+    start = squeezed.inward(best.point[None])[0]
+    quick = squeezed.combined.objective(squeezed.tables, start)
+    if squeezed.place is not None and len(scanned) == 1 and is_open:
+        place = squeezed.combined.names.index(scanned[0])
+        quick.parameters.box[:, place] = squeezed.reach(place, start)
+    if not squeezed.combined.curves.candles:
+        return quick
+    exact = _exact_objective(squeezed, quick.parameters)
+    return quick if all(_follows(quick, exact, name) for name in scanned) else exact
 
 
 def _outward(found: Scanned, squeezed: Squeezed) -> Scanned:
@@ -99,18 +128,14 @@ def _outward(found: Scanned, squeezed: Squeezed) -> Scanned:
     known = np.isfinite(points).all(axis=1)
     values = np.full(len(points), np.nan)
     values[known] = squeezed.outward(points[known])[:, squeezed.place]
-    low, high = combined.theory.range(name)
-    is_held_back = name in found.at_bound and min(values[-1] - low, high - values[-1]) > 1e-3 * (high - low)
     return replace(
         found,
         best_fit=found.best_fit | {name: float(values[-1])},
         nuisance=found.nuisance | {name: values[:-1].reshape(found.delta_chi2.shape)},
-        at_bound=tuple(each for each in found.at_bound if not (each == name and is_held_back)),
-        cautions=found.cautions + (ON_CONSTRAINT,) * is_held_back,
     )
 
 
-def _exact_objective(squeezed: Squeezed, start: Floats) -> Objective:
+def _exact_objective(squeezed: Squeezed, parameters: Parameters) -> Objective:
     """With the candles' relations refitted at every call, which is hundreds of times slower than their quadratic."""
     combined = squeezed.combined
     tables = combined.tables(combined.curves.without_candles())._replace(layout=squeezed.tables.layout)
@@ -121,7 +146,7 @@ def _exact_objective(squeezed: Squeezed, start: Floats) -> Objective:
             return np.inf
         return float(at.chi2[0] + combined.curves.least_chi2(combined.background(at).shapes[0]))
 
-    return Objective(chi2, None, Parameters(combined.names, start.copy(), combined.box.copy()))
+    return Objective(chi2, None, parameters)
 
 
 def _follows(quick: Objective, exact: Objective, name: str) -> bool:

@@ -1,15 +1,20 @@
 """The posterior of a cosmological model."""
 
 import math
-from dataclasses import dataclass, field
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
+from .. import checks
 from ..checks import Floats
-from ..inference.posterior import Posterior
+from ..errors import InputError
+from ..inference.posterior import Posterior, Samples
 from ..models.builtin import named_model
+from ..models.formula import argument_names
 from ..models.integrator import Integrator
 from ..models.stored import StoredCurves
 from ..models.universes import AnyCosmology, ModelCosmology, Universes
@@ -69,6 +74,48 @@ class CosmologyFit(Posterior):
         """The `names` of the model and of the scales, without those of the candles' relations."""
         return [name for name in self.names if name in SHARED or name in self._shaping]
 
+    @property
+    def reach(self) -> float:
+        """The highest redshift of the data. A fit that was stored without it has that of its rows, or else 2."""
+        return self.z_max or max((float(each.z.max()) for each in self.data if len(each.z)), default=2.0)
+
+    def log_distance(self, z: ArrayLike) -> Floats:
+        """log10 of D_L·H0 in km/s, shaped (samples, *z.shape). It is NaN where a sample's model has none."""
+        return self.universes().log_distance(z)
+
+    def h(self, z: ArrayLike) -> Floats:
+        """H(z) / H0, in the same shape."""
+        return self.universes().h(z)
+
+    def q(self, z: ArrayLike) -> Floats:
+        """The deceleration, d ln h / d ln(1+z) − 1, in the same shape."""
+        return self.universes().q(z)
+
+    def w(self, z: ArrayLike, Omega_m0: float | None = None) -> Floats:
+        """The equation of state of all that is neither matter nor curvature. A model with no Ωm needs `Omega_m0`."""
+        return self.universes().w(z, Omega_m0)
+
+    def derive(self, **functions: Callable[..., float]) -> "CosmologyFit":
+        """This fit with further parameters, as in `derive(q0=lambda Omega_m0: 1.5 * Omega_m0 - 1)`.
+
+        A function's arguments name parameters of the fit, or ones that are derived before it.
+        """
+        fit = self
+        for name, function in functions.items():
+            if name in fit.best:
+                raise InputError(f"this fit already has {name}; derive it under another name")
+            arguments = argument_names(name, function)
+            for each in arguments:
+                checks.choice(f"an argument of {name}", each, fit.best)
+            columns = [np.append(fit._column(each), fit.best[each]) for each in arguments]
+            values = checks.finite(name, [function(*row) for row in zip(*columns, strict=True)])
+            if values.shape != (len(fit.samples) + 1,):
+                raise InputError(f"{name} must be a function of some parameters that gives one number")
+            joined = Samples.of(np.column_stack([fit.samples, values[:-1]]), fit.effective_size, fit.converged)
+            joined.mean[:-1], joined.covariance[:-1, :-1] = fit.mean, fit.covariance
+            fit = replace(fit, **vars(joined), names=(*fit.names, name), best=fit.best | {name: float(values[-1])})
+        return fit
+
     def universes(self, rows: slice = slice(-1)) -> Universes:
         """Those of some samples, which the best fit follows as one more row."""
         columns = {name: np.append(self._column(name), self.best[name])[rows] for name in self._shaping}
@@ -115,6 +162,8 @@ class CosmologyFit(Posterior):
         names = ["model", "best", "chi2_min", "chi2", "n_points", "profile_interval", "bounds", "note"]
         names += ["n_parameters", "aic", "bic", "log_evidence", "log_evidence_error"]
         origin = {"data": used(self.provenance), "priors": self.provenance.settings.get("priors", {})}
+        origin |= {"fixed": self.provenance.settings.get("fixed", {})}
+        origin |= {"constraints": self.provenance.settings.get("constraints", [])}
         return super().summary() | {name: getattr(self, name) for name in names} | origin
 
     @property
@@ -130,8 +179,7 @@ class CosmologyFit(Posterior):
 
     @cached_property
     def _stored_curves(self) -> StoredCurves:
-        assert self.z_max is not None
-        return StoredCurves.of(self.universes(slice(None)).trace, self.z_max)
+        return StoredCurves.of(self.universes(slice(None)).trace, self.reach)
 
     def _column(self, name: str) -> Floats:
         """The samples of a parameter, even of one that is fixed."""
@@ -155,4 +203,7 @@ class CosmologyFit(Posterior):
             remarks.append(", ".join(known))
         for name, (mean, sd) in self.provenance.settings.get("priors", {}).items():
             remarks.append(f"with the prior {name} = {mean:g} ± {sd:g}")
+        for name, value in self.provenance.settings.get("fixed", {}).items():
+            remarks.append(f"with {name} fixed at {value:g}")
+        remarks += [f"with the constraint {text}" for text in self.provenance.settings.get("constraints", ())]
         return [*remarks, self.note] if self.note else remarks

@@ -1,9 +1,10 @@
 """Confidence regions of two parameters."""
 
 import math
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -135,6 +136,14 @@ class Contours(Quoted, Record):
         return "\n  ".join([f"Contours{self.provenance.tag}: χ² = {self.chi2_min:.3f}", *rows, *self.notes])
 
 
+class Chart(NamedTuple):
+    """An `objective` in other coordinates, and the maps of rows of parameters into those and out again."""
+
+    objective: Objective
+    inward: Callable[[Floats], Floats] = np.copy
+    outward: Callable[[Floats], Floats] = np.copy
+
+
 def scan_pair(
     objective: Objective,
     names: tuple[str, str],
@@ -143,20 +152,27 @@ def scan_pair(
     progress: bool,
     provenance: Provenance,
     starts: Floats | None = None,
+    charts: Sequence[Chart] = (),
 ) -> Contours:
     """Profile a pair of parameters on a mesh, and on `grids` unless that is empty.
 
-    Fits from the rows of `starts` look for valleys that are not joined to those that the profiles follow.
+    Fits from the rows of `starts` look for valleys that are not joined to those that the profiles follow. Each
+    parameter's own profile may be traced in one of two `charts`, which changes only the other parameter.
     """
     if grids:
         checks.count("the number of grid points", len(grids[0]) * len(grids[1]), high=_MAX_GRID)
     size = len(objective.parameters.names)
     hints = np.empty((0, size))
+    one, other = charts or (Chart(objective), Chart(objective))
     for _ in range(4):
-        first = scan_parameter(objective, names[0], None, restarts, hints=hints, fit=False, starts=starts)
+        first = scan_parameter(
+            one.objective, names[0], None, restarts, hints=one.inward(hints), fit=False, starts=starts
+        )
+        minima = other.inward(one.outward(first.valley.minima))
+        origin = None if charts else first.best
         # The search for the best fit is not made twice.
         second = scan_parameter(
-            objective, names[1], None, 0, hints=first.valley.minima, fit=False, origin=first.best, starts=starts
+            other.objective, names[1], None, 0, hints=minima, fit=False, origin=origin, starts=starts
         )
         floor = first.best.chi2
         with progress_bar(progress, "contours", None, " fits") as advance:
@@ -172,12 +188,14 @@ def scan_pair(
                 fits = fits.at(np.ix_(x_order, y_order))
         fitted = mesh.fits.at(mesh.doubt == 0)
         lowest = [each.at(np.unravel_index(each.chi2.argmin(), each.chi2.shape)) for each in (fitted, fits)]
-        candidates = [(each.params, each.chi2) for each in lowest] + [(second.best.params, second.best.chi2)]
+        candidates = [(each.params, float(each.chi2)) for each in lowest]
+        candidates.append((other.outward(second.best.params[None])[0], second.best.chi2))
         hints = np.array([params for params, chi2 in candidates if chi2 < floor - 1e-4])
         if not len(hints):
             break
     failures = np.count_nonzero((fitted.chi2 < floor + COVERED) & ~fitted.converged) + len(hints)
     values, at_bound = best_fit(objective, first)
+    values = dict(zip(values, one.outward(first.best.params[None])[0].tolist(), strict=True))
     nuisance = objective.parameters.free(*names)[:-2]
     return Contours(
         names=names,

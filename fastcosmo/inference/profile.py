@@ -13,7 +13,7 @@ from ..errors import InputError
 from ..records import Provenance, Record
 from ..tables.cells import Cell
 from ..tables.results import Quoted, quote_interval
-from .contours import Contours, scan_pair
+from .contours import Chart, Contours, scan_pair
 from .intervals import Curve, Interval, jsonable
 from .objective import Cost, Objective
 from .parameters import Bounds, Fixed, Parameters
@@ -189,10 +189,12 @@ def profile_objective(
     progress: bool,
     provenance: Provenance,
     starts: Floats | None = None,
+    charts: Sequence[Chart] = (),
 ) -> Profile | Contours:
     """The same for a cost that is ready for the engine. `scan` and `grid` are as the user gave them.
 
-    `starts` are rows of parameters, scattered within the bounds, from which to look for other valleys.
+    `starts` are rows of parameters, scattered within the bounds, from which to look for other valleys. `charts`
+    are as for `scan_pair`.
     """
     parameters = objective.parameters
     names: list[Any] = list(scan) if isinstance(scan, tuple | list) else [scan]
@@ -204,6 +206,6 @@ def profile_objective(
     given = [] if grid is None else [grid] if len(names) == 1 else grid
     grids = [parameters.grid(name, values) for name, values in zip(names, given, strict=False)]
     if len(names) == 2:
-        return scan_pair(objective, (names[0], names[1]), grids, restarts, progress, provenance, starts)
+        return scan_pair(objective, (names[0], names[1]), grids, restarts, progress, provenance, starts, charts)
     result = scan_parameter(objective, names[0], grids[0] if grids else None, restarts, progress, starts=starts)
     return Profile(**profile_fields(objective, result), provenance=provenance)

@@ -324,7 +324,7 @@ def words(kind: Any) -> int:
     raise TypeError(kind)
 
 
-def call(entry: int, address: int, size: int) -> float:
+def call(entry: Any, address: Any, size: int) -> float:
     """Call the C function at `entry`, whose signature is ENTRY. This form runs with the JIT off."""
     return CALLBACK(int(entry))(int(address), size)
 

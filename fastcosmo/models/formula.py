@@ -150,7 +150,7 @@ class InterpretedLink(Link):
         if self.error is not None:
             return RAISED
         names = self._formula.names
-        block = np.frombuffer((ctypes.c_double * (2 * size + len(names))).from_address(address))
+        block = np.ctypeslib.as_array((ctypes.c_double * (2 * size + len(names))).from_address(address))
         try:
             with np.errstate(all="ignore"):
                 block[size : 2 * size] = self._values(block[:size], block[2 * size :])

@@ -14,6 +14,7 @@ from ..errors import InputError
 Trace = Callable[[Floats], tuple[Floats, Floats]]
 
 _STEP = 1e-4  # Of the derivative of h, in ln(1+z).
+_TINY = 1e-8
 
 
 def transverse(curvature: Floats, comoving: Floats) -> Floats:
@@ -46,6 +47,11 @@ class Universes:
     def h(self, z: ArrayLike) -> Floats:
         flat, shape = self._redshifts(z)
         return self.trace(flat)[1].reshape(shape)
+
+    def om(self, z: ArrayLike) -> Floats:
+        """(h² − 1) / ((1+z)³ − 1). A tiny redshift gives its limit at z = 0."""
+        z = np.maximum(checks.redshifts(z), _TINY)
+        return (self.h(z) ** 2 - 1) / np.expm1(3 * np.log1p(z))
 
     def q(self, z: ArrayLike) -> Floats:
         flat, shape = self._redshifts(z)

@@ -1,68 +1,123 @@
-"""Figures of a reconstructed expansion history."""
+"""Figures of an expansion history."""
+
+from collections.abc import Sequence
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from .. import checks
 from ..checks import Floats
 from ..cosmology import Cosmology
+from ..errors import InputError
 from ..expansion import prior
 from ..expansion.reconstruction import Reconstruction
+from ..fits.result import CosmologyFit
 from ..inference.posterior import QUANTILES
+from ..models.universes import Universes
+from ..parameter import SHARED
 from .canvas import Sheet, inches, mark_simulated, root, sheet
 from .keys import SMALLEST, key_below, points
 from .style import BLUE, GREY, ORANGE, REDSHIFT, plain, styled
 
 DISTANCE_LABEL = "$\\log D_L H_0$\n[km s$^{-1}$]"
+_LABELS = {
+    "distance": DISTANCE_LABEL,
+    "excess": r"$\Delta\log D_L$",
+    "h": "$H/H_0$",
+    "om": r"$\mathrm{Om}(z)$",
+    "q": "$q(z)$",
+    "w": "$w(z)$",
+}
+_DRAWS = 2000  # Of a fit's samples.
 
 
 def flat_label(omega_m: float) -> str:
     return rf"flat $\Lambda$CDM, $\Omega_\mathrm{{m}} = {omega_m:.3f}$"
 
 
-def source(expansion: Reconstruction) -> str:
+def source(expansion: Reconstruction | CosmologyFit) -> str:
     """Which data it shows."""
-    return plain(f"from {expansion.label}" + ("" if expansion.valid else " (NOT VALID)"))
+    model = f"{expansion.model} " if isinstance(expansion, CosmologyFit) else ""
+    return plain(f"{model}from {expansion.label}" + ("" if expansion.valid else " (NOT VALID)"))
 
 
 @styled
-def expansion_history(expansion: Reconstruction, *, fig: Sheet | None = None) -> Figure:
-    """Bands for log10(D_L·H0) in km/s, h(z) and Om(z), beside the mean function."""
-    figure = sheet(fig, 5.4)
-    width, height = inches(figure)
-    grid = figure.subplots(*((2, 2) if width > 1.1 * height else (4, 1)), sharex=True, squeeze=False)
-    distance, excess, rate, om = grid.T.flat
-    z = np.expm1(np.linspace(0, np.log1p(expansion.z_max), 200))[1:].clip(max=expansion.z_max)
-    mean = Cosmology(H0=100.0, Omega_m0=expansion.Omega_m0)
-    distances, mean_distance = expansion.log_distance(z), np.log10(100 * mean.luminosity_distance(z))
-    oms = expansion.om(z)
-    panels = (
-        (distance, distances, mean_distance, DISTANCE_LABEL),
-        (excess, distances - mean_distance, 0 * z, r"$\Delta\log D_L$"),
-        (rate, expansion.h(z), mean.H_over_H0(z), "$H/H_0$"),
-        (om, oms, 0 * z + expansion.Omega_m0, r"$\mathrm{Om}(z)$"),
+def expansion_history(
+    result: Reconstruction | CosmologyFit,
+    curves: Sequence[str] | None = None,
+    *,
+    Omega_m0: float | None = None,
+    fig: Sheet | None = None,
+) -> Figure:
+    """Bands against redshift, beside flat ΛCDM. `curves` picks among "distance", "excess", "h", "om", "q" and "w".
+
+    By default a reconstruction has the first four, and a fit "excess", "h", "q" and, if it has an Ωm, "w". `Omega_m0`
+    is that of the flat ΛCDM, and the one that "w" assumes where the result has none.
+    """
+    if isinstance(result, Reconstruction):
+        universes, z_max, usual = result.universes(), result.z_max, result.Omega_m0
+        default = ["distance", "excess", "h", "om"]
+    elif isinstance(result, CosmologyFit):
+        universes = result.universes(slice(0, -1, max(len(result.samples) // _DRAWS, 1)))
+        z_max, usual = result.reach, result.best.get("Omega_m0", SHARED["Omega_m0"].usual)
+        default = ["excess", "h", "q", "w"][: 3 if universes.matter is None and Omega_m0 is None else 4]
+    else:
+        raise InputError(f"expansion_history takes a reconstruction or a fit, not {type(result).__name__}")
+    names = default if curves is None else [curves] if isinstance(curves, str) else list(curves)
+    if not names:
+        raise InputError(f"curves is empty; choose among {', '.join(_LABELS)}")
+    omega_m = usual if Omega_m0 is None else checks.number("Omega_m0", Omega_m0, 0, 1)
+    assumed = Omega_m0 if universes.matter is None else None
+    flat = Cosmology(H0=100.0, Omega_m0=omega_m)
+    reference = Universes(
+        lambda z: (flat.comoving_distance(z)[None] / flat.hubble_distance, flat.H_over_H0(z)[None]), np.zeros(1)
     )
-    for axes, draws, reference, name in panels:
-        _band(axes, z, draws, source(expansion))
-        axes.plot(z, reference, "--", color=ORANGE, lw=1, label=flat_label(expansion.Omega_m0))
-        axes.set(ylabel=name, xlim=(0, expansion.z_max))
-    # Where few data hold them, h and Om spread over decades. A logarithmic Om loses only the band's negative edge.
-    if rate.get_ylim()[1] > 20:
-        _logarithmic(rate)
-    if om.get_ylim()[1] > 3:
-        _logarithmic(om)
-        om.set_ylim(0.1 * expansion.Omega_m0, 1.5 * om.dataLim.y1)
+    z = np.expm1(np.linspace(0, np.log1p(z_max), 200))[1:].clip(max=z_max)
+
+    figure = sheet(fig, 0.6 + 1.2 * len(names))
+    width, height = inches(figure)
+    columns = 2 if width > 1.1 * height and len(names) % 2 == 0 else 1
+    grid = figure.subplots(len(names) // columns, columns, sharex=True, squeeze=False)
+    for axes, name in zip(grid.T.flat, names, strict=True):
+        draws = _curve(universes, checks.choice("a curve", name, _LABELS), z, assumed)
+        line = np.full(len(z), -1.0) if name == "w" else _curve(reference, name, z, None)[0]
+        zero = line if name == "excess" else 0
+        _band(axes, z, draws - zero, source(result))
+        axes.plot(z, line - zero, "--", color=ORANGE, lw=1, label=flat_label(omega_m))
+        axes.set(ylabel=_LABELS[name], xlim=(0, z_max))
+        _limit(axes, name, omega_m)
     for axes in grid[-1]:
         axes.set_xlabel(REDSHIFT)
     figure.align_ylabels()
-    mark_simulated(figure, expansion)
+    mark_simulated(figure, result)
     key_below(figure)
     return root(figure)
 
 
+def _curve(universes: Universes, name: str, z: Floats, omega_m: float | None) -> Floats:
+    if name in ("distance", "excess"):
+        return universes.log_distance(z)
+    return universes.w(z, omega_m) if name == "w" else getattr(universes, name)(z)
+
+
+def _limit(axes: Axes, name: str, omega_m: float) -> None:
+    """Where few data hold them, h and Om spread over decades, and q and w have no bound."""
+    low, high = axes.get_ylim()
+    if name == "h" and high > 20:
+        _logarithmic(axes)
+    elif name == "om" and high > 3:  # This loses only the band's negative edge.
+        _logarithmic(axes)
+        axes.set_ylim(0.1 * omega_m, 1.5 * axes.dataLim.y1)
+    elif name == "q":
+        axes.set_ylim(max(low, -2), min(high, 2))
+    elif name == "w":
+        axes.set_ylim(np.clip(low, -3, -1.1), np.clip(high, -0.9, 1))
+
+
 def _band(axes: Axes, z: Floats, draws: Floats, name: str) -> None:
     """The median of draws[draw, z], with its 68% and 95% bands."""
-    lowest, lower, median, upper, highest = np.quantile(draws, [0.025, *QUANTILES, 0.975], axis=0)
+    lowest, lower, median, upper, highest = np.nanquantile(draws, [0.025, *QUANTILES, 0.975], axis=0)
     axes.fill_between(z, lowest, highest, color=BLUE, alpha=0.18, linewidth=0)
     axes.fill_between(z, lower, upper, color=BLUE, alpha=0.3, linewidth=0)
     axes.plot(z, median, color=BLUE, label=name + plain(": median, 68%, 95%"))

@@ -65,8 +65,10 @@ def _draw(upper: Axes, lower: Axes, data: FittedData, cosmology: AnyCosmology) -
         rows, colour, marker = data.quantity == quantity, look(rank)["color"], "os^"[rank]
         detected = rows & ~limit
         z, errors = data.z[detected], data.error[detected]
-        curve = data.curve(cosmology, fine, quantity)
-        upper.plot(fine, curve, color="black", lw=0.6, zorder=3)
+        if data.kind in _AXES:
+            upper.plot(fine, data.curve(cosmology, fine, quantity), color="black", lw=0.6, zorder=3)
+        else:  # A user's own kind of probe is known only at its rows.
+            upper.plot(np.sort(z), data.prediction[rows][np.argsort(z)], color="black", lw=0.6, zorder=3)
         if many:
             cloud(upper, z, data.value[detected], errors, colour=colour)
             binned(lower, data.z[rows], residuals[rows], data.error[rows], redshift_edges(data.z[rows]))
@@ -78,7 +80,7 @@ def _draw(upper: Axes, lower: Axes, data: FittedData, cosmology: AnyCosmology) -
         arrows(upper, data.z[limit], data.value[limit] + to_limit, "limits", up=to_limit[0] < 0)
     lower.locator_params(axis="y", nbins=3, steps=[1, 2, 5, 10])
     lower.axhline(0, color=GREY, lw=0.6, zorder=1)
-    upper.set_ylabel(_AXES[data.kind])
+    upper.set_ylabel(_AXES.get(data.kind) or plain(str(data.quantity[0])))
     upper.tick_params(labelbottom=False)
     upper.set_title(rf"{plain(data.label)}: $\chi^2 = {data.chi2:.1f}$, $N = {data.n_points}$", fontsize="medium")
     lower.set_ylabel(r"$\langle\Delta\rangle$" if many else r"$\Delta/\sigma$")
@@ -86,19 +88,21 @@ def _draw(upper: Axes, lower: Axes, data: FittedData, cosmology: AnyCosmology) -
 
 @styled
 def model_comparison(test: ModelComparison, *, ax: Axes | None = None) -> Figure:
-    """The share of the mocks whose Δχ² is above each value, beside Wilks' expectation, with the data marked."""
+    """The share of the mocks whose Δχ² is above each value, beside Wilks' where that applies, with the data marked."""
     axes, mocks = panel(ax), np.sort(test.mock_delta_chi2)
-    top = 1.08 * max(mocks[-1], test.delta_chi2, 1.0)
+    bottom = 0.0 if test.nested else min(mocks[0], test.delta_chi2) - 1
+    top = bottom + 1.08 * (max(mocks[-1], test.delta_chi2, bottom + 1) - bottom)
     null, model = plain(test.null), plain(test.model)
-    axes.stairs(*_tail(mocks), fill=True, color=BLUE, alpha=0.45, label=f"{len(mocks):,} mocks of {null}")
-    fine = np.linspace(0, top, 200)
-    wilks = [chi2_tail(value, test.dof) for value in fine]
-    axes.plot(fine, wilks, "--", color="black", lw=0.9, label=rf"Wilks: $\chi^2_{test.dof}$")
+    axes.stairs(*_tail(mocks, bottom), fill=True, color=BLUE, alpha=0.45, label=f"{len(mocks):,} mocks of {null}")
+    if test.nested:
+        fine = np.linspace(0, top, 200)
+        wilks = [chi2_tail(value, test.dof) for value in fine]
+        axes.plot(fine, wilks, "--", color="black", lw=0.9, label=rf"Wilks: $\chi^2_{{{test.dof}}}$")
     state = "" if test.valid else " (NOT VALID)"
     name = f"{plain(test.label)}: {p_value(test.p_value, test.is_limit)}{state}"
     axes.vlines(test.delta_chi2, 0, 1, color=ORANGE, label=name)
     axes.set(xlabel=f"{DELTA_CHI2} in favour of {model}", ylabel="share of mocks above", yscale="log")
-    axes.set(xlim=(0, top), ylim=(0.3 / len(mocks), 1))
+    axes.set(xlim=(bottom, top), ylim=(0.3 / len(mocks), 1))
     mark_simulated(axes, test)
     key(axes, "upper right")
     axes.set_yticks(10.0 ** np.arange(np.ceil(np.log10(axes.get_ylim()[0])), 1))  # None beside the key, above 1.
@@ -106,7 +110,7 @@ def model_comparison(test: ModelComparison, *, ax: Axes | None = None) -> Figure
     return root(axes)
 
 
-def _tail(ordered: Floats) -> tuple[Floats, Floats]:
+def _tail(ordered: Floats, bottom: float) -> tuple[Floats, Floats]:
     """The share above each step, and the steps' edges. Every one of the largest values is a step."""
     above = np.unique(np.geomspace(1, len(ordered), 1000).round().astype(int))[::-1]
-    return above / len(ordered), np.append(0, ordered[len(ordered) - above])
+    return above / len(ordered), np.append(bottom, ordered[len(ordered) - above])

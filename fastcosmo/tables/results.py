@@ -109,7 +109,8 @@ def labelled(results: Sequence[Any], labels: Sequence[str] | None) -> list[str]:
 
 def model_name(settings: Mapping[str, Any]) -> str:
     """The usual name of the cosmological model that a result's settings hold, or nothing."""
-    name = {"lcdm": "ΛCDM", "wcdm": "wCDM", "w0wacdm": "w0waCDM"}.get(settings.get("model", ""), "")
+    usual = {} if "source" in settings else {"lcdm": "ΛCDM", "wcdm": "wCDM", "w0wacdm": "w0waCDM"}
+    name = usual.get(settings.get("model", ""), settings.get("title", ""))
     return f"curved {name}" if name and settings.get("curved") else name
 
 

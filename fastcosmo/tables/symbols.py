@@ -36,6 +36,11 @@ class Symbol:
 
 _SYMBOLS = {
     **{name: Symbol(each.symbol, each.unit) for name, each in SHARED.items()},
+    "q0": Symbol("q_0"),
+    "j0": Symbol("j_0"),
+    "a2": Symbol("a_2"),
+    "a3": Symbol("a_3"),
+    "z_switch": Symbol(r"z_\dagger"),
     "sigma_pec": Symbol(r"\sigma_\mathrm{pec}", _SPEED),
     "gamma": Symbol(r"\gamma"),
     "beta": Symbol(r"\beta"),

@@ -1,1 +1,1 @@
-"""Background on nodes, and their Gaussian-process posterior."""
+"""Curves on nodes, and their Gaussian-process posterior."""

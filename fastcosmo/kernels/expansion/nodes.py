@@ -1,4 +1,4 @@
-"""Background held by their values on evenly spaced nodes, and read by local cubic interpolation."""
+"""Curves held by their values on evenly spaced nodes, and read by local cubic interpolation."""
 
 from typing import Any
 
