@@ -37,6 +37,8 @@ _SHORTFALL = 8.0
 # Weights whose variance is infinite, or not yet resolved, leave much of Σw² with the heaviest one.
 _HEAVIEST_SHARE = 0.1
 _MOST_COMPONENTS = 32
+# With all of those in use, refitting does not bring down a missed share that is this large.
+_BEYOND_MENDING = 0.02
 _ROUNDS = 30
 _ATTEMPTS = 6
 _BLOCK = 4096
@@ -349,6 +351,8 @@ def _improve(
             found, missed, log_shortfalls = _assess(proposal, batch)
             if missed < allowance:
                 break
+        if len(proposal.shares) - proposal.guards >= _MOST_COMPONENTS and missed > _BEYOND_MENDING:
+            break
         best = max(best, found)
         proposal = _refit(proposal, batch, log_shortfalls, rng)
         batch = _explore(log_density, proposal, rng)
