@@ -26,7 +26,7 @@ bare = numba.njit(error_model="numpy", fastmath={"reassoc", "contract"}, _nrt=Fa
 
 
 class Rows(NamedTuple):
-    """Sorted in z. `t` = ln(1+z), `stretch` = 1+z and `dt` are a Gauss rule, of which row i takes the first `ends[i]` points."""
+    """Sorted in z. Row i takes the first `ends[i]` points of a Gauss rule in `t` = ln(1+z) = ln `stretch`."""
 
     z: np.ndarray
     kinds: np.ndarray

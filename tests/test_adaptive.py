@@ -5,7 +5,8 @@ import pytest
 from scipy import stats
 
 import fastcosmo as fc
-from fastcosmo.inference.adaptive import Proposal, adapt, sample
+from fastcosmo.inference.adaptive import adapt, sample
+from fastcosmo.inference.proposal import Proposal
 
 
 def run(log_density, centre, covariance, seed, size=4000):

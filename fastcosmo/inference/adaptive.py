@@ -9,27 +9,24 @@ so few components is paved with tiles.
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
 from ..checks import Floats
 from ..errors import InputError
-from ..kernels.elementary import matmul
+from ..kernels.expansion.nodes import Indices
 from ..progress import Advance
 from .chains import EFFECTIVE_SIZE
+from .proposal import BLOCK, GUARD_SHARE, SCOUT_DEGREES, Paved, Proposal
 from .tiles import MOST_TILES, LogDensity, Tiles, pave
 from .weights import efficiency, log_mean_exp, resample
 
 # From samples[n, d], and whether to look thoroughly, to points[m, d].
 Landmarks = Callable[[Floats, bool], Floats]
 
-# Wide copies of the first guess stay in every mixture. They bound the weights wherever the fitted components fail.
-_GUARD_SHARE, _GUARD_WIDTH, _GUARD_DEGREES = 0.06, 2.5, 3.0
 _FLATTENED_SHARE = 0.25
-_SCOUT_DEGREES = 2.5
 _OUTPOSTS = 6
 _GOOD_EFFICIENCY = 0.6
 # Where the density is this many times the proposal, it is missed.
@@ -41,118 +38,12 @@ _MOST_COMPONENTS = 32
 _BEYOND_MENDING = 0.02
 _ROUNDS = 30
 _ATTEMPTS = 6
-_BLOCK = 4096
 # Below the first efficiency, paving is quicker than more draws. Below the second, they are not worth the wait.
 _POOR, _HOPELESS = 0.1, 0.01
 _MOST_MISSED = 2e-3
 # In ln p below the highest draw. A landmark that is lower still leads to nothing of weight.
 _DEEPEST_LANDMARK = 10.0
 _HEAVY_SEEDS = 20
-
-
-@dataclass(frozen=True, eq=False)
-class Proposal:
-    """A mixture of Student's t, with shares[k], centres[k, d], Cholesky factors[k, d, d] and degrees[k] of freedom.
-
-    The first `guards` components are never refitted.
-    """
-
-    shares: Floats
-    centres: Floats
-    factors: Floats
-    degrees: Floats
-    guards: int = 0
-
-    @classmethod
-    def about(cls, centre: Floats, covariance: Floats) -> "Proposal":
-        """A first guess, from one centre[d] and covariance[d, d], or from several of each."""
-        centres = np.atleast_2d(centre)
-        count, size = centres.shape
-        factors = np.linalg.cholesky(np.reshape(covariance, (count, size, size)))
-        return cls(
-            shares=np.repeat([_GUARD_SHARE, 1 - _GUARD_SHARE], count) / count,
-            centres=np.concatenate([centres, centres]),
-            factors=np.concatenate([_GUARD_WIDTH * factors, factors]),
-            degrees=np.repeat([_GUARD_DEGREES, 6.0 + size], count),
-            guards=count,
-        )
-
-    def draw(self, n: int, rng: np.random.Generator) -> Floats:
-        """points[n, d], grouped by their component."""
-        parts = []
-        for k, count in enumerate(rng.multinomial(n, self.shares)):
-            normal = rng.standard_normal((self.centres.shape[1], count))
-            stretch = np.sqrt(self.degrees[k] / rng.chisquare(self.degrees[k], count))
-            parts.append(matmul(self.factors[k], normal) * stretch + self.centres[k][:, None])
-        return np.ascontiguousarray(np.concatenate(parts, axis=1).T)
-
-    def log_density(self, points: Floats) -> Floats:
-        """The normalised ln q of points[n, d]."""
-        values = np.empty(len(points))
-        for start in range(0, len(points), _BLOCK):
-            terms = self.log_terms(self.distances(points[start : start + _BLOCK].T))
-            top = terms.max(axis=0)
-            values[start : start + _BLOCK] = top + np.log(np.exp(terms - top).sum(axis=0))
-        return values
-
-    @property
-    def widths(self) -> Floats:
-        """Each parameter's scale within a typical component."""
-        return np.sqrt(np.einsum("k,kij,kij->i", self.shares, self.factors, self.factors))
-
-    def scout(self) -> "Proposal":
-        """A copy that looks further from each component, and as hard from the faint ones."""
-        shares = self.shares.copy()
-        shares[self.guards :] = (shares[self.guards :] + 3 * shares[self.guards :].mean()) / 4
-        return replace(self, shares=shares, degrees=np.full(len(shares), _SCOUT_DEGREES))
-
-    def distances(self, columns: Floats) -> Floats:
-        """The squared distance [k, n] of columns[d, n] from each centre, in that component's units."""
-        whitening, offsets = self._whitening
-        whitened = matmul(whitening, np.subtract(columns, self.centres[0][:, None], order="C"))
-        whitened -= offsets
-        whitened = whitened.reshape(*self.centres.shape, columns.shape[1])
-        return np.einsum("kdn,kdn->kn", whitened, whitened)
-
-    def log_terms(self, distances: Floats) -> Floats:
-        """ln of each component's part [k, n] of the density."""
-        degrees = self.degrees[:, None]
-        return self._log_peaks - (degrees + self.centres.shape[1]) / 2 * np.log(1 + distances / degrees)
-
-    @cached_property
-    def _whitening(self) -> tuple[Floats, Floats]:
-        inverses = np.linalg.inv(self.factors).astype(np.float64)
-        offsets = np.einsum("kij,kj->ki", inverses, self.centres - self.centres[0])
-        return inverses.reshape(-1, self.centres.shape[1]), offsets.reshape(-1, 1)
-
-    @cached_property
-    def _log_peaks(self) -> Floats:
-        size = self.centres.shape[1]
-        gammas = [math.lgamma((nu + size) / 2) - math.lgamma(nu / 2) for nu in self.degrees.tolist()]
-        volumes = np.log(np.einsum("kii->ki", self.factors)).sum(axis=1) + size / 2 * np.log(np.pi * self.degrees)
-        return (np.log(self.shares) + gammas - volumes)[:, None]
-
-
-@dataclass(frozen=True, eq=False)
-class Paved:
-    """A `mixture`, which stands for a part exp(log_mass) of the density's integral, and `tiles` for the rest."""
-
-    mixture: Proposal
-    log_mass: float
-    tiles: Tiles
-
-    def draw(self, n: int, rng: np.random.Generator) -> Floats:
-        count = rng.binomial(n, math.exp(self._log_shares[0]))
-        return np.vstack([self.mixture.draw(count, rng), self.tiles.draw(n - count, rng)])
-
-    def log_density(self, points: Floats) -> Floats:
-        of_mixture, of_tiles = self._log_shares
-        return np.logaddexp(of_mixture + self.mixture.log_density(points), of_tiles + self.tiles.log_density(points))
-
-    @property
-    def _log_shares(self) -> Floats:
-        log_masses = np.array([self.log_mass, self.tiles.log_mass])
-        return log_masses - np.logaddexp(*log_masses)
 
 
 @dataclass(frozen=True, eq=False)
@@ -181,8 +72,42 @@ class _Batch(NamedTuple):
         """For a power of the density, which widens a Gaussian by about as much as one proposal can cover."""
         return self.log_target / (1 + 2 / math.sqrt(self.points.shape[1])) - self.log_proposal
 
+    def heaviest(self, count: int) -> Indices:
+        """The rows of at most so many draws, of those that have any weight."""
+        rows = np.argsort(self.log_weights)[-count:]
+        return rows[self.log_target[rows] > -np.inf]
+
     def joined(self, other: "_Batch") -> "_Batch":
         return _Batch(*map(np.concatenate, zip(self, other, strict=True)))
+
+
+@dataclass(frozen=True)
+class _Coverage:
+    """What a `batch` from a `proposal`, worth `size` samples, has missed: where one draw would count as several."""
+
+    log_density: LogDensity
+    proposal: Proposal | Paved
+    batch: _Batch
+    size: float
+
+    def missed(self, points: Floats) -> Floats:
+        """Those of `points` that are missed, and high enough to matter."""
+        floor = self.batch.log_target.max() - _DEEPEST_LANDMARK
+        return points[self.log_density(points) > np.maximum(self._log_limit(points), floor)]
+
+    def share_missed(self, tiles: Tiles, rng: np.random.Generator) -> float:
+        """The mass that is missed about these tiles, over the mass that was found, up to 1."""
+        if not len(tiles):
+            return 0.0
+        trial = _draw(self.log_density, tiles, BLOCK, rng)
+        log_weights = trial.log_weights[trial.log_target > self._log_limit(trial.points)]
+        log_mass = np.logaddexp.reduce(log_weights, initial=-np.inf) - math.log(BLOCK)
+        return math.exp(min(log_mass - log_mean_exp(self.batch.log_weights), 0))
+
+    def _log_limit(self, points: Floats) -> Floats:
+        draws_a_sample = len(self.batch.points) / self.size
+        log_weight = log_mean_exp(self.batch.log_weights) + math.log(_SHORTFALL * draws_a_sample)
+        return self.proposal.log_density(points) + log_weight
 
 
 def adapt(
@@ -222,30 +147,26 @@ def sample(
     other way. Where those or the weights show that the proposal falls short, it is paved, and the draws are made anew.
     `advance` is told how many points have been weighed.
     """
-    marks = None
+    far_and_wide, paved = None, proposal
     for attempt in range(_ATTEMPTS):
-        least = _HOPELESS if attempt else _POOR
-        batch, chosen, size = _gather(log_density, proposal, rng, effective_size, least, advance)
+        proposal, least_efficiency = paved, _HOPELESS if attempt else _POOR
+        batch, chosen, size = _gather(log_density, proposal, rng, effective_size, least_efficiency, advance)
         resolved = size >= effective_size and _is_resolved(batch.log_weights)
-        # Where one draw would count as several effective samples, the density is missed.
-        log_limit = log_mean_exp(batch.log_weights) + math.log(_SHORTFALL * len(batch.points) / size)
-        floor = batch.log_target.max() - _DEEPEST_LANDMARK
-        missed = partial(_missed, log_density, proposal, log_limit, floor)
-        seeds = missed(landmarks(chosen, False))
-        if converged := resolved and not len(seeds) and marks is None:
+        coverage = _Coverage(log_density, proposal, batch, size)
+        seeds = coverage.missed(landmarks(chosen, False))
+        if converged := resolved and not len(seeds) and far_and_wide is None:
             break
-        marks = landmarks(chosen, True) if marks is None else marks
-        heaviest = batch.points[np.argsort(batch.log_weights)[-_HEAVY_SEEDS:]]
-        paved = _pave(
-            log_density, proposal, batch, np.vstack([seeds, missed(marks), heaviest[: 0 if resolved else None]]), rng
-        )
+
+        if far_and_wide is None:
+            far_and_wide = landmarks(chosen, True)
+        seeds = np.vstack([seeds, coverage.missed(far_and_wide)])
+        if not resolved:
+            seeds = np.vstack([seeds, batch.points[batch.heaviest(_HEAVY_SEEDS)]])
+        paved, fresh = _pave(log_density, proposal, batch, seeds, rng)
         if len(paved.tiles) >= MOST_TILES:
             break
-        fresh = paved.tiles[len(proposal.tiles) if isinstance(proposal, Paved) else 0 :]
-        log_missed = _log_mass_missed(log_density, proposal, log_limit, fresh, rng)
-        if converged := resolved and log_missed < log_mean_exp(batch.log_weights) + math.log(_MOST_MISSED):
+        if converged := resolved and coverage.share_missed(fresh, rng) < _MOST_MISSED:
             break
-        proposal = paved
     error = math.sqrt(max(1 / efficiency(batch.log_weights) - 1, 0) / len(batch.points))
     return Sampled(rng.permutation(chosen), size, log_mean_exp(batch.log_weights), error, converged, proposal)
 
@@ -269,46 +190,25 @@ def _gather(
         batch = batch.joined(_draw(log_density, proposal, more, rng, advance))
 
 
-def _missed(
-    log_density: LogDensity, proposal: Proposal | Paved, log_limit: float, floor: float, points: Floats
-) -> Floats:
-    """Those of `points` whose ln density is above the `floor`, and whose ln weight would be above the limit."""
-    return points[log_density(points) > np.maximum(proposal.log_density(points) + log_limit, floor)]
-
-
-def _log_mass_missed(
-    log_density: LogDensity, proposal: Proposal | Paved, log_limit: float, tiles: Tiles, rng: np.random.Generator
-) -> float:
-    """ln ∫ p over that part of the tiles where ln of the proposal's weights would be above the limit."""
-    if not len(tiles):
-        return -math.inf
-    batch = _draw(log_density, tiles, _BLOCK, rng)
-    missed = batch.log_target > proposal.log_density(batch.points) + log_limit
-    return float(np.logaddexp.reduce(batch.log_weights[missed], initial=-np.inf)) - math.log(_BLOCK)
-
-
 def _pave(
     log_density: LogDensity, proposal: Proposal | Paved, batch: _Batch, seeds: Floats, rng: np.random.Generator
-) -> Paved:
-    """The proposal, with tiles from the seeds over all that it leaves bare."""
+) -> tuple[Paved, Tiles]:
+    """The proposal, with tiles from the seeds over all that it leaves bare; and those of its tiles that are new."""
     # A lucky draw must not make the mixture seem to hold more than it does.
-    log_mass = log_mean_exp(
-        np.minimum(batch.log_weights, np.sort(batch.log_weights[batch.log_target > -np.inf])[-10:][0])
-    )
+    log_mass = log_mean_exp(np.minimum(batch.log_weights, batch.log_weights[batch.heaviest(10)].min()))
     if isinstance(proposal, Proposal):
         proposal = Paved(proposal, log_mass, Tiles.none(seeds.shape[1]))
-    mixture, log_mass = proposal.mixture, min(log_mass, proposal.log_mass)
-    if not len(seeds):
-        return proposal
+    mixture, tiles = proposal.mixture, proposal.tiles
+    log_mass = min(log_mass, proposal.log_mass)
 
     def log_covered(points: Floats) -> Floats:
         return mixture.log_density(points) + log_mass + math.log(_SHORTFALL / 2)
 
-    widths = (
-        np.vstack([seeds, batch.points[resample(batch.flattened_log_weights, 100, rng)]]).std(axis=0) + mixture.widths
-    )
-    tiles = pave(log_density, log_covered, proposal.tiles, seeds, widths, batch.log_target.max(), rng)
-    return Paved(mixture, log_mass, tiles)
+    if len(seeds):
+        known = np.vstack([seeds, batch.points[resample(batch.flattened_log_weights, 100, rng)]])
+        widths = known.std(axis=0) + mixture.widths
+        tiles = pave(log_density, log_covered, tiles, seeds, widths, batch.log_target.max(), rng)
+    return Paved(mixture, log_mass, tiles), tiles[len(proposal.tiles) :]
 
 
 def _explore(log_density: LogDensity, proposal: Proposal, rng: np.random.Generator) -> _Batch:
@@ -324,8 +224,8 @@ def _draw(
     advance: Advance | None = None,
 ) -> _Batch:
     points, log_target = proposal.draw(count, rng), np.empty(count)
-    for start in range(0, count, 16 * _BLOCK):
-        block = slice(start, start + 16 * _BLOCK)
+    for start in range(0, count, 16 * BLOCK):
+        block = slice(start, start + 16 * BLOCK)
         log_target[block] = log_density(points[block])
         if advance is not None:
             advance(len(points[block]))
@@ -384,7 +284,7 @@ def _look_further(
         shares=np.full(len(chosen), 1 / len(chosen)),
         centres=points[chosen],
         factors=1.5 * proposal.factors[fitted][distances[:, chosen].argmin(axis=0)],
-        degrees=np.full(len(chosen), _SCOUT_DEGREES),
+        degrees=np.full(len(chosen), SCOUT_DEGREES),
     )
     extra = _draw(log_density, outposts, 25 * (size + 1) * len(chosen), rng)
     both, share = batch.joined(extra), len(extra.points) / (len(batch.points) + len(extra.points))
@@ -426,7 +326,7 @@ def _refit(proposal: Proposal, batch: _Batch, log_shortfalls: Floats, rng: np.ra
         mixture = _em_step(mixture, columns, weights)
     shares = mixture.shares + 0.05 / len(mixture.shares)  # A faint component still needs draws of its own.
     return Proposal(
-        shares=np.concatenate([proposal.shares[:guards], (1 - _GUARD_SHARE) * shares / shares.sum()]),
+        shares=np.concatenate([proposal.shares[:guards], (1 - GUARD_SHARE) * shares / shares.sum()]),
         centres=np.concatenate([proposal.centres[:guards], mixture.centres]),
         factors=np.concatenate([proposal.factors[:guards], mixture.factors]),
         degrees=np.concatenate([proposal.degrees[:guards], mixture.degrees]),

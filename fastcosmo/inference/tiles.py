@@ -8,7 +8,6 @@ paving spreads from its seeds over all that is joined to them, however far that 
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
@@ -42,41 +41,37 @@ class Tiles:
     centres: Floats
     axes: Floats
     log_heights: Floats
+    whitenings: Floats  # Lower triangular. Each takes an offset from its centre into that tile's widths.
+
+    @classmethod
+    def of(cls, centres: Floats, axes: Floats, log_heights: Floats) -> "Tiles":
+        upper = np.linalg.qr(np.linalg.inv(axes)[:, :, ::-1], mode="r")
+        return cls(centres, axes, log_heights, np.flip(upper, (1, 2)).copy())
 
     @classmethod
     def none(cls, size: int) -> "Tiles":
-        return cls(np.zeros((0, size)), np.zeros((0, size, size)), np.zeros(0))
+        return cls.of(np.zeros((0, size)), np.zeros((0, size, size)), np.zeros(0))
 
     def __len__(self) -> int:
         return len(self.centres)
 
     def __getitem__(self, rows: Indices | slice) -> "Tiles":
-        return Tiles(self.centres[rows], self.axes[rows], self.log_heights[rows])
+        return Tiles(*(array[rows] for array in vars(self).values()))
 
     def joined(self, other: "Tiles") -> "Tiles":
-        names = "centres", "axes", "log_heights", "whitenings", "log_volumes"
-        arrays = {name: np.concatenate([getattr(self, name), getattr(other, name)]) for name in names}
-        both = Tiles(*list(arrays.values())[:3])
-        vars(both).update(arrays)  # What is known of the parts is not computed again.
-        return both
+        return Tiles(*map(np.concatenate, zip(vars(self).values(), vars(other).values(), strict=True)))
 
     @property
     def _squarings(self) -> int:
         """log2 m. It leaves at least four degrees of freedom."""
         return max(3, math.ceil(math.log2(self.centres.shape[1] / 2 + 2)))
 
-    @cached_property
-    def whitenings(self) -> Floats:
-        """Lower triangular matrices that take an offset from a centre into that tile's widths."""
-        upper = np.linalg.qr(np.linalg.inv(self.axes)[:, :, ::-1], mode="r")
-        return np.ascontiguousarray(np.flip(upper, (1, 2)))
-
-    @cached_property
+    @property
     def log_volumes(self) -> Floats:
         """ln of each bump's integral over its height."""
         size, power = self.centres.shape[1], 2**self._squarings
         unit = math.lgamma(power - size / 2) - math.lgamma(power) + size / 2 * math.log(math.tau * power)
-        return unit + np.linalg.slogdet(self.axes)[1]
+        return unit - np.log(np.abs(np.einsum("kii->ki", self.whitenings))).sum(axis=1)
 
     @property
     def log_mass(self) -> float:
@@ -202,7 +197,7 @@ def _shaped(log_density: LogDensity, points: Floats, axes: Floats, widths: Float
     new_heights = log_density(moved)
     higher = new_heights > heights
     centres, heights = np.where(higher[:, None], moved, points), np.where(higher, new_heights, heights)
-    return Tiles(centres, _shortened(log_density, centres, heights, axes), heights)
+    return Tiles.of(centres, _shortened(log_density, centres, heights, axes), heights)
 
 
 def _differences(log_density: LogDensity, points: Floats, heights: Floats, steps: Floats) -> tuple[Floats, Floats]:
