@@ -7,6 +7,8 @@ import numpy_cosmology as plain
 import pytest
 
 import fastcosmo as fc
+from fastcosmo.candles.marginal import marginal
+from fastcosmo.expansion.flat import flat_shapes
 from fastcosmo.inference.objective import Objective
 from fastcosmo.inference.parameters import Parameters
 from fastcosmo.inference.profile import profile_objective
@@ -59,11 +61,13 @@ def test_a_minimum_that_no_parabola_follows_is_refined():
 
 @pytest.mark.parametrize("trend", [True, False])
 def test_far_candles_converge_beside_an_empty_universe(trend):
-    for seed, omega_m in (1, 0.008), (2, 0.012), (3, 0.012):
-        bursts = fc.simulate.bursts(cosmology=fc.Cosmology(70, omega_m), delta=0.05, seed=seed)
+    for seed, matter in (1, 0.008), (2, 0.012), (3, 0.012):
+        bursts = fc.simulate.bursts(cosmology=fc.Cosmology(70, matter), delta=0.05, seed=seed)
         fit = fc.fit_cosmology(bursts, trend=trend, **QUICK)
         assert fit.valid
-        assert fit.chi2_min == pytest.approx(fc.profile_cosmology(bursts, trend=trend).chi2_min, abs=2e-3)
+        exact, omega_m = marginal(bursts, trend), np.append(fit.best["Omega_m0"], np.geomspace(1e-3, 1, 12))
+        at_best, *elsewhere = (exact.best(shape)[1] for shape in flat_shapes(exact.grid, omega_m))
+        assert fit.chi2_min == pytest.approx(at_best, abs=1e-3) and at_best < min(elsewhere) + 1e-3
 
 
 @pytest.mark.parametrize("model", ["lcdm", "wcdm"])
