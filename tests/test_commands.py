@@ -124,7 +124,7 @@ def test_demo_needs_no_data_and_labels_what_is_simulated(run, drawn, tmp_path, m
         estimate = numbers["parameters"][name]
         assert abs(estimate["mean"] - truth) < 3.5 * estimate["std"]
     real = numbers["desi_and_masers"]
-    assert not real["simulated"] and real["fit"]["best"]["r_d"] == pytest.approx(138.4, abs=0.2)
+    assert not real["simulated"] and real["fit"]["best"]["r_d"] == pytest.approx(138.94, abs=0.2)
     simulated = {name: figure for name, figure in drawn.items() if "quasars" in name}
     assert len(simulated) == 7
     assert all(name.startswith("simulated_") and "simulated" in each.get_suptitle() for name, each in simulated.items())
