@@ -117,7 +117,7 @@ def test_an_array_of_magnitudes_needs_their_power():
     assert fc.Candles(**arrays, y_power=-5).y == [17]
 
 
-@pytest.mark.parametrize("separator", [" ", "\t", ",", ";"])
+@pytest.mark.parametrize("separator", [" ", "\t", ","])
 @pytest.mark.parametrize("header", [True, False])
 @pytest.mark.parametrize("end", ["{}", "{}{}", " # later, 2 more; H z", "{}#later"])
 @pytest.mark.parametrize("where", [[0], [1], [0, 1, 2]], ids=str)

@@ -51,10 +51,11 @@ def test_cosmomc_layout_with_either_matrix(matrix, said, tmp_path):
         ("Covariance, in mag²\n# 30 by 30\n" + listed(TOTAL)).encode("cp1252"),
         square(TOTAL, " ").encode("utf-8-sig"),
         square(TOTAL, ",").encode(),
+        f"```csv\n{square(TOTAL, ',')}```".encode(),
         square(TOTAL, ";").replace(".", ",").encode(),
         (f"{N:.18e}\n" + square(TOTAL, "\t")).encode(),
     ],
-    ids=range(10),
+    ids=range(11),
 )
 def test_forms_of_a_matrix(content, tmp_path):
     (tmp_path / "cov").write_bytes(content)
@@ -109,10 +110,11 @@ def test_rows_leave_the_matrix_with_the_table():
         (listed(TOTAL).replace(str(TOTAL[1, 1]), "****"), r"row 2, column 2: '\*+' is not a number"),
         (listed(TOTAL).replace(str(TOTAL[0, 1]), "-999"), "not positive definite"),
         (square(TOTAL, ",").replace(str(TOTAL[0, 0]), "n/a"), "row 1, column 1: 'n/a' is not a number"),
+        (square(TOTAL, ",").replace(str(TOTAL[1, 1]), "#DIV/0!"), "row 2, column 2: '#DIV/0!' is not a number"),
         (listed(np.tril(TOTAL)), "not symmetric"),
         (listed(np.linalg.inv(TOTAL)), "an inverse"),
     ],
-    ids=range(10),
+    ids=range(11),
 )
 def test_bad_matrices(content, message, tmp_path):
     (tmp_path / "mine.cov").write_text(content)

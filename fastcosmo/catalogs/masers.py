@@ -62,7 +62,10 @@ class Masers(Catalog):
             found.notes.append(f"{distance} is taken to be the angular-diameter distance")
         if "cmb" not in key(velocity):
             found.notes.append(f"{velocity} is taken to be in the CMB frame")
-        return cls(**found.values, notes=tuple(found.notes), independent=options.get("independent", False))
+        try:
+            return cls(**found.values, notes=tuple(found.notes), independent=options.get("independent", False))
+        except InputError as error:
+            raise InputError(f"{found.origin}: {error}") from None
 
     @property
     def footprint(self) -> Footprint:

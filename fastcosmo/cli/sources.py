@@ -85,8 +85,8 @@ def read_sources(
     tables = [each for each in sources if each.is_table]
     if args.kind and not any(each.kind == args.kind for each in sources):
         raise InputError(f"--kind {args.kind} says what a bare FILE holds, and none was given")
-    if (args.y_power is not None or args.x_power) and not any(each.kind in (None, *CANDLE_KINDS) for each in tables):
-        raise InputError("--y-power and --x-power describe your own table of candles, and none was given")
+    if (args.y_power is not None or args.x_power) and not any(each.kind in (None, "candles") for each in tables):
+        raise InputError("--y-power and --x-power describe your own table of y and x, and none was given")
     for name in TABLE_OPTIONS:
         for value in getattr(args, name):
             _assign(name, value, tables, main)
@@ -170,5 +170,7 @@ def _read_table(args: argparse.Namespace, source: DataArgument) -> Any:
             return fc.BAO.read(source.word, covariance, **options)
         case "masers":
             return fc.Masers.read(source.word, **options)
+        case "quasars" | "bursts" | "hii":
+            return fc.Candles.read(source.word, source.kind, **options)
     x_power = args.x_power[0] if args.x_power and len(args.x_power) == 1 else args.x_power
     return fc.Candles.read(source.word, source.kind, y_power=args.y_power, x_power=x_power, **options)

@@ -27,7 +27,7 @@ _FAR_SMALLER = 0.2  # Pantheon's binned systematics have 0.035 of the statistica
 _ALIKE = 1.5  # Variances within this factor are the same ones: published errors are rounded, or lack a small part.
 _MOST = 0.9  # The share of rows that a judgement rests on. Pantheon+'s Cepheid hosts have other errors in its matrix.
 _SAME_ORDER = 0.9  # In the right order Pantheon+ has 0.989 and DES 0.998, and in another order about 0.
-_COMMENT = re.compile(r"#.*")
+_COMMENT = re.compile(r"#(?!N/A|[A-Z/0]+[!?]).*|```.*")  # A spreadsheet's #DIV/0! is a cell, and a bad one.
 
 
 def total_covariance(
@@ -240,7 +240,7 @@ def _text_matrix(text: Text, n: int, table: str, in_mag: bool) -> Floats:
     marks, matrix = {"," if commas else "."}, np.empty((n, n))
     flat, filled, size = matrix.reshape(-1), 0, None
     for block in text.blocks():
-        block = _COMMENT.sub("", block) if "#" in block else block
+        block = _COMMENT.sub("", block) if "#" in block or "`" in block else block
         while titles and block.strip():
             block, titles = block.lstrip().partition("\n")[2], titles - 1
         cells = block.translate(separators).split()

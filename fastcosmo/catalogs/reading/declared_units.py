@@ -29,11 +29,12 @@ def remarked(column: Column, header: str, preamble: str) -> str:
     return next((_tidied(unit, column) for unit in remarks if suits(unit, column) and not _AMOUNT.match(unit)), "")
 
 
-def refuse_linear(column: Column, header: str, unit: str, values: Floats) -> None:
-    """y and x have no range to be known by, so a unit or a formula in their headers must not be a linear one's."""
-    if not unit or column.unit != ANY_UNIT or not column.spellings or column.name.endswith("cov"):
-        return
-    if is_logarithmic(unit) or is_magnitude(unit) or key(header).startswith(("log", "lg")):
+def refuse_doubtful(column: Column, header: str, unit: str, values: Floats) -> None:
+    """Refuse a unit that may not mean what it says, where no range of the column would show it."""
+    if is_relative(unit, column) and not np.any(values >= 1):
+        raise UnitError("all are below 1, so they may be in % or be fractions, which is how a spreadsheet stores %")
+    is_y_or_x = column.unit == ANY_UNIT and column.spellings and not column.name.endswith("cov")
+    if not (unit and is_y_or_x) or is_logarithmic(unit) or is_magnitude(unit) or key(header).startswith(("log", "lg")):
         return
     if unit.lower().startswith("ln") or not np.any(values < 0):
         raise UnitError(f"{unit!r} is not the unit of a log10, which is 'dex'")

@@ -242,7 +242,7 @@ def _unit(found: Found, column: Column, raw: Floats, in_file: str, in_header: st
         note = f"{header} is taken to be in {unit}, as the text above the table says"
         if note not in found.notes:
             found.notes.append(note)
-    declared_units.refuse_linear(column, header, unit, raw)
+    declared_units.refuse_doubtful(column, header, unit, raw)
     return unit or found.units.get(column.error_of, "")
 
 
