@@ -97,7 +97,7 @@ def read_rows(
     uneven: InputError | None = None
     ends_filled = True
     while batch := list(islice(rows, _BATCH)):
-        kept = []
+        kept: list[Row] = []
         for row in batch:
             line, cells = row
             if "#" in cells[0] and _is_comment(cells):

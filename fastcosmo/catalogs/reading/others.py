@@ -12,7 +12,7 @@ from .names import key
 from .raw_table import Cells, RawTable
 
 _LONGEST_TEXT = 200  # An array of text gives every row the room of its longest.
-_MISSING = frozenset(["", "-", "--", "---", "----", "...", "…", "—", "nan", "na", "n/a", "#n/a", "null", "none"])
+MISSING = frozenset(["", "-", "--", "---", "----", "...", "…", "—", "nan", "na", "n/a", "#n/a", "null", "none"])
 _NAMES = frozenset(["name", "id", "object", "source", "galaxy", "grb", "burst", "target", "objid", "sourceid"])
 _INTEGERS = re.compile(r"(?:[-+]?\d+\n)*+")
 _PADDED = re.compile(r"^0\d+(?:\.\d*)?$", re.MULTILINE)  # As in GRB 090323: a number would lose the zero.
@@ -50,7 +50,7 @@ def _typed(table: RawTable, at: int, rows: int) -> np.ndarray | None:
 def _parsed(cells: list[str], header: str, marks: set[str]) -> np.ndarray | None:
     if max(map(len, cells)) > _LONGEST_TEXT:
         return None
-    present = np.array([cell.lower() not in _MISSING for cell in cells])
+    present = np.array([cell.lower() not in MISSING for cell in cells])
     filled = cells if present.all() else [cell for cell, there in zip(cells, present, strict=True) if there]
     joined = "\n".join(filled) + "\n"
     if not filled or key(header) in _NAMES or _PADDED.search(joined):

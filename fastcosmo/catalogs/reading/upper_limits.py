@@ -12,6 +12,7 @@ from ..screening import nines
 from . import numbers
 from .names import Wanted, key, split_unit, without_log
 from .numbers import LOWER, UPPER
+from .others import MISSING
 from .raw_table import Cells, RawTable
 
 _SIGNS = {
@@ -20,7 +21,7 @@ _SIGNS = {
 }
 _YES = frozenset(["1", "1.0", "true", "t", "yes", "y"])
 _NO = frozenset(["0", "0.0", "false", "f", "no", "n"])
-_NEITHER = frozenset(["", "=", "-", "--", "---", "nan", "none"])
+_NEITHER = MISSING | {"="}
 
 
 class Meaning(NamedTuple):
@@ -70,7 +71,14 @@ def flag_columns(
         if response is None or at in used:
             raise InputError(f"{table.origin}: upper_limit is for a column of flags beside the response of candles")
         found[response] = {at: _FLAGS_UPPER}
-    return found
+    return {
+        of: {at: each for at, each in meanings.items() if _may_flag(table, at, each)} for of, meanings in found.items()
+    }
+
+
+def _may_flag(table: RawTable, at: int, meaning: Meaning) -> bool:
+    """A column of numbers holds no signs, and is spared being turned into text."""
+    return bool(meaning.yes or meaning.no or not table.column or np.asarray(table.column(at)).dtype.kind not in "fiub")
 
 
 def _about(headers: Sequence[str], of: int, others: Mapping[int, str], or_nameless: bool) -> dict[int, Meaning]:
