@@ -12,7 +12,7 @@ from ..datasets import lusso2020, pantheon, pantheon_plus
 from ..expansion.reconstruction import reconstruct
 from ..fits.posterior import fit_cosmology
 from ..fits.result import CosmologyFit
-from ..fits.trend import measure_trend
+from ..fits.trend import Trend
 from ..inference.posterior import Estimate, Posterior
 from .published_row import Row
 from .quasar_errors import with_calibration_held, with_independent_noise
@@ -32,7 +32,10 @@ def analyses(seed: int, progress: bool) -> dict[str, Any]:
     options: dict[str, Any] = {"seed": seed, "progress": progress}
     expansion = reconstruct(supernovae, **_MEAN, **options)
     calibration = calibrate(quasars, expansion, errors=_ERRORS, effective_size=_CORNER_SAMPLES, **options)
-    diagram, trend = calibration.hubble_diagram(quasars, trend=False), measure_trend(calibration, quasars)
+    diagram = calibration.hubble_diagram(quasars, trend=False)
+    drifting = calibration.with_drift()
+    with_line = drifting.hubble_diagram(quasars, trend=False)  # β_z alone, with no departure from it.
+    trend = Trend(drifting, fit_cosmology(with_line, seed=seed)["Omega_m0"])
     fixed = calibrate(quasars, reconstruct(supernovae, **_FIXED_MEAN, **options), errors=_ERRORS, **options)
     default = calibrate(quasars, reconstruct(supernovae, **options), **options)
     diagrams = {
@@ -62,7 +65,7 @@ def analyses(seed: int, progress: bool) -> dict[str, Any]:
         ),
         "expansion_from_quasars": reconstruct(diagram, draws=_FIGURE_DRAWS, **_MEAN, **options),
         "drift": trend,
-        "expansion_with_drift": reconstruct(trend.drifting.hubble_diagram(quasars), **_MEAN, **options),
+        "expansion_with_drift": reconstruct(with_line, **_MEAN, **options),
         "redshift_bins": redshift_bins(quasars, expansion, errors=_ERRORS),
         "linmix": luminosity_relation(quasars, **options),
         "residual_correlation": residual_correlation(calibration, quasars, progress=progress),
@@ -191,7 +194,7 @@ def _further_rows(results: dict[str, Any]) -> list[Row]:
 
 def _default_rows(results: dict[str, Any]) -> list[Row]:
     calibration, fits = results["calibration_default"], results["cosmology_default"]
-    marginalised = "A trend in redshift is marginalised, which leaves Ωm to the supernovae."
+    marginalised = "A trend in redshift, of any shape, is marginalised, which leaves Ωm to the supernovae."
     return [
         Row(
             "γ, β, δ with our defaults",
@@ -212,7 +215,7 @@ def _default_rows(results: dict[str, Any]) -> list[Row]:
             "Departure from ΛCDM with our defaults",
             "a mild preference",
             f"ln B = {results['expansion_default'].log_bayes_factor:.1f} (flat priors)",
-            "The trend within the supernovae's range, carried to high redshift, takes up the whole departure.",
+            "A trend in redshift, of the size that the supernovae's range shows, takes up the whole departure.",
         ),
     ]
 

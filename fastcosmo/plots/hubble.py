@@ -73,7 +73,7 @@ def hubble_diagram(
         gaps = 5 * diagram.to_limit[limit]
         arrows(upper, z[limit], moduli[limit] + gaps, f"{limit.sum():,} limits", up=bool(gaps[0] < 0))
     if "beta_z" in diagram.relation.names:
-        upper.plot([], [], " ", label="(trend in $z$ removed)")
+        upper.plot([], [], " ", label="(trend in $z$ allowed for)")
 
     reach = np.concatenate([z, *(at for _, at, _, _ in anchors)])
     fine = np.geomspace(reach.min(), 1.02 * reach.max(), _CURVE_POINTS)
