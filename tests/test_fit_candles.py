@@ -101,7 +101,7 @@ def test_a_diagram_is_fitted_with_its_calibrators_or_with_what_is_beside_it(diag
     assert alone.label == "BAO and quasars" and "not independent" in repr(alone) and alone.n_parameters == 7
     for found, expected in [
         (alone, fit(bao, quasars)),
-        (fit(clocks, diagram), fit(clocks, quasars)),
+        (fit(clocks, diagram), fit(bao, clocks, quasars)),
         (fit(diagram[near]), fit(bao, quasars[near])),
         (fit(diagram, trend=False), fit(bao, quasars, trend=False)),
     ]:

@@ -7,11 +7,11 @@ import numpy as np
 
 from .. import checks
 from ..catalogs import Candles
+from ..catalogs.overlap import refuse_overlap
 from ..errors import InputError
 from ..expansion.flat import best_omega_m, flat_shapes
 from ..expansion.options import ReconstructionOptions
 from ..expansion.reconstruction import condition
-from ..probes.overlap import refuse_overlap
 from ..probes.probe import Probe
 from ..records import Provenance
 from .calibration import Calibration, calibrate_on
