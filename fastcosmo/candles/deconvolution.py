@@ -36,7 +36,7 @@ class Deconvolved:
         """For a design in the latent form, with one covariate and one slope."""
         (population,), theta = design.populations, design.relation.named(pivoted)
         deviation, reliability = population.deviation, population.reliability
-        spread = max(population.variance - theta.delta_x**2, 1e-6 * population.variance)
+        spread = max(population.variance - float(theta.delta_x) ** 2, 1e-6 * population.variance)
         noise = np.maximum(population.variance / reliability - spread, 1e-12 * spread)
         width = _WIDTH * spread**0.5
         # Drawn in until they vary as the true values do, the measured ones show where components are needed.
@@ -47,7 +47,8 @@ class Deconvolved:
         distances = (deviation - centres[:, None]) ** 2 / (noise + width**2)
         chances = np.exp(-0.5 * (distances - distances.min(axis=0)))
         for rows in design.measurements.strata():
-            chances[:, rows] = _posterior(chances[:, rows], np.bincount(members[rows], minlength=len(cells)))
+            counts = np.bincount(members[rows], minlength=len(cells)).astype(float)
+            chances[:, rows] = _posterior(chances[:, rows], counts)
 
         # An error of y that goes with the noise in x also depends on how much of the deviation is true.
         slope = theta.slopes[0] - design.measurements.xy_covariance[0] / reliability / noise

@@ -44,7 +44,7 @@ class Measurements(NamedTuple):
     upper_limit: Mask
 
     def take(self, rows: Indices) -> "Measurements":
-        return Measurements(*(each[..., rows] for each in self))
+        return self._make(each[..., rows] for each in self)
 
     def joined(self, other: "Measurements") -> "Measurements":
         return Measurements(*(np.concatenate(pair, axis=-1) for pair in zip(self, other, strict=True)))
