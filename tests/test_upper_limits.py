@@ -255,6 +255,14 @@ def test_figures_draw_limits_as_arrows(calibration):
         assert lettering_faults(figure) == []
 
 
+def test_a_fits_figure_draws_the_least_distance_that_each_limit_allows(censored):
+    fit = fc.fit_cosmology(censored, errors="propagated", trend=False, effective_size=200, seed=1)
+    (arrows,) = arrows_in(fc.plots.data_and_residuals(fit).axes[0])
+    limits, gamma = censored[censored.upper_limit], fit.best["gamma"]
+    np.testing.assert_allclose(arrows.get_ydata(), (limits.y - gamma * limits.x - fit.best["beta"]) / (2 * gamma - 2))
+    assert arrows.get_marker().vertices[:, 1].max() > 0
+
+
 def test_cobaya_gets_the_censored_likelihood(censored, tmp_path):
     cobaya = pytest.importorskip("cobaya")
     from test_cobaya import COLUMNS, QUASAR, run_of

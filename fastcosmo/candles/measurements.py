@@ -6,7 +6,7 @@ then μ + λ (x − μ) ± √λ σ_x. Those take the places of x and σ_x, so t
 """
 
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -44,7 +44,8 @@ class Measurements(NamedTuple):
     upper_limit: Mask
 
     def take(self, rows: Indices) -> "Measurements":
-        return self._make(each[..., rows] for each in self)
+        taken: list[Any] = [each[..., rows] for each in self]
+        return Measurements(*taken)
 
     def joined(self, other: "Measurements") -> "Measurements":
         return Measurements(*(np.concatenate(pair, axis=-1) for pair in zip(self, other, strict=True)))
