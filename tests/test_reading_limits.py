@@ -66,6 +66,8 @@ def test_signs_in_a_column_of_their_own_in_each_form(form, tmp_path):
         {"is_upper_limit": ["no", "Yes", "no", "yes"]},
         {"logFX_lim": [0.0, 1.0, np.nan, 1.0]},
         {"detected": ~FLAGS},
+        {"upper_limit": [f"{flag:.18e}" for flag in FLAGS]},
+        {"ul": ["0,00", "1,00", "0", "+1."]},
         {"logFX": [-31.1, np.nan, -31.3, -99], "logFX_uplim": [np.nan, -31.2, -31.9, -31.4]},
     ],
     ids=str,
@@ -96,9 +98,15 @@ def test_a_limit_needs_no_error_but_a_detection_does(absent, tmp_path):
     if absent == "9.99":
         text = text.replace("FHb", "logFHb").replace("1e-14,1e-15", "-14,0.1").replace("1e-15", "-15")
     read = fc.Candles.read(written(tmp_path, text), independent=True)
-    assert (np.flatnonzero(read.upper_limit).tolist(), read.y[-1], read.y_err[-1]) == ([300], -15, 0)
+    assert (np.flatnonzero(read.upper_limit).tolist(), read.y[-1]) == ([300], -15)
+    assert read.y_err[-1] == pytest.approx(read.y_err[0]) and "rms error" in read.notes[-1]
     with pytest.raises(fc.InputError, match=r"row 302 .* column e_"):
         fc.Candles.read(written(tmp_path, text + text.splitlines()[-1].replace("<", "")), independent=True)
+
+
+def test_a_limit_keeps_its_own_error_and_else_takes_the_detections():
+    read = fc.Candles.read(ROWS | {"e_logFX": [0.1, 0, 0.7, np.nan], "ul": FLAGS})
+    assert read.y_err == pytest.approx([0.1, 0, 0.7, 0.5])
 
 
 def test_flags_leave_with_their_rows():
@@ -131,7 +139,7 @@ def test_a_limit_that_is_not_modelled_is_a_bad_row(kind, table, message):
     assert "dropped" in repr(kind.read(table, drop_bad_rows=True))
 
 
-@pytest.mark.parametrize("flags", [[0, 1, 2, 0], ["D", "U", "D", "U"]])
+@pytest.mark.parametrize("flags", [[0, 1, 2, 0], [0, 1, -99, 0], ["D", "U", "D", "U"]])
 def test_codes_are_not_guessed(flags):
     with pytest.raises(fc.InputError, match="does not say whether logFX is a limit"):
         fc.Candles.read(ROWS | {"upper_limit": flags})

@@ -13,7 +13,7 @@ from ...checks import Floats
 from ...errors import InputError
 from ...files import PathLike
 from .. import screening
-from ..columns import TEXT, UNCHECKED, Column, Mask
+from ..columns import ANY_UNIT, TEXT, UNCHECKED, Column, Mask
 from ..units import UnitError, conversion, is_relative
 from . import declared_units
 from .formats import open_table
@@ -67,6 +67,11 @@ class Found:
     named: Collection[str] = ()
     unused: Sequence[str] = ()
     units: dict[str, str] = field(default_factory=dict)
+
+    def note(self, text: str) -> None:
+        """Note something once, though both sides of an error may ask."""
+        if text not in self.notes:
+            self.notes.append(text)
 
     def keep(self, which: Mask) -> None:
         self.values = {name: values[which] for name, values in self.values.items()}
@@ -148,7 +153,9 @@ def read_columns(
         named=tuple(wanted.named),
         unused=[header for at, header in enumerate(table.headers) if at not in used],
     )
-    faults = _take_limits(found, wanted, cells, places) + _take_numbers(found, wanted, table, cells, places, given)
+    faults = _take_limits(found, wanted, cells, places)
+    blank = _blank_errors(found, wanted, cells, places)
+    faults += _take_numbers(found, wanted, table, cells, places, given)
     for column in (each for each in wanted.columns if each.unit == TEXT):
         labels = cells.values[places[column.name][0]] if column.name in places else [""] * count
         names = [" ".join(str(each).split())[:_LONGEST_LABEL] or f"row {at + 1}" for at, each in enumerate(labels)]
@@ -159,11 +166,13 @@ def read_columns(
                 found.rows[row] = False
     if faults:
         _drop_or_refuse(found, min(faults, key=lambda each: each.row), cells, drop_bad_rows)
+    for error, rows in blank.items():
+        _lend_errors(found, error, rows[found.rows])
     return found
 
 
 def _take_limits(found: Found, wanted: Wanted, cells: Cells, places: Mapping[str, tuple[int, str]]) -> list[_Fault]:
-    """Flag the response's upper limits, which need no error. Any other limit is a fault of its row."""
+    """Flag the response's upper limits. Any other limit is a fault of its row."""
     faults = []
     for column in wanted.measured(places):
         limits = cells.limits.get(places[column.name][0], {})
@@ -176,10 +185,37 @@ def _take_limits(found: Found, wanted: Wanted, cells: Cells, places: Mapping[str
         if column.response:
             flags = found.values["upper_limit"] = np.zeros(len(found.rows), dtype=bool)
             flags[modelled] = True
-            for error in (each for each in wanted.columns if each.error_of == column.name and modelled):
-                errors = cells.values[places[error.name][0]]
-                errors[flags & (~(errors > 0) | screening.nines(errors, error.sentinel))] = 0
     return faults
+
+
+def _blank_errors(
+    found: Found, wanted: Wanted, cells: Cells, places: Mapping[str, tuple[int, str]]
+) -> dict[Column, Mask]:
+    """The upper limits that have no error, for each of the response's errors. Those cells become 0, and so no fault."""
+    responses = {column.name for column in wanted.columns if column.response}
+    errors = {
+        each: cells.values[places[each.name][0]] for each in wanted.measured(places) if each.error_of in responses
+    }
+    blank = {
+        error: found.values["upper_limit"] & (~(raw >= 0) | screening.nines(raw, error.sentinel))
+        for error, raw in errors.items()
+    }
+    for error, rows in blank.items():
+        errors[error][rows] = 0
+    return blank
+
+
+def _lend_errors(found: Found, error: Column, rows: Mask) -> None:
+    """A non-detection is a noisy measurement too, so these rows get the rms of the detections' errors, in dex."""
+    detected = ~found.values["upper_limit"]
+    if not (rows.any() and detected.any()):
+        return
+    is_linear = not error.is_logarithm and error.unit != ANY_UNIT
+    scale = found.values[error.error_of] if is_linear else np.ones(len(rows))
+    errors = found.values[error.name]
+    rms = np.sqrt(np.mean((errors / scale)[detected] ** 2))
+    found.values[error.name] = np.where(rows, rms * scale, errors)
+    found.note(f"upper limits with no error are given the detections' rms error of {found.headers[error.error_of]}")
 
 
 def _take_numbers(
@@ -239,9 +275,7 @@ def _unit(found: Found, column: Column, raw: Floats, in_file: str, in_header: st
     header = found.headers[column.name]
     unit = declared_units.declared(column, in_file, in_header)
     if not unit and (unit := declared_units.remarked(column, header, found.preamble)):
-        note = f"{header} is taken to be in {unit}, as the text above the table says"
-        if note not in found.notes:
-            found.notes.append(note)
+        found.note(f"{header} is taken to be in {unit}, as the text above the table says")
     declared_units.refuse_doubtful(column, header, unit, raw)
     return unit or found.units.get(column.error_of, "")
 

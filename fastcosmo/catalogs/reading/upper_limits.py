@@ -19,8 +19,10 @@ _SIGNS = {
     **dict.fromkeys(["<", "<=", "≤", "ul", "upper", "upper limit"], UPPER),
     **dict.fromkeys([">", ">=", "≥", "ll", "lower", "lower limit"], LOWER),
 }
-_YES = frozenset(["1", "1.0", "true", "t", "yes", "y"])
-_NO = frozenset(["0", "0.0", "false", "f", "no", "n"])
+_YES = frozenset(["1", "true", "t", "yes", "y"])
+_NO = frozenset(["0", "false", "f", "no", "n"])
+_WHOLE = re.compile(r"^\+?(-?\d+)(?:[.,]0*)?(?:e[-+]?0+)?$")  # As 1.000e+00 is.
+_DIGIT = re.compile(r"-?\d")
 _NEITHER = MISSING | {"="}
 
 
@@ -94,14 +96,15 @@ def _about(headers: Sequence[str], of: int, others: Mapping[int, str], or_namele
 
 def take_flags(table: RawTable, cells: Cells, at: int, meaning: Meaning, of: int) -> bool:
     """Add what the column `at` says to the limits of the column `of`, and return whether it marks any row."""
-    words = [str(cell).lower() for cell in cells.values[at]]
+    plain = {cell: _WHOLE.sub(r"\1", cell.lower()) for cell in set(cells.values[at])}
+    words = [plain[cell] for cell in cells.values[at]]
     unknown = set(words) - _SIGNS.keys() - _NEITHER - _YES - _NO
     sides = _SIGNS if unknown else _SIGNS | dict.fromkeys(_YES, meaning.yes) | dict.fromkeys(_NO, meaning.no)
     marked = {row: sides[word] for row, word in enumerate(words) if sides.get(word)}
     odd = None
     if unknown and (meaning.yes or meaning.no):
         limits, values = numbers.parse(words, cells.marks)[0], cells.values[of]
-        are_codes = all(re.fullmatch(r"-?\d(\.0)?", word) for word in unknown)
+        are_codes = all(word.lstrip("-").isdigit() for word in unknown) and any(map(_DIGIT.fullmatch, words))
         odd = next((row for row in np.flatnonzero(np.isnan(limits) | are_codes) if words[row] in unknown), None)
         if meaning.values:  # They stand for the rows that have no value of their own.
             is_given = np.isfinite(limits) & (limits != 0) & ~nines(limits, 9)
