@@ -10,7 +10,6 @@ from typing import Any
 
 from ..errors import InputError
 from ..files import atomic_write
-from ..progress import progress_bar
 from ..version import __version__
 from .console import say
 from .report import Report
@@ -84,6 +83,8 @@ def save(folder: Path, name: str, numbers: str, report: Report, progress: bool) 
 
 def _contents(report: Report, progress: bool) -> dict[str, bytes]:
     """The files by name. One that cannot be made is a failure of the report, and costs no other."""
+    from ..progress import progress_bar  # It loads NumPy, which --help must not wait for.
+
     contents, texts = {}, dict(report.texts)
     for stem, result in report.results.items():
         with report.attempt(f"{stem}.fcz"):
