@@ -97,4 +97,4 @@ def fitted_data(
         yield filled(replace(next(blanks), kind="masers"), "D_A", hosts.z, value=hosts.distance, error=error)
     for candles, shape in combined.curves.each(found.best.shape):
         z, value, error = candles.distances(shape)
-        yield filled(next(blanks), "log_distance", z, value=value, error=error)
+        yield filled(next(blanks), "log_distance", z, value=value, error=error, to_limit=candles.to_limit(shape))

@@ -60,6 +60,9 @@ class DiagramLikelihood:
     def distances(self, shape: Floats) -> tuple[Floats, Floats, Floats]:
         return self.diagram.z, self.diagram.log_distance, self.diagram.log_distance_err
 
+    def to_limit(self, shape: Floats) -> Floats:
+        return self.diagram.to_limit
+
 
 CandleTerm = CandleLikelihood | DiagramLikelihood
 

@@ -29,7 +29,7 @@ def transverse(curvature: Floats, comoving: Floats) -> Floats:
 class Universes:
     """`trace` gives the comoving distance in units of c/H0, and h, each by [universe, z].
 
-    Each universe has a `curvature` Ωk and, if its model has one, a `matter` Ωm. Background are (universes, *z.shape).
+    Each universe has a `curvature` Ωk and, if its model has one, a `matter` Ωm. Curves are (universes, *z.shape).
     """
 
     trace: Trace
