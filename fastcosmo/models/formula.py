@@ -93,7 +93,8 @@ class Formula:
                 self._compiled = Link(0, "Numba's values of it are not Python's")
         if not self._compiled.slow:
             return self._compiled
-        takes_arrays = InterpretedLink(self, takes_arrays=True).gives(expected, z, trials)
+        on_arrays = InterpretedLink(self, takes_arrays=True)
+        takes_arrays = bool(np.isfinite(expected).any()) and on_arrays.gives(expected, z, trials)
         return InterpretedLink(self, self._compiled.slow, takes_arrays)
 
     @cached_property
