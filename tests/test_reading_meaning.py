@@ -93,11 +93,12 @@ def test_a_peaks_formula_gives_its_frame(peak, rest, tmp_path):
         (fc.Candles, GENERAL.format("y (mag)", "x"), POWERS, "y is in mag, .* y_power=-5"),
         (fc.Candles, GENERAL.format("y", "x [AB mag]"), {"y_power": 0, "x_power": 2}, "x_power=-5"),
         (fc.Candles, "y in magnitudes\n" + GENERAL.format("y", "x"), POWERS, "y_power=-5"),
+        (fc.Candles, GENERAL.format("y", "x").replace("y_err", "y_err (mag)"), POWERS, "y_power=-5"),
         (fc.Candles, GENERAL.format("y (mJy)", "x"), POWERS, "'mJy' is not the unit of a log10"),
         (fc.Candles, GENERAL.format("y", "x/(1+z)"), POWERS, "'1\\+z' is not the unit of a log10"),
         (fc.Candles, GENERAL.format("y (mag)", "x").replace("17", "<17"), {"y_power": -5, "x_power": 0}, "faint limit"),
     ],
-    ids=range(14),
+    ids=range(15),
 )
 def test_no_unit_or_formula_is_dropped(kind, text, options, message, tmp_path):
     with pytest.raises(fc.InputError, match=message):

@@ -153,9 +153,8 @@ class Candles(Catalog):
         fields |= {"simulated": checks.flag("simulated", simulated), "independent": options.get("independent", False)}
         try:
             candles = chosen(**fields, notes=tuple(found.notes))
-            candles._check_magnitudes(
-                [found.units.get(each, "") for each in ("y", *(x.name for x, _, _ in COVARIATES))]
-            )
+            names = "y", *(x.name for x, _, _ in COVARIATES)
+            candles._check_magnitudes([found.units.get(name) or found.units.get(f"{name}_err", "") for name in names])
         except InputError as error:
             raise InputError(f"{found.origin}: {str(error).removesuffix(screening.WAY_OUT)}") from None
         return cast(Self, candles)
