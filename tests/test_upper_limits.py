@@ -15,6 +15,7 @@ from fastcosmo.candles.density import Density
 from fastcosmo.candles.marginal import marginal
 from fastcosmo.candles.peaks import best_fit
 from fastcosmo.candles.scatter import Censored
+from fastcosmo.expansion.flat import flat_shapes
 from fastcosmo.repeat.analysis import Analysis
 
 TRUTH = {"gamma": 0.65, "delta": 0.23}
@@ -138,7 +139,7 @@ def test_a_cosmology_is_that_of_a_direct_search(censored):
 
 def test_a_fits_expansion_has_the_curvature_of_its_likelihood(censored):
     likelihood = marginal(censored, trend=False)
-    (flat,) = likelihood.grid.shapes(fc.Cosmology(H0=70, Omega_m0=0.3))
+    (flat,) = flat_shapes(likelihood.grid, np.array([0.3]))
     shapes = flat + np.outer([-0.01, 0, 0.01], np.sin(np.linspace(0, 12, len(flat))))
     exact = [likelihood.best(shape)[1] for shape in shapes]
     assert np.diff(likelihood.near(shapes[1]).chi2(shapes), 2) == pytest.approx(np.diff(exact, 2), rel=0.05)
