@@ -10,7 +10,7 @@ import pytest
 
 import fastcosmo as fc
 from fastcosmo.catalogs.overlap import overlap
-from fastcosmo.records import Record
+from fastcosmo.cli.main import main
 
 DESI, CLOCKS, MASERS = fc.datasets.desi_dr2(), fc.datasets.chronometers(), fc.datasets.megamasers()
 BURSTS = fc.datasets.a118()
@@ -148,10 +148,11 @@ def test_a_repeated_row_is_refused_but_a_resample_is_kept(catalog, tmp_path):
         replace(resample, screen=True)
     for each in resample, replace(resample, screen=True, independent=True):
         each.save(tmp_path / "saved.fcz")
-        assert fc.load(tmp_path / "saved.fcz").__getstate__().keys() == each.__getstate__().keys()
-        assert fc.load(tmp_path / "saved.fcz").independent == each.independent
+        loaded = fc.load(tmp_path / "saved.fcz")
+        assert (loaded.digest, loaded.independent) == (each.digest, each.independent)
     earlier = {name: value for name, value in resample.__getstate__().items() if name != "independent"}
-    assert isinstance(type(catalog)(**type(catalog).migrated(2, earlier | {"screen": True})), Record)
+    opened = type(catalog)(**type(catalog).migrated(2, earlier | {"screen": True}))
+    assert (opened.digest, opened.independent) == (resample.digest, False)
 
 
 def test_a_large_rounded_table_has_equal_rows_by_chance():
@@ -237,3 +238,11 @@ def test_two_diagrams_bring_each_calibrator_once():
     with pytest.raises(fc.InputError, match="give beside them the BAO"):
         fc.fit_cosmology(first, second)
     assert fitted(first, second, DESI)[0].count("BAO") == 1
+
+
+def test_a_command_refuses_and_takes_the_advice(tmp_path, capsys):
+    THREE.to_csv(tmp_path / "three.csv", index=False)
+    CLOCK_TABLE.assign(H=CLOCKS.H + 7).to_csv(tmp_path / "again.csv", index=False)
+    for data in ["desi", f"bao:{tmp_path / 'three.csv'}"], ["chronometers", f"chronometers:{tmp_path / 'again.csv'}"]:
+        assert main(["fit", *data]) != 0 and "--independent" in capsys.readouterr().err
+        assert main(["fit", *data, "--independent"]) == 0

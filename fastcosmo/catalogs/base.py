@@ -39,7 +39,6 @@ class Catalog(Record):
     independent: bool = False
 
     COLUMNS: ClassVar[tuple[Column, ...]]
-    LABELS: ClassVar[tuple[Column, ...]] = ()
     LIMIT: ClassVar[int] = MAX_ROWS
 
     def __post_init__(self) -> None:
