@@ -9,13 +9,13 @@ from dataclasses import replace
 from functools import partial
 
 import numpy as np
-from fastcosmo.fits.models import CosmologicalModel
 from mock_candles import DRIFT, SOFT_LIMIT, UV_SCATTER, Truth, log_distance
 
 import fastcosmo as fc
 from fastcosmo.fits.given import gather
 from fastcosmo.fits.posterior import fit_likelihoods
-from fastcosmo.fits.result import FitSampling
+from fastcosmo.fits.solution import FitSampling
+from fastcosmo.models.theory import Theory
 
 LEVELS = (0.6827, 0.95)
 FALSE_ALARM = "ln B > 3"
@@ -32,8 +32,8 @@ def cosmologies(diagram, seed, model="lcdm", curved=False):
     if diagram.form.flux_limit != "fit":
         fit = fc.fit_cosmology(diagram, model=model, curved=curved, effective_size=500, seed=seed)
     else:
-        chosen, sampling = CosmologicalModel(model, curved), FitSampling(effective_size=500, relations=False)
-        fit = fit_likelihoods(gather("coverage", [diagram], chosen, None, {}), chosen, sampling, seed)
+        theory, sampling = Theory.checked(model, curved), FitSampling(effective_size=500, relations=False)
+        fit = fit_likelihoods(gather("coverage", [diagram], theory, None, True, {}), theory, sampling, seed)
     assert fit.converged
     return dict(zip(fit.names, fit.samples.T, strict=True))
 

@@ -54,6 +54,14 @@ def test_a_hump_is_no_new_physics_in_a_diagram_or_a_joint_fit(mock_supernovae, m
     assert joint.mean_distance == pytest.approx(joint.expansion.log_distance(quasars.z).mean(axis=0))
 
 
+def test_a_narrow_feature_is_no_new_physics(mock_expansion):
+    quasars = fc.simulate.quasars(seed=2)
+    quasars = replace(quasars, log_fx=quasars.log_fx + 0.2 * ((quasars.z > 1) & (quasars.z < 1.3)))
+    diagram = fc.calibrate(quasars, mock_expansion, effective_size=500, seed=1).hubble_diagram(quasars)
+    history = fc.reconstruct(diagram, draws=200, seed=1)
+    assert history.converged and history.log_bayes_factor < 1
+
+
 def test_the_likelihood_is_that_of_a_fit_of_every_amplitude():
     quasars = trending("hump", 400)
     likelihood = marginal(quasars, errors="propagated")
@@ -84,9 +92,9 @@ def test_the_diagram_has_the_errors_that_a_departure_would_leave(mock_expansion)
     diagram = fc.calibrate(quasars, mock_expansion, evolve=["beta"], seed=1).hubble_diagram(quasars)
     weighted = diagram.jacobian * diagram.calibrated / diagram.log_distance_err
     assert diagram.trend_errors / diagram.log_distance_err @ weighted.T == pytest.approx(0, abs=1e-8)
-    basis = np.vstack([diagram.jacobian, np.polynomial.chebyshev.chebvander(np.log1p(diagram.z) - 1, 7).T]).T
+    basis = np.vstack([diagram.jacobian, diagram.node_likelihood().grid.matrix(diagram.z).T]).T
     smooth = basis @ np.linalg.lstsq(basis, diagram.trend_errors.T)[0]
-    assert smooth == pytest.approx(diagram.trend_errors.T, abs=1e-3) and diagram.trend_errors.std() > 0.02
+    assert smooth == pytest.approx(diagram.trend_errors.T, abs=1e-6) and diagram.trend_errors.std() > 0.01
 
     residuals = diagram.log_distance - naive.log_distance(diagram.z, 0.3)
     nodes = diagram.node_likelihood()

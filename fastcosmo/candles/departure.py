@@ -6,8 +6,8 @@ Gaussian amplitudes. A change of the relation's intercept is a change of the can
 the nodes, and no engine has to know of it.
 
 Its size comes from the residuals. Two parts add in quadrature: a share of the line, since a trend has no reason to be
-straight, and the likeliest size given what the line leaves, since a hump or a step may have no line at all. A sample
-with no trend then keeps its precision, and one with a trend gives up whatever that trend could mimic.
+straight, and the likeliest size and roughness given what the line leaves, since a hump may have no line at all. A
+sample with no trend then keeps its precision, and one with a trend gives up whatever that trend could mimic.
 """
 
 import math
@@ -28,12 +28,12 @@ from .nodal import NodeSums, distance_sums
 from .peaks import best_fit
 from .relation import Relation
 
-_DEGREES = np.arange(2, 8)
-# Each degree's share of the variance. A kink's shares fall as the fourth power, and a step's as the second.
-_SHARES = _DEGREES**-3.0 / (_DEGREES**-3.0).sum()
+_DEGREES = np.arange(2, 16)
+# [roughness, degree]: shares of the variance, for a smooth departure and for one with narrow features.
+_SPECTRA = np.array([_DEGREES**-power / (_DEGREES**-power).sum() for power in (3.0, 0.0)])
 _SHARE_OF_LINE = 0.5  # In rms.
 # The sizes that are tried, in units of the error of the candles' mean distance.
-_SIZES = np.append(0, np.geomspace(0.3, 1e4, 120))
+_SIZES = np.geomspace(0.3, 1e4, 120)
 _COST_OF_A_SIZE = 2.0  # In χ², as for any parameter in Akaike's criterion.
 _FEWEST_NODES = 16  # That the polynomials span, so that the nodes resolve them.
 _FREE_SLOPE = 10.0  # In dex of distance per unit ζ: a prior far wider than any trend.
@@ -139,17 +139,26 @@ def curved_modes(grid: Grid, z: Floats, sums: NodeSums, relation: Relation, pivo
 
     slope_left, fisher, pull = _line_left(grid, *_without_terms(sums, relation))
     total_weight = moments[0, 0]
-    strengths, axes = np.linalg.eigh(modes @ fisher @ modes.T)
-    variances = _SIZES[:, None] ** 2 / total_weight
-    gains = variances * np.maximum(strengths, 0)
-    chi2 = (np.log1p(gains) - variances * (pull @ modes.T @ axes) ** 2 / (1 + gains)).sum(axis=1)
-    chi2[1:] += _COST_OF_A_SIZE
+    likeliest = _likeliest_variances(modes @ fisher @ modes.T, modes @ pull, total_weight)
 
     lever = relation.lever(*relation.named(pivoted).slopes)
     fitted = dict(zip(relation.names, pivoted, strict=True)).get("beta_z", 0.0)
     slope = max(abs(fitted / lever + slope_left), abs(hidden / lever))
     zeta_variance = max(np.linalg.det(moments) / total_weight**2, 0)
-    return modes * math.sqrt((_SHARE_OF_LINE * slope) ** 2 * zeta_variance + variances[chi2.argmin(), 0])
+    return modes * np.sqrt((_SHARE_OF_LINE * slope) ** 2 * zeta_variance * _SPECTRA[0] + likeliest)[:, None]
+
+
+def _likeliest_variances(fisher: Floats, pull: Floats, total_weight: float) -> Floats:
+    """Each degree's variance, at the size and roughness that the residuals favour. They may favour none at all."""
+    best, least = np.zeros(len(pull)), -_COST_OF_A_SIZE
+    variances = _SIZES[:, None] ** 2 / total_weight
+    for shares in _SPECTRA:
+        strengths, axes = np.linalg.eigh(fisher * np.sqrt(np.outer(shares, shares)))
+        gains = variances * np.maximum(strengths, 0)
+        chi2 = (np.log1p(gains) - variances * (pull * np.sqrt(shares) @ axes) ** 2 / (1 + gains)).sum(axis=1)
+        if chi2.min() < least:
+            best, least = variances[chi2.argmin()] * shares, chi2.min()
+    return best
 
 
 def _fitted_sums(design: Design, grid: Grid) -> tuple[Floats, NodeSums]:
@@ -171,12 +180,12 @@ def _zeta(grid: Grid) -> Floats:
 
 
 def _polynomials(grid: Grid, z: Floats) -> Floats:
-    """[degree, node], with an rms of 1 in all over the range of `z`."""
+    """[degree, node], each with an rms of 1 over the range of `z`."""
     first, last = np.log1p([z.min(), z.max()]) / grid.spacing
     x = (2 * np.arange(NODES) - first - last) / max(last - first, _FEWEST_NODES)
-    # No candle reads the nodes that are clipped, and there the polynomials would be huge.
-    values = np.polynomial.legendre.legvander(np.clip(x, -1.3, 1.3), _DEGREES[-1])[:, _DEGREES]
-    return np.ascontiguousarray((values * np.sqrt((2 * _DEGREES + 1) * _SHARES)).T)
+    # Outside that range they would grow without bound.
+    values = np.polynomial.legendre.legvander(np.clip(x, -1, 1), _DEGREES[-1])[:, _DEGREES]
+    return np.ascontiguousarray((values * np.sqrt(2 * _DEGREES + 1)).T)
 
 
 def _without_terms(sums: NodeSums, relation: Relation) -> tuple[Floats, Floats]:

@@ -12,6 +12,7 @@ from .nodal import NodeSums, distance_sums
 
 # Beyond the calibrators none of β_z is used below the first of these significances, and all of it above the second.
 _DOUBTFUL, _CERTAIN = 2.0, 4.0
+_NEGLIGIBLE = 0.01  # A mode that changes the χ² of all the candles by less is not worth its column.
 
 
 def doubtful_shift(anchor: Anchor, calibrating_z: Floats, z: Floats, jacobian: Floats) -> Floats:
@@ -39,5 +40,7 @@ def departure_errors(anchor: Anchor, own: Design, applied: Applied, linear: Line
     others = distance_sums(grid, z, linear, ~applied.calibrated)
     sums = NodeSums(*map(np.add, inside, others))
     modes = curved_modes(grid, every_z, sums, anchor.relation, anchor.pivoted, hidden)
+    chi2 = np.einsum("mj,mj->m", modes @ sums.nodes, modes)
+    modes = modes[chi2 >= min(_NEGLIGIBLE, chi2.max())]
     taken_up = modes @ inside.mixed[1:].T @ anchor.noise_covariance
     return grid.evaluate(modes, z, np.zeros(len(z))) - np.einsum("mk,kn->mn", taken_up, linear.terms / linear.lever)
