@@ -61,7 +61,7 @@ def test_a_minimum_that_no_parabola_follows_is_refined():
 
 @pytest.mark.parametrize("trend", [True, False])
 def test_far_candles_converge_beside_an_empty_universe(trend):
-    for seed, matter in (1, 0.008), (2, 0.012), (3, 0.012):
+    for seed, matter in (0, 0.004), (1, 0.008), (2, 0.012), (3, 0.012):
         bursts = fc.simulate.bursts(cosmology=fc.Cosmology(70, matter), delta=0.05, seed=seed)
         fit = fc.fit_cosmology(bursts, trend=trend, **QUICK)
         assert fit.valid

@@ -15,6 +15,7 @@ from .solution import FitSampling, Solution
 
 # Of χ² above its least, beyond which a posterior holds under a millionth of its mass.
 _NEGLIGIBLE = 25.0
+_MOST_DIPS = 3
 
 
 def integrate(combined: Combined, sampling: FitSampling, seed: int) -> Solution:
@@ -34,6 +35,12 @@ def integrate(combined: Combined, sampling: FitSampling, seed: int) -> Solution:
         table = Tabulated.scan(marginal_chi2, table.grid[0], table.grid[-1])
         if any(table.grid[k] not in scan.bounds and table.chi2[k] < table.chi2.min() + _NEGLIGIBLE for k in (0, -1)):
             table = Tabulated.scan(marginal_chi2, *scan.bounds)
+        # Far candles can leave a second minimum, which their quadratic about the first does not show.
+        dips = table.dips(_MOST_DIPS)
+        for start in dips if len(dips) > 1 else ():
+            other = _Scan(combined)
+            if (rival := settle(curves, other, np.array([start]))).chi2 < best.chi2:
+                best, scan = rival, other
     levels = (rng.permutation(size) + 0.5) / size  # Stratified, so the quantiles have no noise.
     omega_m = np.interp(levels, table.cumulative(), table.grid)
     relations = curves.sample(flat_shapes(curves.grid, omega_m), rng) if curves.candles and sampling.relations else []

@@ -52,6 +52,12 @@ class Tabulated:
         grid = np.linspace(self.grid[max(k - 1, 0)], self.grid[min(k + 1, _POINTS - 1)], _POINTS)
         return Tabulated(grid, chi2(grid)).minimum
 
+    def dips(self, most: int) -> Floats:
+        """The points of the grid that are lower than their neighbours: at most so many, and the lowest first."""
+        padded = np.pad(self.chi2, 1, constant_values=np.inf)
+        rows = np.flatnonzero((self.chi2 < padded[:-2]) & (self.chi2 <= padded[2:]))
+        return self.grid[rows[np.argsort(self.chi2[rows])[:most]]]
+
     def interval(self, delta_chi2: float) -> tuple[float, float]:
         """Where χ² has risen by this much, or the bounds if it has not."""
         best, lowest = self.minimum
