@@ -18,7 +18,6 @@ from .catalogs import HIIGalaxies as HIIGalaxies
 from .catalogs import Masers as Masers
 from .catalogs import Quasars as Quasars
 from .catalogs.columns import Column as Column
-from .cosmology import Cosmology as Cosmology
 from .errors import ConvergenceWarning as ConvergenceWarning
 from .errors import InputError as InputError
 from .expansion.reconstruction import Reconstruction as Reconstruction
@@ -47,9 +46,11 @@ from .masers.posterior import sample_h0 as sample_h0
 from .masers.profile import profile_h0 as profile_h0
 from .masers.tension import tension_h0 as tension_h0
 from .models.builtin import named_model as named_model
+from .models.cosmology import Cosmology as Cosmology
 from .models.model import Model as Model
 from .probes.bao import BAO as BAO
 from .probes.chronometers import Chronometers as Chronometers
+from .probes.gaussian import GaussianPrior as GaussianPrior
 from .probes.probe import Lengths as Lengths
 from .probes.probe import Probe as Probe
 from .probes.supernovae import Supernovae as Supernovae

@@ -20,7 +20,6 @@ LAYERS = [
     "models",
     "inference",
     "catalogs",
-    "cosmology",
     "kernels",
     "records",
     "tables",

@@ -6,9 +6,9 @@ import numpy as np
 
 from ..catalogs import Candles
 from ..checks import Floats
-from ..cosmology import Cosmology
 from ..errors import InputError
 from ..inference.linmix import Regression, linmix
+from ..models.cosmology import Cosmology
 from .calibration import Calibration
 
 

@@ -2,6 +2,8 @@ from . import store as store
 from .candles import a118 as a118
 from .candles import hii_galaxies as hii_galaxies
 from .candles import lusso2020 as lusso2020
+from .early import bbn as bbn
+from .early import cmb as cmb
 from .masers import megamasers as megamasers
 from .probes import chronometers as chronometers
 from .probes import des_dovekie as des_dovekie

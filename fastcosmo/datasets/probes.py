@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
+from .. import checks
 from ..catalogs.reading.covariance import inverse_of_packed
 from ..probes.bao import BAO
 from ..probes.chronometers import Chronometers
@@ -27,13 +28,24 @@ def pantheon(progress: bool = False) -> Supernovae:
     return Supernovae(z, magnitude, np.diag(error**2) + weights @ binned @ weights.T, z_helio, release="Pantheon")
 
 
-def pantheon_plus(progress: bool = False) -> Supernovae:
-    """The 1590 light curves of Pantheon+ above z = 0.01 (Brout et al. 2022), with statistical and systematic errors."""
+def pantheon_plus(progress: bool = False, *, cepheids: bool = False) -> Supernovae:
+    """The 1590 light curves of Pantheon+ above z = 0.01 (Brout et al. 2022), with statistical and systematic errors.
+
+    With `cepheids` it is Pantheon+SH0ES: 1657, of which 77 have their hosts' moduli (Riess et al. 2022), and fix H0.
+    """
     table = fetch("pantheon_plus/Pantheon+SH0ES.dat", progress)
-    z, z_helio, magnitude = np.loadtxt(table, usecols=(2, 6, 8), skiprows=1, unpack=True)
+    z, z_helio, magnitude, modulus, calibrates = np.loadtxt(table, usecols=(2, 6, 8, 12, 13), skiprows=1, unpack=True)
     matrix = np.loadtxt(fetch("pantheon_plus/Pantheon+SH0ES_STAT+SYS.cov", progress), skiprows=1).reshape(len(z), -1)
-    keep = z > HUBBLE_FLOW
-    return Supernovae(z[keep], magnitude[keep], matrix[np.ix_(keep, keep)], z_helio[keep], release="Pantheon+")
+    hosts = np.where((calibrates == 1) & checks.flag("cepheids", cepheids), modulus, np.nan)
+    keep = (z > HUBBLE_FLOW) | np.isfinite(hosts)
+    return Supernovae(
+        z[keep],
+        magnitude[keep],
+        matrix[np.ix_(keep, keep)],
+        z_helio[keep],
+        release="Pantheon+",
+        host_modulus=hosts[keep],
+    )
 
 
 def union3(progress: bool = False) -> Supernovae:

@@ -7,6 +7,7 @@ import numpy as np
 from ..checks import Floats
 from ..errors import InputError
 from ..kernels.fits.chi2 import Tables
+from ..kernels.models.early import FAR
 from ..models.nodes import INTERVALS, NODES
 from .combined import Combined
 from .search import Best
@@ -17,6 +18,7 @@ _HARMLESS_CHI2 = 0.01
 _HARMLESS_DEX = 1e-5
 _MASER_DEX = 0.005  # The error of the best maser's distance.
 _STALLING_RATE = 0.5
+_THETA_PRECISION = 2.5e-4
 
 
 def check_distances(combined: Combined, best: Best, others: Floats | None = None) -> tuple[str, ...]:
@@ -38,6 +40,9 @@ def check_distances(combined: Combined, best: Best, others: Floats | None = None
     errors[:, 2 * INTERVALS :] += abs(np.log10(rates[:, 2 * INTERVALS :]) - at.log_rate[:, NODES:])
 
     signals = np.where(errors < _HARMLESS_DEX, 0, errors**2) * _weights(tables)
+    if combined.theory.has_radiation:
+        far = integrator.trace(values, np.array([FAR]))[0] / combined.columns(at, ["far_distance"]) - 1
+        signals, z = np.column_stack([signals, (far / _THETA_PRECISION) ** 2]), np.append(z, FAR)
     is_wrong = ~(signals.sum(axis=1) < _HARMLESS_CHI2)
     if not (is_wrong[0] or is_wrong.mean() > 0.25):
         return ()

@@ -11,17 +11,19 @@ from ..checks import Floats
 from ..inference.objective import Objective
 from ..inference.parameters import Parameters
 from ..kernels.fits import chi2 as kernels
-from ..kernels.fits.chi2 import Evaluated, Galaxies, Layout, Priors, Quadratic, Scaled, Tables
+from ..kernels.fits.chi2 import Evaluated, Galaxies, Layout, Quadratic, Scaled, Tables
 from ..masers.hosts import Hosts, hosts_of
 from ..models import prior
 from ..models.background import Background
-from ..models.integrator import Integrator, sites_of
+from ..models.integrator import LATE, Integrator
 from ..models.nodes import NODES
 from ..models.theory import Theory
+from ..parameter import SCALES, SHARED
 from ..probes.joint import stacked
 from ..probes.nodal import NodeLikelihood
 from .curves import CurveTerms
 from .given import Data
+from .linear import Offsets, Rows, expected_rows, linear_rows
 from .scales import Scales
 
 _SECONDS = 8e-7
@@ -36,8 +38,8 @@ class Combined:
 
     def __init__(self, data: Data, theory: Theory, scanned: Collection[str] = ()) -> None:
         self.data = data
-        self.theory = theory
-        self.curves = CurveTerms(data)
+        self.theory = theory = theory.knowing(data.measured)
+        self.curves = CurveTerms(data, max(data.z_max, LATE if theory.has_radiation else 0))
         self.scales = Scales.of(data, theory, scanned)
         self.names = theory.names + self.scales.moved
         self.reported = theory.names + self.scales.varying
@@ -54,7 +56,35 @@ class Combined:
     @property
     def is_plain(self) -> bool:
         """Whether it is flat ΛCDM with no scale, which needs no kernel."""
-        return self.theory.is_flat_lcdm and not (self.curves.joint.scaled or self.data.masers)
+        return self.theory.is_flat_lcdm and not (self.scales.known or self.curves.joint.scaled or self.data.priors)
+
+    @property
+    def bounded_derived(self) -> list[str]:
+        """The one of h_rd and r_d that follows from the other, where both are free lengths with ranges of their own."""
+        return [] if self.theory.has_radiation else [name for name in self.scales.derived if name in SCALES]
+
+    @cached_property
+    def linear(self) -> Rows:
+        slots = (*self.integrator.slots, "data_set")
+        return linear_rows(self.data, self.theory, slots, self.curves.grid, "M" in self.scales.known)
+
+    @cached_property
+    def magnitudes(self) -> dict[str, Offsets]:
+        """The supernovae whose M follows from a fit without being its parameter, by the name that it gets."""
+        sets = {
+            label: each for label, each in zip(self.data.labels, self.data.probes, strict=False) if len(each.offsets)
+        }
+        if "H0" not in self.scales.known or "M" in self.scales.known:
+            return {}
+        names = ["M"] if len(sets) == 1 else [f"M_{label.replace(' ', '_')}" for label in sets]
+        return {name: Offsets.of(each, self.curves.grid) for name, each in zip(names, sets.values(), strict=False)}
+
+    def draw_magnitudes(self, at: Evaluated, rng: np.random.Generator) -> list[Floats]:
+        """One of each of the `magnitudes` for each point, which was evaluated with its curves."""
+        found = (
+            each.magnitude(at.excess[:, :NODES], self.columns(at, ["H0"])[:, 0]) for each in self.magnitudes.values()
+        )
+        return [rng.normal(best, error) for best, error in found]
 
     def free(self, held: Collection[str] = ()) -> list[int]:
         """The parameters that a fit has to move."""
@@ -71,7 +101,7 @@ class Combined:
         """For the fitting engine. If the tables number their data sets, a last parameter says which."""
         parameters = Parameters(self.names, (self.start if start is None else start).copy(), self.box.copy())
         if tables.layout.places[-1] >= 0:
-            box = np.column_stack([self.box, [0, len(tables.priors.means)]])
+            box = np.column_stack([self.box, [0, len(tables.linear.data)]])
             parameters = Parameters((*self.names, "data_set"), np.append(parameters.start, 0), box)
         objective = Objective(kernels.cost, tables, parameters, kernels.entry, kernels.TABLES_TYPE, self._seconds)
         objective.threads = self.integrator.threads
@@ -104,13 +134,16 @@ class Combined:
         """The theory's parameters at a point, fixed ones too, and every scale that is known, in its own units."""
         found = dict(zip(self.names, point.tolist(), strict=True)) | dict(self.theory.fixed)
         if known := self.scales.known:
-            found |= zip(known, self.columns(self.evaluate(self._tables, point[None]), known)[0].tolist(), strict=True)
-        return {name: found[name] for name in self.theory.shaping + known}
+            at = self.evaluate(self._tables, point[None], curves=True)
+            found |= zip(known, self.columns(at, known)[0].tolist(), strict=True)
+            for name, offsets in self.magnitudes.items():
+                found[name] = offsets.magnitude(at.excess[:, :NODES], np.array(found["H0"]))[0].item()
+        return {name: found[name] for name in (*self.theory.shaping, *known, *self.magnitudes)}
 
     def log_scale_prior(self, at: Evaluated) -> Floats:
         """ln of the prior's density in the parameters, beyond their own ranges and the Gaussians that χ² holds."""
         log_density = np.zeros(len(at.chi2))
-        for name in self.scales.derived:
+        for name in self.bounded_derived:
             scale, h0 = self.columns(at, [name, "H0"]).T
             low, high = self.theory.range(name)
             allowed = (low <= scale) & (scale <= high) & (at.chi2 < np.inf)
@@ -122,7 +155,14 @@ class Combined:
     def log_prior_mass(self) -> tuple[float, float]:
         """What normalises an evidence, and its error."""
         share, error = prior.allowed_share(self.theory, self.integrator) if self.theory.constraints else (1.0, 0.0)
-        return prior.log_mass(self.theory, self.scales.known) + math.log(share), error
+        log_mass = prior.log_mass(self.theory, self.scales.known) + math.log(share)
+        for each in self.data.probes if "M" in self.scales.known else ():
+            if len(each.offsets):  # The constant of the data that an evidence leaves out where M is projected away.
+                low, high = SHARED["M"].bounds
+                log_mass += math.log(
+                    math.sqrt(math.tau) / abs(Offsets.of(each, self.curves.grid).by_magnitude[0]) / (high - low)
+                )
+        return log_mass, error
 
     def expected(self, point: Floats, shape: Floats) -> list[Floats]:
         """What a point, whose curve is `shape`, expects of each probe's whitened `data`."""
@@ -133,14 +173,25 @@ class Combined:
         return [each.model(background)[0] if each.is_linear else next(parts) for each in self.data.probes]
 
     def separate_chi2(self, point: Floats, shape: Floats) -> list[float]:
-        """The χ² of each probe, and of each catalogue of masers."""
+        """The χ² of each probe, of each catalogue of masers, and of each prior among the data."""
         pairs = zip(self.data.probes, self.expected(point, shape), strict=True)
         parts = [probe.rest + float(np.sum((probe.data - model) ** 2)) for probe, model in pairs]
         for masers in self.data.masers:
-            values = {name: self.values(point)[name] for name in (*self.theory.shaping, "H0")}
+            values = {
+                name: value
+                for name, value in self.values(point).items()
+                if name in (*self.theory.shaping, "H0", "omega_b")
+            }
             held = replace(self.theory, priors={}, bounds={}, fixed=values, constraints=())
             alone = Combined(Data(masers=(masers,), two_sided=self.data.two_sided), held)
             parts.append(float(alone.evaluate(alone._tables, np.zeros((1, 0))).chi2[0]))
+        parts += [0.0] * len(self.data.priors)
+        if not self.is_plain:
+            table, owners = self.linear
+            squares = (
+                table.data[0] - expected_rows(table, self.evaluate(self._tables, point[None]).values[0], shape)
+            ) ** 2
+            parts = [part + float(squares[owners == k].sum()) for k, part in enumerate(parts)]
         return parts
 
     @property
@@ -150,10 +201,6 @@ class Combined:
     @cached_property
     def _tables(self) -> Tables:
         slots = (*self.integrator.slots, "data_set")
-        means, weights = np.zeros((1, len(slots))), np.zeros(len(slots))
-        for name, (mean, sd) in self.theory.priors.items():
-            means[0, slots.index(name)] = mean
-            weights[slots.index(name)] = sd**-2
         layout = Layout(
             places=np.array([self.names.index(name) if name in self.names else -1 for name in slots], np.int64),
             held=np.append(self.integrator.rows(self.theory.fixed), 0.0),
@@ -166,12 +213,13 @@ class Combined:
         redshifts = np.concatenate([*(each.z for each in self.curves.joint.scaled), galaxies.z])
         return Tables(
             expansion=self.integrator.expansion,
-            sites=sites_of(redshifts, self.curves.grid),
+            sites=self.integrator.sites(redshifts, self.curves.grid),
+            early=self.integrator.early(self.curves.grid),
             layout=layout,
             quadratic=kernels.NO_QUADRATIC,
             scaled=self._scaled(),
             galaxies=galaxies,
-            priors=Priors(weights, means),
+            linear=self.linear.table,
         )
 
     def _scaled(self) -> Scaled:

@@ -27,7 +27,7 @@ from ..tables.table import Table
 from .accuracy import check_distances
 from .combined import Combined
 from .given import Fittable, gather, used
-from .goodness import judge, on_edges
+from .goodness import early_faults, judge, on_edges
 from .mocks import MockFitter, handed_over, mock_tables
 from .search import Best, ManyStarts
 
@@ -211,11 +211,12 @@ def compare_models(
     """
     default = named_model(null, "null") if checks.flag("curved", curved) else "w0wacdm"
     theory = Theory.checked(default if model is None else model, curved, bounds, priors, fixed, constraint)
-    simple = theory.beside(null)
     mocks = checks.count("mocks", mocks, low=10, high=10**8)
     seed = checks.seed(seed)
     given = gather("compare_models", data, theory, trend, two_sided, form)
     tested = _Side(Combined(given, theory), {})
+    theory = tested.combined.theory
+    simple = theory.beside(null)
     assumed = _null_side(simple, tested.combined)
 
     truth = assumed.best(assumed.combined.start)
@@ -223,6 +224,7 @@ def compare_models(
     verdict = judge(tested.combined, best)
     faults = [*verdict.faults]
     cautions = [*verdict.cautions, *on_edges(tested.combined, best), *filter(None, [given.note])]
+    faults += [fault for fault in early_faults(assumed.combined, truth.point[None]) if fault not in faults]
     if not assumed.held:
         faults += check_distances(assumed.combined, truth)
         cautions += assumed.combined.integrator.cautions
@@ -268,7 +270,7 @@ def _null_side(simple: Theory, combined: Combined) -> _Side:
         raise InputError(f"bounds[{name!r}] = ({low:g}, {high:g}) leaves out the null's {(held or {})[name]:g}")
     if held and not outside and _is_allowed(combined, held):
         return _Side(combined, held)
-    for name in theory.priors.keys() - simple.priors.keys():
+    for name in {*theory.priors, *combined.data.measured} - {*simple.parameters}:
         raise InputError(
             f"a prior counts as a measurement of {name}, which {simple.title} does not predict; leave it out, "
             "or compare the two fits' evidences"

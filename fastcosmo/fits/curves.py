@@ -15,8 +15,8 @@ from .given import CandleTerm, Data
 class CurveTerms:
     """Every shape here is g on the nodes of `grid`, which reaches all the data."""
 
-    def __init__(self, data: Data) -> None:
-        self.grid = Grid(data.z_max)
+    def __init__(self, data: Data, z_max: float) -> None:
+        self.grid = Grid(z_max)
         self.joint = JointLikelihood.of(data.probes, self.grid)
         self.candles = data.candles
         # From this grid's nodes to each candle's own, or None if they are the same.

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 from .. import checks
 from ..checks import Floats
 from ..masers.hosts import hosts_of
-from ..models.universes import AnyCosmology
+from ..models.any_cosmology import AnyCosmology
 from ..probes import bao
 from ..records import Record
 from .combined import Combined
@@ -19,7 +19,7 @@ from .solution import Solution
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class FittedData(Record):
-    """One data set beside the best fit. The arrays are empty for calibrators, which are known only by their likelihood.
+    """One data set beside the best fit. The arrays are empty for priors, and for calibrators, which have no rows.
 
     Each row's `quantity` is "magnitude"; "DM", "DH" or "DV" over r_d; "H" in km/s/Mpc; "D_A" in Mpc; or
     "log_distance", log10(D_L·H0) in km/s. `scale` is the supernovae's magnitude less 5 log10(D_L·H0), or BAO's h_rd.
@@ -95,6 +95,8 @@ def fitted_data(
         hosts = hosts_of(masers, two_sided=False)  # A row has one error bar.
         error = np.sqrt(hosts.width**2 + hosts.velocity_variance / cosmology.H0**2)
         yield filled(replace(next(blanks), kind="masers"), "D_A", hosts.z, value=hosts.distance, error=error)
+    for _ in data.priors:
+        yield replace(next(blanks), kind="prior")
     for candles, shape in combined.curves.each(found.best.shape):
         z, value, error = candles.distances(shape)
         yield filled(next(blanks), "log_distance", z, value=value, error=error, to_limit=candles.to_limit(shape))

@@ -15,14 +15,16 @@ from ..catalogs.overlap import refuse_overlap, resemblance
 from ..checks import Floats
 from ..errors import InputError
 from ..masers.hosts import hosts_of
+from ..models.integrator import LATE
 from ..models.theory import Theory
 from ..probes.compressed import ProbeLikelihood
+from ..probes.gaussian import GaussianPrior, refuse_repeated
 from ..probes.labels import numbered, phrase
 from ..probes.nodal import NodeLikelihood
 from ..probes.probe import Probe
 from ..records import Provenance
 
-Fittable = Probe | Masers | Candles | HubbleDiagram
+Fittable = Probe | Masers | GaussianPrior | Candles | HubbleDiagram
 
 
 class DiagramLikelihood:
@@ -81,12 +83,13 @@ class Data:
     catalogs: dict[str, Probe] = field(default_factory=dict)
     note: str = ""
     two_sided: bool = True
+    priors: tuple[GaussianPrior, ...] = ()
 
     @cached_property
     def labels(self) -> list[str]:
-        """One for each of the probes, masers and candles, in that order. A second of a kind is "BAO 2"."""
+        """One for each of the probes, masers, priors and candles, in that order. A second of a kind is "BAO 2"."""
         kinds = [each.label for each in self.probes] + ["masers"] * len(self.masers)
-        kinds += [each.label for each in self.candles]
+        kinds += [each.label for each in (*self.priors, *self.candles)]
         return numbered(kinds)
 
     @property
@@ -96,12 +99,23 @@ class Data:
     @property
     def counts(self) -> list[int]:
         """The points of each, or 0 for calibrators that were stored without that count."""
-        return [each.n_points for each in self.probes] + [len(each) for each in (*self.masers, *self.candles)]
+        return [each.n_points for each in self.probes] + [
+            len(each) for each in (*self.masers, *self.priors, *self.candles)
+        ]
+
+    @property
+    def measured(self) -> set[str]:
+        """The parameters that the priors measure."""
+        return {name for each in self.priors for name in each.names}
+
+    @property
+    def has_cepheids(self) -> bool:
+        return any(len(each.offsets) > 1 for each in self.probes)
 
     @property
     def z_max(self) -> float:
         tops = [each.z_max for each in self.probes] + [each.grid.z_max for each in self.candles]
-        return max(tops + [float(hosts_of(each).z.max()) for each in self.masers])
+        return max(tops + [float(hosts_of(each).z.max()) for each in self.masers], default=LATE)
 
     def relation_names(self, taken: Collection[str]) -> list[tuple[str, ...]]:
         """Each candle's parameters. With several candles, or if one is `taken`, they end in a label: gamma_bursts."""
@@ -111,7 +125,7 @@ class Data:
         return [tuple(f"{name}_{end}" for name in each.names) for each, end in zip(self.candles, endings, strict=True)]
 
     def provenance(self, settings: dict[str, Any], seed: int | None = None) -> Provenance:
-        parts: tuple[Any, ...] = (*self.probes, *self.masers, *self.candles)
+        parts: tuple[Any, ...] = (*self.probes, *self.masers, *self.priors, *self.candles)
         inputs = {label: each.digest for label, each in zip(self.labels, parts, strict=True)}
         settings = settings | {"data": self.labels, "two_sided": self.two_sided}
         if self.masers:
@@ -139,8 +153,8 @@ def gather(
     if not given or not all(isinstance(each, Fittable) for each in given):
         kinds = ", ".join(type(each).__name__ for each in given) or "nothing"
         raise InputError(
-            f"{caller} takes Supernovae, BAO, Chronometers, Masers, and Candles or their HubbleDiagram, "
-            f"and was given {kinds}"
+            f"{caller} takes Supernovae, BAO, Chronometers, Masers, a GaussianPrior, and Candles or their "
+            f"HubbleDiagram, and was given {kinds}"
         )
     probes = [each for each in given if isinstance(each, Probe)]
     masers = [each for each in given if isinstance(each, Masers)]
@@ -149,7 +163,11 @@ def gather(
     if form and len(diagrams) == len(candles):
         reason = "a diagram keeps its calibration's form" if diagrams else "there are no candles"
         raise InputError(f"{caller} has no use for {', '.join(form)}=, which would describe a relation: {reason}")
-    refuse_overlap([each.candles if isinstance(each, HubbleDiagram) else each for each in given])
+    priors = [each for each in given if isinstance(each, GaussianPrior)]
+    for name in (name for each in priors for name in each.names):
+        checks.choice(f"a parameter that a prior on {theory.title} names", name, theory.parameters)
+    refuse_repeated(priors)
+    refuse_overlap([*probes, *masers, *(each.candles if isinstance(each, HubbleDiagram) else each for each in candles)])
     if len(diagrams) == len(given) and not all(each.calibrators for each in diagrams):
         return _without_calibrators(diagrams, theory, trend)
 
@@ -163,6 +181,7 @@ def gather(
         {each.digest: each for each in probes},
         note,
         checks.flag("two_sided", two_sided),
+        tuple(priors),
     )
 
 

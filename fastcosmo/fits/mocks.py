@@ -10,6 +10,7 @@ from ..kernels.elementary import matmul
 from ..kernels.fits.chi2 import Quadratic, Tables
 from ..masers.hosts import Hosts, mock_distances
 from .combined import Combined
+from .linear import expected_rows
 from .minimiser import minimise
 from .search import Best, scattered
 
@@ -24,7 +25,7 @@ def mock_tables(combined: Combined, truth: Best, count: int, rng: np.random.Gene
     """Tables with `count` data sets, drawn with the data's own errors. A Gaussian prior's mean is redrawn too."""
     tables = combined.tables(truth.quadratic)
     at = combined.evaluate(tables, truth.point[None], curves=True)
-    quadratic, scaled, galaxies, priors = tables.quadratic, tables.scaled, tables.galaxies, tables.priors
+    quadratic, scaled, galaxies, linear = tables.quadratic, tables.scaled, tables.galaxies, tables.linear
     shapes = combined.background(at).shapes
     if len(quadratic.fisher):
         # Data enter only through their score, whose covariance is the Fisher matrix.
@@ -39,9 +40,9 @@ def mock_tables(combined: Combined, truth: Best, count: int, rng: np.random.Gene
         transverse = np.log1p(z) * 10 ** at.excess[0, -len(z) :]
         distances, distance_widths = mock_distances(hosts, transverse, combined.columns(at, ["H0"]).item(), count, rng)
         galaxies = galaxies._replace(distances=distances, widths=distance_widths)
-    widths = np.where(priors.weights > 0, priors.weights, np.inf) ** -0.5
-    priors = priors._replace(means=at.values + widths * rng.standard_normal((count, len(widths))))
-    return _numbered(combined, tables._replace(quadratic=quadratic, scaled=scaled, galaxies=galaxies, priors=priors))
+    expected_linear = expected_rows(linear, at.values[0], shapes[0])
+    linear = linear._replace(data=expected_linear + rng.standard_normal((count, len(expected_linear))))
+    return _numbered(combined, tables._replace(quadratic=quadratic, scaled=scaled, galaxies=galaxies, linear=linear))
 
 
 def handed_over(mocks: Tables, source: Combined, target: Combined) -> Tables:
@@ -49,11 +50,8 @@ def handed_over(mocks: Tables, source: Combined, target: Combined) -> Tables:
     if target is source:
         return mocks
     tables = target.tables(None)
-    means = np.zeros((len(mocks.priors.means), len(tables.priors.weights)))
-    for name in target.theory.priors:
-        means[:, target.integrator.slots.index(name)] = mocks.priors.means[:, source.integrator.slots.index(name)]
-    priors = tables.priors._replace(means=means)
-    return _numbered(target, mocks._replace(expansion=tables.expansion, layout=tables.layout, priors=priors))
+    linear = tables.linear._replace(data=mocks.linear.data)
+    return _numbered(target, mocks._replace(expansion=tables.expansion, layout=tables.layout, linear=linear))
 
 
 def _numbered(combined: Combined, tables: Tables) -> Tables:
@@ -89,7 +87,7 @@ class MockFitter:
 
     def _fit_from(self, tables: Tables, starts: Iterable[Floats]) -> tuple[Floats, Floats, NDArray[np.bool_]]:
         """The end point, its χ² and whether it converged, each by [start, set]."""
-        sets, size = len(tables.priors.means), len(self.combined.names)
+        sets, size = len(tables.linear.data), len(self.combined.names)
         rows = np.array([np.column_stack([np.broadcast_to(each, (sets, size)), range(sets)]) for each in starts])
         # Set by set, so that every thread gets its share of the slow starts.
         fits = minimise(self.combined, tables, rows.swapaxes(0, 1).reshape(-1, size + 1), self.free)

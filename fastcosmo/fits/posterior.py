@@ -56,12 +56,15 @@ def fit_cosmology(
 def fit_likelihoods(data: Data, theory: Theory, sampling: FitSampling, seed: int) -> CosmologyFit:
     """The same, for likelihoods that are known to be independent."""
     combined = Combined(data, theory)
+    theory = combined.theory
     found = solve(combined, sampling, seed)
     verdict = judge(combined, found.best, found.typical)
     cautions = verdict.cautions
     best = dict(found.values)
-    bounds: dict[str, tuple[float | None, float | None]] = {name: theory.range(name) for name in combined.reported}
-    names = list(combined.reported)
+    bounds: dict[str, tuple[float | None, float | None]] = {
+        name: theory.range(name) for name in combined.reported if name in (*combined.names, *combined.bounded_derived)
+    }
+    names = [*combined.reported, *combined.magnitudes]
     relation_names = data.relation_names(taken=theory.parameters)
     for candles, relation, own_names in zip(data.candles, verdict.relations, relation_names, strict=True):
         renamed = dict(zip(candles.names, own_names, strict=True))
@@ -73,7 +76,7 @@ def fit_likelihoods(data: Data, theory: Theory, sampling: FitSampling, seed: int
             k = names.index(renamed["beta_z"])
             slope, error = found.samples.mean[k], found.samples.covariance[k, k] ** 0.5
             cautions += trend_note(slope, error, candles.label, renamed["beta_z"])
-    offsets = sum(each.is_linear for each in data.probes)
+    offsets = sum(each.is_linear for each in data.probes) - ("M" in combined.scales.known)
     evidence = evidence_error = None
     if found.log_integral is not None and found.log_integral_error is not None:
         log_mass, mass_error = combined.log_prior_mass()
@@ -95,7 +98,7 @@ def fit_likelihoods(data: Data, theory: Theory, sampling: FitSampling, seed: int
         log_evidence=evidence,
         log_evidence_error=evidence_error,
         edge_delta_chi2=found.edge_delta_chi2,
-        z_max=data.z_max,
+        z_max=combined.curves.grid.z_max,
         integrator=None if theory.model.formula.is_ours else combined.integrator,
     )
     return replace(fit, data=tuple(fitted_data(combined, found, fit.cosmology, verdict.chi2)))

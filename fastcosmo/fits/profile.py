@@ -16,10 +16,10 @@ from ..inference.profile import RESTARTS, Profile, profile_objective
 from ..inference.scanning import scan_parameter
 from ..models.model import Model, Pairs
 from ..models.theory import Constraint, Theory
-from ..parameter import SCALES
+from ..parameter import OF_DATA
 from .combined import Combined
 from .given import Fittable, gather
-from .goodness import ON_CONSTRAINT, judge
+from .goodness import ON_CONSTRAINT, early_faults, judge
 from .minimiser import Squeezed
 from .search import Best, ManyStarts, profile_starts
 
@@ -27,6 +27,7 @@ Scanned = TypeVar("Scanned", bound=Profile | Contours)
 
 # The candles' quadratic may stand for them if it has Δχ² right to this share, and so an interval's width to 1%.
 _TOLERANCE = 0.02
+_QUOTED = 4.0  # The Δχ² of a 95% interval.
 
 
 @overload
@@ -63,10 +64,11 @@ def profile_cosmology(
     for name in scanned:
         if isinstance(name, str) and name in theory.fixed:
             raise InputError(f"scan names {name!r}, which is fixed")
-        checks.choice("scan", name, theory.names + SCALES)
+        checks.choice("scan", name, theory.names + OF_DATA)
     restarts = checks.count("restarts", restarts, low=0, high=10**6)
     given = gather("profile_cosmology", data, theory, trend, two_sided, form)
     combined = Combined(given, theory, scanned)
+    theory = combined.theory
     best = ManyStarts(combined, combined.start).best()
     verdict = judge(combined, best)
 
@@ -86,13 +88,14 @@ def profile_cosmology(
         starts = profile_starts(combined, best, scanned, restarts)
         found = profile_objective(objective, scan, grid, restarts, progress, provenance, starts, charts)
     found = _outward(found, squeezed)
+    quoted = _points(found, combined)[found.delta_chi2.ravel() < _QUOTED]
     at_bound = tuple(name for name in found.at_bound if _is_on_bound(found.best_fit[name], *theory.range(name)))
     held_back = [ON_CONSTRAINT] if theory.constraints and at_bound != found.at_bound else []
     return replace(
         found,
         best_fit=found.best_fit | dict(theory.fixed),
         at_bound=at_bound if held_back else found.at_bound,
-        faults=verdict.faults,
+        faults=tuple(dict.fromkeys([*verdict.faults, *early_faults(combined, quoted)])),
         cautions=(*held_back, *verdict.cautions, *filter(None, [given.note])),
     )
 
@@ -114,17 +117,22 @@ def _objective(squeezed: Squeezed, best: Best, scanned: list[str], is_open: bool
     return quick if all(_follows(quick, exact, name) for name in scanned) else exact
 
 
+def _points(found: Profile | Contours, combined: Combined) -> Floats:
+    """The parameters at each point of the grid, as rows."""
+    if isinstance(found, Profile):
+        columns = found.nuisance | {found.name: found.grid}
+    else:
+        columns = found.nuisance | dict(zip(found.names, np.meshgrid(*found.grid, indexing="ij"), strict=True))
+    return np.column_stack([columns[name].ravel() for name in combined.names])
+
+
 def _outward(found: Scanned, squeezed: Squeezed) -> Scanned:
     """With the values that a squeezed parameter stands for."""
     combined = squeezed.combined
     if squeezed.place is None:
         return found
     name = combined.names[squeezed.place]
-    if isinstance(found, Profile):
-        columns = found.nuisance | {found.name: found.grid}
-    else:
-        columns = found.nuisance | dict(zip(found.names, np.meshgrid(*found.grid, indexing="ij"), strict=True))
-    points = np.column_stack([np.append(columns[each], found.best_fit[each]) for each in combined.names])
+    points = np.vstack([_points(found, combined), [found.best_fit[each] for each in combined.names]])
     known = np.isfinite(points).all(axis=1)
     values = np.full(len(points), np.nan)
     values[known] = squeezed.outward(points[known])[:, squeezed.place]

@@ -13,11 +13,13 @@ from .. import checks
 from ..checks import Floats
 from ..errors import InputError
 from ..inference.posterior import Posterior, Samples
+from ..models.any_cosmology import AnyCosmology, ModelCosmology
 from ..models.builtin import named_model
 from ..models.formula import argument_names
 from ..models.integrator import Integrator
+from ..models.radiation import radiation_in, radiation_of
 from ..models.stored import StoredCurves
-from ..models.universes import AnyCosmology, ModelCosmology, Universes
+from ..models.universes import Universes
 from ..parameter import SHARED
 from ..probes.labels import phrase
 from .fitted import FittedData
@@ -56,11 +58,12 @@ class CosmologyFit(Posterior):
     @property
     def cosmology(self) -> AnyCosmology:
         """The best fit, with H0 = 70 unless the data fix it. It is a `Cosmology` for ΛCDM, wCDM and w0–wa."""
-        values = {name: self.best[name] for name in self._shaping}
+        values = {name: self.best[name] for name in self._inputs if name != "H0"}
         h0 = self.best.get("H0", SHARED["H0"].usual)
         if self._is_builtin:
             return named_model(self.provenance.settings["model"]).cosmology(h0, **values)
-        return ModelCosmology(h0, values, self.universes(slice(-1, None)))
+        horizons = {name: self.best[name] for name in ("r_d", "theta_star") if self._has_radiation}
+        return ModelCosmology(h0, values | horizons, self.universes(slice(-1, None)))
 
     @property
     def model(self) -> str:
@@ -118,11 +121,13 @@ class CosmologyFit(Posterior):
 
     def universes(self, rows: slice = slice(-1)) -> Universes:
         """Those of some samples, which the best fit follows as one more row."""
-        columns = {name: np.append(self._column(name), self.best[name])[rows] for name in self._shaping}
+        columns = {name: np.append(self._column(name), self.best[name])[rows] for name in self._inputs}
         if self.curves is not None:
             count = len(self.curves.weights[rows])
-            return Universes(self.curves.trace(rows), columns.get("Omega_k0", np.zeros(count)), columns.get("Omega_m0"))
-        best = {name: self.best[name] for name in self._shaping}
+            radiation = radiation_in(radiation_of(), columns["H0"]) if self._has_radiation else None
+            curvature = columns.get("Omega_k0", np.zeros(count))
+            return Universes(self.curves.trace(rows), curvature, columns.get("Omega_m0"), radiation)
+        best = {name: self.best[name] for name in self._inputs}
         integrator = self.integrator or named_model(self.provenance.settings["model"]).integrator(best)
         return integrator.universes(columns or {"Omega_k0": np.zeros(len(self.samples) + 1)[rows]})
 
@@ -176,6 +181,15 @@ class CosmologyFit(Posterior):
         settings = self.provenance.settings
         known = named_model(settings["model"]).parameters if self._is_builtin else settings["parameters"]
         return [name for name in settings.get("parameters", known) if name in self.best]
+
+    @property
+    def _has_radiation(self) -> bool:
+        return self.provenance.settings.get("radiation", False)
+
+    @property
+    def _inputs(self) -> list[str]:
+        """The parameters on which its curves depend."""
+        return self._shaping + ["H0", "omega_b"] * self._has_radiation
 
     @cached_property
     def _stored_curves(self) -> StoredCurves:

@@ -22,7 +22,7 @@ _RIVAL_CHI2 = 25.0
 _MOST_RIVALS = 3
 _CHECKED_SAMPLES = 32
 _DECADES = 12
-_TYPICAL = 7
+_TYPICAL = 1000
 
 
 def draw(combined: Combined, sampling: FitSampling, seed: int) -> Solution:
@@ -55,12 +55,12 @@ def draw(combined: Combined, sampling: FitSampling, seed: int) -> Solution:
         log_integral, error = found.log_evidence + offset, found.log_evidence_error
 
     with_relations = sampling.relations and bool(combined.curves.candles)
-    at = combined.evaluate(tables, points, curves=with_relations)
+    at = combined.evaluate(tables, points, curves=with_relations or bool(combined.magnitudes))
     if at.chi2.min() < best.chi2 - 0.01:  # The sampler has found a minimum that the search missed.
         best = min(best, ManyStarts(combined, _held(combined, points[at.chi2.argmin()])).best(), key=lambda b: b.chi2)
     edges = {name: (low - best.chi2, high - best.chi2) for name, (low, high) in around.edges(points).items()}
     relations = combined.curves.sample(combined.background(at).shapes, rng) if with_relations else []
-    samples = np.column_stack([combined.columns(at, combined.reported), *relations])
+    samples = np.column_stack([combined.columns(at, combined.reported), *combined.draw_magnitudes(at, rng), *relations])
     return Solution(
         best=best,
         values=combined.values(best.point),
@@ -74,14 +74,15 @@ def draw(combined: Combined, sampling: FitSampling, seed: int) -> Solution:
 
 
 def _one_universe(combined: Combined, best: Best, sampling: FitSampling, rng: np.random.Generator) -> Solution:
-    """With no parameter to move, only the candles' relations have a posterior."""
-    curves, size = combined.curves, sampling.effective_size if combined.curves.candles else 2
+    """With no parameter to move, only the supernovae's M and the candles' relations have a posterior."""
+    curves, size = combined.curves, sampling.effective_size
     relations = curves.sample(np.tile(best.shape, (size, 1)), rng) if sampling.relations else []
     tables = combined.tables(curves.without_candles())
+    magnitudes = combined.draw_magnitudes(combined.evaluate(tables, np.empty((size, 0)), curves=True), rng)
     return Solution(
         best=best,
         values=combined.values(best.point),
-        samples=Samples.of(np.column_stack([np.empty((size, 0)), *relations]), sampling.effective_size),
+        samples=Samples.of(np.column_stack([np.empty((size, 0)), *magnitudes, *relations]), sampling.effective_size),
         log_integral=float(_log_density(combined, tables, best.point[None], exact=True)[0]),
         log_integral_error=0.0,
         profile_interval=None,
@@ -167,7 +168,7 @@ def _held(combined: Combined, point: Floats) -> Floats:
 
 def _refuse_stray_scales(combined: Combined, best: Best) -> None:
     values = combined.values(best.point)
-    for name in (*combined.scales.loose, *combined.scales.derived):
+    for name in (*combined.scales.loose, *combined.bounded_derived):
         value, (low, high) = values[name], combined.theory.range(name)
         if not low <= value <= high:
             raise InputError(

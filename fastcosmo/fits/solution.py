@@ -40,7 +40,7 @@ class FitSampling:
 class Solution:
     """What either route to a posterior finds. `log_integral` is ln ∫ exp(−χ²/2) over the parameters.
 
-    `typical` are a few of the points that were sampled.
+    `typical` are some of the points that were sampled.
     """
 
     best: Best

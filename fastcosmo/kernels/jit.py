@@ -59,5 +59,7 @@ def _fingerprint(path: Path) -> str:
     source, tree = path.read_text(encoding="utf-8"), Path(__file__).parent
     imports = re.findall(r"^from (\.+)([\w.]+) import", source, flags=re.MULTILINE)
     modules = [path.parents[len(dots) - 1] / f"{name.replace('.', '/')}.py" for dots, name in imports]
-    parts = [source, *(_fingerprint(module) for module in modules if module.is_relative_to(tree) and module.exists())]
+    # parameter.py has the order of a model's values.
+    followed = [each for each in modules if each.is_relative_to(tree) or each.name == "parameter.py"]
+    parts = [source, *(_fingerprint(module) for module in followed if module.exists())]
     return hashlib.sha256("".join(parts).encode()).hexdigest()

@@ -3,9 +3,10 @@
 import math
 from typing import Any
 
-from ..cosmology import Cosmology
 from ..errors import InputError
+from .cosmology import Cosmology, linear_in_scale_factor
 from .model import Model
+from .species import N_EFF, NEUTRINO_MASS, T_CMB
 
 
 class _Builtin(Model):
@@ -24,7 +25,11 @@ class _W0Wa(_Builtin):
     is_tame = True
 
     def _cosmology(self, H0: float, values: dict[str, float]) -> Cosmology:
-        return Cosmology(H0, **values)
+        if "omega_b" not in values:
+            return Cosmology(H0, **values)
+        own = {name: value for name, value in values.items() if name != "omega_b"}
+        baryons = values["omega_b"] * (100 / H0) ** 2
+        return Cosmology(H0, **own, Tcmb0=T_CMB, Neff=N_EFF, m_nu=NEUTRINO_MASS, Ob0=baryons)
 
 
 def _constant_density(z: float) -> float:
@@ -33,10 +38,6 @@ def _constant_density(z: float) -> float:
 
 def _constant_w(z: float, w0: float) -> float:
     return w0
-
-
-def _chevallier_polarski_linder(z: float, w0: float, wa: float) -> float:
-    return w0 + wa * z / (1 + z)
 
 
 def _matter_dominates_early(w0: float, wa: float) -> bool:
@@ -84,7 +85,7 @@ _CONSTANT = {"w0": -1.0, "wa": 0.0}
 _MODELS = (
     _W0Wa("lcdm", "ΛCDM", density=_constant_density),
     _W0Wa("wcdm", "wCDM", w=_constant_w, lcdm={"w0": -1.0}),
-    _W0Wa("w0wacdm", "w0–wa", w=_chevallier_polarski_linder, lcdm=_CONSTANT, constraint=_matter_dominates_early),
+    _W0Wa("w0wacdm", "w0–wa", w=linear_in_scale_factor, lcdm=_CONSTANT, constraint=_matter_dominates_early),
     _Builtin("jbp", "JBP", w=_jassal_bagla_padmanabhan, lcdm=_CONSTANT),
     _Builtin("ba", "BA", w=_barboza_alcaniz, lcdm=_CONSTANT),
     _Builtin("log", "logarithmic w", w=_logarithmic_w, lcdm=_CONSTANT),

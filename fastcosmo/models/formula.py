@@ -59,7 +59,7 @@ class Formula:
 
     @property
     def is_ours(self) -> bool:
-        return getattr(self.function, "__module__", None) == f"{__package__}.builtin"
+        return getattr(self.function, "__module__", None) in (f"{__package__}.builtin", f"{__package__}.cosmology")
 
     @cached_property
     def source(self) -> str:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from functools import partial
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -9,14 +10,21 @@ from numpy.typing import ArrayLike, NDArray
 from ..checks import Floats
 from ..errors import InputError
 from ..kernels.models.constraints import which_hold
+from ..kernels.models.early import FAR, Early, recombine_each
 from ..kernels.models.entries import Functions
-from ..kernels.models.friedmann import FORMS, NEAREST, Expansion, Sites, histories
+from ..kernels.models.friedmann import FORMS, NEAREST, Expansion, Radiation, Sites, histories
+from ..kernels.models.recombination import BARYONS, MATTER
 from ..kernels.pool import run_chunks
-from ..parameter import LCDM, SHARED, Parameter
+from ..parameter import LCDM, SLOTS, Parameter
 from .formula import Formula, InterpretedLink
 from .nodes import Grid
+from .radiation import NO_EARLY, NO_RADIATION, densities, early_points, radiation_in
 from .universes import Universes, transverse
 
+LATE = 2.0
+"""The nodes reach at least this far if there is radiation, so that dark energy has faded beyond them."""
+
+_EARLY_DARK_SHARE = 1e-3  # That moves θ* by 1e-5.
 _TRIALS = 12
 _TRIAL_REDSHIFTS = 16
 # Radiation that is added to a sum of 1 changes h(0) by half of this.
@@ -33,15 +41,21 @@ _TODAY = {
 class Integrator:
     """It takes rows of values, whose columns are named by `slots`: the shared parameters, then the model's own.
 
-    The function is tried within the bounds of the `parameters`, out to `z_max`.
+    The function is tried within the bounds of the `parameters`, out to `z_max`, or with `radiation` to recombination.
     """
 
     def __init__(
-        self, form: str, formula: Formula, constraints: Sequence[Formula], parameters: Sequence[Parameter], z_max: float
+        self,
+        form: str,
+        formula: Formula,
+        constraints: Sequence[Formula],
+        parameters: Sequence[Parameter],
+        z_max: float,
+        radiation: Radiation = NO_RADIATION,
     ) -> None:
-        self.slots = tuple(dict.fromkeys([*SHARED, *formula.names]))
+        self.slots = tuple(dict.fromkeys([*SLOTS, *formula.names]))
         self._formulas = (formula, *constraints)
-        self._z = np.expm1(np.linspace(NEAREST, np.log1p(z_max), _TRIAL_REDSHIFTS))
+        self._z = np.expm1(np.linspace(NEAREST, np.log1p(FAR if radiation.massless else z_max), _TRIAL_REDSHIFTS))
         self._parameters = parameters
         self._trials = self.rows(_scattered(parameters))
         self._links = [
@@ -52,7 +66,9 @@ class Integrator:
         for row, each in zip(places, self._formulas, strict=True):
             row[: len(each.names)] = [self.slots.index(name) for name in each.names]
         entries = np.array([link.address for link in self._links], np.int64)
-        self.expansion = Expansion(FORMS.index(form), Functions(entries, places, np.full(len(self.slots), np.nan)))
+        self.expansion = Expansion(
+            FORMS.index(form), Functions(entries, places, np.full(len(self.slots), np.nan)), radiation
+        )
         if form in _TODAY and not formula.is_ours:
             self._check_today(form)
 
@@ -85,12 +101,47 @@ class Integrator:
         """One for each row of these parameters."""
         values = self.rows(columns)
         matter = values[:, self.slots.index("Omega_m0")] if "Omega_m0" in columns else None
-        return Universes(lambda z: self.trace(values, z), values[:, self.slots.index("Omega_k0")], matter)
+        curvature, h0 = (values[:, self.slots.index(name)] for name in ("Omega_k0", "H0"))
+        return Universes(partial(self.trace, values), curvature, matter, radiation_in(self.expansion.radiation, h0))
+
+    def sites(self, z: Floats, grid: Grid | None = None) -> Sites:
+        """These redshifts, after the nodes of any grid."""
+        first, weights = grid.locate(z) if grid else (np.zeros(0, np.int64), np.zeros((0, 4)))
+        nodes = grid.redshifts() if grid else np.zeros(0)
+        z = np.concatenate([nodes, z])
+        radiation = densities(self.expansion.radiation, nodes)
+        return Sites(np.log1p(z), z, np.argsort(z, kind="stable"), first, weights, radiation)
+
+    def early(self, grid: Grid) -> Early:
+        """The points beyond a grid's nodes, if there is radiation."""
+        radiation = self.expansion.radiation
+        return early_points(radiation, float(grid.redshifts()[-1])) if radiation.massless else NO_EARLY
+
+    def horizons(self, columns: Mapping[str, ArrayLike]) -> dict[str, Floats]:
+        """`r_d` and `theta_star` for each row of these parameters, which include H0 and omega_b."""
+        values, grid = self.rows(columns), Grid(LATE)
+        with self.guard():
+            recombine_each(self.expansion, self.early(grid), values, self.sites(np.zeros(0), grid))
+        for fault in self.early_faults(values, tolerated=0):
+            raise InputError(fault)
+        return {name: values[:, self.slots.index(name)] for name in ("r_d", "theta_star")}
+
+    def early_faults(self, values: Floats, tolerated: float) -> list[str]:
+        """Why more than the `tolerated` share of these rows, which `recombine` has filled, have no sound r_d or θ*."""
+        named = dict(zip(self.slots, values.T, strict=False))
+        faults = [
+            f"{name} leaves the range {low:g} to {high:g}, over which the redshift of recombination was fitted"
+            for name, (low, high) in {"omega_b": BARYONS, "omega_bc": MATTER}.items()
+            if np.mean(~((low <= named[name]) & (named[name] <= high))) > tolerated
+        ]
+        if np.mean(named["dark_share"] > _EARLY_DARK_SHARE) > tolerated:
+            faults.append(f"dark energy is over {_EARLY_DARK_SHARE:.1%} of all at recombination, which would move it")
+        return [f"r_d and θ* cannot be trusted: {fault}" for fault in faults]
 
     def trace(self, values: Floats, z: Floats, longest: float = _LONGEST_PANEL) -> tuple[Floats, Floats]:
         """The comoving distance in units of c/H0, and h, each by [row, z]. They are NaN beyond a model's reach."""
         distances, rates = np.empty((2, len(values), len(z)))
-        sites = sites_of(z)
+        sites = self.sites(z)
 
         def task(start: int, stop: int) -> None:
             histories(self.expansion, values[start:stop], sites, longest, distances[start:stop], rates[start:stop])
@@ -181,13 +232,6 @@ class Integrator:
             error, again.error = again.error, None
             if error is not None:
                 raise error
-
-
-def sites_of(z: Floats, grid: Grid | None = None) -> Sites:
-    """These redshifts, after the nodes of any grid."""
-    first, weights = grid.locate(z) if grid else (np.zeros(0, np.int64), np.zeros((0, 4)))
-    z = np.concatenate([grid.redshifts(), z]) if grid else z.copy()
-    return Sites(np.log1p(z), z, np.argsort(z, kind="stable"), first, weights)
 
 
 def _scattered(parameters: Sequence[Parameter]) -> dict[str, Floats]:

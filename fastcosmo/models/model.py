@@ -6,11 +6,12 @@ from typing import Any
 
 from .. import checks
 from ..errors import InputError
-from ..kernels.models.friedmann import FORMS
-from ..parameter import SCALES, SHARED, Parameter
+from ..kernels.models.friedmann import FORMS, Radiation
+from ..parameter import OF_DATA, SCALES, SHARED, Parameter
+from .any_cosmology import AnyCosmology, ModelCosmology
 from .formula import Formula
 from .integrator import Integrator
-from .universes import AnyCosmology, ModelCosmology
+from .radiation import NO_RADIATION, radiation_of
 
 Pairs = Mapping[str, tuple[float, float]]
 Function = Callable[..., Any]
@@ -80,29 +81,45 @@ class Model:
         return self.name
 
     def cosmology(self, H0: float = 70.0, **values: float) -> AnyCosmology:
-        """One universe of this model, for distances and as the truth of a simulation. H0 is in km/s/Mpc."""
-        values = numbers(f"the parameters of {self.name}", values, self.parameters)
+        """One universe of this model, for distances and as the truth of a simulation. H0 is in km/s/Mpc.
+
+        Given `omega_b` too, it has radiation and a massive neutrino, and gives `r_d` and `theta_star`.
+        """
+        values = numbers(f"the parameters of {self.name}", values, [*self.parameters, "omega_b"])
         if missing := [name for name in self.names if name not in values]:
             raise InputError(f"a cosmology of {self.name} needs a value for {', '.join(missing)}")
         return self._cosmology(checks.number("H0", H0, low=1), values)
 
     def integrator(self, values: Mapping[str, float]) -> Integrator:
-        """One that is checked at these values of the parameters."""
-        held = [replace(self.parameters[name], fixed=value) for name, value in values.items()]
-        return Integrator(self.form, self.formula, (), held, _FARTHEST_CHECK)
+        """One that is checked at these values of the parameters. It has radiation if omega_b is among them."""
+        held = [replace(each, fixed=values[name]) for name, each in self.parameters.items() if name in values]
+        return Integrator(self.form, self.formula, (), held, _FARTHEST_CHECK, self.radiation("omega_b" in values))
+
+    def radiation(self, is_wanted: bool) -> Radiation:
+        """The standard photons and neutrinos, or none."""
+        if is_wanted and not self.adds_matter:
+            raise InputError(
+                f"the early universe needs radiation, and the {self.form} of {self.title} does not say how that "
+                "enters; give the model by the `w` or the `density` of its dark energy, or fit only late data, with "
+                "a prior on r_d if you need one"
+            )
+        return radiation_of() if is_wanted else NO_RADIATION
 
     def __repr__(self) -> str:
         ranges = ["{} in [{:g}, {:g}]".format(name, *self.parameters[name].bounds) for name in self.names]
         return f"Model {self.name}, given by its {self.form}: {', '.join(ranges) or 'no parameters'}"
 
     def _cosmology(self, H0: float, values: dict[str, float]) -> AnyCosmology:
-        return ModelCosmology(H0, values, self.integrator(values).universes(values))
+        integrator, columns = self.integrator(values), values | {"H0": H0}
+        horizons = integrator.horizons(columns) if "omega_b" in values else {}
+        derived = {name: each.item() for name, each in horizons.items()}
+        return ModelCosmology(H0, values | derived, integrator.universes(columns))
 
     def _check_arguments(self) -> None:
-        for name in {*self.formula.names} & {*SCALES}:
+        for name in {*self.formula.names} & {*OF_DATA}:
             raise InputError(
                 f"{self.formula.role} takes {name}, which belongs to the data: it must give a pure number, "
-                "such as H / H0 or D_L H0 / c"
+                "such as H / H0 or D_L H0 / c, and a parameter of its own needs another name"
             )
         if self.form == "distance" and "Omega_k0" in self.formula.names:
             raise InputError(f"{self.formula.role} takes Omega_k0, but such a model is flat; give its rate instead")
@@ -131,7 +148,7 @@ def checked_constraint(function: object, model: str, allowed: Collection[str]) -
 def checked_bounds(given: Pairs | None, allowed: Collection[str]) -> dict[str, tuple[float, float]]:
     bounds = pairs("bounds", given, allowed)
     for name, (low, high) in bounds.items():
-        if low >= high or (name == "Omega_m0" and low < 0) or (name in SCALES and low <= 0):
+        if low >= high or (name == "Omega_m0" and low < 0) or (name in (*SCALES, "omega_b") and low <= 0):
             raise InputError(f"bounds[{name!r}] = ({low:g}, {high:g}) is not a possible (low, high)")
         if high - low < FINEST * max(abs(low), abs(high), 1) or max(abs(low), abs(high)) > _FARTHEST:
             raise InputError(

@@ -3,7 +3,8 @@
 import numpy as np
 
 from ..errors import InputError
-from ..parameter import LCDM
+from ..parameter import LCDM, SHARED
+from .builtin import named_model
 from .theory import Theory
 
 _SAME = 1e-6  # In the comoving distance, relatively.
@@ -21,13 +22,13 @@ def embedding(inner: Theory, outer: Theory, z_max: float) -> dict[str, float] | 
     if not {*inner.constraints} <= {*outer.constraints} or any(_is_wider(outer, inner, name) for name in inner.names):
         return None
     values = {name: known.get(name, outer.parameters[name].start) for name in further}
-    shared = {name: _trials(outer, name) for name in inner.names}
+    shared = {name: _trials(outer, name) for name in inner.names} | {"H0": SHARED["H0"].usual}
     z = np.linspace(0, z_max, 9)[1:]
     own = inner.integrator(z_max).universes(shared | dict(inner.fixed))
     embedded = outer.integrator(z_max).universes(shared | dict(outer.fixed) | values)
     if np.allclose(own.log_distance(z), embedded.log_distance(z), rtol=0, atol=_SAME, equal_nan=True):
         return values
-    if inner.is_flat_lcdm and outer.model.lcdm and not outer.fixed:
+    if inner.model is named_model("lcdm") and outer.model.lcdm and not outer.fixed:
         raise InputError(f"{outer.model.title} does not have ΛCDM's distances at lcdm={outer.model.lcdm}; correct that")
     return None
 

@@ -10,9 +10,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..checks import Floats
-from ..cosmology import SPEED_OF_LIGHT
 from ..kernels.expansion.nodes import Indices, interpolate, lagrange_weights, running_means
 from ..kernels.pool import run_chunks
+from .cosmology import SPEED_OF_LIGHT
 
 # Stored reconstructions and likelihoods hold values on these nodes, so this number is part of the file format.
 INTERVALS = 64

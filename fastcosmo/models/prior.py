@@ -21,10 +21,14 @@ def level_scale(theory: Theory) -> str:
     return "r_d" if "r_d" in theory.priors or "r_d" in theory.fixed else "h_rd"
 
 
-def log_mass(theory: Theory, scales: Collection[str]) -> float:
-    """Over the model's parameters and these scales, whatever the constraints."""
-    are_tied = len(scales) == len(SCALES)
-    separate = theory.names if are_tied else (*theory.names, *scales)
+def log_mass(theory: Theory, known: Collection[str]) -> float:
+    """Over the model's parameters and those `known` from the data, whatever the constraints.
+
+    A Gaussian on a parameter that only follows from the others is a measurement, and has no part in this.
+    """
+    are_tied = {*SCALES} <= {*known} and not theory.has_radiation
+    own = ("H0", "omega_b") if theory.has_radiation else () if are_tied else SCALES
+    separate = [*theory.names, *(name for name in known if name in (*own, "M"))]
     masses = [_mass(theory.parameters[name], *theory.range(name)) for name in separate]
     return sum(map(math.log, [*masses, _mass_of_scales(theory)] if are_tied else masses))
 

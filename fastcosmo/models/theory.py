@@ -1,13 +1,13 @@
 """A model as one fit takes it: flat or curved, with that fit's bounds, priors, fixed values and constraints."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Literal
 
 from .. import checks
 from ..errors import InputError
-from ..parameter import SCALES, SHARED, Parameter
+from ..parameter import EARLY, OF_DATA, SHARED, Parameter
 from .builtin import named_model
 from .formula import Formula
 from .integrator import Integrator
@@ -26,6 +26,7 @@ class Theory:
     priors: Pairs = field(default_factory=dict)
     fixed: Mapping[str, float] = field(default_factory=dict)
     constraints: tuple[Formula, ...] = ()
+    has_radiation: bool = False
 
     @classmethod
     def checked(
@@ -46,7 +47,7 @@ class Theory:
         allowed = tuple(cls(model, curved).parameters)
         constraints = [] if constraint is False or model.constraint is None else [model.constraint]
         if constraint is not None and constraint is not False:
-            constraints.append(checked_constraint(constraint, model.title, allowed[: -len(SCALES)]))
+            constraints.append(checked_constraint(constraint, model.title, cls(model, curved).shaping))
         theory = cls(
             model=model,
             curved=curved,
@@ -55,11 +56,19 @@ class Theory:
             fixed=numbers("fixed", fixed, allowed),
             constraints=tuple(constraints),
         )
+        theory = theory.knowing([*theory.priors, *theory.fixed])
         for each in theory.parameters.values():
             _check_prior(each)
-        if {"h_rd", "r_d"} <= theory.restricted:
+        if {"h_rd", "r_d"} <= theory.restricted and not theory.has_radiation:
             raise InputError("give a prior or a cut for h_rd or for r_d, and not for both: h_rd = H0 r_d / 100")
         return theory
+
+    def knowing(self, measured: Collection[str]) -> "Theory":
+        """With radiation, if any of these parameters needs it."""
+        if self.has_radiation or not {*measured} & {*EARLY}:
+            return self
+        self.model.radiation(is_wanted=True)
+        return replace(self, has_radiation=True)
 
     def beside(self, model: str | Model) -> "Theory":
         """Another model, flat unless it says otherwise, with those of these choices that it has parameters for."""
@@ -72,13 +81,15 @@ class Theory:
         added = [each for each in self.constraints if each is not self.model.constraint and {*each.names} <= {*own}]
         is_lifted = self.model.constraint is not None and self.model.constraint not in self.constraints
         constraints = [] if model.constraint is None or is_lifted else [model.constraint]
-        return Theory(model, False, kept(self.bounds), kept(self.priors), kept(self.fixed), (*constraints, *added))
+        return Theory(
+            model, False, kept(self.bounds), kept(self.priors), kept(self.fixed), (*constraints, *added)
+        ).knowing(EARLY if self.has_radiation else ())
 
     @cached_property
     def parameters(self) -> dict[str, Parameter]:
-        """Those that shape the expansion, fixed or free, and then the scales, of which the data choose some."""
+        """Those that shape the expansion, fixed or free, and then those of which the data choose some."""
         names = dict.fromkeys(self.model.names + ("Omega_k0",) * self.curved)
-        plain = [self.model.parameters[name] for name in names] + [SHARED[name] for name in SCALES]
+        plain = [self.model.parameters[name] for name in names] + [SHARED[name] for name in OF_DATA]
         return {
             each.name: replace(
                 each,
@@ -92,7 +103,7 @@ class Theory:
     @property
     def shaping(self) -> tuple[str, ...]:
         """The parameters that shape the expansion."""
-        return tuple(name for name in self.parameters if name not in SCALES)
+        return tuple(name for name in self.parameters if name not in OF_DATA)
 
     @property
     def names(self) -> tuple[str, ...]:
@@ -101,9 +112,12 @@ class Theory:
 
     @property
     def is_flat_lcdm(self) -> bool:
-        """With Ωm free, and no constraint."""
+        """With Ωm free, and no constraint or radiation."""
         return (
-            self.model is named_model("lcdm") and self.shaping == self.names == ("Omega_m0",) and not self.constraints
+            self.model is named_model("lcdm")
+            and not self.has_radiation
+            and self.shaping == self.names == ("Omega_m0",)
+            and not self.constraints
         )
 
     @property
@@ -120,6 +134,7 @@ class Theory:
             "title": self.model.title,
             "curved": self.title.startswith("curved"),
             "parameters": list(self.shaping),
+            "radiation": self.has_radiation,
             "bounds": dict(self.bounds),
             "priors": dict(self.priors),
             "fixed": dict(self.fixed),
@@ -128,8 +143,8 @@ class Theory:
 
     @property
     def restricted(self) -> set[str]:
-        """The scales that are fixed, or have a Gaussian prior or less than their default range."""
-        return {name for name in SCALES if name in self.priors or name in self.fixed or self.narrows(name)}
+        """The data's parameters that are fixed, or have a Gaussian prior or less than their default range."""
+        return {name for name in OF_DATA if name in self.priors or name in self.fixed or self.narrows(name)}
 
     def range(self, name: str) -> tuple[float, float]:
         return self.parameters[name].bounds
@@ -142,7 +157,9 @@ class Theory:
         """For data that reach this redshift. A parameter that can have no effect on them is refused."""
         model = self.model
         shaping = [self.parameters[name] for name in self.shaping]
-        integrator = Integrator(model.form, model.formula, self.constraints, shaping, z_max)
+        integrator = Integrator(
+            model.form, model.formula, self.constraints, shaping, z_max, model.radiation(self.has_radiation)
+        )
         acting_anyway = {"Omega_k0", "Omega_m0"} if model.adds_matter else {"Omega_k0"}
         for name in self.names:
             if name not in acting_anyway and not integrator.has_effect(name):

@@ -6,7 +6,7 @@ import numpy as np
 
 from ..candles.calibration import Calibration
 from ..candles.diagram import HubbleDiagram
-from ..cosmology import SPEED_OF_LIGHT
+from ..models.cosmology import SPEED_OF_LIGHT
 
 
 def with_calibration_held(diagram: HubbleDiagram) -> HubbleDiagram:

@@ -6,7 +6,7 @@ from matplotlib.figure import Figure
 from ..candles.calibration import Calibration
 from ..candles.luminosity import luminosities, relation_line
 from ..catalogs import Candles, Intrinsic, LuminosityForm
-from ..cosmology import Cosmology
+from ..models.cosmology import Cosmology
 from .arrows import arrows
 from .canvas import Sheet, mark_simulated, root, sheet
 from .keys import key

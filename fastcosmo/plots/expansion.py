@@ -8,12 +8,12 @@ from matplotlib.figure import Figure
 
 from .. import checks
 from ..checks import Floats
-from ..cosmology import Cosmology
 from ..errors import InputError
 from ..expansion import prior
 from ..expansion.reconstruction import Reconstruction
 from ..fits.result import CosmologyFit
 from ..inference.posterior import QUANTILES
+from ..models.cosmology import Cosmology
 from ..models.universes import Universes
 from ..parameter import SHARED
 from .canvas import Sheet, inches, mark_simulated, root, sheet

@@ -10,7 +10,7 @@ from ..fits.comparison import ModelComparison
 from ..fits.fitted import FittedData
 from ..fits.result import CosmologyFit
 from ..inference.goodness import chi2_tail
-from ..models.universes import AnyCosmology
+from ..models.any_cosmology import AnyCosmology
 from .arrows import arrows
 from .canvas import Sheet, inches, mark_simulated, panel, root, sheet
 from .expansion import DISTANCE_LABEL

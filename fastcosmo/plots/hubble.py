@@ -10,10 +10,10 @@ from numpy.typing import ArrayLike
 from .. import checks
 from ..candles.diagram import HubbleDiagram
 from ..checks import Floats
-from ..cosmology import Cosmology
 from ..errors import InputError
 from ..expansion.reconstruction import Reconstruction
 from ..inference.posterior import QUANTILES
+from ..models.cosmology import Cosmology
 from ..probes.bao import BAO
 from ..probes.probe import Probe
 from ..probes.supernovae import Supernovae

@@ -7,7 +7,7 @@ from ..catalogs.columns import Column, Expected
 from ..catalogs.reading import Options, read_columns
 from ..catalogs.reading.covariance import total_covariance
 from ..checks import Floats
-from ..cosmology import SPEED_OF_LIGHT
+from ..models.cosmology import SPEED_OF_LIGHT
 from .probe import Lengths, Probe
 
 _UNIT = "km/s/Mpc"

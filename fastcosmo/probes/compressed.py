@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -33,6 +33,9 @@ class ProbeLikelihood(Record):
     model = scale^scale_power · design · 10^u. Likelihoods whose scales have one name share that scale, and
     where they are stacked each row has its own power.
 
+    What was projected out is in `offsets`: a row that measures M and, given Cepheids, one that measures H0. Each has
+    the weights of g's nodes, of 5 log10 H0 and of M, and then its datum. A mock has none, nor has an earlier format.
+
     `n_points` is 0 if it is not known, as for supernovae that a file of format 1 holds.
     """
 
@@ -46,6 +49,7 @@ class ProbeLikelihood(Record):
     rest: float = 0.0
     scale: str = MAGNITUDES
     scale_power: int | Indices = 0
+    offsets: Floats = field(default_factory=lambda: np.zeros((0, NODES + 3)))
     label: str
     digest: str
     n_points: int
@@ -143,7 +147,8 @@ class ProbeLikelihood(Record):
         """The likelihood of a mock: new data with the full covariance, about one true curve at its best scale."""
         data = self.model(truth)[0] + rng.standard_normal(len(self.data))
         unused = self.n_points - 1 - len(data)
-        return replace(self, data=data, rest=rng.chisquare(unused) if unused > 0 else 0.0, simulated=True)
+        rest = rng.chisquare(unused) if unused > 0 else 0.0
+        return replace(self, data=data, rest=rest, offsets=self.offsets[:0], simulated=True)
 
     def __repr__(self) -> str:
         count = f"{self.n_points:,} points of " if self.n_points else ""

@@ -48,6 +48,12 @@ class NodeLikelihood(Record):
         pulled -= 2 * self.score
         return self.constant + np.einsum("mj,mj->m", shapes, pulled)
 
+    def __sub__(self, other: "NodeLikelihood | None") -> "NodeLikelihood":
+        """Without a sample that it holds."""
+        return (
+            self if other is None else self + NodeLikelihood(other.z_max, -other.fisher, -other.score, -other.constant)
+        )
+
     def __add__(self, other: "NodeLikelihood") -> "NodeLikelihood":
         """The likelihood of two independent samples on one grid."""
         if other.z_max != self.z_max:

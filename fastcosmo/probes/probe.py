@@ -10,19 +10,13 @@ from ..catalogs.base import Catalog
 from ..catalogs.overlap import Footprint, refuse_repeats, refuse_uncorrelated
 from ..catalogs.reading import Found, Options
 from ..checks import Floats
-from ..cosmology import SPEED_OF_LIGHT
 from ..errors import InputError
-from ..kernels.pool import interruptibly
+from ..models.any_cosmology import AnyCosmology
 from ..models.background import Background
+from ..models.cosmology import SPEED_OF_LIGHT
 from ..models.nodes import Grid
-from ..models.universes import AnyCosmology
 from .compressed import MAGNITUDES, ProbeLikelihood, footprint_of
-
-# Of the geometric mean of the two variances. Pantheon+, printed to 8 places, is asymmetric by 2e-6 of it.
-_ASYMMETRY = 1e-4
-# A row whose variance the earlier rows explain to within this fraction is theirs again, up to rounding.
-_SINGULAR = 1e-13
-_BLOCK = 256
+from .covariance import cholesky_factor, symmetrised
 
 
 class Lengths(NamedTuple):
@@ -131,8 +125,8 @@ class Probe(Catalog):
         return footprint_of(self.label, self.z, self.observed, self.covariance, self.terms())
 
     def _matrices(self) -> dict[str, Floats]:
-        covariance = _symmetric(self.covariance, len(self), self.nouns[1])
-        return {"covariance": covariance, "_cholesky": _factor(covariance, self.nouns[0])}
+        covariance = symmetrised(self.covariance, len(self), self.nouns[1])
+        return {"covariance": covariance, "_cholesky": cholesky_factor(covariance, self.nouns[0])}
 
     def _refuse_repeats(self) -> None:
         refuse_repeats(np.column_stack([self.z, self.observed, self.covariance.diagonal()]))
@@ -148,42 +142,3 @@ class Probe(Catalog):
                 f"{self.nouns[0]} {counts.argmax()} is selected twice, which makes the covariance singular"
             )
         return super()._select(index) | {"covariance": self.covariance[np.ix_(index.ravel(), index.ravel())]}
-
-
-def _symmetric(given: ArrayLike, n: int, plural: str) -> Floats:
-    """A copy with the rounding asymmetry averaged out, made in blocks so that no second n × n array is needed."""
-    matrix = checks.floats("covariance", given)
-    if matrix.shape != (n, n):
-        raise InputError(f"covariance has shape {matrix.shape}, but {n:,} {plural} need {(n, n)}")
-    checks.finite("covariance", matrix)
-    if not (variance := matrix.diagonal()).min() > 0:
-        k = variance.argmin()
-        raise InputError(f"covariance is not positive definite: covariance[{k}, {k}] = {variance[k]:g}")
-    sigma, result = np.sqrt(variance), np.empty((n, n))
-    for start in range(0, n, _BLOCK):
-        rows = slice(start, start + _BLOCK)
-        upper, lower = matrix[rows], np.ascontiguousarray(matrix[:, rows].T)
-        if (skew := np.abs(upper - lower) > _ASYMMETRY * np.outer(sigma[rows], sigma)).any():
-            i, j = np.argwhere(skew)[0] + (start, 0)
-            raise InputError(
-                f"covariance is not symmetric: [{i}, {j}] = {matrix[i, j]:g} but [{j}, {i}] = {matrix[j, i]:g}"
-            )
-        result[rows] = 0.5 * (upper + lower)
-    return result
-
-
-def _factor(covariance: Floats, noun: str) -> Floats:
-    try:
-        factor = interruptibly(lambda: np.linalg.cholesky(covariance).astype(np.float64, copy=False))
-    except np.linalg.LinAlgError:
-        from scipy.linalg.lapack import dpotrf
-
-        row = interruptibly(lambda: dpotrf(covariance, lower=True))[1] - 1
-    else:
-        unexplained = factor.diagonal() ** 2 / covariance.diagonal()
-        if unexplained[row := unexplained.argmin()] > _SINGULAR:
-            return factor
-    raise InputError(
-        f"covariance is not positive definite: covariance[{row}, {row}] = {covariance[row, row]:g} "
-        f"is too small for that {noun}'s covariances with those before it"
-    )

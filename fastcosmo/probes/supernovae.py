@@ -1,6 +1,7 @@
 """Standardised supernovae with a dense covariance."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, Self, Unpack
 
 import numpy as np
@@ -16,9 +17,10 @@ from ..catalogs.reading.names import error_spellings
 from ..checks import Floats
 from ..errors import InputError
 from ..kernels.elementary import matmul
+from ..models.any_cosmology import AnyCosmology
 from ..models.background import Background
 from ..models.nodes import NODES, Grid, base_distance
-from ..models.universes import AnyCosmology
+from ..records import digest
 from .compressed import MAGNITUDES, ProbeLikelihood
 from .probe import Probe
 from .releases import is_binned, recognise
@@ -26,6 +28,7 @@ from .releases import is_binned, recognise
 # Below this redshift peculiar motion rules, and Pantheon+ leaves its supernovae out of its own fits.
 HUBBLE_FLOW = 0.01
 _BLOCK = 32
+_MODULI_RANGE = (10, 45)
 
 _LAYOUTS = (("z", "magnitude", "magnitude_err"),)
 _MODULI = "mu mush0es distmod distancemodulus"
@@ -49,6 +52,9 @@ class Supernovae(Probe):
 
     `z` is the cosmological redshift. `z_helio`, the heliocentric one, is `z` if it is not given. `release` names
     the published set that the rows are from, since those sets share objects and must not be combined.
+
+    `host_modulus` is the distance modulus of each one's host, as from Cepheids, or NaN. Those that have one fix M, and
+    so H0. The covariance must hold the errors of these moduli too.
     """
 
     z: Floats
@@ -56,6 +62,7 @@ class Supernovae(Probe):
     covariance: Floats
     z_helio: Floats = None  # type: ignore[assignment]
     release: str = field(default="", kw_only=True)
+    host_modulus: Floats = field(default=None, kw_only=True)  # type: ignore[arg-type]
 
     COLUMNS = (
         # zHD is corrected for peculiar motion. Beside a corrected magnitude or a modulus, mB is the raw one.
@@ -123,24 +130,40 @@ class Supernovae(Probe):
         fields = {each.name: found.values.get(each.name) for each in cls.COLUMNS}
         return cls._from_table(found, options, origin, **fields, covariance=matrix)
 
+    @property
+    def has_host(self) -> NDArray[np.bool_]:
+        """Which supernovae have a `host_modulus`."""
+        return np.isfinite(self.host_modulus)
+
+    @cached_property
+    def digest(self) -> str:
+        hosts = [np.nan_to_num(self.host_modulus)] if self.has_host.any() else []
+        return digest(self.z, self.magnitude, self.covariance, self.z_helio, *hosts)
+
     def likelihood(self, grid: Grid | None = None) -> ProbeLikelihood:
-        """Magnitudes are 5 log10(D_L·H0) + M, and so linear in a curve's nodes. The offset M is projected out."""
+        """Magnitudes are 5 log10(D_L·H0) − 5 log10 H0 + 25 + M, and so linear in a curve's nodes.
+
+        M is projected out, and so is H0 if hosts' moduli tell it from M.
+        """
         grid = grid or Grid(self.z_max)
         kept = vars(self).get("_likelihood")
         if kept is None or kept.grid != grid:
-            data = self.magnitude - 5 * base_distance(self.z, self.z_helio)
-            whitened = self._without_offset(np.column_stack([5 * grid.matrix(self.z), data - data.mean()]))
+            data = self.magnitude - self._moduli(base_distance(self.z, self.z_helio))
+            design = 5 * grid.matrix(self.z) * ~self.has_host[:, None]
+            whitened, offsets = self._without_offsets(np.column_stack([design, data - data.mean()]))
             gram = matmul(whitened.T.copy(), whitened)
             fisher, score, constant = gram[:NODES, :NODES], gram[NODES, :NODES], float(gram[NODES, NODES])
-            kept = ProbeLikelihood.from_nodes(grid, fisher, score, constant, **self._origin())
+            by_node, left, by_magnitude, by_modulus = np.split(offsets, [NODES, NODES + 1, NODES + 2], axis=1)
+            offsets = np.hstack([by_node, by_modulus, by_magnitude, left + data.mean() * by_magnitude])
+            kept = ProbeLikelihood.from_nodes(grid, fisher, score, constant, offsets=offsets, **self._origin())
             vars(self)["_likelihood"] = kept
         return kept
 
     def predict(self, cosmology: AnyCosmology) -> Floats:
         curve = Background.of(Grid(self.z_max), cosmology)
-        moduli = 5 * curve.grid.evaluate(curve.shapes, self.z, base_distance(self.z, self.z_helio))[0]
-        residuals = self.magnitude - moduli
-        return self.magnitude - self.cholesky @ self._without_offset(residuals[:, None])[:, 0]
+        log_distance = curve.grid.evaluate(curve.shapes, self.z, base_distance(self.z, self.z_helio))[0]
+        residuals = self.magnitude - self._moduli(log_distance)
+        return self.magnitude - self.cholesky @ self._without_offsets(residuals[:, None])[0][:, 0]
 
     @property
     def footprint(self) -> Footprint:
@@ -154,19 +177,43 @@ class Supernovae(Probe):
             binned=is_binned(self.covariance),
         )
 
-    def _without_offset(self, columns: Floats) -> Floats:
-        """Each of columns[row, k], whitened, less the common offset that fits it best."""
-        whitened = np.column_stack([columns, np.ones(len(self))])
+    def _other_fields(self) -> dict[str, Any]:
+        moduli = (
+            np.full(len(self), np.nan)
+            if self.host_modulus is None
+            else checks.floats("host_modulus", self.host_modulus)
+        )
+        if moduli.shape != (len(self),):
+            raise InputError(
+                f"host_modulus has shape {moduli.shape} but z has {len(self):,} rows; give NaN for no host"
+            )
+        is_possible = np.isnan(moduli) | ((_MODULI_RANGE[0] < moduli) & (moduli < _MODULI_RANGE[1]))
+        checks.require(is_possible, "host_modulus", moduli, "is not a galaxy's distance modulus; give NaN for no host")
+        if np.isfinite(moduli).all():
+            raise InputError("every supernova has a host_modulus, so none is left in the Hubble flow")
+        return {"host_modulus": moduli.copy()}
+
+    def _moduli(self, log_distance: Floats) -> Floats:
+        """For H0 = 1, where no host gives one."""
+        return np.where(self.has_host, self.host_modulus, 5 * log_distance + 25)
+
+    def _without_offsets(self, columns: Floats) -> tuple[Floats, Floats]:
+        """Each of columns[row, k], whitened, less what M and H0 can fit of it. Then the parts that were taken out.
+
+        Those are by [direction, k], and gain two columns: the effects of M and of 5 log10 H0 themselves.
+        """
+        whitened = np.column_stack([columns, np.ones(len(self)), self.has_host - 1.0])
         # Substitution block by block spares importing scipy.linalg, which takes far longer than this does.
         for start in range(0, len(self), _BLOCK):
             rows = slice(start, start + _BLOCK)
             rest = whitened[rows] - self.cholesky[rows, :start] @ whitened[:start]
             whitened[rows] = np.linalg.inv(self.cholesky[rows, rows]) @ rest
-        offset = whitened[:, -1] / np.linalg.norm(whitened[:, -1])
-        return whitened[:, :-1] - np.outer(offset, offset @ whitened[:, :-1])
+        directions = np.linalg.qr(whitened[:, -2:] if self.has_host.any() else whitened[:, -2:-1])[0]
+        taken = directions.T @ whitened
+        return whitened[:, :-2] - directions @ taken[:, :-2], taken
 
     def _select(self, index: NDArray[np.intp]) -> dict[str, Any]:
-        return super()._select(index) | {"release": self.release}
+        return super()._select(index) | {"release": self.release, "host_modulus": self.host_modulus[index]}
 
 
 def _refuse_raw_magnitudes(found: Found) -> None:

@@ -9,13 +9,13 @@ from ..candles.draws import pair
 from ..candles.relation import Relation
 from ..catalogs import Candles
 from ..checks import Floats
-from ..cosmology import Cosmology
 from ..errors import InputError
 from ..expansion.flat import best_omega_m, flat_curves
 from ..expansion.options import ReconstructionOptions
 from ..expansion.reconstruction import FEWEST_DRAWS, condition
 from ..inference.chains import EFFECTIVE_SIZE
 from ..models.background import Background
+from ..models.cosmology import Cosmology
 from ..probes.compressed import ProbeLikelihood
 from ..probes.joint import share_scales
 from ..simulate.candles import remeasure

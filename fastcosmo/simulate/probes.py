@@ -5,10 +5,10 @@ import numpy as np
 from .. import checks
 from ..catalogs.limits import MAX_SUPERNOVAE
 from ..checks import Floats
-from ..cosmology import Cosmology
 from ..datasets import probes as published
 from ..errors import InputError
-from ..models.universes import AnyCosmology
+from ..models.any_cosmology import AnyCosmology
+from ..models.cosmology import Cosmology
 from ..probes.bao import BAO
 from ..probes.chronometers import Chronometers
 from ..probes.probe import Probe

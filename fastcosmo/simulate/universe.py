@@ -7,8 +7,8 @@ from numpy.typing import ArrayLike
 
 from .. import checks
 from ..checks import Floats
-from ..cosmology import Cosmology
 from ..errors import InputError
+from ..models.cosmology import Cosmology
 
 TRUTH = {"Omega_m0": 0.3, "gamma": 0.65, "beta": -9.48, "delta": 0.23}
 _PERCENTS = (0, 1, 10, 25, 50, 75, 90, 99, 100)

@@ -10,7 +10,7 @@ import numba
 import numpy as np
 
 from ...checks import Floats
-from ...parameter import SHARED
+from ...parameter import SLOTS
 from ..elementary import combine, dot, exp, log
 from ..expansion.nodes import Indices
 from ..fitting.link import arguments
@@ -18,10 +18,11 @@ from ..jit import bare, inline, kernel
 from ..masers.curve import arc_at, least_chi2
 from ..masers.galaxy import Galaxy
 from ..models.constraints import Squeeze, holds, squeeze_in
+from ..models.early import Early, recombine
 from ..models.entries import Functions
-from ..models.friedmann import OMEGA_K, Expansion, Sites, Trace, block_size, follow
+from ..models.friedmann import H0, OMEGA_K, OMEGA_M, Expansion, Radiation, Sites, Trace, follow, trace_in, trace_size
 
-H_RD, H0, R_D = map(list(SHARED).index, ("h_rd", "H0", "r_d"))
+H_RD, R_D, PHYSICAL_MATTER, H0_MODULUS = map(SLOTS.index, ("h_rd", "r_d", "omega_m", "H0_modulus"))
 NO_SQUEEZE = Squeeze(-1, 0.0, 1.0)
 
 _LN10 = math.log(10)
@@ -76,21 +77,26 @@ class Galaxies(NamedTuple):
     widths: Floats
 
 
-class Priors(NamedTuple):
-    """Gaussians on the values, with a weight 1/sd² that is zero where there is none."""
+class Linear(NamedTuple):
+    """Gaussian priors and supernovae's offsets, as `data` of unit errors that expect by_value · values + by_node · g.
 
-    weights: Floats
-    means: Floats
+    `by_node` has no columns if it would be all zero.
+    """
+
+    by_value: Floats
+    by_node: Floats
+    data: Floats
 
 
 class Tables(NamedTuple):
     expansion: Expansion
     sites: Sites
+    early: Early
     layout: Layout
     quadratic: Quadratic
     scaled: Scaled
     galaxies: Galaxies
-    priors: Priors
+    linear: Linear
 
 
 class Evaluated(NamedTuple):
@@ -118,13 +124,16 @@ NO_SCALED = Scaled(_ROW, _ROW, _ROW, _TABLE, _INTEGERS, _INTEGERS, _TABLE)
 NO_GALAXIES = Galaxies(_ROW, _ROW, _ROW, _TABLE, _TABLE)
 TABLES_TYPE = numba.typeof(
     Tables(
-        expansion=Expansion(0, Functions(_INTEGERS, np.zeros((0, 0), np.int64), _ROW)),
-        sites=Sites(_ROW, _ROW, _INTEGERS, _INTEGERS, _TABLE),
+        expansion=Expansion(
+            0, Functions(_INTEGERS, np.zeros((0, 0), np.int64), _ROW), Radiation(0.0, 0.0, 0.0, _ROW, _ROW, _ROW)
+        ),
+        sites=Sites(_ROW, _ROW, _INTEGERS, _INTEGERS, _TABLE, _ROW),
+        early=Early(_ROW, _ROW, _TABLE, _TABLE, _ROW, _ROW),
         layout=Layout(_INTEGERS, _ROW, _INTEGERS, False, False, NO_SQUEEZE),
         quadratic=NO_QUADRATIC,
         scaled=NO_SCALED,
         galaxies=NO_GALAXIES,
-        priors=Priors(_ROW, _TABLE),
+        linear=Linear(_TABLE, _TABLE, _TABLE),
     )
 )
 
@@ -132,20 +141,13 @@ TABLES_TYPE = numba.typeof(
 @inline
 def _workspace(tables: Tables) -> _Work:
     rows, terms = tables.scaled.design.shape
-    slots, sites = len(tables.layout.places), len(tables.sites.t)
-    width = max(slots, sites, rows)
-    room = np.empty(7 * width + block_size(tables.expansion, tables.sites))
+    slots = len(tables.layout.places)
+    room = np.empty(slots + terms + rows + trace_size(tables.expansion, tables.sites))
     return _Work(
         values=room[:slots],
-        trace=Trace(
-            excess=room[width:][:sites],
-            log_rate=room[2 * width :][:sites],
-            distance=room[3 * width :][:sites],
-            rate=room[4 * width :][:sites],
-            block=room[7 * width :],
-        ),
-        measures=room[5 * width :][:terms],
-        whitened=room[6 * width :][:rows],
+        measures=room[slots : slots + terms],
+        whitened=room[slots + terms : slots + terms + rows],
+        trace=trace_in(room[slots + terms + rows :], tables.sites),
     )
 
 
@@ -166,7 +168,8 @@ def _scaled_chi2(scaled: Scaled, relative: Indices, nodes: int, work: _Work, dat
                 if scaled.scale[row] == scale and scaled.power[row]:
                     square += whitened[row] ** 2
                     overlap += whitened[row] * scaled.data[data_set, row]
-            values[scale] *= overlap / square if relative[scale] > 0 else square / overlap
+            if square:
+                values[scale] *= overlap / square if relative[scale] > 0 else square / overlap
     chi2 = 0.0
     for row in range(len(whitened)):
         if scaled.power[row]:
@@ -190,8 +193,18 @@ def _maser_chi2(galaxies: Galaxies, work: _Work, data_set: int) -> float:
 
 
 @bare
+def _linear_chi2(linear: Linear, values: Floats, curve: Floats, data_set: int) -> float:
+    values[H0_MODULUS] = log(values[H0]) * (5 / _LN10)
+    chi2 = 0.0
+    for row in range(len(linear.by_value)):
+        expected = dot(linear.by_value[row], values) + (dot(linear.by_node[row], curve) if linear.by_node.size else 0.0)
+        chi2 += (linear.data[data_set, row] - expected) ** 2
+    return chi2
+
+
+@bare
 def _chi2(params: Floats, tables: Tables, work: _Work) -> float:
-    layout, quadratic, priors = tables.layout, tables.quadratic, tables.priors
+    layout, quadratic = tables.layout, tables.quadratic
     values, trace, functions = work.values, work.trace, tables.expansion.functions
     for k in range(len(values)):
         values[k] = params[layout.places[k]] if layout.places[k] >= 0 else layout.held[k]
@@ -202,6 +215,8 @@ def _chi2(params: Floats, tables: Tables, work: _Work) -> float:
     if not follow(tables.expansion, values, tables.sites, trace):
         return math.inf
     data_set, nodes = int(values[-1]), len(tables.sites.t) - len(tables.sites.first)
+    if len(tables.early.z) and not recombine(tables.expansion, tables.early, values, tables.sites, trace):
+        return math.inf
     if layout.by_r_d:
         values[H_RD] = values[H0] * values[R_D] / 100
     chi2 = _scaled_chi2(tables.scaled, layout.relative, nodes, work, data_set)
@@ -212,8 +227,9 @@ def _chi2(params: Floats, tables: Tables, work: _Work) -> float:
         curve, pulled = trace.excess[:nodes], trace.distance[:nodes]
         combine(curve, quadratic.fisher, pulled)
         chi2 += quadratic.constants[data_set] - 2 * dot(curve, quadratic.scores[data_set]) + dot(curve, pulled)
-    for k in range(len(values) - 1):
-        chi2 += priors.weights[k] * (values[k] - priors.means[data_set, k]) ** 2
+    values[PHYSICAL_MATTER] = values[OMEGA_M] * (values[H0] / 100) ** 2
+    if len(tables.linear.by_value):
+        chi2 += _linear_chi2(tables.linear, values, trace.excess[:nodes], data_set)
     return chi2 if chi2 < math.inf else math.inf
 
 

@@ -1,0 +1,54 @@
+"""A covariance matrix, checked and factorised."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from .. import checks
+from ..checks import Floats
+from ..errors import InputError
+from ..kernels.pool import interruptibly
+
+# Of the geometric mean of the two variances. Pantheon+, printed to 8 places, is asymmetric by 2e-6 of it.
+_ASYMMETRY = 1e-4
+# A row whose variance the earlier rows explain to within this fraction is theirs again, up to rounding.
+_SINGULAR = 1e-13
+_BLOCK = 256
+
+
+def symmetrised(given: ArrayLike, n: int, plural: str) -> Floats:
+    """A copy with the rounding asymmetry averaged out, made in blocks so that no second n × n array is needed."""
+    matrix = checks.floats("covariance", given)
+    if matrix.shape != (n, n):
+        raise InputError(f"covariance has shape {matrix.shape}, but {n:,} {plural} need {(n, n)}")
+    checks.finite("covariance", matrix)
+    if not (variance := matrix.diagonal()).min() > 0:
+        k = variance.argmin()
+        raise InputError(f"covariance is not positive definite: covariance[{k}, {k}] = {variance[k]:g}")
+    sigma, result = np.sqrt(variance), np.empty((n, n))
+    for start in range(0, n, _BLOCK):
+        rows = slice(start, start + _BLOCK)
+        upper, lower = matrix[rows], np.ascontiguousarray(matrix[:, rows].T)
+        if (skew := np.abs(upper - lower) > _ASYMMETRY * np.outer(sigma[rows], sigma)).any():
+            i, j = np.argwhere(skew)[0] + (start, 0)
+            raise InputError(
+                f"covariance is not symmetric: [{i}, {j}] = {matrix[i, j]:g} but [{j}, {i}] = {matrix[j, i]:g}"
+            )
+        result[rows] = 0.5 * (upper + lower)
+    return result
+
+
+def cholesky_factor(covariance: Floats, noun: str) -> Floats:
+    try:
+        factor = interruptibly(lambda: np.linalg.cholesky(covariance).astype(np.float64, copy=False))
+    except np.linalg.LinAlgError:
+        from scipy.linalg.lapack import dpotrf
+
+        row = interruptibly(lambda: dpotrf(covariance, lower=True))[1] - 1
+    else:
+        unexplained = factor.diagonal() ** 2 / covariance.diagonal()
+        if unexplained[row := unexplained.argmin()] > _SINGULAR:
+            return factor
+    raise InputError(
+        f"covariance is not positive definite: covariance[{row}, {row}] = {covariance[row, row]:g} "
+        f"is too small for that {noun}'s covariances with those before it"
+    )
