@@ -50,7 +50,7 @@ versions-newest:
 $(BIN)/pip:
 	$(PYTHON) -m venv $(VENV)
 
-SOURCES := pyproject.toml setup.py $(wildcard csrc/*.pyx csrc/*.pxi csrc/*/*.pyx csrc/*/*.pxi)
+SOURCES := pyproject.toml setup.py $(shell find csrc -name "*.pyx" -o -name "*.px[di]")
 
 $(VENV)/.package: $(SOURCES) | $(BIN)/pip
 	$(BIN)/pip install --quiet --no-compile -e .

@@ -25,12 +25,28 @@ gibbs = Extension(
     **WITH_NUMPY,
 )
 
-engine = Extension(
-    "fastcosmo.kernels.fitting._engine",
-    ["csrc/fitting/_engine.pyx"],
-    depends=INCLUDED,
-    extra_compile_args=[] if windows else ["-O2", "-fno-math-errno"],
-)
+# These modules cimport each other, and Cython finds a .pxd by its module's full name. So their path spells that name.
+OPTIMISER = Path("csrc/fastcosmo/kernels/optimiser")
+optimiser = [
+    Extension(
+        f"fastcosmo.kernels.optimiser.{source.stem}",
+        [source.as_posix()],
+        include_dirs=["csrc"],
+        depends=sorted(path.as_posix() for path in OPTIMISER.glob("*.pxd")),
+        extra_compile_args=[] if windows else ["-O2", "-fno-math-errno"],
+    )
+    for source in sorted(OPTIMISER.glob("*.pyx"))
+]
+for module in optimiser:
+    module.cython_directives = {
+        "language_level": 3,
+        "boundscheck": False,
+        "wraparound": False,
+        "initializedcheck": False,
+        "cdivision": True,
+        "infer_types": True,
+        "auto_pickle": False,
+    }
 
 distances = Extension(
     "fastcosmo.kernels.distances.models",
@@ -44,4 +60,4 @@ pooling = Extension(
     "fastcosmo.kernels.candles._pooling", ["csrc/candles/_pooling.pyx"], depends=INCLUDED, extra_compile_args=VECTORISE
 )
 
-setup(ext_modules=[gibbs, engine, distances, pooling])
+setup(ext_modules=[gibbs, *optimiser, distances, pooling])

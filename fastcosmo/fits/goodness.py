@@ -27,7 +27,7 @@ class Verdict(NamedTuple):
 
 def judge(combined: Combined, best: Best, typical: Floats | None = None) -> Verdict:
     """`typical` are other points, at which the distances are checked too."""
-    data, theory = combined.data, combined.theory
+    theory = combined.theory
     chi2 = combined.separate_chi2(best.point, best.shape)
     faults = [] if best.converged else ["the search for the best fit did not converge"]
     cautions = []

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from .. import checks
 from ..checks import Floats
 from ..errors import InputError
-from ..kernels.fitting._engine import interpolate
+from ..kernels.optimiser._engine import interpolate
 from ..progress import progress_bar
 from ..records import Provenance, Record
 from ..tables.cells import Cell

@@ -12,8 +12,8 @@ from numpy.typing import ArrayLike
 from .. import checks
 from ..checks import Floats
 from ..errors import ConvergenceWarning, InputError
-from ..kernels.fitting._engine import LIKELIHOOD_RATIO_ADDRESS, Fitter
-from ..kernels.fitting.mocks import mock_loop, mock_type
+from ..kernels.optimiser._engine import LIKELIHOOD_RATIO_ADDRESS, Fitter
+from ..kernels.optimiser.mocks import mock_loop, mock_type
 from ..kernels.pool import run_chunks
 from ..progress import progress_bar
 from ..records import Provenance

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 from .. import checks
 from ..checks import Floats
 from ..errors import InputError
-from ..kernels.fitting._engine import HIGHEST_DELTA_CHI2, interpolate, roots
+from ..kernels.optimiser._engine import HIGHEST_DELTA_CHI2, interpolate, roots
 from ..records import Record
 
 _REMARKS = {

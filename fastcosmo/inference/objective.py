@@ -14,9 +14,9 @@ from numba.extending import is_jitted
 
 from ..checks import Floats
 from ..errors import InputError
-from ..kernels.fitting._engine import EXCEPTION, Fitter
-from ..kernels.fitting.link import entry_of, park
 from ..kernels.internals import NumbaError, address_of, has_option, words
+from ..kernels.optimiser._engine import EXCEPTION, Fitter
+from ..kernels.optimiser.link import entry_of, park
 from ..kernels.pool import interruptibly
 from ..records import digest
 from .parameters import Parameters

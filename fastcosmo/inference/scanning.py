@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from ..checks import Floats
 from ..errors import ConvergenceWarning, InputError
-from ..kernels.fitting._engine import Minimum, Valley, interpolate
+from ..kernels.optimiser._engine import Minimum, Valley, interpolate
 from ..kernels.pool import run_chunks
 from ..progress import Advance, progress_bar
 from .intervals import Curve

@@ -13,7 +13,6 @@ from ...checks import Floats
 from ...parameter import SLOTS
 from ..elementary import combine, dot, exp, log
 from ..expansion.nodes import Indices
-from ..fitting.link import arguments
 from ..jit import bare, inline, kernel
 from ..masers.curve import arc_at, least_chi2
 from ..masers.galaxy import Galaxy
@@ -21,6 +20,7 @@ from ..models.constraints import Squeeze, holds, squeeze_in
 from ..models.early import Early, recombine
 from ..models.entries import Functions
 from ..models.friedmann import H0, OMEGA_K, OMEGA_M, Expansion, Radiation, Sites, Trace, follow, trace_in, trace_size
+from ..optimiser.link import arguments
 
 H_RD, R_D, PHYSICAL_MATTER, H0_MODULUS = map(SLOTS.index, ("h_rd", "r_d", "omega_m", "H0_modulus"))
 NO_SQUEEZE = Squeeze(-1, 0.0, 1.0)

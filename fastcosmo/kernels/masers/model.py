@@ -11,8 +11,8 @@ from numba import types
 from ...checks import Floats
 from ..distances.models import SPEED_OF_LIGHT
 from ..elementary import log
-from ..fitting.link import arguments
 from ..jit import inline, kernel
+from ..optimiser.link import arguments
 from .galaxy import LEAST_VARIANCE, Arc, Galaxy, along, first_shift, is_settled, newton
 
 # SCATTER_WEIGHT is that of `scatter_term`, and is zero for a galaxy that has no such term.

@@ -1,4 +1,4 @@
-"""The profile engine, compiled from csrc/fitting. A cost is −2 ln L, and is called χ² for short."""
+"""The optimiser, compiled from csrc/. A cost is −2 ln L, and is called χ² for short."""
 
 from collections.abc import Callable
 from typing import Any

@@ -1,31 +1,36 @@
-# cython: language_level=3, boundscheck=False, wraparound=False, initializedcheck=False
-# cython: cdivision=True, infer_types=True, auto_pickle=False
-"""The profile engine, as Python sees it. _engine.pyi describes each call, and docs/profiles.md the method.
+"""The optimiser, as Python sees it. _engine.pyi describes each call, and docs/profiles.md the method.
 
 It gains nothing from the host's vector units, so it is compiled at install, and a profile compiles only its cost.
+Each module beside this one declares in its .pxd what the others may use.
 """
 
 cimport cython
 from cpython.exc cimport PyErr_CheckSignals
+from libc.math cimport INFINITY
 
 import numpy as np
 
-# Each file builds on those before it.
-include "problem.pxi"
-include "memory.pxi"
-include "derivatives.pxi"
-include "newton.pxi"
-include "minimise.pxi"
-include "quick.pxi"
-include "minima.pxi"
-include "restarts.pxi"
-include "flat.pxi"
-include "best.pxi"
-include "curve.pxi"
-include "sweeps.pxi"
-include "trace.pxi"
-include "grid.pxi"
-include "mocks.pxi"
+from .curve cimport Curve, Stencil, crossing, locate, value_at
+from .minimiser cimport minimise, new_bowl
+from .problem cimport (
+    CEILING,
+    RAISED,
+    Entry,
+    Fit,
+    FitList,
+    Memory,
+    Problem,
+    beats,
+    copy_fit,
+    copy_values,
+    forget_curvature,
+    scanned_axis,
+    set_up_problem,
+    width_of,
+)
+from .ratio cimport MOCK_SLACK, Mocks, likelihood_ratio, set_up_mocks
+from .search cimport MAX_MINIMA, RIVAL, Search, is_doubtful
+from .tracing cimport Gap, Nodes, Trace, fit_from_nodes, nearest_node, new_nodes, solve_at, trace_profile, undercuts
 
 HIGHEST_DELTA_CHI2 = CEILING
 EXCEPTION = RAISED
@@ -80,10 +85,7 @@ cdef class Valley:
     def __cinit__(self, Minimum best, int scanned):
         self.best = best
         self.memory = Memory()
-        curve = Curve(x=self.memory.doubles(MAX_NODES), chi2=self.memory.doubles(MAX_NODES), count=0)
-        fits = <Fit*> self.memory.take(MAX_NODES * sizeof(Fit))
-        room = self.memory.doubles(MAX_NODES * room_for_fit(best.fit.size))
-        self.nodes = Nodes(fits=fits, curve=curve, room=room, capacity=MAX_NODES, scanned=scanned)
+        self.nodes = new_nodes(self.memory, best.fit.size, scanned)
 
     @property
     def x(self):
@@ -136,31 +138,19 @@ cdef class Fitter:
     cdef readonly object error
 
     def __cinit__(self, const double[:, :] box, list free, unsigned char[::1] halted):
-        self.memory = memory = Memory()
+        self.memory = Memory()
         self.halted = halted
         problem = &self.problem
+        set_up_problem(problem, self.memory, box.shape[1], len(free))
         problem.cost.halted = &halted[0]
         problem.cost.owner = <void*> self
-        problem.cost.heeded = time(NULL)
-        problem.size = box.shape[1]
-        problem.free = len(free)
-        problem.bar = INFINITY
-        problem.cost.raised_at = memory.doubles(problem.size)
-        problem.axes = <Axis*> memory.take(problem.free * sizeof(Axis))
+        problem.cost.call_python = call_python
+        problem.cost.heed_signals = heed_signals
         for k in range(problem.free):
             axis = &problem.axes[k]
             axis.index = free[k]
             axis.lower_bound = box[0, axis.index]
             axis.upper_bound = box[1, axis.index]
-        problem.movers = <Axis**> memory.take(problem.free * sizeof(Axis*))
-        problem.factor = memory.matrix(problem.free, problem.free)
-        problem.vector = memory.doubles(problem.free)
-        scratch = memory.fit_list(5, problem.size).fits
-        problem.guess = scratch[0]
-        problem.retry = scratch[1]
-        problem.carried = scratch[2]
-        problem.point = scratch[3]
-        problem.dip = scratch[4]
 
     def attach(self, link, Py_ssize_t entry=0, function=None):
         cdef double[::1] params = link
@@ -212,11 +202,20 @@ cdef class Fitter:
         search.random = 1
         search.widening = self.memory.doubles(problem.free)
         trace = Trace(
-            nodes=&valley.nodes, search=&search, best=best.fit, first=&first[0], ceiling=0, steps=0, low=low, high=high
+            nodes=&valley.nodes,
+            search=&search,
+            best=best.fit,
+            first=&first[0],
+            hints=&hints[0, 0],
+            hint_count=hints.shape[0],
+            ceiling=0,
+            steps=0,
+            low=low,
+            high=high,
         )
         scratch = self.memory.fit_list(MAX_MINIMA, problem.size)
         with nogil:
-            valley.complete = trace_profile(problem, &trace, hints, &scratch)
+            valley.complete = trace_profile(problem, &trace, &scratch)
 
         valley.ceiling = trace.ceiling
         valley.found = search.found
@@ -288,15 +287,15 @@ cdef class Fitter:
         problem = &self.problem
         problem.slack = MOCK_SLACK
         fit = &problem.point
-        cdef Fit* shape = NULL
+        cdef Fit* known = NULL
         if like is not None:
-            shape = like.fit
+            known = like.fit
         with nogil:
             for row in range(params.shape[0]):
-                if shape:
-                    copy_fit(shape, fit)
+                if known:
+                    copy_fit(known, fit)
                 else:
-                    forget_shape(fit)
+                    forget_curvature(fit)
                 copy_values(&params[row, 0], fit.params, fit.size)
                 minimise(problem, fit, problem.free)
                 copy_values(fit.params, &params[row, 0], fit.size)
@@ -304,23 +303,10 @@ cdef class Fitter:
                 converged[row] = fit.converged
 
     def expect_mocks(self, Valley valley, const double[::1] truth, list dips):
-        size = self.problem.size
         mocks = &self.mocks
-        mocks.problem = &self.problem
-        self.problem.slack = MOCK_SLACK
-        scratch = self.memory.fit_list(4, size).fits
-        mocks.truth = scratch[0]
-        mocks.held = scratch[1]
-        mocks.freed = scratch[2]
-        mocks.typical = scratch[3]
-        forget_shape(&mocks.typical)
-        mocks.held_bowl = new_bowl(self.memory, self.problem.free - 1)
-        mocks.free_bowl = new_bowl(self.memory, self.problem.free)
-        # With fewer parameters a full fit is as cheap, and ties between discrete mocks need its precision.
-        mocks.quick = self.problem.free > 2 and not dips
+        set_up_mocks(mocks, &self.problem, self.memory, 1 + len(dips))
         copy_fit(valley.nearest(truth[valley.nodes.scanned]), &mocks.truth)
-        copy_values(&truth[0], mocks.truth.params, size)
-        mocks.minima = self.memory.fit_list(1 + len(dips), size)
+        copy_values(&truth[0], mocks.truth.params, self.problem.size)
         copy_fit(valley.best.fit, &mocks.minima.fits[0])
         mocks.minima.count = 1
         for node in dips:
@@ -337,7 +323,8 @@ cdef class Fitter:
         return <Py_ssize_t> &self.mocks
 
 
-LIKELIHOOD_RATIO_ADDRESS = <Py_ssize_t> &likelihood_ratio
+# A cimported function is already a pointer, so & would give the address of that pointer.
+LIKELIHOOD_RATIO_ADDRESS = <Py_ssize_t> <void*> likelihood_ratio
 
 
 cdef Curve curve_of(const double[::1] x, const double[::1] chi2) noexcept:

@@ -1,16 +1,11 @@
-# Finite differences that choose their own steps. `count` is the number of axes that a fit moves.
+"""Finite differences that choose their own steps. `count` is the number of axes that a fit moves."""
+
+from libc.math cimport INFINITY, NAN, fabs, isfinite, isnan, sqrt
+
+from .problem cimport Axis, Fit, Nudge, Problem, clip, evaluate, square
 
 # The second difference that a step aims for. It is some 0.002σ wide: far above rounding, far below the cubic term.
 cdef double RISE = 1e-5
-
-
-cdef inline Nudge nudge(Problem* problem, Fit* fit, int i, double offset) noexcept nogil:
-    centre = fit.params[i]
-    fit.params[i] = centre + offset
-    offset = fit.params[i] - centre  # As it was rounded.
-    rise = evaluate(problem, fit.params) - fit.chi2
-    fit.params[i] = centre
-    return Nudge(offset=offset, rise=rise)
 
 
 cdef inline bint has_room(Axis* axis, double value) noexcept nogil:

@@ -1,23 +1,23 @@
-# What the fitting routines work on. A cost is −2 ln L, and is called χ² here for short.
+# What other modules may use of problem.pyx.
 
-from libc.float cimport DBL_MAX
-from libc.math cimport INFINITY, M_PI, NAN, fabs, isfinite, isnan, pow, sqrt
+cimport cython
+from libc.math cimport INFINITY, fabs
 from libc.time cimport time, time_t
 
-# Costs that differ by less than this are the same minimum.
-cdef double SAME = 1e-6
-# How far above the best fit a profile is followed. It is 5.5σ.
-cdef double CEILING = 30.25
-# What an entry returns for an exception, which cannot cross a C call.
-cdef double RAISED = -DBL_MAX
+cdef double SAME
+cdef double CEILING
+cdef double RAISED
 
-# A compiled cost. Its parameters lie at the address, and its data after them; see kernels/fitting/link.py.
+
+# A compiled cost. Its parameters lie at the address, and its data after them; see kernels/optimiser/link.py.
 ctypedef double (*Entry)(Py_ssize_t address, Py_ssize_t size) noexcept nogil
 
 
 cdef struct Cost:
     Entry entry  # NULL for a Python cost.
-    void* owner  # The Fitter, which calls a Python cost.
+    void* owner  # The Fitter, which the next two take.
+    double (*call_python)(void* owner) noexcept nogil
+    void (*heed_signals)(void* owner) noexcept nogil
     double* params  # Where the cost reads its parameters.
     unsigned char* halted  # Shared by all threads. Once it is set, every cost is infinite, so the work runs out.
     time_t heeded  # When it last looked for a signal, such as Ctrl-C.
@@ -91,6 +91,24 @@ cdef struct Problem:
     Fit dip
 
 
+@cython.final
+cdef class Memory:
+    cdef list blocks
+
+    cdef void* take(self, Py_ssize_t size) except NULL
+    cdef double* doubles(self, Py_ssize_t count) except NULL
+    cdef double** matrix(self, Py_ssize_t rows, Py_ssize_t columns) except NULL
+    cdef FitList fit_list(self, Py_ssize_t capacity, int size) except *
+
+
+cdef void copy_curvature(Fit* source, Fit* destination) noexcept nogil
+cdef void copy_fit(Fit* source, Fit* destination) noexcept nogil
+cdef void forget_curvature(Fit* fit) noexcept nogil
+cdef double width_of(Fit* fit, int i) noexcept nogil
+cdef void settle_fit(Fit* fit, int size, double* room) noexcept nogil
+cdef void set_up_problem(Problem* problem, Memory memory, int size, int free) except *
+
+
 cdef inline double clip(double value, double low, double high) noexcept nogil:
     return min(max(value, low), high)
 
@@ -128,12 +146,12 @@ cdef inline double evaluate(Problem* problem, double* params) noexcept nogil:
     cost.calls += 1
     if cost.calls % 16 == 0 and cost.heeded != time(NULL):
         cost.heeded = time(NULL)
-        heed_signals(cost.owner)
+        cost.heed_signals(cost.owner)
     copy_values(params, cost.params, problem.size)
     if cost.entry:
         value = cost.entry(<Py_ssize_t> cost.params, problem.size)
     else:
-        value = call_python(cost.owner)
+        value = cost.call_python(cost.owner)
     if value == RAISED and not cost.raised:
         cost.raised = True
         copy_values(params, cost.raised_at, problem.size)
@@ -143,26 +161,6 @@ cdef inline double evaluate(Problem* problem, double* params) noexcept nogil:
 cdef inline void copy_values(const double* source, double* destination, int count) noexcept nogil:
     for i in range(count):
         destination[i] = source[i]
-
-
-cdef void copy_shape(Fit* source, Fit* destination) noexcept nogil:
-    size = source.size
-    memcpy(destination.steps, source.steps, size * sizeof(double))
-    memcpy(destination.hessian[0], source.hessian[0], size * size * sizeof(double))
-
-
-cdef void copy_fit(Fit* source, Fit* destination) noexcept nogil:
-    copy_values(source.params, destination.params, source.size)
-    copy_shape(source, destination)
-    destination.chi2 = source.chi2
-    destination.converged = source.converged
-    destination.polished = source.polished
-
-
-cdef void forget_shape(Fit* fit) noexcept nogil:
-    """Drop the steps and the Hessian, which would mislead far from where they were measured."""
-    memset(fit.steps, 0, fit.size * sizeof(double))
-    memset(fit.hessian[0], 0, fit.size * fit.size * sizeof(double))
 
 
 cdef inline bint improves(Fit* new, Fit* old) noexcept nogil:
@@ -177,8 +175,6 @@ cdef inline bint beats(Fit* fit, double chi2, bint converged) noexcept nogil:
     return fit.chi2 < chi2 + margin and fit.converged and not converged
 
 
-cdef double width_of(Fit* fit, int i) noexcept nogil:
-    """Roughly how far parameter i moves, with the others held, to raise the cost by 1."""
-    curvature = fit.hessian[i][i]
-    widest = 300 * fit.steps[i]
-    return min(widest, sqrt(2 / curvature)) if curvature > 0 else widest
+cdef inline Py_ssize_t room_for_fit(int size) noexcept nogil:
+    """In doubles: for the parameters, the steps, the Hessian, and the pointers to its rows."""
+    return size * (size + 3)

@@ -1,6 +1,159 @@
-# Tracing a whole profile: the best fit, and nodes so placed that the cubic between them is accurate.
+"""A profile along the scanned parameter: sweeps through its nodes, their placing, and fits between them."""
+
+from libc.math cimport INFINITY, NAN, fabs, isnan, sqrt
+
+from .curve cimport Curve, Stencil, error_in_gap, locate, stencil_of, value_at, weight
+from .minimiser cimport aim_in_bowl, fit_in_bowl, minimise, set_bowl
+from .problem cimport (
+    CEILING,
+    SAME,
+    Fit,
+    FitList,
+    Memory,
+    Problem,
+    allow_steps,
+    clip,
+    copy_curvature,
+    copy_fit,
+    copy_values,
+    evaluate,
+    forget_curvature,
+    improves,
+    is_halted,
+    is_spent,
+    room_for_fit,
+    scanned_axis,
+    settle_fit,
+    width_of,
+    within_bounds,
+)
+from .search cimport LEVEL, RIVAL, find_best, find_valleys
+
+
+# Warm-started fits along a scanned parameter.
 
 cdef int MAX_NODES = 1000
+
+
+cdef Nodes new_nodes(Memory memory, int size, int scanned) except *:
+    curve = Curve(x=memory.doubles(MAX_NODES), chi2=memory.doubles(MAX_NODES), count=0)
+    fits = <Fit*> memory.take(MAX_NODES * sizeof(Fit))
+    room = memory.doubles(MAX_NODES * room_for_fit(size))
+    return Nodes(fits=fits, curve=curve, room=room, capacity=MAX_NODES, scanned=scanned)
+
+
+cdef void set_node(Nodes* nodes, int node, Fit* fit) noexcept nogil:
+    copy_fit(fit, &nodes.fits[node])
+    nodes.curve.x[node] = fit.params[nodes.scanned]
+    nodes.curve.chi2[node] = fit.chi2
+
+
+cdef void insert_node(Nodes* nodes, Fit* fit, double apart) noexcept nogil:
+    """Add a fit to the nodes, or let it replace a worse one that is no more than `apart` from it."""
+    curve = &nodes.curve
+    value = fit.params[nodes.scanned]
+    above = locate(curve.x, curve.count, value)
+    for node in range(max(above - 1, 0), min(above + 1, curve.count)):
+        if fabs(curve.x[node] - value) <= apart:
+            if not improves(&nodes.fits[node], fit):
+                set_node(nodes, node, fit)
+            return
+    if curve.count == nodes.capacity:
+        return
+    for node in range(curve.count, above, -1):
+        nodes.fits[node] = nodes.fits[node - 1]
+        curve.x[node] = curve.x[node - 1]
+        curve.chi2[node] = curve.chi2[node - 1]
+    settle_fit(&nodes.fits[above], fit.size, nodes.room + curve.count * room_for_fit(fit.size))
+    curve.count += 1
+    set_node(nodes, above, fit)
+
+
+cdef int nearest_node(Curve* curve, Stencil among, double value) noexcept nogil:
+    """Of those with a finite cost. An empty stencil stands for the whole curve."""
+    if among.first == among.stop:
+        among = Stencil(first=0, stop=curve.count)
+    cdef int nearest = 0
+    distance = INFINITY
+    for node in range(among.first, among.stop):
+        if curve.chi2[node] < INFINITY and fabs(curve.x[node] - value) < distance:
+            nearest = node
+            distance = fabs(curve.x[node] - value)
+    return nearest
+
+
+cdef int predict(Problem* problem, Nodes* nodes, double value, Fit* fit) noexcept nogil:
+    """Interpolate the nuisance parameters between the nodes, to where the scanned one is `value`.
+
+    Returns the nearest node.
+    """
+    curve = &nodes.curve
+    stencil = stencil_of(curve, locate(curve.x, curve.count, value))
+    nearest_index = nearest_node(curve, stencil, value)
+    nearest = &nodes.fits[nearest_index]
+    copy_values(nearest.params, fit.params, problem.size)
+    fit.params[nodes.scanned] = value
+    # Offsets from the nearest node leave a parameter that sits on a bound exactly there.
+    for node in range(stencil.first, stencil.stop):
+        share = weight(curve, stencil, node, value)
+        for k in range(problem.free - 1):
+            i = problem.axes[k].index
+            fit.params[i] += share * (nodes.fits[node].params[i] - nearest.params[i])
+    for k in range(problem.free - 1):
+        axis = &problem.axes[k]
+        fit.params[axis.index] = within_bounds(axis, fit.params[axis.index])
+    return nearest_index
+
+
+cdef bint solve_at(Problem* problem, Nodes* nodes, double floor, double value, Fit* fit) noexcept nogil:
+    """Fit with the scanned parameter at `value`, from what the nodes predict. `floor` is the best fit's cost.
+
+    A poor prediction may lie between two valleys, so then the fit is repeated from each neighbour. Returns whether so.
+    """
+    nuisances = problem.free - 1
+    copy_curvature(&nodes.fits[predict(problem, nodes, value, fit)], fit)
+    predicted = minimise(problem, fit, nuisances)
+    if nuisances == 0 or (fit.converged and predicted - fit.chi2 < 0.01 * (1 + fabs(fit.chi2 - floor))):
+        return False
+    curve = &nodes.curve
+    retry = &problem.retry
+    above = locate(curve.x, curve.count, value)
+    for node in range(max(above - 1, 0), min(above + 1, curve.count)):
+        if curve.chi2[node] < INFINITY:
+            copy_fit(&nodes.fits[node], retry)
+            retry.params[nodes.scanned] = value
+            minimise(problem, retry, nuisances)
+            if improves(retry, fit):
+                copy_fit(retry, fit)
+    return True
+
+
+cdef void sweep(Problem* problem, Nodes* nodes, Fit* seed, double top) noexcept nogil:
+    """Follow the valley of `seed` both ways through the nodes, and lower those that it beats.
+
+    It stops where it has joined their own valley, or where it is beaten and its cost is above `top`.
+    """
+    curve = &nodes.curve
+    carried = &problem.carried
+    value = seed.params[nodes.scanned]
+    above = locate(curve.x, curve.count, value)
+    for direction in range(-1, 2, 2):
+        copy_fit(seed, carried)
+        node = above - 1 if direction < 0 else above
+        if 0 <= node < curve.count and curve.x[node] == value:
+            node += direction
+        while 0 <= node < curve.count:
+            carried.params[nodes.scanned] = curve.x[node]
+            minimise(problem, carried, problem.free - 1)
+            if improves(carried, &nodes.fits[node]):
+                set_node(nodes, node, carried)
+            elif carried.chi2 > top or not improves(&nodes.fits[node], carried):
+                break
+            node += direction
+
+
+# Tracing a whole profile: the best fit, and nodes so placed that the cubic between them is accurate.
+
 # The error allowed between nodes, as a share of 1 + Δχ². It moves the end of an interval by about 2e-5 σ.
 cdef double CURVE_TOLERANCE = 2e-5
 # No correlation that float64 can hold makes a profile this many times wider than the cost with the others held.
@@ -12,18 +165,6 @@ cdef int MOST_FAILURES = 10
 cdef int MOST_NODES = 400
 cdef double STEPS_PER_CURVE = 20000  # Of Newton's method, likewise.
 cdef double LOWEST_CEILING = 0.25
-
-
-cdef struct Trace:
-    Nodes* nodes
-    Search* search
-    Fit* best
-    const double* first  # Where the search begins.
-    double ceiling  # The Δχ² up to which the curve is to be accurate.
-    double steps  # The work that it may take before the ceiling comes down.
-    # The curve covers at least this range of the scanned parameter. It is empty if low > high.
-    double low
-    double high
 
 
 cdef inline double best_width(Trace* trace) noexcept nogil:
@@ -217,10 +358,10 @@ cdef void polish_lowest(Problem* problem, Trace* trace) noexcept nogil:
         insert_minimum(trace, trace.best)
 
 
-cdef bint trace_curve(Problem* problem, Trace* trace, const double[:, ::1] hints, FitList* valleys) noexcept nogil:
+cdef bint trace_curve(Problem* problem, Trace* trace, FitList* valleys) noexcept nogil:
     """Place the nodes about the search's best fit. Returns whether they reached their accuracy under the ceiling.
 
-    `hints` are rows of parameters that an earlier trace missed, and `valleys` is scratch.
+    `valleys` is scratch.
     """
     trace.ceiling = CEILING
     # A failed best fit mostly means a failed curve, which is traced only in case it leads to a better one.
@@ -233,9 +374,9 @@ cdef bint trace_curve(Problem* problem, Trace* trace, const double[:, ::1] hints
         if minimum.chi2 < trace.best.chi2 + RIVAL and not is_hopeless(trace):
             follow_valley(problem, trace, minimum)
     hint = &problem.dip
-    for row in range(hints.shape[0]):
-        copy_values(&hints[row, 0], hint.params, problem.size)
-        forget_shape(hint)
+    for row in range(trace.hint_count):
+        copy_values(trace.hints + row * problem.size, hint.params, problem.size)
+        forget_curvature(hint)
         minimise(problem, hint, problem.free - 1)
         follow_valley(problem, trace, hint)
 
@@ -256,14 +397,14 @@ cdef bint trace_curve(Problem* problem, Trace* trace, const double[:, ::1] hints
     return False
 
 
-cdef bint trace_profile(Problem* problem, Trace* trace, const double[:, ::1] hints, FitList* valleys) noexcept nogil:
+cdef bint trace_profile(Problem* problem, Trace* trace, FitList* valleys) noexcept nogil:
     """Find the best fit and trace its curve. If that leads to a lower minimum, begin again from there."""
     find_best(problem, trace.search, trace.first)
     if trace.best.chi2 == INFINITY:
         return False
     for attempt in range(ATTEMPTS):
         found_chi2 = trace.best.chi2
-        complete = trace_curve(problem, trace, hints, valleys)
+        complete = trace_curve(problem, trace, valleys)
         if not complete:
             polish_lowest(problem, trace)
         if trace.best.chi2 > found_chi2 - LEVEL or not trace.best.converged:
@@ -271,3 +412,52 @@ cdef bint trace_profile(Problem* problem, Trace* trace, const double[:, ::1] hin
         if attempt < ATTEMPTS - 1:
             find_best(problem, trace.search, trace.best.params)
     return False
+
+
+# Fits at the points of a grid, between the nodes of a traced curve. Each depends on the nodes alone.
+
+# Where the nodes predict the nuisance parameters to this, in the cost, the prediction is the fit.
+cdef double PREDICTED = 1e-7
+
+
+cdef void enter_gap(Problem* problem, Nodes* nodes, int above, Gap* gap) noexcept nogil:
+    gap.above = above
+    gap.bowl.usable = False
+    gap.predictable = False
+    if not (nodes.fits[above - 1].converged and nodes.fits[above].converged):
+        return
+    middle = &problem.retry
+    predict(problem, nodes, (nodes.curve.x[above - 1] + nodes.curve.x[above]) / 2, middle)
+    set_bowl(problem, &nodes.fits[above], &gap.bowl)
+    if gap.bowl.usable:
+        middle.chi2 = evaluate(problem, middle.params)
+        gap.predictable = aim_in_bowl(problem, middle, &gap.bowl) < PREDICTED
+
+
+cdef bint fit_from_nodes(Problem* problem, Nodes* nodes, double floor, double value, Fit* fit, Gap* gap) noexcept nogil:
+    """Whether what the nodes predict at `value` is the fit there, or is one small step from it."""
+    curve = &nodes.curve
+    above = locate(curve.x, curve.count, value)
+    if problem.free == 1 or not 0 < above < curve.count:
+        return False
+    if above != gap.above:
+        enter_gap(problem, nodes, above, gap)
+    if not gap.bowl.usable:
+        return False
+    predict(problem, nodes, value, fit)
+    fit.chi2 = evaluate(problem, fit.params)
+    expected = value_at(curve, value)
+    fit.converged = gap.predictable and fabs(fit.chi2 - expected) < CURVE_TOLERANCE * (1 + fabs(expected - floor))
+    if not fit.converged:
+        fit.converged = fit_in_bowl(problem, fit, &gap.bowl, SAME, 1)
+    return fit.converged
+
+
+cdef bint undercuts(Nodes* nodes, Fit* fit, double floor, double ceiling) noexcept nogil:
+    """Whether a fit lies below the best one, or below the nodes' curve where that matters."""
+    rise = fit.chi2 - floor
+    if rise < -10 * SAME - 1e-12 * fabs(floor):
+        return True
+    if not rise < ceiling - 1:
+        return False
+    return fit.chi2 < value_at(&nodes.curve, fit.params[nodes.scanned]) - 1e-3 * (1 + fabs(rise))

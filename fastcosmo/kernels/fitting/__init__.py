@@ -1,1 +1,0 @@
-"""Minima, profiles and belts of any cost."""

@@ -1,0 +1,1 @@
+"""The optimiser: minima, profiles and belts of any cost."""
