@@ -34,8 +34,8 @@ def tensions(combined: Combined, best: Best) -> list[str]:
             found[phrase(data.labels[k] for k in group)] = gain, phrase(data.labels[k] for k in others)
     if not found:
         return []
-    gain, others = max(found.values())
-    named = phrase(found) if len(found) > 1 else f"{next(iter(found))} and the {others}"
+    gain, rest = max(found.values())
+    named = phrase(found) if len(found) > 1 else f"{next(iter(found))} and the {rest}"
     return [
         f"the {named} are in tension (Δχ² = {gain:.1f} when fitted apart), so this is an average of data that disagree"
     ]

@@ -13,7 +13,7 @@ from .search import Best
 
 ON_CONSTRAINT = "the best fit is on the edge of its constraint"
 _CHECKED = 7
-_TOLERATED = 0.01
+_TOLERATED = 0.025  # Less than this share lies beyond a 95% interval.
 
 
 class Verdict(NamedTuple):
@@ -56,7 +56,9 @@ def judge(combined: Combined, best: Best, typical: Floats | None = None) -> Verd
 
 def _misfits(combined: Combined, chi2: list[float]) -> tuple[list[str], list[str]]:
     """The faults and the cautions that each set's χ² gives."""
-    data, faults, cautions = combined.data, [], []
+    data = combined.data
+    faults: list[str] = []
+    cautions: list[str] = []
     # Each set has a scale or an offset of its own. Only one that stands alone is known to use up the model's freedom.
     used = 1 + (len(combined.theory.names) if len(data.labels) == 1 else 0)
     for k, (label, part, count) in enumerate(zip(data.labels, chi2, data.counts, strict=False)):

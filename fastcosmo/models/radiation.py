@@ -71,7 +71,7 @@ def early_points(radiation: Radiation, z_edge: float) -> Early:
 
 
 @functools.cache
-def _rules() -> tuple[Floats, Floats, Floats, Floats, Floats]:
+def _rules() -> tuple[np.ndarray, ...]:
     """Chebyshev–Lobatto points with their integrals and last terms, then falling Gauss points of [0, 1] and weights."""
     x = -np.cos(np.linspace(0, np.pi, _CHEBYSHEV_POINTS))
     to_series = np.linalg.inv(chebyshev.chebvander(x, _CHEBYSHEV_POINTS - 1))
