@@ -122,7 +122,7 @@ def test_bad_input_is_named(probes):
         (fc.compare_models, {"mocks": 0}, "mocks = 0"),
         (fc.profile_cosmology, {"scan": "wa"}, "'wa' is not one of"),
         (fc.profile_cosmology, {"scan": "H0"}, "say nothing of H0"),
-        (fc.profile_cosmology, {"scan": ("h_rd", "r_d"), "priors": {"H0": (70, 1)}}, "only one of"),
+        (fc.profile_cosmology, {"scan": ("h_rd", "r_d"), "priors": {"H0": (70, 1)}}, "follows from h_rd and H0"),
     ]:
         with pytest.raises(fc.InputError, match=message):
             call(probes[0], **options)
