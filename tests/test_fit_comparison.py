@@ -10,7 +10,8 @@ import fastcosmo as fc
 from fastcosmo.fits.combined import Combined
 from fastcosmo.fits.given import Data
 from fastcosmo.fits.minimiser import minimise
-from fastcosmo.fits.mocks import MockFitter, mock_tables
+from fastcosmo.fits.mock_fits import MockFitter
+from fastcosmo.fits.mocks import mock_tables
 from fastcosmo.fits.search import ManyStarts, scattered
 from fastcosmo.models.theory import Theory
 

@@ -28,7 +28,8 @@ from .accuracy import check_distances
 from .combined import Combined
 from .given import Fittable, gather, used
 from .goodness import early_faults, judge, on_edges
-from .mocks import MockFitter, handed_over, mock_tables
+from .mock_fits import MockFitter
+from .mocks import handed_over, mock_tables
 from .search import Best, ManyStarts
 
 MOCKS = 10_000

@@ -75,11 +75,11 @@ class Squeezed:
         return points
 
 
-def minimise(combined: Combined, tables: Tables, starts: Floats, free: list[int]) -> FitTable:
-    """One fit of the parameters `free` from each row of `starts`."""
+def minimise(combined: Combined, tables: Tables, starts: Floats, free: list[int], near_edge: bool = False) -> FitTable:
+    """One fit of the parameters `free` from each row of `starts`, which may well lie `near_edge` of a constraint."""
     squeezed = Squeezed.of(combined, tables, free)
     # A squeeze slows every step. But a user's function may rely on its constraint, and fail without it.
-    if squeezed.place is None or not combined.theory.model.is_tame:
+    if squeezed.place is None or near_edge or not combined.theory.model.is_tame:
         return _fit(squeezed, starts, free)
     unconstrained = tables._replace(layout=tables.layout._replace(is_constrained=False))
     fits = _fit(Squeezed(combined, unconstrained, None), starts, free)
