@@ -220,6 +220,8 @@ def _weighed_roots(case, box, count, rng, known=None):
     )
     table = table[((box[0] <= table[:, 2:6]) & (table[:, 2:6] <= box[1]))[:, case.free].all(axis=1)]
     table = table[_expands(table[:, 2:6], case.rows.z[-1])]
+    if "constraint" not in case.options:
+        table = table[table[:, 3] + table[:, 4] < 0]
     log_weights = _log_likelihood(case, table[:, 6:]) - np.log(table[:, 1])
     return table[:, 2:6], log_weights + 0.5 * (noise[table[:, 0].astype(int)] ** 2).sum(axis=1)
 
@@ -331,8 +333,13 @@ def case_of(part, covariance, model, curved, truth, rng):
     common = whitening.sum(axis=1)
     across = np.linalg.svd(common[:, None])[0][:, 1:]
     free = np.flatnonzero([True, model != "lcdm", model == "w0wacdm", curved])
-    options = {"model": model, "curved": curved}
+    options = {"model": model, "curved": curved, "constraint": False}
     return Case("", data, options, free, truth, rows, log_values, across.T @ whitening)
+
+
+def constrained(case):
+    """The same fit of w0–wa with that model's own constraint, w0 + wa < 0."""
+    return case._replace(options={name: case.options[name] for name in ("model", "curved")})
 
 
 def check(case, seed=1):

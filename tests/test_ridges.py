@@ -64,9 +64,10 @@ def test_a_ridge_that_takes_too_many_tiles_is_not_converged(monkeypatch):
     assert not run(shell, [1.0, 0.0, 0.0], 1).converged
 
 
-@pytest.mark.parametrize("seed", [12, 30, 38])
-def test_precise_fits_of_too_few_rows_match_brute_force(seed):
+@pytest.mark.parametrize(("seed", "constraint"), [(12, False), (30, True), (38, False)])
+def test_precise_fits_of_too_few_rows_match_brute_force(seed, constraint):
     case = ridge_reference.make_case(seed)
+    case = ridge_reference.constrained(case) if constraint else case
     fit = fc.fit_cosmology(case.data, seed=1, **case.options)
     samples = np.column_stack([fit.column(ridge_reference.NAMES[k]) for k in case.free])
     points, weights = ridge_reference.reference(case, np.random.default_rng(1), 6000)

@@ -29,7 +29,7 @@ def test_a_profile_is_nowhere_above_a_model_that_is_allowed():
     rates, term = plain.rate(clocks.z, models), plain.Chronometers(clocks)
     weighted = rates @ term.inverse
     chi2 = plain.chi2([term], models | {"H0": (weighted @ clocks.H / (weighted * rates).sum(axis=1))[:, None]})
-    profile = fc.profile_cosmology(clocks, model="w0wacdm", curved=True, scan="Omega_k0")
+    profile = fc.profile_cosmology(clocks, model="w0wacdm", curved=True, constraint=False, scan="Omega_k0")
     assert profile.valid
     assert np.nanmin(chi2 - profile.chi2_min - profile.curve(models["Omega_k0"][:, 0])) > -0.01
 
