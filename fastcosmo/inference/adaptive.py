@@ -40,7 +40,7 @@ _ROUNDS = 30
 _ATTEMPTS = 6
 # Below the first efficiency, paving is quicker than more draws. Below the second, they are not worth the wait.
 _POOR, _HOPELESS = 0.1, 0.01
-_MOST_MISSED = 2e-3
+_MOST_MISSED, _TRIAL_DRAWS = 2e-3, 2000
 # In ln p below the highest draw. A landmark that is lower still leads to nothing of weight.
 _DEEPEST_LANDMARK = 10.0
 _HEAVY_SEEDS = 20
@@ -99,9 +99,9 @@ class _Coverage:
         """The mass that is missed about these tiles, over the mass that was found, up to 1."""
         if not len(tiles):
             return 0.0
-        trial = _draw(self.log_density, tiles, BLOCK, rng)
+        trial = _draw(self.log_density, tiles, _TRIAL_DRAWS, rng)
         log_weights = trial.log_weights[trial.log_target > self._log_limit(trial.points)]
-        log_mass = np.logaddexp.reduce(log_weights, initial=-np.inf) - math.log(BLOCK)
+        log_mass = np.logaddexp.reduce(log_weights, initial=-np.inf) - math.log(_TRIAL_DRAWS)
         return math.exp(min(log_mass - log_mean_exp(self.batch.log_weights), 0))
 
     def _log_limit(self, points: Floats) -> Floats:
@@ -147,19 +147,20 @@ def sample(
     other way. Where those or the weights show that the proposal falls short, it is paved, and the draws are made anew.
     `advance` is told how many points have been weighed.
     """
-    far_and_wide, paved = None, proposal
+    paved = proposal
+    far_and_wide: list[Floats] = []
     for attempt in range(_ATTEMPTS):
         proposal, least_efficiency = paved, _HOPELESS if attempt else _POOR
         batch, chosen, size = _gather(log_density, proposal, rng, effective_size, least_efficiency, advance)
         resolved = size >= effective_size and _is_resolved(batch.log_weights)
         coverage = _Coverage(log_density, proposal, batch, size)
-        seeds = coverage.missed(landmarks(chosen, False))
-        if converged := resolved and not len(seeds) and far_and_wide is None:
+        # Once the proposal is known to fall short, the thorough look is worth its time.
+        if not far_and_wide and (attempt or not resolved):
+            far_and_wide.append(landmarks(chosen, True))
+        seeds = coverage.missed(np.vstack([landmarks(chosen, False), *far_and_wide]))
+        if converged := resolved and not len(seeds):
             break
 
-        if far_and_wide is None:
-            far_and_wide = landmarks(chosen, True)
-        seeds = np.vstack([seeds, coverage.missed(far_and_wide)])
         if not resolved:
             seeds = np.vstack([seeds, batch.points[batch.heaviest(_HEAVY_SEEDS)]])
         paved, fresh = _pave(log_density, proposal, batch, seeds, rng)

@@ -19,6 +19,8 @@ _FEW, _MANY = 4, 48
 _BEYOND = np.array([0.1, 1.0])
 # In the same units. A bound that is further from every sample is not tried.
 _NEAR_EDGE = np.array([3.0])
+# Gaps are sought among so many samples. The outermost few of them are always far apart, and do not count.
+_SORTED, _OUTERMOST, _GAPS = 3000, 10, 2
 
 
 def scatter(start: Floats, box: Floats, moved: list[int], count: int) -> Floats:
@@ -42,14 +44,14 @@ class Survey:
     moved: list[int]
 
     def landmarks(self, samples: Floats, thorough: bool) -> Floats:
-        """Points on the crests of exp(−cost/2): just beyond the `samples` on every side, and wherever they may be."""
-        fits = [
-            self._held(k, np.vstack([self._beyond(samples, k, _BEYOND), self._starts(thorough)])) for k in self.moved
-        ]
-        points = np.concatenate([samples[:0], *(each.params for each in fits)])
-        if not thorough:
-            return points
-        return np.vstack([points, self._held(None, self._starts(thorough)).params])
+        """Points on the crests of exp(−cost/2): beyond the `samples`, in gaps among them, and from scattered starts."""
+        scattered, points = self._starts(thorough), [samples[:0]]
+        for k in self.moved:
+            starts = np.vstack([self._beyond(samples, k, _BEYOND), self._in_gaps(samples, k), scattered])
+            points.append(self._held(k, starts).params)
+        if thorough:
+            points.append(self._held(None, scattered).params)
+        return np.concatenate(points)
 
     def edges(self, samples: Floats) -> dict[str, tuple[float, float]]:
         """The least cost at the two bounds of each parameter `moved`, or inf for one that is far from the samples."""
@@ -74,3 +76,16 @@ class Survey:
 
     def _held(self, k: int | None, starts: Floats) -> FitTable:
         return self.fit(starts, [j for j in self.parameters.free() if j != k])
+
+    def _in_gaps(self, samples: Floats, k: int) -> Floats:
+        """Samples moved into the gaps in a parameter that are widest beside their neighbours, from either side."""
+        some = samples[:: max(len(samples) // _SORTED, 1)]
+        ordered = some[np.unique(some[:, k], return_index=True)[1]]
+        values, reach = ordered[:, k], 3 * _OUTERMOST
+        below = np.arange(_OUTERMOST, len(values) - _OUTERMOST - 1)
+        gaps = values[below + 1] - values[below]
+        around = values[np.minimum(below + reach, len(values) - 1)] - values[np.maximum(below - reach, 0)]
+        widest = below[np.argsort(gaps / around)[-_GAPS:]]
+        starts = ordered[widest + np.arange(len(widest)) % 2]
+        starts[:, k] = (values[widest] + values[widest + 1]) / 2
+        return np.clip(starts, *self.parameters.box)

@@ -24,7 +24,7 @@ _SLACK = 3.0
 # A point is left out if its density is this far below the highest, in ln, and a tile there would hold next to nothing.
 _DEPTH, _LEAST_SHARE = 8.0, 1e-5
 # A round has so many draws from each tile at the front, and so many in all, at least. They reach wider than the tile.
-_DRAWS_EACH, _DRAWS, _REACH = 30, 1500, 1.25
+_DRAWS_EACH, _DRAWS, _REACH = 30, 600, 1.25
 _OFFERS_EACH, _MOST_OFFERS = 3, 1500
 # Of finite differences, in a tile's widths. The second serves beside an edge.
 _STEPS = (0.1, 0.01)
@@ -134,7 +134,7 @@ def pave(
     `widths` are a rough scale of each parameter, and `top` is the highest ln density that is known.
     """
     axes = np.tile(np.diag(1e-4 * widths), (len(seeds), 1, 1))
-    for _ in range(4):  # Each pass takes its differences along better axes.
+    for _ in range(2):  # The second pass takes its differences along better axes.
         offered = _shaped(log_density, seeds, axes, widths)
         axes = offered.axes
     points, log_values, waiting = seeds, log_density(seeds), np.zeros(0, np.intp)
