@@ -67,9 +67,6 @@ def test_a_ridge_that_takes_too_many_tiles_is_not_converged(monkeypatch):
 @pytest.mark.parametrize(("seed", "constraint"), [(12, False), (30, True), (38, False)])
 def test_precise_fits_of_too_few_rows_match_brute_force(seed, constraint):
     case = ridge_reference.make_case(seed)
-    case = ridge_reference.constrained(case) if constraint else case
-    fit = fc.fit_cosmology(case.data, seed=1, **case.options)
-    samples = np.column_stack([fit.column(ridge_reference.NAMES[k]) for k in case.free])
-    points, weights = ridge_reference.reference(case, np.random.default_rng(1), 6000)
-    missed, gap = ridge_reference.missed(samples, points, weights, slices=50)
-    assert fit.valid and missed < 0.01 and gap < 0.04
+    fit, missed, gap, worth = ridge_reference.check(ridge_reference.constrained(case) if constraint else case)
+    assert fit.valid and worth > 3000
+    assert missed <= 0.01 and gap < 0.04
