@@ -5,7 +5,6 @@ import pytest
 import ridge_reference
 from scipy import stats
 
-import fastcosmo as fc
 from fastcosmo.inference import adaptive, tiles
 from fastcosmo.inference.adaptive import adapt, sample
 from fastcosmo.inference.tiles import Tiles
