@@ -58,7 +58,7 @@ def test_pantheon_and_the_quasars(pantheon, lusso, z_max, trend, omega_m, relati
         assert fit["Omega_m0"].std == pytest.approx(0.022, rel=0.1)
     for name, (value, tolerance) in relation.items():  # These references are for propagated errors.
         assert fit[name].mean == pytest.approx(value, abs=tolerance)
-    assert z_max < 2 or "trend with redshift" in fit.notes[0]
+    assert z_max < 2 or any("trend with redshift" in note for note in fit.notes)
 
 
 @pytest.mark.parametrize(("options", "name"), [({}, "Omega_m0"), ({"model": "wcdm"}, "w0")])
