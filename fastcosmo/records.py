@@ -11,6 +11,7 @@ import json
 import math
 import zipfile
 import zlib
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, BinaryIO, ClassVar
@@ -120,18 +121,27 @@ class Record:
 
 @dataclass(frozen=True)
 class Provenance(Record):
-    """Where a result came from: the SHA-256 of each input, the settings, the seed and the package's version."""
+    """Where a result came from: the SHA-256 of each input, the settings, the seed and the package's version.
+
+    `notes` say what was assumed in reading the inputs, each after the name of its data.
+    """
 
     inputs: dict[str, str] = field(default_factory=dict)
     settings: dict[str, Any] = field(default_factory=dict)
     seed: int | None = None
     simulated: bool = False
     version: str = __version__
+    notes: tuple[str, ...] = ()
 
     @property
     def tag(self) -> str:
         """What to append to a title so that simulated data says so."""
         return " (simulated)" if self.simulated else ""
+
+
+def notes_on(named: Iterable[tuple[str, Any]]) -> tuple[str, ...]:
+    """For a Provenance: the `notes` of catalogues, each after the label that it is paired with."""
+    return tuple(dict.fromkeys(f"{label}: {note}" for label, data in named for note in data.notes))
 
 
 _DAMAGE = (zipfile.BadZipFile, zlib.error, KeyError, ValueError, TypeError, EOFError, RuntimeError)

@@ -21,7 +21,8 @@ from ..models.prior import allowed_share
 from ..models.theory import Constraint, Theory
 from ..probes.labels import phrase
 from ..progress import progress_bar
-from ..records import Provenance, Record
+from ..records import Provenance
+from ..results import Result
 from ..tables import cells
 from ..tables.table import Table
 from .accuracy import check_distances
@@ -41,12 +42,11 @@ _TIE = 1e-4
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class ModelComparison(Record):
+class ModelComparison(Result):
     """How much better `model`, with `dof` more parameters, fits the data than `null` does.
 
     The gain can be negative unless the null is `nested` in the model, and only then does Wilks' theorem apply.
-    `mock_delta_chi2` is the same gain for mocks drawn from the null's best fit. `faults` are reasons not to use the
-    result, and `cautions` are things to know before quoting it.
+    `mock_delta_chi2` is the same gain for mocks drawn from the null's best fit.
     """
 
     null: str
@@ -119,22 +119,15 @@ class ModelComparison(Record):
         # Beyond the smallest float, the number of parameters hardly matters.
         return _sigma(self.wilks_p_value) if self.wilks_p_value > 1e-300 else math.sqrt(self.delta_chi2)
 
-    @property
-    def valid(self) -> bool:
-        return not self.faults
-
-    @property
-    def notes(self) -> list[str]:
+    def _cautions(self) -> list[str]:
         limit = [f"none of the {self.mocks:,} mocks is as extreme, so p is a 95% limit; more mocks would tighten it"]
-        return [*self.faults, *(limit if self.is_limit else []), *self.cautions]
+        return [*(limit if self.is_limit else []), *self.cautions]
 
     def summary(self) -> dict[str, Any]:
-        """The significance and how far to trust it, as plain values for JSON."""
         names = ["null", "model", "nested", "dof", "null_best", "best", "null_chi2", "chi2_min", "delta_chi2"]
         names += ["mocks", "exceeding", "p_value", "p_value_error", "is_limit", "sigma", "sigma_error"]
         names += ["wilks_p_value", "wilks_sigma"]
-        origin = {"data": used(self.provenance), "simulated": self.provenance.simulated}
-        return {name: getattr(self, name) for name in [*names, "valid", "notes"]} | origin
+        return {name: getattr(self, name) for name in names} | {"data": used(self.provenance)} | super().summary()
 
     def to_latex(self) -> str:
         """The test as a LaTeX `tabular`."""
@@ -153,21 +146,20 @@ class ModelComparison(Record):
         return Table([*header, cells.Cell(r"$\sigma$", "σ")], rows, title, self.notes).latex()
 
     def __repr__(self) -> str:
-        state = "" if self.valid else ", NOT VALID"
         if self.is_limit:
             found = f"p < {self.p_value:.2g}, over {self.sigma:.2f}σ"
         else:
             found = f"p = {self.p_value:#.3g} ± {self.p_value_error:#.2g}, {self.sigma:.2f}σ ± {self.sigma_error:.2f}"
         more = f"{abs(self.dof) or 'no'} {'fewer' if self.dof < 0 else 'more'} parameter{'s' * (abs(self.dof) != 1)}"
+        title = f"ModelComparison{self.provenance.tag}: {self.model} against {self.null}, on the {self.label}"
         lines = [
-            f"ModelComparison{self.provenance.tag}: {self.model} against {self.null}, on the {self.label}{state}",
             f"Δχ² = {self.delta_chi2:.2f} for {more}",
             f"{self.mocks:,} mocks: {found}",
             f"Wilks' theorem: p = {self.wilks_p_value:#.3g}, {self.wilks_sigma:.2f}σ"
             if self.nested
             else "Wilks' theorem does not apply, since the null is not a special case of the model",
         ]
-        return "\n  ".join([*lines, *self.notes])
+        return self._printed(title, lines)
 
 
 class _Side(NamedTuple):

@@ -9,7 +9,8 @@ import numpy as np
 from .. import checks
 from ..checks import Floats
 from ..errors import InputError
-from ..records import Provenance, Record
+from ..records import Provenance
+from ..results import Result
 from ..tables import cells
 from ..tables.results import UNCONSTRAINED, Quoted
 from ..tables.symbols import symbol
@@ -67,11 +68,11 @@ class Samples:
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class Posterior(Samples, Quoted, Record):
+class Posterior(Samples, Quoted, Result):
     """Samples of the parameters `names`. A sampler's result becomes one by `Posterior(**vars(samples), ...)`.
 
     `bounds` holds the hard edges of the prior, as (low, high) with None for an open end, for those parameters that have
-    any. `faults` are reasons not to use the result, and `cautions` are things to know before quoting it.
+    any.
     """
 
     names: tuple[str, ...]
@@ -81,17 +82,6 @@ class Posterior(Samples, Quoted, Record):
     cautions: tuple[str, ...] = ()
 
     CONVENTION = "mean ± standard deviation or, if skewed, median and central 68%; limits hold 95% of the posterior"
-
-    @property
-    def valid(self) -> bool:
-        """Whether the result converged and has no fault. If not, `notes` says why."""
-        return self.converged and not self.faults
-
-    @property
-    def notes(self) -> list[str]:
-        """The faults, then the intervals that a prior cuts, then the cautions."""
-        unconverged = [] if self.converged else ["NOT CONVERGED: the samples may not follow the posterior"]
-        return [*unconverged, *self.faults, *self._cuts(), *self.cautions]
 
     def column(self, name: str) -> Floats:
         """The samples of one parameter."""
@@ -149,23 +139,25 @@ class Posterior(Samples, Quoted, Record):
         return converted
 
     def summary(self) -> dict[str, Any]:
-        """The estimates and how far to trust them, as plain values for JSON."""
         return {
             "parameters": {name: vars(self[name]) for name in self.names},
             "covariance": self.covariance.tolist(),
             "effective_size": self.effective_size,
             "converged": self.converged,
-            "valid": self.valid,
-            "notes": self.notes,
-            "simulated": self.provenance.simulated,
-        }
+        } | super().summary()
 
     def __repr__(self) -> str:
-        state = "" if self.valid else ", NOT VALID"
-        title = f"{type(self).__name__}{self.provenance.tag}: {self.effective_size:,.0f} effective samples{state}"
+        title = f"{type(self).__name__}{self.provenance.tag}: {self.effective_size:,.0f} effective samples"
         width = max(map(len, self.names), default=0)
         rows = [f"{name:{width}} = {self[name]}" for name in self.names]
-        return "\n  ".join([title, *rows, *self._remarks(), *self.notes])
+        return self._printed(title, [*rows, *self._remarks()])
+
+    def _faults(self) -> list[str]:
+        unconverged = [] if self.converged else ["NOT CONVERGED: the samples may not follow the posterior"]
+        return [*unconverged, *self.faults]
+
+    def _cautions(self) -> list[str]:
+        return [*self._cuts(), *self.cautions]
 
     def _quote(self, name: str) -> cells.Cell:
         estimate, values = self[name], self.column(name)

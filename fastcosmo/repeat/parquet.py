@@ -149,7 +149,9 @@ def read_plan(folder: Path, *, to_resume: bool = False) -> Plan | None:
             )
         names = [each.name for each in dataclasses.fields(Plan) if each.name in record]
         fields: dict[str, Any] = {name: _frozen(record[name]) for name in names}
-        fields["provenance"] = Provenance(**record["provenance"])
+        fields["provenance"] = Provenance(
+            **record["provenance"] | {"notes": tuple(record["provenance"].get("notes", ()))}
+        )
         return Plan(**Plan.migrated(version, fields))
     except (FileNotFoundError, NotADirectoryError):
         return None
