@@ -14,6 +14,6 @@ _WITH_RECORDS = ("catalogs", "inference", "models", "probes", "expansion", "cand
 def load(path: PathLike) -> Any:
     """Read a result or a catalogue that its `save` method wrote."""
     for package in _WITH_RECORDS:  # Importing a module registers its records.
-        for module in pkgutil.iter_modules([str(Path(__file__).with_name(package))]):
-            importlib.import_module(f"fastcosmo.{package}.{module.name}")
+        for module in pkgutil.walk_packages([str(Path(__file__).with_name(package))], f"fastcosmo.{package}."):
+            importlib.import_module(module.name)
     return records.read(path)

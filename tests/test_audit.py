@@ -6,10 +6,10 @@ import numpy as np
 import pytest
 
 import fastcosmo as fc
-from fastcosmo.candles.deconvolution import Deconvolved
-from fastcosmo.candles.design import Design
-from fastcosmo.candles.form import Form
-from fastcosmo.candles.oddities import find_oddities
+from fastcosmo.candles.diagnostics.anomalies import find_oddities
+from fastcosmo.candles.relation.design import Design
+from fastcosmo.candles.relation.form import Form
+from fastcosmo.candles.relation.population import Deconvolved
 
 
 @pytest.mark.parametrize("truth", audit_mocks.TRUTHS)

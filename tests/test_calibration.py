@@ -6,10 +6,10 @@ import pytest
 from scipy import special
 
 import fastcosmo as fc
-from fastcosmo.candles import quadrature
-from fastcosmo.candles.design import Design
-from fastcosmo.candles.draws import pair
-from fastcosmo.candles.form import Form
+from fastcosmo.candles.engines import quadrature
+from fastcosmo.candles.engines.distance_draws import pair
+from fastcosmo.candles.relation.design import Design
+from fastcosmo.candles.relation.form import Form
 
 
 def assert_same_posterior(fit, mean, covariance, tolerance):

@@ -5,7 +5,7 @@ import pytest
 from scipy import stats
 
 import fastcosmo as fc
-from fastcosmo.candles.marginal import marginal
+from fastcosmo.candles.likelihood import marginal
 from fastcosmo.expansion.flat import flat_shapes
 
 cobaya = pytest.importorskip("cobaya")

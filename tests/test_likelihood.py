@@ -79,7 +79,7 @@ def test_impossible_parameters_give_minus_infinity(like):
 
 
 def test_with_no_box_that_passes_its_check_the_exact_loop_serves(like, mock_quasars, mock_expansion, monkeypatch):
-    monkeypatch.setattr("fastcosmo.candles.averaged.tabulate_sums", lambda *_: None)
+    monkeypatch.setattr("fastcosmo.candles.paper_likelihood.tabulate_sums", lambda *_: None)
     assert fc.QuasarLikelihood(mock_quasars, mock_expansion)((0.65, -9.48, 0.23)) == like.exact((0.65, -9.48, 0.23))
 
 

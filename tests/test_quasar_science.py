@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 import fastcosmo as fc
-from fastcosmo.candles.design import Design
-from fastcosmo.candles.form import parse_form
-from fastcosmo.candles.peaks import best_fit
+from fastcosmo.candles.engines.best_fit import best_fit
+from fastcosmo.candles.relation.design import Design
+from fastcosmo.candles.relation.form import parse_form
 from fastcosmo.papers.quasar_errors import with_calibration_held, with_independent_noise
 
 PAPER_MEAN = {"w0_spread": 0, "wa_spread": 0}

@@ -8,12 +8,12 @@ import pytest
 from scipy import optimize, special, stats
 
 import fastcosmo as fc
-from fastcosmo.candles.coordinates import Coordinates
-from fastcosmo.candles.density import Density
-from fastcosmo.candles.design import Design
-from fastcosmo.candles.draws import pair
-from fastcosmo.candles.form import parse_form
-from fastcosmo.candles.peaks import best_fit
+from fastcosmo.candles.engines.best_fit import best_fit
+from fastcosmo.candles.engines.coordinates import Coordinates
+from fastcosmo.candles.engines.density import Density
+from fastcosmo.candles.engines.distance_draws import pair
+from fastcosmo.candles.relation.design import Design
+from fastcosmo.candles.relation.form import parse_form
 from fastcosmo.kernels.candles.normal import normal_cdf
 
 

@@ -7,7 +7,7 @@ import numpy_cosmology as plain
 import pytest
 
 import fastcosmo as fc
-from fastcosmo.candles.marginal import marginal
+from fastcosmo.candles.likelihood import marginal
 from fastcosmo.expansion.flat import flat_shapes
 from fastcosmo.inference.objective import Objective
 from fastcosmo.inference.parameters import Parameters

@@ -12,7 +12,7 @@ from scipy import optimize
 
 import fastcosmo as fc
 from fastcosmo.candles import calibration as calibration_module
-from fastcosmo.candles.marginal import marginal
+from fastcosmo.candles.likelihood import marginal
 from fastcosmo.expansion.flat import flat_shapes
 
 FORMATS = Path(__file__).parent / "formats"

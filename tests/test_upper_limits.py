@@ -11,10 +11,10 @@ from scipy import optimize, special, stats
 from test_relation import any_candles, design_of
 
 import fastcosmo as fc
-from fastcosmo.candles.density import Density
-from fastcosmo.candles.marginal import marginal
-from fastcosmo.candles.peaks import best_fit
-from fastcosmo.candles.scatter import Censored
+from fastcosmo.candles.engines.best_fit import best_fit
+from fastcosmo.candles.engines.density import Density
+from fastcosmo.candles.likelihood import marginal
+from fastcosmo.candles.relation.scatter import Censored
 from fastcosmo.expansion.flat import flat_shapes
 from fastcosmo.repeat.analysis import Analysis
 

@@ -19,20 +19,20 @@ from ..inference.chains import EFFECTIVE_SIZE, MAX_STEPS
 from ..inference.posterior import QUANTILES, Estimate, Posterior
 from ..records import Provenance
 from ..tables import cells
-from .anchor import Anchor
-from .application import Applied, apply
-from .departure import hidden_slope
-from .design import Design, Linearised
 from .diagram import FEWEST_DRAWS, HubbleDiagram, counts
-from .draws import DistanceDraws, Distances, origin, pair
-from .extrapolation import departure_errors, doubtful_shift
-from .findings import term_notes, trend_note
-from .form import LIMITS, Form, check_candles, parse_form
-from .peaks import best_fit
-from .pooling import Sampling, pool
-from .relation import PLAIN, Relation
-from .scatter import Scatter
-from .systematics import rival_fits
+from .distances.calibration_error import Anchor
+from .distances.other_samples import Applied, apply
+from .engines.best_fit import best_fit
+from .engines.distance_draws import DistanceDraws, Distances, origin, pair
+from .engines.pooling import Sampling, pool
+from .relation.design import Design, Linearised
+from .relation.form import LIMITS, Form, check_candles, parse_form
+from .relation.parameters import PLAIN, Relation
+from .relation.scatter import Scatter
+from .trend.departure import hidden_slope
+from .trend.extrapolation import departure_errors, doubtful_shift
+from .trend.notes import term_notes, trend_note
+from .trend.systematics import rival_fits
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -332,7 +332,7 @@ def calibrate(
 
     `flux_limit` is a limit on y: a number, one for each object, a column's name, or "fit", which adds `limit`.
     `limit_width` is fitted unless it is given, and 0 makes a hard cut. `covariate_scatter` adds `delta_x`, a scatter
-    in x beyond its errors. `fastcosmo.candles.relation` has the equations.
+    in x beyond its errors. `fastcosmo.candles.relation.parameters` has the equations.
     """
     candles, form = parse_form(
         candles,

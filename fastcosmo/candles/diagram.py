@@ -18,10 +18,10 @@ from ..models.nodes import Grid, base_distance
 from ..probes.compressed import ProbeLikelihood
 from ..probes.nodal import NodeLikelihood
 from ..records import Provenance, Record, digest
+from .distances.on_nodes import node_sums
 from .export import Moduli, to_pandas, write
-from .form import TERMS, Form
-from .nodal import node_sums
-from .relation import Relation
+from .relation.form import TERMS, Form
+from .relation.parameters import Relation
 
 if TYPE_CHECKING:
     import pandas

@@ -15,10 +15,10 @@ from ..expansion.reconstruction import condition
 from ..probes.probe import Probe
 from ..records import Provenance
 from .calibration import Calibration, calibrate_on
-from .draws import DistanceDraws
-from .form import FormOptions, parse_form
-from .marginal import CandleLikelihood
-from .pooling import Sampling
+from .engines.distance_draws import DistanceDraws
+from .engines.pooling import Sampling
+from .likelihood import CandleLikelihood
+from .relation.form import FormOptions, parse_form
 
 
 def fit_jointly(

@@ -43,7 +43,7 @@ def run(args: argparse.Namespace) -> Report:
 
 def analyse(inputs: Inputs, args: argparse.Namespace) -> "CandleReport":
     """Calibrate, and then take each later step that can be taken."""
-    from ..candles.residuals import FEWEST
+    from ..candles.diagnostics.residuals import FEWEST
     from .candle_report import CandleReport
 
     candles, model = inputs.candles, model_options(args)

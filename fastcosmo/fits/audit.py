@@ -9,12 +9,12 @@ import numpy as np
 
 from .. import checks
 from ..candles.calibration import Calibration, calibrate_on
-from ..candles.design import Design
-from ..candles.draws import Distances, origin, pair
-from ..candles.form import parse_form
-from ..candles.oddities import Oddity, find_oddities
-from ..candles.pooling import Sampling
-from ..candles.rivals import Rival, judge_rivals, rival_forms
+from ..candles.diagnostics.anomalies import Oddity, find_oddities
+from ..candles.engines.distance_draws import Distances, origin, pair
+from ..candles.engines.pooling import Sampling
+from ..candles.relation.design import Design
+from ..candles.relation.form import parse_form
+from ..candles.trend.explanations import Rival, judge_rivals, rival_forms
 from ..catalogs import Candles
 from ..checks import Floats
 from ..errors import InputError

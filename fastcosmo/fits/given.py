@@ -9,7 +9,7 @@ import numpy as np
 
 from .. import checks
 from ..candles.diagram import HubbleDiagram
-from ..candles.marginal import CandleLikelihood, marginal
+from ..candles.likelihood import CandleLikelihood, marginal
 from ..catalogs import Candles, Masers
 from ..catalogs.overlap import refuse_overlap, resemblance
 from ..checks import Floats
@@ -133,6 +133,7 @@ class Data:
         for label, candles in zip(reversed(self.labels), reversed(self.candles), strict=False):
             if isinstance(candles, CandleLikelihood):
                 settings[f"form of the {label}"] = vars(candles.form).copy()
+                settings[f"trend of the {label}"] = candles.trend
                 inputs |= {f"{label}, {name}": sha for name, sha in candles.inputs.items() if name != candles.label}
         return Provenance(inputs, settings, seed, any(each.simulated for each in parts))
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 from .. import checks
-from ..candles.findings import trend_note
+from ..candles.trend.notes import trend_note
 from ..inference.chains import EFFECTIVE_SIZE, MAX_STEPS
 from ..models.model import Model, Pairs
 from ..models.theory import Constraint, Theory

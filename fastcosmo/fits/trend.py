@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from ..candles.calibration import Calibration
-from ..candles.findings import TREND_SIGMAS
+from ..candles.trend.notes import TREND_SIGMAS
 from ..catalogs import Candles
 from ..inference.posterior import Estimate
 from .posterior import fit_cosmology

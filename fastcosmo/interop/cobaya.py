@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 from cobaya.likelihood import Likelihood
 
-from ..candles.density import Density
-from ..candles.design import Design
-from ..candles.form import Form
-from ..candles.marginal import marginal
-from ..candles.pooling import typical
-from ..candles.relation import LOGARITHMIC
+from ..candles.engines.density import Density
+from ..candles.engines.pooling import typical
+from ..candles.likelihood import marginal
+from ..candles.relation.design import Design
+from ..candles.relation.form import Form
+from ..candles.relation.parameters import LOGARITHMIC
 from ..catalogs import KINDS, Candles
 from ..checks import Floats
 from ..datasets.named import PUBLISHED, published

@@ -2,12 +2,12 @@
 
 from typing import Any
 
-from ..candles.bins import redshift_bins
 from ..candles.calibration import calibrate
-from ..candles.correlation import residual_correlation
+from ..candles.diagnostics.correlation import residual_correlation
+from ..candles.diagnostics.luminosity import luminosity_relation
+from ..candles.diagnostics.redshift_bins import redshift_bins
+from ..candles.diagnostics.residuals import residual_tests
 from ..candles.joint import fit_jointly
-from ..candles.luminosity import luminosity_relation
-from ..candles.residuals import residual_tests
 from ..datasets import lusso2020, pantheon, pantheon_plus
 from ..expansion.reconstruction import reconstruct
 from ..fits.posterior import fit_cosmology

@@ -4,7 +4,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from ..candles.calibration import Calibration
-from ..candles.luminosity import luminosities, relation_line
+from ..candles.diagnostics.luminosity import luminosities, relation_line
 from ..catalogs import Candles, Intrinsic, LuminosityForm
 from ..models.cosmology import Cosmology
 from .arrows import arrows

@@ -4,9 +4,9 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from ..candles.bins import RedshiftBins
 from ..candles.calibration import Calibration
-from ..candles.correlation import ResidualCorrelation
+from ..candles.diagnostics.correlation import ResidualCorrelation
+from ..candles.diagnostics.redshift_bins import RedshiftBins
 from .arrows import arrows
 from .canvas import Sheet, mark_simulated, panel, root, sheet
 from .keys import key, key_below

@@ -7,13 +7,13 @@ from typing import NamedTuple
 import numpy as np
 
 from ..candles.calibration import calibrate
-from ..candles.design import Design
 from ..candles.diagram import counts
-from ..candles.draws import DistanceDraws
-from ..candles.form import Form
-from ..candles.marginal import CandleLikelihood
-from ..candles.pooling import Sampling, pool
-from ..candles.relation import Relation
+from ..candles.engines.distance_draws import DistanceDraws
+from ..candles.engines.pooling import Sampling, pool
+from ..candles.likelihood import CandleLikelihood
+from ..candles.relation.design import Design
+from ..candles.relation.form import Form
+from ..candles.relation.parameters import Relation
 from ..catalogs import Candles
 from ..checks import Floats
 from ..errors import InputError

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, Unpack
 
 from .. import checks
-from ..candles.form import FormOptions, parse_form
+from ..candles.relation.form import FormOptions, parse_form
 from ..catalogs import Candles
 from ..errors import InputError
 from ..expansion.options import ReconstructionOptions

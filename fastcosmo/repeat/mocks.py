@@ -4,9 +4,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ..candles.design import Design
-from ..candles.draws import pair
-from ..candles.relation import Relation
+from ..candles.engines.distance_draws import pair
+from ..candles.relation.design import Design
+from ..candles.relation.parameters import Relation
 from ..catalogs import Candles
 from ..checks import Floats
 from ..errors import InputError

@@ -9,9 +9,9 @@ import numpy as np
 
 from .. import checks
 from ..candles.diagram import counts
-from ..candles.draws import origin, pair
-from ..candles.form import Form, check_form
-from ..candles.relation import Relation
+from ..candles.engines.distance_draws import origin, pair
+from ..candles.relation.form import Form, check_form
+from ..candles.relation.parameters import Relation
 from ..catalogs import Candles
 from ..checks import Floats
 from ..errors import InputError

@@ -7,9 +7,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .. import checks
-from ..candles.design import Design
-from ..candles.form import parse_form
-from ..candles.relation import Relation
+from ..candles.relation.design import Design
+from ..candles.relation.form import parse_form
+from ..candles.relation.parameters import Relation
 from ..catalogs import Bursts, Candles, HIIGalaxies, Quasars
 from ..catalogs.limits import MAX_ROWS
 from ..checks import Floats

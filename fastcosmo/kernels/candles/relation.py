@@ -1,4 +1,4 @@
-"""ln L of a candle's relation in its general form, with no 2π term. candles/relation.py has the equations."""
+"""ln L of a candle's relation in its general form, with no 2π term, as candles/relation/parameters.py gives it."""
 
 from typing import NamedTuple
 

@@ -1,4 +1,4 @@
-"""−2 ln L of residuals under each law of candles/scatter.py, with no 2π term."""
+"""−2 ln L of residuals under each law of candles/relation/scatter.py, with no 2π term."""
 
 import math
 from functools import partial

@@ -1,0 +1,1 @@
+"""Tests of a calibration: its residuals, its slope against redshift, and the relation in luminosities."""

@@ -1,0 +1,1 @@
+"""From a calibrated relation to candles' distances, and the errors that those share."""

@@ -1,0 +1,162 @@
+"""The best fit of a relation, in many cases at once."""
+
+import itertools
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from ...checks import Floats
+from ...kernels.expansion.nodes import Indices
+from ..relation.design import Design
+from ..relation.latent import gram
+from .coordinates import Coordinates
+from .density import Density
+from .distance_draws import DistanceDraws
+from .weighted_sums import FirstFit
+
+Heights = Callable[[Floats, Indices], Floats]
+
+_STEP = 1e-3  # Of a finite difference, in units of the expected error.
+_MOST_STEPS = 200
+# First guesses of a flux limit: the share of the sample below it, and its width over the sample's spread in y.
+_LIMITS = ((0.05, 0.6), (0.0, 0.04))
+# Within this many errors of the mean's peak, a draw's own follows from a linear response to a part in a hundred.
+_LINEAR_REACH = 6.0
+
+
+@dataclass(frozen=True, eq=False)
+class Peak:
+    """An unbounded vector, the height there, and a `factor` whose square is about the covariance."""
+
+    free: Floats
+    height: float
+    factor: Floats
+
+
+def climb(heights: Heights, starts: Floats, factors: Floats, tolerance: float) -> tuple[Floats, Floats, Floats]:
+    """Maximise heights(points[problem, point], problems) from starts[problem], by BFGS within a trust radius.
+
+    factors[problem] scale the steps. Returns the peaks, their heights and better factors. All problems step together,
+    so a step costs one call of the kernel however many there are.
+    """
+    count, size = starts.shape
+    factors = np.broadcast_to(factors, (count, size, size))
+    stencil = _STEP * np.vstack([np.zeros(size), np.eye(size), -np.eye(size)])
+
+    def measure(x: Floats, problems: Indices) -> tuple[Floats, Floats]:
+        points = starts[problems, None] + np.einsum("pjk,psk->psj", factors[problems], x[:, None] + stencil)
+        found = np.maximum(heights(points, problems), -1e100)
+        return found[:, 0], (found[:, 1 : size + 1] - found[:, size + 1 :]) / (2 * _STEP)
+
+    x, radius, inverse = np.zeros((count, size)), np.full(count, 10.0), np.tile(np.eye(size), (count, 1, 1))
+    height, gradient = measure(x, np.arange(count))
+    for _ in range(_MOST_STEPS):
+        steps = np.einsum("pjk,pk->pj", inverse, gradient)
+        live = np.flatnonzero(((steps * gradient).sum(axis=1) > 2 * tolerance) & (radius > 1e-6))
+        if not len(live):
+            break
+        length = np.linalg.norm(steps[live], axis=1)
+        step = steps[live] * np.minimum(1, radius[live] / length)[:, None]
+        new_height, new_gradient = measure(x[live] + step, live)
+        rose, length = new_height > height[live], np.minimum(length, radius[live])
+        # A step far down a cliff says nothing of the curvature here.
+        near = new_height > height[live] - 4 * (step * gradient[live]).sum(axis=1)
+        inverse[live[near]] = _updated(inverse[live[near]], step[near], (gradient[live] - new_gradient)[near])
+        radius[live] = np.where(rose, np.maximum(radius[live], 2 * length), length / 4)
+        x[live[rose]] += step[rose]
+        height[live[rose]], gradient[live[rose]] = new_height[rose], new_gradient[rose]
+    values, vectors = np.linalg.eigh(inverse)
+    roots = vectors * np.sqrt(np.clip(values, 1e-8, 1e4))[:, None]
+    return starts + np.einsum("pjk,pk->pj", factors, x), height, factors @ roots
+
+
+def _updated(inverse: Floats, step: Floats, change: Floats) -> Floats:
+    """BFGS on the inverse Hessians. Where the slope hardly fell along a step, the next one may be four times longer."""
+    least = 0.25 * np.linalg.solve(inverse, step[..., None])[..., 0]
+    change = np.where(((change - least) * step).sum(axis=1, keepdims=True) > 0, change, least)
+    rho = 1 / (step * change).sum(axis=1)[:, None, None]
+    left = np.eye(step.shape[1]) - rho * step[:, :, None] * change[:, None]
+    return left @ inverse @ left.transpose(0, 2, 1) + rho * step[:, :, None] * step[:, None]
+
+
+def first_guesses(design: Design) -> tuple[Floats, Floats]:
+    """One or more unbounded vectors to start from, and a factor of their covariance."""
+    relation, fit = design.relation, FirstFit.of(design)
+    delta, size, y = max(fit.delta2**0.5, fit.delta_error), len(relation.names), design.variables.headroom
+    values = dict(zip(relation.linear, fit.coefficients, strict=True)) | {"delta": delta, "delta_z": 0.0, "nu": 12.0}
+    values["delta_x"] = 0.3 * design.variables.spread**0.5
+    limits: list[dict[str, float]] = [{}]
+    if {"limit", "limit_width"} & set(relation.names):
+        limits = [{"limit": np.quantile(y, share) - 1e-3, "limit_width": width * y.std()} for share, width in _LIMITS]
+    pivoted = np.array([[(values | limit)[name] for name in relation.names] for limit in limits])
+
+    factor, linear = np.eye(size) * min(1.0, 6 / len(design) ** 0.5), relation.places(relation.linear)
+    factor[np.ix_(linear, linear)] = np.linalg.cholesky(np.linalg.inv(gram(fit.columns[1:], fit.weights)))
+    factor[relation.names.index("delta")] *= fit.delta_error / delta / factor.diagonal()[relation.names.index("delta")]
+    return Coordinates(design).free(pivoted), factor
+
+
+def local_peaks(design: Design, with_prior: bool, tolerance: float) -> list[Peak]:
+    """The peaks of the likelihood or the posterior that the first guesses lead to, the highest first."""
+    density, (starts, factor) = Density.at_mean(design), first_guesses(design)
+    found = climb(lambda points, problems: density(points, 0 * problems, with_prior), starts, factor, tolerance)
+    return sorted(map(Peak, *found), key=lambda peak: -peak.height)
+
+
+def best_fit(design: Design) -> tuple[Floats, float]:
+    """The pivoted vector of highest likelihood at the design's distances, and −2 ln L there."""
+    peak = local_peaks(design, with_prior=False, tolerance=1e-7)[0]
+    return Coordinates(design).pivoted(peak.free), -2 * float(peak.height)
+
+
+def modes(design: Design) -> list[Peak]:
+    """The distinct modes of the posterior that hold any of its mass, each with its own curvature."""
+    density = Density.at_mean(design)
+    kept: list[Peak] = []
+    for peak in local_peaks(design, with_prior=True, tolerance=1e-3):
+        distinct = all(np.linalg.norm(np.linalg.solve(each.factor, peak.free - each.free)) > 1 for each in kept)
+        if not kept or (distinct and peak.height > kept[0].height - 12):
+            kept.append(_with_curvature(density, peak))
+    return kept
+
+
+def _with_curvature(density: Density, peak: Peak) -> Peak:
+    size, step = len(peak.free), 0.1
+    pairs = list(itertools.combinations_with_replacement(range(size), 2))
+    offsets = step * np.array([np.eye(size)[j] + np.eye(size)[k] for j, k in pairs]) @ peak.factor.T
+    heights = density(peak.free + np.vstack([offsets, -offsets])[None], np.zeros(1, np.int64)).reshape(2, -1)
+    along = np.zeros((size, size))  # The curvature along each sum of two axes.
+    along[np.triu_indices(size)] = (2 * peak.height - heights.sum(axis=0)) / step**2
+    along = np.maximum(along, along.T)
+    hessian = (along - (along.diagonal()[:, None] + along.diagonal()) / 4) / 2
+    values, vectors = np.linalg.eigh(np.nan_to_num(hessian, posinf=1e4, neginf=0))
+    return Peak(peak.free, peak.height, peak.factor @ (vectors / np.sqrt(np.clip(values, 0.05, 1e4))))
+
+
+def peaks_by_draw(design: Design, draws: DistanceDraws, mode: Peak) -> tuple[Floats, Floats]:
+    """Each draw's own mode, as an unbounded vector, and the height of its posterior there."""
+
+    def force(free: Floats) -> Floats:
+        """∂ln L/∂d for each candle."""
+        linear = design.linearise(density.coordinates.pivoted(free), limit_terms=False)
+        return -linear.score * linear.lever
+
+    density = Density(design, draws)
+    centre = force(mode.free)
+    coupling = np.array([(force(mode.free + _STEP * axis) - centre) / _STEP for axis in mode.factor.T])
+    moves = draws.responses(np.ones(len(design)), coupling)[1][:-1].T
+    centres = mode.free + np.einsum("jk,mk->mj", mode.factor, moves)
+    heights = density(centres[:, None], np.arange(draws.count))[:, 0]
+    far = np.flatnonzero(np.linalg.norm(moves, axis=1) > _LINEAR_REACH)
+    if len(far):
+        # The bounded parameters answer least linearly, so these start from the mean's values of them.
+        bounded = design.relation.places(tuple(design.relation.bounds))
+        centres[far[:, None], bounded] = mode.free[bounded]
+        centres[far], heights[far], _ = climb(partial(_of_some, density, far), centres[far], mode.factor, 1e-3)
+    return centres, heights
+
+
+def _of_some(density: Density, cases: Indices, points: Floats, problems: Indices) -> Floats:
+    return density(points, cases[problems])

@@ -1,0 +1,93 @@
+"""The pooled posterior by importance sampling, for the forms of a relation that have no quadrature.
+
+The draws' posteriors differ in place and hardly in shape. So one proposal, adapted at the mean distances, is moved to
+each draw's own mode, and the points of each draw are given an equal share of the weight.
+"""
+
+import math
+import warnings
+
+import numpy as np
+
+from ...checks import Floats
+from ...errors import ConvergenceWarning
+from ...inference.adaptive import adapt
+from ...inference.weights import resample
+from ...progress import Advance
+from ..relation.design import Design
+from ..relation.latent import gram
+from .best_fit import modes, peaks_by_draw
+from .density import Density
+from .distance_draws import DistanceDraws
+from .quadrature import Pooled
+
+_MOST_POINTS = 20_000_000
+_HOPELESS = 0.002  # Effective samples a point.
+_OVERSAMPLING = 2.0  # Equal-weight samples for each effective one. Fewer would lose much of the weights' information.
+_FEWEST = 500
+_DRAWS_A_TERM = 10
+
+
+def importance_sample(
+    design: Design, draws: DistanceDraws, effective_size: int, rng: np.random.Generator, advance: Advance
+) -> Pooled:
+    """Samples worth `effective_size` independent ones."""
+    relation, found, at_mean = design.relation, modes(design), Density.at_mean(design)
+    proposal, efficiency = adapt(
+        lambda points: at_mean(points[None], np.zeros(1, np.int64))[0],
+        np.array([mode.free for mode in found]),
+        np.array([mode.factor @ mode.factor.T for mode in found]),
+        rng,
+    )
+    centres, heights = peaks_by_draw(design, draws, found[0])
+    density, shifts, goal = Density(design, draws), centres - found[0].free, max(effective_size, _FEWEST)
+
+    free, log_weights = np.empty((draws.count, 0, len(relation.names))), np.empty((draws.count, 0))
+    wanted, worth = goal / efficiency, 0.0
+    while _HOPELESS * log_weights.size <= worth < goal and log_weights.size < _MOST_POINTS:
+        each = max(math.ceil(min(wanted, _MOST_POINTS) / draws.count) - free.shape[1], 2)
+        offsets = rng.permutation(proposal.draw(each * draws.count, rng))
+        points = offsets.reshape(draws.count, each, -1) + shifts[:, None]
+        log_ratios = density(points, np.arange(draws.count)) - proposal.log_density(offsets).reshape(-1, each)
+        free = np.concatenate([free, points], axis=1)
+        log_weights = np.concatenate([log_weights, log_ratios - heights[:, None]], axis=1)
+        weights, log_volumes = _shared_equally(log_weights, shifts)
+        with np.errstate(divide="ignore"):
+            rows = resample(np.log(weights), math.ceil(_OVERSAMPLING / np.sum(weights**2)), rng)
+        worth = len(rows) / float(np.bincount(rows)[rows].mean())
+        wanted = log_weights.size * min(1.03 * goal / worth, 5)
+        advance(1)
+    if worth < goal:
+        message = f"the calibration has not converged: {worth:,.0f} effective samples; use method='emcee'"
+        warnings.warn(message, ConvergenceWarning, stacklevel=4)
+
+    pivoted = density.coordinates.pivoted(free).reshape(len(weights), -1)
+    mean = np.einsum("n,nk->k", weights, pivoted)
+    spread = np.ascontiguousarray((pivoted - mean).T)
+    return Pooled(
+        mean=mean,
+        covariance=np.einsum("jn,kn->jk", spread * weights, spread),
+        samples=pivoted[rng.permutation(rows)],
+        log_evidences=heights + log_volumes,
+        effective_size=worth,
+        converged=worth >= goal,
+    )
+
+
+def _shared_equally(log_weights: Floats, shifts: Floats) -> tuple[Floats, Floats]:
+    """Normalised weights from log_weights[draw, point], and ln of each draw's evidence over its height.
+
+    Dividing a draw's few weights by their own sum would bias them. So each sum is shrunk towards a linear fit in
+    the `shifts` of the draws' modes, by the share of their scatter about it that is only noise.
+    """
+    top = log_weights.max()
+    weights = np.exp(log_weights - top)
+    sums = weights.mean(axis=1)
+    noise = weights.var(axis=1, ddof=1).mean() / weights.shape[1]
+    terms = np.vstack([sums, np.ones(len(sums)), *shifts.T[: len(sums) // _DRAWS_A_TERM]])
+    moments = gram(terms, np.ones(len(sums)))
+    fitted = np.einsum("j,jm->m", np.linalg.lstsq(moments[1:, 1:], moments[1:, 0])[0], terms[1:])
+    trust = max(0.0, 1 - noise / (np.var(sums - fitted) + 1e-300))
+    volumes = np.maximum(fitted + trust * (sums - fitted), 0.1 * sums + 1e-300)
+    weights = (weights / volumes[:, None]).ravel()
+    return weights / weights.sum(), np.log(volumes) + top

@@ -1,0 +1,103 @@
+"""A first fit of the relation, and tables of sums that stand for the candles over a box in (γ², δ²)."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ...checks import Floats
+from ...errors import InputError
+from ...kernels.candles._pooling import regress
+from ...kernels.candles.representatives import choose, expand
+from ...kernels.candles.sums import accumulate
+from ..relation.design import Design
+from .distance_draws import CHUNK, DistanceDraws
+
+
+@dataclass(frozen=True)
+class FirstFit:
+    """Weighted least squares at the mean distances. `columns` holds its residuals, then the terms of the mean.
+
+    Upper limits are left out, of the arrays too. They cannot fix a parameter, since they bound it on one side only.
+    """
+
+    columns: Floats
+    coefficients: Floats
+    delta2: float
+    delta2_error: float
+    weights: Floats
+
+    @classmethod
+    def of(cls, design: Design) -> "FirstFit":
+        relation, data = design.relation, design.variables
+        columns = np.array([data.response, *design.terms(data.covariates[0]).values()])
+        y_variance, x_variance = data.y_variance, data.x_covariance[0, 0]
+        if data.censored:
+            detected = ~design.measurements.upper_limit
+            columns, y_variance, x_variance = (
+                each.compress(detected, -1) for each in (columns, y_variance, x_variance)
+            )
+        coefficients, weights = np.empty(len(relation.linear)), np.empty(len(y_variance))
+        delta2, delta2_error = regress(columns, y_variance, x_variance, coefficients, weights)
+        if np.isnan(delta2):
+            needed = "covariates" + (" and redshifts" if relation.form.evolve else "")
+            noun = f"detected {design.noun}" if data.censored else design.noun
+            raise InputError(
+                f"these {len(weights)} {noun} cannot fix {', '.join(relation.names)}: their {needed} must vary"
+                + (", and each group needs a detection" if data.censored and relation.groups else "")
+                + ("; trend=False leaves out beta_z" if relation.form.evolve == ("beta",) else "")
+            )
+        if delta2 <= 1e-12 and weights.max() > 1e11:
+            raise InputError(
+                f"the {design.noun} lie exactly on the relation and some have no errors, so δ has no posterior"
+            )
+        return cls(columns, coefficients, delta2, delta2_error, weights)
+
+    @property
+    def delta_error(self) -> float:
+        return (self.delta2 + self.delta2_error) ** 0.5 - self.delta2**0.5
+
+    def shifts(self, draws: DistanceDraws, lever: float) -> tuple[Floats, Floats, Floats]:
+        """The coefficients' covariance, and to lowest order how each draw moves them, [term, draw], and δ, [draw]."""
+        gram, sums = draws.responses(self.weights, self.columns)
+        covariance = np.linalg.inv(gram[1:, 1:]).astype(float)
+        moves = lever * covariance @ sums[1:-1]
+        chi2_changes = lever * (2 * sums[0] + lever * sums[-1] - (moves * sums[1:-1]).sum(axis=0))
+        deltas = np.sqrt(np.maximum(self.delta2 + chi2_changes / self.weights.sum(), 0))
+        return covariance, moves, deltas - self.delta2**0.5
+
+
+@dataclass(frozen=True)
+class WeightedSums:
+    """For each representative candle r in `chosen`: gram[c, d, r] and table[block, c, r, draw] of `kernels.sums`."""
+
+    box: Floats
+    chosen: Floats
+    counts: Floats
+    constant: float
+    gram: Floats
+    table: Floats
+
+
+def make_box(gammas: tuple[float, float], deltas: tuple[float, float]) -> Floats:
+    """[(γ², δ²), (low, middle, high)] for these ranges of γ and δ."""
+    low, high = sorted(gamma**2 for gamma in gammas)
+    low = 0.0 if gammas[0] < 0 < gammas[1] else low
+    return np.array([[low, (low + high) / 2, high], [deltas[0] ** 2, deltas[0] * deltas[1], deltas[1] ** 2]])
+
+
+def tabulate_sums(
+    design: Design, draws: DistanceDraws, columns: Floats, box: Floats, budget: float
+) -> WeightedSums | None:
+    """Sums whose weights add about `budget` to ln L at most, or None if the box is too wide for that."""
+    y_variance, x_variance = design.variables.y_variance, design.variables.x_covariance[0, 0]
+    chosen, pivots, factors, reached = choose(y_variance, x_variance, box, budget)
+    if not reached:
+        return None
+    counts, constant = np.zeros(len(factors)), 0.0
+    gram, linear, band = draws.empty_sums(len(columns), len(counts))
+    for start in range(0, len(design), CHUNK):
+        part = slice(start, start + CHUNK)
+        weights, share = expand(y_variance[part], x_variance[part], box, chosen, pivots, factors, counts)
+        accumulate(weights, columns, draws.first, draws.stencil, start, gram, linear, band)
+        constant += share
+    return WeightedSums(box, chosen, counts, constant, gram, draws.table(linear, band))

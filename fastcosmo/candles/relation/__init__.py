@@ -1,0 +1,1 @@
+"""What a relation is: its form and parameters, the latent covariates, and the scatter and selection about it."""

@@ -1,0 +1,42 @@
+"""The priors of a fitted flux limit, and a shortcut to its likelihood. `scatter.Truncated` is its law."""
+
+import numpy as np
+
+from ...checks import Floats
+from ...kernels.candles.scatter import Stations
+
+# In units of the sample's spread in y. A wider limit is no limit but a tilt, which only restates β and γ.
+_WIDTH_RANGE = (0.01, 1.5)
+_DEPTH = 2.0
+_STATIONS = 128
+NO_STATIONS = Stations(np.empty(0), np.empty(0), np.inf)
+# A relation far below the limit with a huge scatter leaves the same exponential tail, so δ needs a bound too.
+_MOST_SCATTER = 3.0
+
+
+def limit_bounds(y: Floats, hard: bool) -> dict[str, tuple[float, float]]:
+    """The ranges of the priors: flat in δ and in the limit, and flat in the logarithm of its width."""
+    spread, faintest = float(y.std()), float(y.min())
+    return {
+        "delta": (0.0, _MOST_SCATTER * spread),
+        "limit": (faintest - _DEPTH * spread, faintest if hard else float(np.median(y))),
+        "limit_width": (_WIDTH_RANGE[0] * spread, _WIDTH_RANGE[1] * spread),
+    }
+
+
+def stations_for(headroom: Floats) -> Stations:
+    """Chebyshev points, with the weights that sum a polynomial through them over the candles.
+
+    ln Φ has its nearest singularity 2.8 widths off the axis, so for a wide enough limit the sum holds to 1e-10.
+    """
+    middle, half = (headroom.max() + headroom.min()) / 2, np.ptp(headroom) / 2
+    if len(headroom) < 4 * _STATIONS or not half:
+        return NO_STATIONS
+    x, moments = (headroom - middle) / half, np.empty(_STATIONS)
+    previous, polynomial = x, np.ones(len(x))
+    for degree in range(_STATIONS):
+        moments[degree] = polynomial.sum() / (1 if degree else 2)
+        previous, polynomial = polynomial, 2 * x * polynomial - previous
+    angles = np.pi * (np.arange(_STATIONS) + 0.5) / _STATIONS
+    weights = (np.cos(np.outer(angles, np.arange(_STATIONS))) * moments).sum(axis=1) * 2 / _STATIONS
+    return Stations(middle + half * np.cos(angles), weights, float(half) * 8.5 / _STATIONS)
