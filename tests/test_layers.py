@@ -21,6 +21,7 @@ LAYERS = [
     "inference",
     "catalogs",
     "kernels",
+    "results",
     "records",
     "tables",
     "progress",

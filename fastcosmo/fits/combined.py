@@ -36,10 +36,10 @@ class Combined:
     quadratic that `curves` has at the time.
     """
 
-    def __init__(self, data: Data, theory: Theory, scanned: Collection[str] = ()) -> None:
+    def __init__(self, data: Data, theory: Theory, scanned: Collection[str] = (), *, z_max: float = 0.0) -> None:
         self.data = data
         self.theory = theory = theory.knowing(data.measured)
-        self.curves = CurveTerms(data, max(data.z_max, LATE if theory.has_radiation else 0))
+        self.curves = CurveTerms(data, max(z_max, data.z_max, LATE if theory.has_radiation else 0))
         self.scales = Scales.of(data, theory, scanned)
         self.names = theory.names + self.scales.moved
         self.reported = theory.names + self.scales.varying

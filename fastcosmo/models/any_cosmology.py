@@ -18,7 +18,8 @@ class ModelCosmology:
 
     shape = ()
 
-    def __init__(self, H0: float, parameters: dict[str, float], universe: Universes) -> None:
+    def __init__(self, H0: float, parameters: dict[str, float], universe: Universes, model=None) -> None:
+        self.model = model
         self.H0 = H0
         self.parameters = parameters
         self._universe = universe

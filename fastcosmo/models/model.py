@@ -113,7 +113,7 @@ class Model:
         integrator, columns = self.integrator(values), values | {"H0": H0}
         horizons = integrator.horizons(columns) if "omega_b" in values else {}
         derived = {name: each.item() for name, each in horizons.items()}
-        return ModelCosmology(H0, values | derived, integrator.universes(columns))
+        return ModelCosmology(H0, values | derived, integrator.universes(columns), self)
 
     def _check_arguments(self) -> None:
         for name in {*self.formula.names} & {*OF_DATA}:
