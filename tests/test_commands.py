@@ -303,6 +303,7 @@ def test_data_names_every_set_and_every_file_belongs_to_one(run, tmp_path, monke
 
 def test_each_published_name_loads_its_kind(data_folder):
     kinds = KINDS | {"supernovae": fc.Supernovae, "bao": fc.BAO, "chronometers": fc.Chronometers, "masers": fc.Masers}
+    kinds |= {"prior": fc.GaussianPrior}
     loaded = [(each.load(), kinds[each.kind]) for each in PUBLISHED.values()]
     assert all(type(catalog) is kind for catalog, kind in loaded)
     assert len({catalog.digest for catalog, _ in loaded}) == len(PUBLISHED)

@@ -17,7 +17,7 @@ from ..records import digest
 from . import screening, units
 from .base import Catalog, checked, in_own_unit
 from .columns import Column, Mask
-from .extra import as_labels, as_numbers, checked_extra, named
+from .extra import ExtraColumns, checked_extra
 from .layouts import COVARIATES, REDSHIFT, RESPONSE, general_fields
 from .overlap import Footprint
 from .reading import Found, Options, read_columns
@@ -63,7 +63,7 @@ class LuminosityForm(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Candles(Catalog):
+class Candles(Catalog, ExtraColumns):
     """Objects that obey y + y_power · d = β + Σ γ (x + x_power · d), where d is log10 of the luminosity distance.
 
     `y` and `x` are base-10 logarithms: a flux has the power 2, and what needs no distance has 0. `x` and `x_err` have
@@ -158,18 +158,6 @@ class Candles(Catalog):
         except InputError as error:
             raise InputError(f"{found.origin}: {str(error).removesuffix(screening.WAY_OUT)}") from None
         return cast(Self, candles)
-
-    def column(self, name: str) -> np.ndarray:
-        """A column of `extra`, by its name in any letter case."""
-        return named(self.extra, name)
-
-    def numbers(self, name: str) -> Floats:
-        """A column of `extra` to compute with. Text, a missing value or a placeholder is refused."""
-        return as_numbers(name, self.column(name))
-
-    def labels(self, name: str) -> np.ndarray:
-        """A column of `extra` to group by. A missing label is refused, as are two that differ only in letter case."""
-        return as_labels(name, self.column(name))
 
     @cached_property
     def covariates(self) -> tuple[Covariate, ...]:
@@ -295,7 +283,7 @@ class Candles(Catalog):
         stored = self.__getstate__()
         arrays = {name: values[index] for name, values in stored.items() if isinstance(values, np.ndarray)}
         powers = {name: value for name, value in stored.items() if name in ("y_power", "x_power")}
-        return arrays | powers | {"extra": {name: values.take(index) for name, values in self.extra.items()}}
+        return arrays | powers | {"extra": self._extra_at(index)}
 
 
 def _numbered(column: Column, k: int) -> Column:

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from .. import checks
 from ..checks import Floats
@@ -14,6 +15,27 @@ from .decoding import decoded_cells
 from .screening import nines
 
 _PLAIN_NUMBER = re.compile(r"[-+]?[\d.]+(?:[eE][-+]?\d+)?|")
+
+
+class ExtraColumns:
+    """For a catalogue that has the field `extra`."""
+
+    extra: dict[str, np.ndarray]
+
+    def column(self, name: str) -> np.ndarray:
+        """A column of `extra`, by its name in any letter case."""
+        return named(self.extra, name)
+
+    def numbers(self, name: str) -> Floats:
+        """A column of `extra` to compute with. Text, a missing value or a placeholder is refused."""
+        return as_numbers(name, self.column(name))
+
+    def labels(self, name: str) -> np.ndarray:
+        """A column of `extra` to group by. A missing label is refused, as are two that differ only in letter case."""
+        return as_labels(name, self.column(name))
+
+    def _extra_at(self, index: NDArray[np.intp]) -> dict[str, np.ndarray]:
+        return {name: values.take(index) for name, values in self.extra.items()}
 
 
 def checked_extra(given: Any, rows: int) -> dict[str, np.ndarray]:

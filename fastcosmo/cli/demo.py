@@ -10,8 +10,9 @@ from .fit import fit_report
 from .inputs import Inputs
 from .report import Report
 
-HELP = "run everything on the real megamasers and BAO, and on simulated supernovae and quasars"
+HELP = "run everything on the real megamasers, BAO and CMB, and on simulated supernovae and quasars"
 DEFAULT_OUT = "fastcosmo-demo"
+_MOCKS = 1000
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -30,10 +31,23 @@ def run(args: argparse.Namespace) -> Report:
     report.lines += ["== The sound horizon r_d in Mpc, from those and DESI's real BAO, with no CMB ==", *horizon.lines]
     report.include("desi_and_masers", horizon, prefix="desi_and_masers_")
 
+    with report.attempt("DESI and the CMB"):
+        _dark_energy(report, args.seed, args.progress)
     with report.attempt("the simulated quasars"):
         _recover(report, args.seed, args.progress)
     report.lines.append("For the real catalogues, run: fastcosmo reproduce --out results")
     return report
+
+
+def _dark_energy(report: Report, seed: int, progress: bool) -> None:
+    data = fc.datasets.desi_dr2(), fc.datasets.cmb()
+    evolving = fit_report(fc.fit_cosmology(*data, model="w0wacdm", seed=seed, progress=progress))
+    test = fc.compare_models(*data, model="w0wacdm", mocks=_MOCKS, seed=seed, progress=progress)
+    evolving.add("comparison", test)
+    evolving.draw("fit_comparison", "model_comparison", test)
+    command = f"fastcosmo fit desi cmb --model w0wacdm --compare --mocks {_MOCKS}"
+    report.lines += [f"== Does dark energy evolve? {command} ==", *evolving.lines]
+    report.include("desi_and_cmb", evolving, prefix="desi_and_cmb_")
 
 
 def _recover(report: Report, seed: int, progress: bool) -> None:

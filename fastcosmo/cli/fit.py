@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import fastcosmo as fc
 
 from ..errors import InputError
-from ..parameter import SCALES
+from ..parameter import OF_DATA
 from .model_options import (
     add_model_options,
     add_relation_options,
@@ -22,12 +22,12 @@ if TYPE_CHECKING:
     from ..fits.result import CosmologyFit
     from ..models.model import Model
 
-HELP = "fit a cosmological model to any of supernovae, BAO, chronometers, masers and candles"
+HELP = "fit a cosmological model to any of supernovae, BAO, chronometers, masers, the CMB, BBN and candles"
 _DEFAULT_MOCKS = 10_000
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    data = f"any of {names(KINDS)}, or your own as KIND:FILE, where KIND is one of {', '.join(KINDS)}"
+    data = f"any of {names((*KINDS, 'prior'))}, or your own as KIND:FILE, where KIND is one of {', '.join(KINDS)}"
     parser.add_argument("data", nargs="+", metavar="DATA", help=data)
     group = add_model_options(parser, "lcdm; w0wacdm if --compare has nothing else to test")
     add_two_sided_option(group)
@@ -78,13 +78,20 @@ def fit_report(fit: "CosmologyFit") -> Report:
     report = Report()
     report.add("fit", fit)
     report.numbers |= {name: report.numbers["fit"][name] for name in ("parameters", "valid", "notes", "simulated")}
-    if fit.cosmological_names:
-        report.draw("fit_corner", "corner", fit, fit.cosmological_names)
-    report.draw("fit_data", "data_and_residuals", fit)
+    if shown := _corner_names(fit):
+        report.draw("fit_corner", "corner", fit, shown)
+    if any(len(each.z) for each in fit.data):
+        report.draw("fit_data", "data_and_residuals", fit)
     report.draw("fit_history", "expansion_history", fit)
     if {"w0", "wa"} <= set(fit.names):
         report.draw("fit_dark_energy", "contours", fit, names=("w0", "wa"))
     return report
+
+
+def _corner_names(fit: "CosmologyFit") -> list[str]:
+    """With radiation, the model, H0 and omega_b give the rest, which would only crowd the figure."""
+    derived = {*OF_DATA} - {"H0", "omega_b"} if "theta_star" in fit else set()
+    return [name for name in fit.cosmological_names if name not in derived]
 
 
 def _read(args: argparse.Namespace, sources: list[DataArgument]) -> list[Any]:
@@ -98,7 +105,7 @@ def _read(args: argparse.Namespace, sources: list[DataArgument]) -> list[Any]:
 
 def _for_null(options: dict[str, Any], null: "Model") -> dict[str, Any]:
     """The same options, less those for the parameters that the null lacks."""
-    kept = null.names + SCALES
+    kept = null.names + OF_DATA
     own = {
         key: {name: each for name, each in options[key].items() if name in kept}
         for key in ("priors", "bounds", "fixed")

@@ -71,6 +71,7 @@ def add_source_options(parser: argparse.ArgumentParser, kinds: Sequence[str]) ->
     add_list(group, "--covariance", "FILE", "the covariance matrix of supernovae, BAO or chronometers")
     add_list(group, "--covariance-holds", "total|systematic", "whether the matrix holds the statistical errors too")
     group.add_argument("--supernova-min-z", type=float, metavar="Z", help="keep only supernovae above this redshift")
+    group.add_argument("--cepheids", action="store_true", help="read the moduli of supernovae's hosts, which fix H0")
     for name in _SUPERNOVA_OPTIONS:
         add_list(group, f"--supernova-{name}", "X", f"the same as --{name} supernovae:X")
 
@@ -87,6 +88,8 @@ def read_sources(
         raise InputError(f"--kind {args.kind} says what a bare FILE holds, and none was given")
     if (args.y_power is not None or args.x_power) and not any(each.kind in (None, "candles") for each in tables):
         raise InputError("--y-power and --x-power describe your own table of y and x, and none was given")
+    if args.cepheids and not any(each.kind == "supernovae" for each in tables):
+        raise InputError("--cepheids describes your own table of supernovae; the published set is pantheon+shoes")
     for name in TABLE_OPTIONS:
         for value in getattr(args, name):
             _assign(name, value, tables, main)
@@ -143,7 +146,7 @@ def _read(args: argparse.Namespace, source: DataArgument, prefix: str) -> Any:
         if args.independent and hasattr(catalog, "independent"):
             catalog = replace(catalog, independent=True)
         is_cut = args.supernova_min_z is not None and isinstance(catalog, fc.Supernovae)
-        return catalog[catalog.z > args.supernova_min_z] if is_cut else catalog
+        return catalog[(catalog.z > args.supernova_min_z) | catalog.has_host] if is_cut else catalog
     try:
         return _read_table(args, source)
     except InputError as error:
@@ -160,8 +163,8 @@ def _read_table(args: argparse.Namespace, source: DataArgument) -> Any:
     covariance, holds = only("--covariance", given["covariance"]), only("--covariance-holds", given["covariance_holds"])
     match source.kind:
         case "supernovae":
-            min_z = args.supernova_min_z
-            return fc.Supernovae.read(source.word, covariance, covariance_holds=holds, min_z=min_z, **options)
+            own = {"covariance_holds": holds, "min_z": args.supernova_min_z, "cepheids": args.cepheids}
+            return fc.Supernovae.read(source.word, covariance, **own, **options)
         case "chronometers":
             return fc.Chronometers.read(source.word, covariance, covariance_holds=holds, **options)
         case "bao" if holds not in (None, "total"):

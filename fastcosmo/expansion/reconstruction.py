@@ -140,8 +140,8 @@ class Reconstruction(Histories, Record):
         return faults + cautions
 
     def scale(self, name: str) -> Floats:
-        """A probe's scale for each draw: "h_rd" in Mpc from BAO, or "H0" in km/s/Mpc from chronometers."""
-        scaled = {each.scale: each for each in share_scales(self.calibrators) if each.powers.any()}
+        """A probe's scale for each draw: "h_rd" in Mpc from BAO, or "H0" in km/s/Mpc from chronometers or Cepheids."""
+        scaled = self._scaled
         if name not in scaled:
             fixed = " and ".join(map(repr, scaled)) or "no scale"
             raise InputError(f"the {self.label} of this reconstruction fix {fixed}, and not {name!r}")
@@ -220,6 +220,15 @@ class Reconstruction(Histories, Record):
         )
         return "\n  ".join([title, *map(str, self._misfits), *self.notes])
 
+    @property
+    def _scaled(self) -> dict[str, ProbeLikelihood]:
+        """What measures each scale. Cepheids' H0 is free in the draws, so no other measure of it can join them."""
+        scaled = {each.scale: each for each in share_scales(self.calibrators) if each.powers.any()}
+        for each in self.calibrators:
+            if each.has_cepheids:
+                scaled.setdefault("H0", each)
+        return scaled
+
     @cached_property
     def _misfits(self) -> list[Misfit]:
         curves = self._curves(self.z_max)
@@ -238,6 +247,11 @@ class Reconstruction(Histories, Record):
             own_faults, own_cautions = judge_chi2(each.label, each.chi2, each.dof)
             faults += own_faults
             cautions += own_cautions
+        if any(each.has_cepheids and each is not self._scaled["H0"] for each in self.calibrators):
+            cautions.append(
+                f"some Cepheids' measure of H0 is not used: H0 is from the {self._scaled['H0'].label} alone, and "
+                "only `fit_cosmology` combines the two"
+            )
         return faults, cautions
 
     def _redshifts(self, z: ArrayLike) -> tuple[Floats, tuple[int, ...]]:

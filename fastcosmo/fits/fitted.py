@@ -12,9 +12,13 @@ from ..checks import Floats
 from ..masers.hosts import hosts_of
 from ..models.any_cosmology import AnyCosmology
 from ..probes import bao
+from ..probes.supernovae import Supernovae
 from ..records import Record
 from .combined import Combined
+from .linear import magnitude_name
 from .solution import Solution
+
+HOSTED = "hosted"
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -23,6 +27,7 @@ class FittedData(Record):
 
     Each row's `quantity` is "magnitude"; "DM", "DH" or "DV" over r_d; "H" in km/s/Mpc; "D_A" in Mpc; or
     "log_distance", log10(D_L·H0) in km/s. `scale` is the supernovae's magnitude less 5 log10(D_L·H0), or BAO's h_rd.
+    A supernova with its host's modulus is "hosted": its value is a magnitude, and it has no `curve`.
     A user's own kind of probe has its column's name for a quantity, and no `curve`.
     A candle that is only an upper limit bounds its distance at `value + to_limit`, which is 0 for a detection and
     empty for other data.
@@ -82,13 +87,16 @@ def fitted_data(
         if probe is None:
             yield blank
             continue
-        if likelihood.is_linear:
-            prediction = probe.predict(cosmology)
-            scale = float(np.median(prediction - predict(cosmology, probe.z, "magnitude", 0.0)))
+        quantity = getattr(probe, "quantity", probe.COLUMNS[1].name)
+        if isinstance(probe, Supernovae):
+            # Where the fit has M, a free offset here would hide how Cepheids or a prior on M disagree with its H0.
+            magnitude = found.values.get("M", found.values.get(magnitude_name(blank.label)))
+            prediction = probe.predict(cosmology) if magnitude is None else probe.magnitudes(cosmology, magnitude)
+            quantity = np.where(probe.has_host, HOSTED, "magnitude")
+            scale = float(np.median((prediction - predict(cosmology, probe.z, "magnitude", 0.0))[~probe.has_host]))
         else:
             prediction = probe.cholesky @ expected[k]
             scale = found.values.get(likelihood.scale, 0.0)
-        quantity = getattr(probe, "quantity", probe.COLUMNS[1].name)
         error = np.sqrt(probe.covariance.diagonal())
         yield filled(blank, quantity, probe.z, value=probe.observed, error=error, prediction=prediction, scale=scale)
     for masers in data.masers:

@@ -110,7 +110,7 @@ class Data:
 
     @property
     def has_cepheids(self) -> bool:
-        return any(len(each.offsets) > 1 for each in self.probes)
+        return any(each.has_cepheids for each in self.probes)
 
     @property
     def z_max(self) -> float:

@@ -42,6 +42,11 @@ class Offsets(NamedTuple):
         return left / self.by_magnitude[0], 1 / abs(float(self.by_magnitude[0]))
 
 
+def magnitude_name(label: str) -> str:
+    """That of M for one of several sets of supernovae."""
+    return f"M_{label.replace(' ', '_')}"
+
+
 def linear_rows(data: Data, theory: Theory, slots: Sequence[str], grid: Grid, has_magnitude: bool) -> Rows:
     """Unless M is a parameter, it takes its best value, and the row that holds it drops out."""
     by_value, by_node, values, owners = [], [], [], []

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from ..errors import InputError
 from ..models.theory import Theory
 from ..parameter import OF_DATA, SCALES
+from ..probes.labels import phrase
 from .given import Data
 
 _NEEDS = {
@@ -56,7 +57,8 @@ class Scales:
         for name in {*tied, *theory.bounds} & {*OF_DATA} - available:
             raise InputError(f"the {data.label} say nothing of {name}; that takes {_NEEDS[name]}")
         for name in {*scanned, *theory.fixed, *filter(theory.narrows, derived)} & {*derived}:
-            others = " and ".join(each for each in known if each not in derived)
+            sources = ["the model"] * (theory.has_radiation or name == "omega_m")
+            others = phrase([*sources, *(each for each in known if each not in (*derived, "M"))])
             raise InputError(f"{name} follows from {others} here, so it cannot be scanned, fixed or bounded too")
 
         moved = tuple(name for name in known if name not in derived and name not in theory.fixed)

@@ -27,8 +27,10 @@ if TYPE_CHECKING:
 _PARAMETERS = ("H0", "Omega_m0", "Omega_k0", "Omega_r0", "w0", "wa")
 _GET_PARAMETERS = operator.attrgetter(*_PARAMETERS)
 _PLAIN = frozenset({float, int, np.float64})
+_NO_PHOTONS = 0.0
 _NO_MASSES = ()
 _HEAVIEST = 0.15
+_NEWTON_STEPS = 40
 _FIT_SECONDS = 1e-6
 _NO_BIG_BANG = "never had the redshift {:.10g}: its H² falls to zero before that. `reaches` tells which models have it"
 
@@ -57,7 +59,7 @@ class Cosmology(Record):
     w0: Any = -1.0
     wa: Any = 0.0
     _: KW_ONLY
-    Tcmb0: Any = 0.0
+    Tcmb0: Any = _NO_PHOTONS
     Neff: float = N_EFF
     m_nu: Any = _NO_MASSES
     Ob0: Any = None
@@ -90,7 +92,7 @@ class Cosmology(Record):
             arrays = {name: checks.finite(name, fields[name]) for name in _PARAMETERS}
             checks.require(arrays["H0"] > 0, "H0", arrays["H0"], "is not positive")
             checks.require(arrays["Omega_r0"] >= 0, "Omega_r0", arrays["Omega_r0"], "is negative")
-        if self.Tcmb0 or self.m_nu is not _NO_MASSES or self.Ob0 is not None:
+        if self.Tcmb0 is not _NO_PHOTONS or self.m_nu is not _NO_MASSES or self.Ob0 is not None:
             self._take_species()
 
     def _take_species(self) -> None:
@@ -182,9 +184,14 @@ class Cosmology(Record):
         checks.require(distance >= 0, "distance", distance, "is negative")
         farthest = float(distance.max(initial=0))
         fault = f"has no redshift up to {MAX_REDSHIFT:g} as far away as {{:.10g}} Mpc"
-        if self.m_nu:
-            raise InputError("inv_comoving_distance takes no massive neutrinos; leave out m_nu")
-        return self._fill(kernels.redshifts, (distance.ravel(), farthest), distance.shape, 2e-7, fault, farthest)
+        z = self._fill(kernels.redshifts, (distance.ravel(), farthest), distance.shape, 2e-7, fault, farthest)
+        if not (self.m_nu and distance.size):
+            return z
+        guesses = np.reshape(z, (len(self._table), -1))
+        found = [self._massive_redshifts(model, distance.ravel(), guess) for model, guess in enumerate(guesses)]
+        for model in np.flatnonzero(np.isnan(found).any(axis=1)):
+            raise self._failure(model, fault.format(farthest))
+        return np.reshape(found, np.shape(z))[()]
 
     def reaches(self, z_max: ArrayLike) -> Any:
         """Whether each model ever had the redshift `z_max` (the highest, of several): a bool, or an array of them.
@@ -222,6 +229,19 @@ class Cosmology(Record):
             "luminosity": across * redshifted,
         }
         return lengths[kind] * (SPEED_OF_LIGHT / self._table[:, :1])
+
+    def _massive_redshifts(self, model: int, distance: Floats, z: Floats) -> Floats:
+        """Newton's method in ln(1+z), from the redshifts `z` at which neutrinos as cold matter put these distances."""
+        values = self._integrator.rows(dict(zip(_PARAMETERS, self._table[model], strict=True)))
+        wanted = distance * self._table[model, 0] / SPEED_OF_LIGHT
+        for _ in range(_NEWTON_STEPS):
+            comoving, rates = (each[0] for each in self._integrator.trace(values, z))
+            z = np.expm1(np.log1p(z) + np.minimum((wanted - comoving) * rates / (1 + z), 1))
+            if not (z <= MAX_REDSHIFT).all():
+                break
+            if (abs(wanted - comoving) <= 1e-9 * wanted).all():
+                return z
+        return np.full(len(z), np.nan)
 
     def _traced(self, z: Floats) -> tuple[Floats, Floats]:
         comoving, rates = self._universes.trace(z)

@@ -7,7 +7,7 @@ from matplotlib.figure import Figure
 from ..checks import Floats
 from ..errors import InputError
 from ..fits.comparison import ModelComparison
-from ..fits.fitted import FittedData
+from ..fits.fitted import HOSTED, FittedData
 from ..fits.result import CosmologyFit
 from ..inference.goodness import chi2_tail
 from ..models.any_cosmology import AnyCosmology
@@ -16,7 +16,7 @@ from .canvas import Sheet, inches, mark_simulated, panel, root, sheet
 from .expansion import DISTANCE_LABEL
 from .keys import key, key_below
 from .points import MOST_UNBINNED, binned, cloud, measured, redshift_edges
-from .style import BLUE, DELTA_CHI2, GREY, ORANGE, REDSHIFT, look, p_value, plain, styled
+from .style import BLUE, DELTA_CHI2, GREY, ORANGE, PURPLE, REDSHIFT, look, p_value, plain, styled
 
 _AXES = {
     "supernovae": "magnitude",
@@ -36,6 +36,8 @@ def data_and_residuals(fit: CosmologyFit, *, fig: Sheet | None = None) -> Figure
     """
     shown = [each for each in fit.data if len(each.z)]
     if not shown:
+        if fit.data:
+            raise InputError(f"the {fit.label} have no rows in redshift to draw; `corner` shows this fit")
         raise InputError("this fit does not hold its data, since an earlier version stored it; fit them again")
     figure = sheet(fig, 0.8 + 1.8 * len(shown))
     # As many columns as leave each data set a part of the figure that is wider than it is high.
@@ -58,10 +60,20 @@ def data_and_residuals(fit: CosmologyFit, *, fig: Sheet | None = None) -> Figure
 
 
 def _draw(upper: Axes, lower: Axes, data: FittedData, cosmology: AnyCosmology) -> None:
-    fine, many = np.geomspace(0.9 * data.z.min(), 1.03 * data.z.max(), 200), len(data.z) > MOST_UNBINNED
+    hosted = data.quantity == HOSTED
+    fine = np.geomspace(0.9 * data.z[~hosted].min(), 1.03 * data.z.max(), 200)
+    many = len(data.z) > MOST_UNBINNED
     residuals = data.value - data.prediction
     limit = data.to_limit != 0 if len(data.to_limit) else np.zeros(len(data.z), dtype=bool)
-    for rank, quantity in enumerate(dict.fromkeys(data.quantity.tolist())):
+    if hosted.any():
+        z, errors, name = data.z[hosted], data.error[hosted], "with a host's modulus"
+        if many:
+            cloud(upper, z, data.value[hosted], errors, name, PURPLE)
+            binned(lower, z, residuals[hosted], errors, np.array([z.min(), z.max()]), PURPLE)
+        else:
+            measured(upper, z, data.value[hosted], errors, name, PURPLE, "s")
+            measured(lower, z, residuals[hosted] / errors, np.ones(len(z)), "", PURPLE, "s")
+    for rank, quantity in enumerate(dict.fromkeys(data.quantity[~hosted].tolist())):
         rows, colour, marker = data.quantity == quantity, look(rank)["color"], "os^"[rank]
         detected = rows & ~limit
         z, errors = data.z[detected], data.error[detected]

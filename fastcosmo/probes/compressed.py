@@ -81,6 +81,10 @@ class ProbeLikelihood(Record):
         return self.scale == MAGNITUDES
 
     @property
+    def has_cepheids(self) -> bool:
+        return len(self.offsets) > 1
+
+    @property
     def powers(self) -> Indices:
         """That of the scale in each row: 1, −1 or 0."""
         return np.broadcast_to(self.scale_power, len(self.data)).astype(np.int64)
@@ -124,7 +128,14 @@ class ProbeLikelihood(Record):
         return self.rest + np.einsum("mr,mr->m", residuals, residuals)
 
     def draw_scale(self, background: Background, rng: np.random.Generator) -> Floats:
-        """One draw of the scale given each history. It is Gaussian in the power of it that the first row has."""
+        """One draw of the scale given each history. It is Gaussian in the power of it that the first row has.
+
+        That of Cepheids is H0, which is Gaussian in its logarithm.
+        """
+        if self.has_cepheids:
+            by_node, (by_modulus, _, datum) = np.split(self.offsets[1], [NODES])
+            left = datum - np.einsum("mj,j->m", self.terms(background), by_node)
+            return 10 ** (rng.normal(left) / (5 * by_modulus))
         relative_error = 1 / np.linalg.norm(self.model(background), axis=1)
         ratio = 1 + relative_error * rng.standard_normal(len(relative_error))
         return self._best_scale(self._unscaled(background)) * ratio ** self.powers[0]

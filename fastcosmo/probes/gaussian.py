@@ -39,6 +39,8 @@ class GaussianPrior(Record):
         names = (self.names,) if isinstance(self.names, str) or not np.iterable(self.names) else tuple(self.names)
         if not names or not all(isinstance(name, str) for name in names) or len({*names}) < len(names):
             raise InputError(f"names = {self.names!r} must name at least one parameter, and each once")
+        if not isinstance(self.label, str) or not self.label.strip():
+            raise InputError(f'label = {self.label!r} must be a name for these data, such as "CMB"')
         mean = np.atleast_1d(checks.finite("mean", self.mean)).copy()
         if mean.shape != (len(names),):
             raise InputError(f"mean has shape {mean.shape}, but there are {len(names)} names")

@@ -1,5 +1,6 @@
 """Standardised supernovae with a dense covariance."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Self, Unpack
@@ -9,6 +10,7 @@ from numpy.typing import NDArray
 
 from .. import checks
 from ..catalogs.columns import UNCHECKED, Column, Expected
+from ..catalogs.extra import ExtraColumns, checked_extra
 from ..catalogs.limits import MAX_SUPERNOVAE
 from ..catalogs.overlap import Footprint
 from ..catalogs.reading import Found, Options, read_columns
@@ -21,6 +23,7 @@ from ..models.any_cosmology import AnyCosmology
 from ..models.background import Background
 from ..models.nodes import NODES, Grid, base_distance
 from ..records import digest
+from .cepheids import checked_moduli, note_unused, take_moduli
 from .compressed import MAGNITUDES, ProbeLikelihood
 from .probe import Probe
 from .releases import is_binned, recognise
@@ -28,7 +31,6 @@ from .releases import is_binned, recognise
 # Below this redshift peculiar motion rules, and Pantheon+ leaves its supernovae out of its own fits.
 HUBBLE_FLOW = 0.01
 _BLOCK = 32
-_MODULI_RANGE = (10, 45)
 
 _LAYOUTS = (("z", "magnitude", "magnitude_err"),)
 _MODULI = "mu mush0es distmod distancemodulus"
@@ -47,14 +49,14 @@ _EXPORTED = Column("exported", ("covplus1",), UNCHECKED, optional=True)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Supernovae(Probe):
+class Supernovae(Probe, ExtraColumns):
     """Redshifts, standardised magnitudes up to any common offset, and their total covariance in mag².
 
     `z` is the cosmological redshift. `z_helio`, the heliocentric one, is `z` if it is not given. `release` names
     the published set that the rows are from, since those sets share objects and must not be combined.
 
     `host_modulus` is the distance modulus of each one's host, as from Cepheids, or NaN. Those that have one fix M, and
-    so H0. The covariance must hold the errors of these moduli too.
+    so H0. The covariance must hold the errors of these moduli too. `extra` holds any other columns.
     """
 
     z: Floats
@@ -63,6 +65,7 @@ class Supernovae(Probe):
     z_helio: Floats = None  # type: ignore[assignment]
     release: str = field(default="", kw_only=True)
     host_modulus: Floats = field(default=None, kw_only=True)  # type: ignore[arg-type]
+    extra: dict[str, np.ndarray] = field(default_factory=dict, kw_only=True)
 
     COLUMNS = (
         # zHD is corrected for peculiar motion. Beside a corrected magnitude or a modulus, mB is the raw one.
@@ -94,6 +97,8 @@ class Supernovae(Probe):
         *,
         covariance_holds: str | None = None,
         min_z: float | None = None,
+        cepheids: bool = False,
+        extra: bool = True,
         **options: Unpack[Options],
     ) -> Self:
         """Read a light-curve table, and its covariance from a file or an array. Without one, errors are independent.
@@ -101,9 +106,19 @@ class Supernovae(Probe):
         `covariance_holds` is "total" if the matrix includes the statistical errors, or "systematic" if the table's
         must be added. By default the files decide, or are refused if they cannot; `notes` says which was taken.
         `min_z` keeps the supernovae above that redshift. A table with any at z ≤ 0.01 needs it.
+
+        `cepheids` reads `host_modulus`, or Pantheon+SH0ES's CEPH_DIST, and keeps those rows at any redshift. The
+        table's other columns are kept in `extra`, unless that is False.
         """
+        named = options.get("columns")
+        host_header = None
+        if isinstance(named, Mapping) and "host_modulus" in named:
+            host_header = str(named["host_modulus"])
+            options["columns"] = {name: header for name, header in named.items() if name != "host_modulus"}
+        has_hosts = checks.flag("cepheids", cepheids) or host_header is not None
+        wants_others = checks.flag("extra", extra) or has_hosts
         columns = (*cls.COLUMNS, _ERROR, _STRETCH, _EXPORTED)
-        found = read_columns(source, columns, cls.LIMIT, layouts=_LAYOUTS, **options)
+        found = read_columns(source, columns, cls.LIMIT, layouts=_LAYOUTS, extra=wants_others, **options)
         if "exported" in found.values:
             raise InputError(
                 f"{found.origin} is an exported Hubble diagram, whose offset is not free and whose errors are shared, "
@@ -111,23 +126,17 @@ class Supernovae(Probe):
             )
         if "magnitude" not in (options.get("columns") or {}):
             _refuse_raw_magnitudes(found)
-        z = found.values["z"]
-        if min_z is not None:
-            keep = z > checks.number("min_z", min_z)
-            if not keep.any():
-                raise InputError(f"{found.origin}: no supernova is above min_z = {min_z:g}")
-            if not keep.all():
-                found.keep(keep)
-                found.notes.append(f"left out {np.sum(~keep):,} of {len(z):,} supernovae at z ≤ {min_z:g}")
-            if near := np.sum(z[keep] <= HUBBLE_FLOW):
-                found.notes.append(f"kept {near:,} supernovae at z ≤ {HUBBLE_FLOW}, where peculiar motion biases a fit")
-        elif near := np.sum(z <= HUBBLE_FLOW):
-            raise InputError(
-                f"{found.origin} has {near:,} of its supernovae at z ≤ {HUBBLE_FLOW}, where peculiar motion biases a "
-                f"fit; min_z={HUBBLE_FLOW} (--supernova-min-z) leaves them out, and min_z=0 keeps them"
-            )
+        if has_hosts:
+            found.values["host_modulus"] = take_moduli(found, host_header)
+        else:
+            note_unused(found)
+        _cut_nearby(found, min_z)
         matrix, origin = total_covariance(found, "magnitude", covariance, covariance_holds)
         fields = {each.name: found.values.get(each.name) for each in cls.COLUMNS}
+        fields["host_modulus"] = found.values.get("host_modulus")
+        if "stretch" in found.values:
+            found.extra[found.headers["stretch"]] = found.values["stretch"]
+        fields["extra"] = found.extra if extra else {}
         return cls._from_table(found, options, origin, **fields, covariance=matrix)
 
     @property
@@ -145,6 +154,8 @@ class Supernovae(Probe):
 
         M is projected out, and so is H0 if hosts' moduli tell it from M.
         """
+        if self.has_host.all():
+            raise InputError("every supernova has a host_modulus, so none is left in the Hubble flow")
         grid = grid or Grid(self.z_max)
         kept = vars(self).get("_likelihood")
         if kept is None or kept.grid != grid:
@@ -165,6 +176,11 @@ class Supernovae(Probe):
         residuals = self.magnitude - self._moduli(log_distance)
         return self.magnitude - self.cholesky @ self._without_offsets(residuals[:, None])[0][:, 0]
 
+    def magnitudes(self, cosmology: AnyCosmology, M: float) -> Floats:
+        """What one model expects of each row at its own H0, for this absolute magnitude."""
+        distance = (1 + self.z_helio) * cosmology.transverse_comoving_distance(self.z)
+        return self._moduli(np.log10(distance)) + M
+
     @property
     def footprint(self) -> Footprint:
         return Footprint(
@@ -178,23 +194,13 @@ class Supernovae(Probe):
         )
 
     def _other_fields(self) -> dict[str, Any]:
-        moduli = (
-            np.full(len(self), np.nan)
-            if self.host_modulus is None
-            else checks.floats("host_modulus", self.host_modulus)
-        )
-        if moduli.shape != (len(self),):
-            raise InputError(
-                f"host_modulus has shape {moduli.shape} but z has {len(self):,} rows; give NaN for no host"
-            )
-        is_possible = np.isnan(moduli) | ((_MODULI_RANGE[0] < moduli) & (moduli < _MODULI_RANGE[1]))
-        checks.require(is_possible, "host_modulus", moduli, "is not a galaxy's distance modulus; give NaN for no host")
-        if np.isfinite(moduli).all():
-            raise InputError("every supernova has a host_modulus, so none is left in the Hubble flow")
-        return {"host_modulus": moduli.copy()}
+        return {
+            "host_modulus": checked_moduli(self.host_modulus, len(self)),
+            "extra": checked_extra(self.extra, len(self)),
+        }
 
     def _moduli(self, log_distance: Floats) -> Floats:
-        """For H0 = 1, where no host gives one."""
+        """Those of the hosts, or else of log10 D_L."""
         return np.where(self.has_host, self.host_modulus, 5 * log_distance + 25)
 
     def _without_offsets(self, columns: Floats) -> tuple[Floats, Floats]:
@@ -213,7 +219,29 @@ class Supernovae(Probe):
         return whitened[:, :-2] - directions @ taken[:, :-2], taken
 
     def _select(self, index: NDArray[np.intp]) -> dict[str, Any]:
-        return super()._select(index) | {"release": self.release, "host_modulus": self.host_modulus[index]}
+        own = {"release": self.release, "host_modulus": self.host_modulus[index], "extra": self._extra_at(index)}
+        return super()._select(index) | own
+
+
+def _cut_nearby(found: Found, min_z: float | None) -> None:
+    """A supernova with a host's modulus stays, since its redshift is not used."""
+    z = found.values["z"]
+    in_flow = np.isnan(found.values.get("host_modulus", np.full(len(z), np.nan)))
+    if min_z is None:
+        if near := np.sum(in_flow & (z <= HUBBLE_FLOW)):
+            raise InputError(
+                f"{found.origin} has {near:,} of its supernovae at z ≤ {HUBBLE_FLOW}, where peculiar motion biases a "
+                f"fit; min_z={HUBBLE_FLOW} (--supernova-min-z) leaves them out, and min_z=0 keeps them"
+            )
+        return
+    cut = in_flow & (z <= checks.number("min_z", min_z))
+    if cut.any():
+        if not (in_flow & ~cut).any():
+            raise InputError(f"{found.origin}: no supernova is above min_z = {min_z:g}")
+        found.keep(~cut)
+        found.notes.append(f"left out {cut.sum():,} of {len(z):,} supernovae at z ≤ {min_z:g}")
+    if near := np.sum(in_flow & ~cut & (z <= HUBBLE_FLOW)):
+        found.notes.append(f"kept {near:,} supernovae at z ≤ {HUBBLE_FLOW}, where peculiar motion biases a fit")
 
 
 def _refuse_raw_magnitudes(found: Found) -> None:
