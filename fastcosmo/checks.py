@@ -74,6 +74,11 @@ def choice(name: str, value: object, options: Collection[str]) -> str:
     return value
 
 
+def method(value: object) -> str:
+    """How to sample a posterior: "auto" is the quickest sound way, and "emcee" is a chain that cross-checks it."""
+    return "auto" if isinstance(value, str) and value == "quadrature" else choice("method", value, ("auto", "emcee"))
+
+
 def flag(name: str, value: object) -> bool:
     """True or False. Any other value is refused, since the text "False" would count as true."""
     if not isinstance(value, bool | np.bool_):

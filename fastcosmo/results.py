@@ -32,6 +32,10 @@ class Result(Record):
         """Its numbers and how far to trust them, as plain values for JSON."""
         return {"valid": self.valid, "notes": self.notes, "simulated": self.provenance.simulated}
 
+    def passed_on(self, name: str) -> tuple[str, ...]:
+        """The fault, if any, of a result that rests on this one and calls it `name`."""
+        return tuple(f"{name} is not valid: {fault}" for fault in self._faults()[:1])
+
     def _faults(self) -> Sequence[str]:
         return self.faults
 

@@ -71,14 +71,6 @@ class Calibration(Posterior):
         """The mean, with β + γ u₀ in the place of β."""
         return self.relation.shear(1) @ self.mean
 
-    @property
-    def valid(self) -> bool:
-        return super().valid and not self._inherited_faults
-
-    @property
-    def notes(self) -> list[str]:
-        return [*self._inherited_faults, *super().notes, *self._findings]
-
     def significance(self, name: str) -> float:
         """How many standard deviations a parameter's mean is from zero."""
         estimate = self[name]
@@ -132,7 +124,9 @@ class Calibration(Posterior):
             return self.provenance
         check_candles(candles)
         inputs = self.provenance.inputs | {"calibrators": self.candles.digest, candles.noun: candles.digest}
-        return replace(self.provenance, inputs=inputs, simulated=self.provenance.simulated or candles.simulated)
+        notes = tuple(f"other {candles.noun}: {note}" for note in candles.notes if note not in self.candles.notes)
+        simulated = self.provenance.simulated or candles.simulated
+        return replace(self.provenance, inputs=inputs, simulated=simulated, notes=self.provenance.notes + notes)
 
     def with_drift(self) -> "Calibration":
         """The same calibration on its reconstruction, with β free to drift. That measures a trend in redshift."""
@@ -206,6 +200,8 @@ class Calibration(Posterior):
             calibrators=() if expansion is None else expansion.calibrators,
             supernova_omega_m=None if expansion is None else expansion.Omega_m0,
             provenance=provenance,
+            faults=self.passed_on("the calibration"),
+            cautions=self.cautions,
         )
 
     def summary(self) -> dict[str, Any]:
@@ -253,11 +249,12 @@ class Calibration(Posterior):
         names = [name for name in (*self.relation.linear, "delta_z") if name in self and name not in PLAIN]
         return {name: self.significance(name) for name in names}
 
-    @property
-    def _inherited_faults(self) -> list[str]:
-        if self.expansion is None or self.expansion.valid:
-            return []
-        return [f"the reconstruction is not valid: {self.expansion.notes[0]}"]
+    def _faults(self) -> list[str]:
+        inherited = () if self.expansion is None else self.expansion.passed_on("the reconstruction")
+        return [*inherited, *super()._faults()]
+
+    def _cautions(self) -> list[str]:
+        return [*super()._cautions(), *self._findings]
 
     @cached_property
     def _findings(self) -> list[str]:
@@ -314,7 +311,7 @@ def calibrate(
     limit_width: float | None = None,
     covariate_scatter: bool = False,
     extrapolate: bool = False,
-    method: str = "quadrature",
+    method: str = "auto",
     effective_size: int = EFFECTIVE_SIZE,
     max_steps: int = MAX_STEPS,
     seed: int | None = None,
@@ -323,7 +320,7 @@ def calibrate(
     """The posterior of γ, β and δ under flat priors, pooled over the draws: each draw's own, mixed equally.
 
     `expansion` is a reconstruction, or an array (draws, len(candles)) of log10(D_L·H0) in km/s. Candles beyond a
-    reconstruction's range are left out unless `extrapolate` is set. `method` is "quadrature" or "emcee".
+    reconstruction's range are left out unless `extrapolate` is set. `method="emcee"` is a slow cross-check.
     errors="propagated" only adds γ²σ_x² to the variance, which leaves the slope flattened by errors in x.
 
     `evolve` lets "beta", "gamma" or "delta" change with redshift, adding `beta_z`, `gamma_z` or `delta_z`. `quadratic`

@@ -17,7 +17,8 @@ from ..files import PathLike
 from ..models.nodes import Grid, base_distance
 from ..probes.compressed import ProbeLikelihood
 from ..probes.nodal import NodeLikelihood
-from ..records import Provenance, Record, digest
+from ..records import Provenance, digest
+from ..results import Result
 from .distances.on_nodes import node_sums
 from .export import Moduli, to_pandas, write
 from .relation.form import TERMS, Form
@@ -34,7 +35,7 @@ _FLOOR = 1e-8
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class HubbleDiagram(Record):
+class HubbleDiagram(Result):
     """log10(D_L·H0) in km/s for each candle. Index it by a mask, as a catalogue.
 
     `log_distance_err` is each point's own scatter. The calibration's error is common to all points, and is correlated
@@ -69,6 +70,8 @@ class HubbleDiagram(Record):
     provenance: Provenance
     draws: int | None = None
     calibrators: tuple[ProbeLikelihood, ...] = ()
+    faults: tuple[str, ...] = ()
+    cautions: tuple[str, ...] = ()
 
     @classmethod
     def from_format_1(cls, fields: dict[str, Any]) -> dict[str, Any]:
@@ -173,15 +176,14 @@ class HubbleDiagram(Record):
 
     def summary(self) -> dict[str, Any]:
         numbers = {"n_calibrated": int(self.calibrated.sum()), "z_max": float(self.z.max())}
-        trend = {"trend_terms": self.relation.form.trend_terms, "simulated": self.provenance.simulated}
-        return counts(self.candles) | numbers | trend
+        return counts(self.candles) | numbers | {"trend_terms": self.relation.form.trend_terms} | super().summary()
 
     def __repr__(self) -> str:
         terms = " and ".join(TERMS[term] for term in self.relation.form.trend_terms)
         trend = f"a trend in redshift is allowed for, as {terms}" if terms else "no trend is allowed for"
         trend += ", with a free shape" if len(self.trend_errors) else ""
         limits = f" ({count:,} only limits)" if (count := self.candles.upper_limit.sum()) else ""
-        return (
+        return self._printed(
             f"HubbleDiagram{self.provenance.tag}: {len(self):,} {self.label}{limits} to z = {self.z.max():.4g}, "
             f"{self.calibrated.sum():,} of which made the calibration; {trend}"
         )

@@ -12,8 +12,8 @@ from ..errors import InputError
 from ..expansion.flat import best_omega_m, flat_shapes
 from ..expansion.options import ReconstructionOptions
 from ..expansion.reconstruction import condition
+from ..probes.compressed import provenance_of
 from ..probes.probe import Probe
-from ..records import Provenance
 from .calibration import Calibration, calibrate_on
 from .engines.distance_draws import DistanceDraws
 from .engines.pooling import Sampling
@@ -51,11 +51,9 @@ def fit_jointly(
     grid, calibrators = likelihood.grid, [probe.likelihood() for probe in probes]
     omega_m = best_omega_m(calibrators)
     options = ReconstructionOptions(draws, hyperprior, omega_m, Omega_m0_spread, w0_spread, wa_spread)
-    inputs = {probe.label: probe.digest for probe in probes} | likelihood.inputs
-    simulated = any(each.simulated for each in (candles, *probes))
-    provenance = Provenance(
-        inputs, options.settings | vars(form) | {"joint": True, "trend": bool(trend)}, seed, simulated
-    )
+    settings = options.settings | vars(form) | {"joint": True, "trend": bool(trend)}
+    provenance = provenance_of([*probes, likelihood], settings, seed)
+    provenance = replace(provenance, inputs=provenance.inputs | likelihood.inputs)
 
     shapes = flat_shapes(grid, np.array([omega_m]))
     # A first pass, with the candles linearised, finds where to linearise them for the second.

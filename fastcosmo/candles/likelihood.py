@@ -82,6 +82,10 @@ class CandleLikelihood:
         return self.candles.simulated
 
     @property
+    def notes(self) -> tuple[str, ...]:
+        return self.candles.notes
+
+    @property
     def form(self) -> Form:
         return self.design.relation.form
 

@@ -27,6 +27,6 @@ def run(args: argparse.Namespace) -> Report:
         inputs.candles, expansion, mocks=args.mocks, extrapolate=args.extrapolate, **relation_options(args), **options
     )
     report = Report([repr(expansion), "", repr(audit)], results={"expansion": expansion, "audit": audit})
-    report.numbers = audit.summary() | {"expansion": expansion.summary(), "reading_notes": inputs.notes}
+    report.numbers = audit.summary() | {"expansion": expansion.summary()}
     report.draw("audit", "audit", audit)
     return report

@@ -23,7 +23,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_relation_options(parser)
     group = parser.add_argument_group("the calibration")
     group.add_argument("--hyperprior", choices=("flat", "log-flat"), default="flat", help="of the GP (%(default)s)")
-    group.add_argument("--method", choices=("quadrature", "emcee"), default="quadrature", help="(%(default)s)")
+    group.add_argument("--method", default="auto", help="auto, or emcee as a slow cross-check")
     add_model_options(parser, "lcdm").add_argument(
         "--with-calibrators", "--with-supernovae", action="store_true", help="also fit the calibrators alone"
     )
@@ -55,7 +55,7 @@ def analyse(inputs: Inputs, args: argparse.Namespace) -> "CandleReport":
     )
     report, diagram = CandleReport(candles, inputs.probes, calibration), None
     summary = report.numbers["calibration"]
-    report.numbers |= {name: summary[name] for name in _HEADLINE if name in summary} | {"notes": inputs.notes}
+    report.numbers |= {name: summary[name] for name in _HEADLINE if name in summary}
 
     if calibration.n_candles >= FEWEST:
         with report.attempt("the tests of the residuals"):

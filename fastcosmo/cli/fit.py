@@ -31,7 +31,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("data", nargs="+", metavar="DATA", help=data)
     group = add_model_options(parser, "lcdm; w0wacdm if --compare has nothing else to test")
     add_two_sided_option(group)
-    group.add_argument("--method", choices=("auto", "emcee"), default="auto", help="emcee is a slow cross-check")
+    group.add_argument("--method", default="auto", help="auto, or emcee as a slow cross-check")
     group = parser.add_argument_group("further analyses")
     group.add_argument("--compare", action="store_true", help="the model's significance against the null, from mocks")
     group.add_argument("--null", metavar="MODEL", help="as for --model (lcdm); implies --compare")
@@ -54,7 +54,6 @@ def run(args: argparse.Namespace) -> Report:
     fit = fc.fit_cosmology(*data, **shared, method=args.method, seed=args.seed)
 
     report = fit_report(fit)
-    report.numbers["reading_notes"] = [note for each in data for note in getattr(each, "notes", ())]
     if args.profile:
         with report.attempt("--profile"):
             is_pair = len(args.profile) == 2
@@ -77,7 +76,7 @@ def fit_report(fit: "CosmologyFit") -> Report:
     """The fit, with the figures of its data and of its cosmological parameters."""
     report = Report()
     report.add("fit", fit)
-    report.numbers |= {name: report.numbers["fit"][name] for name in ("parameters", "valid", "notes", "simulated")}
+    report.numbers |= {name: report.numbers["fit"][name] for name in ("parameters", "simulated")}
     if shown := _corner_names(fit):
         report.draw("fit_corner", "corner", fit, shown)
     if any(len(each.z) for each in fit.data):

@@ -24,12 +24,6 @@ class Inputs:
     probes: "tuple[Probe, ...]" = ()
     saved: "Reconstruction | None" = None
 
-    @property
-    def notes(self) -> list[str]:
-        """What reading them assumed or dropped."""
-        catalogs: tuple[Any, ...] = (self.candles, *self.probes)
-        return [note for each in catalogs for note in each.notes]
-
     def expansion(self, **options: Any) -> "Reconstruction":
         """The saved reconstruction, or one of the probes with these options of `reconstruct`."""
         return fc.reconstruct(*self.probes, **options) if self.saved is None else self.saved

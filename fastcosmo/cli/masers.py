@@ -35,7 +35,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group("the posterior")
     group.add_argument("--h0-prior", nargs=2, type=float, metavar="H0", help="the range of H0 (50 200)")
     group.add_argument("--velocity-prior", choices=("invariant", "flat"), help="flat is the paper's (invariant)")
-    group.add_argument("--method", choices=("quadrature", "emcee"), help="how to sample it (quadrature)")
+    group.add_argument("--method", help="auto, or emcee as a slow cross-check")
     group = parser.add_argument_group("further analyses")
     group.add_argument("--feldman-cousins", action="store_true", help="build the confidence belt from mocks")
     group.add_argument("--mocks", type=int, metavar="N", help="at each grid value (10000); implies --feldman-cousins")
@@ -53,8 +53,8 @@ def run(args: argparse.Namespace) -> Report:
     given = {"H0": args.h0_prior, "velocity_prior": args.velocity_prior, "method": args.method}
     posterior = fc.sample_h0(masers, **model, **{name: value for name, value in given.items() if value}, **options)
     settings = {name: profile.provenance.settings[name] for name in ("Omega_m0", "sigma_pec", "two_sided", "galaxies")}
-    report.lines += [f"{len(masers)} galaxies; {_describe(settings)}", *masers.notes, ""]
-    report.numbers = {"parameters": posterior.summary()["parameters"], "settings": settings, "notes": masers.notes}
+    report.lines += [f"{len(masers)} galaxies; {_describe(settings)}", ""]
+    report.numbers = {"parameters": posterior.summary()["parameters"], "settings": settings}
 
     def add(name: str, result: Any) -> None:
         report.lines += [repr(result), ""]

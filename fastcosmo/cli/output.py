@@ -14,8 +14,8 @@ from ..version import __version__
 from .console import say
 from .report import Report
 
-# A command's JSON is in format 1 until one of its keys changes. In these, tension["Pantheon+"] is tension["SH0ES"].
-_FORMAT_VERSIONS = {"masers": 2, "demo": 2, "reproduce": 2}
+# A command's JSON is in format 1 until one of its keys changes or goes.
+_FORMAT_VERSIONS = {"audit": 2, "calibrate": 2, "fit": 2, "masers": 3, "demo": 3, "reproduce": 3}
 _LEDGER = ".fastcosmo-files.json"
 # The library's messages name its keywords.
 _FLAGS = {
@@ -45,7 +45,7 @@ def as_json(command: str, seed: int | None, report: Report) -> str:
     }
     if report.failures:
         header["failures"] = {step: cause(error) for step, error in report.failures.items()}
-    return json.dumps(_plain(header | report.numbers), indent=1, allow_nan=False) + "\n"
+    return json.dumps(_plain(header | report.summary()), indent=1, allow_nan=False) + "\n"
 
 
 def prepare(folder: Path) -> None:

@@ -45,17 +45,27 @@ class Report:
         except Exception as error:
             self.failures[step] = error
 
+    def summary(self) -> dict[str, Any]:
+        """The `numbers`. In every command, `valid` says that all its results are, and `notes` has theirs, each once."""
+        results = self._judged().values()
+        if not results:
+            return self.numbers
+        notes = dict.fromkeys(note for each in results for note in each.notes)
+        return self.numbers | {"valid": all(each.valid for each in results), "notes": list(notes)}
+
     def warnings(self) -> list[str]:
         """A line for each result that is not valid, for a command that does not print its results whole."""
-        doubtful: dict[str, Any] = {
-            name: each for name, each in self.results.items() if not getattr(each, "valid", True)
-        }
-        return [f"NOT VALID, {name}: {'; '.join(each.notes)}" for name, each in doubtful.items()]
+        return [
+            f"NOT VALID, {name}: {'; '.join(each.notes)}" for name, each in self._judged().items() if not each.valid
+        ]
 
     def include(self, name: str, other: "Report", prefix: str = "") -> None:
         """Take in another report's numbers under `name`, and its files with their names prefixed."""
-        self.numbers[name] = other.numbers
+        self.numbers[name] = other.summary()
         self.figures |= {prefix + key: draw for key, draw in other.figures.items()}
         self.results |= {prefix + key: result for key, result in other.results.items()}
         self.texts |= {prefix + key: make for key, make in other.texts.items()}
         self.failures |= other.failures
+
+    def _judged(self) -> dict[str, Any]:
+        return {name: each for name, each in self.results.items() if hasattr(each, "valid")}

@@ -18,13 +18,14 @@ from ..kernels.pool import run_chunks
 from ..models.background import Background
 from ..models.nodes import INTERVALS, NODES, Grid, base_distance
 from ..models.universes import Universes
-from ..probes.compressed import ProbeLikelihood, digests
+from ..probes.compressed import ProbeLikelihood, provenance_of
 from ..probes.joint import JointLikelihood, share_scales
 from ..probes.labels import join_labels
 from ..probes.nodal import NodeLikelihood
 from ..probes.probe import Probe
 from ..progress import progress_bar
-from ..records import Provenance, Record, digest
+from ..records import Provenance, digest
+from ..results import Result
 from . import prior
 from .flat import best_omega_m, mean_function
 from .misfit import Misfit
@@ -52,6 +53,7 @@ class CalibratedDistances(Protocol):
     @property
     def supernova_omega_m(self) -> float | None: ...
     def node_likelihood(self) -> NodeLikelihood: ...
+    def passed_on(self, name: str) -> tuple[str, ...]: ...
 
 
 @dataclass(frozen=True)
@@ -70,7 +72,7 @@ class BayesFactor:
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class Reconstruction(Histories, Record):
+class Reconstruction(Histories, Result):
     """Equally weighted draws of the expansion history, given data up to `z_max`. Beyond it they follow the prior.
 
     `Omega_m0` is the mean's. `calibrators` are the likelihoods of the probes that it was given. `likelihood` is that of
@@ -87,6 +89,7 @@ class Reconstruction(Histories, Record):
     calibrators: tuple[ProbeLikelihood, ...] = ()
     candles: str = ""
     diagram_points: int = 0
+    faults: tuple[str, ...] = ()
 
     @classmethod
     def from_format_1(cls, fields: dict[str, Any]) -> dict[str, Any]:
@@ -127,17 +130,6 @@ class Reconstruction(Histories, Record):
     def chi2(self) -> float:
         """χ² of the mean curve against its probes, or against its Hubble diagram."""
         return sum((each.chi2 for each in self._misfits), 0.0)
-
-    @property
-    def valid(self) -> bool:
-        """Whether the draws converged and fit the data. If not, `notes` says why."""
-        return not self._verdicts()[0]
-
-    @property
-    def notes(self) -> list[str]:
-        """Reasons not to use the result, and then things to know before quoting it."""
-        faults, cautions = self._verdicts()
-        return faults + cautions
 
     def scale(self, name: str) -> Floats:
         """A probe's scale for each draw: "h_rd" in Mpc from BAO, or "H0" in km/s/Mpc from chronometers or Cepheids."""
@@ -206,19 +198,16 @@ class Reconstruction(Histories, Record):
             "converged": self.converged,
             "chi2": self.chi2,
             "n_points": sum(each.n_points for each in self._misfits) or None,
-            "valid": self.valid,
-            "notes": self.notes,
             "weight_efficiency": self.weight_efficiency,
             "bayes_factor": vars(self.bayes_factor()),
-            "simulated": self.provenance.simulated,
-        }
+        } | super().summary()
 
     def __repr__(self) -> str:
         title = (
             f"Reconstruction{self.provenance.tag} from {self.label}: {len(self):,} draws ({self.effective_size:,.0f} "
-            f"effective{'' if self.valid else ', NOT VALID'}) to z = {self.z_max:.4g}, about Ωm = {self.Omega_m0:.4f}"
+            f"effective) to z = {self.z_max:.4g}, about Ωm = {self.Omega_m0:.4f}"
         )
-        return "\n  ".join([title, *map(str, self._misfits), *self.notes])
+        return self._printed(title, map(str, self._misfits))
 
     @property
     def _scaled(self) -> dict[str, ProbeLikelihood]:
@@ -238,21 +227,21 @@ class Reconstruction(Histories, Record):
         diagram = JointLikelihood(self.grid, self.likelihood, ())
         return [Misfit.of("Hubble diagram", diagram.chi2, curves, self.diagram_points, scales=0)]
 
-    def _verdicts(self) -> tuple[list[str], list[str]]:
+    def _faults(self) -> list[str]:
         faults = [] if self.converged else ["NOT CONVERGED: the draws may not follow the posterior"]
         if len(self) < FEWEST_DRAWS:
             faults.append(f"{len(self)} draws are too few to give the distances an error; make at least {FEWEST_DRAWS}")
-        cautions: list[str] = []
-        for each in self._misfits:
-            own_faults, own_cautions = judge_chi2(each.label, each.chi2, each.dof)
-            faults += own_faults
-            cautions += own_cautions
+        misfits = [fault for each in self._misfits for fault in judge_chi2(each.label, each.chi2, each.dof)[0]]
+        return [*self.faults, *faults, *misfits]
+
+    def _cautions(self) -> list[str]:
+        cautions = [caution for each in self._misfits for caution in judge_chi2(each.label, each.chi2, each.dof)[1]]
         if any(each.has_cepheids and each is not self._scaled["H0"] for each in self.calibrators):
             cautions.append(
                 f"some Cepheids' measure of H0 is not used: H0 is from the {self._scaled['H0'].label} alone, and "
                 "only `fit_cosmology` combines the two"
             )
-        return faults, cautions
+        return cautions
 
     def _redshifts(self, z: ArrayLike) -> tuple[Floats, tuple[int, ...]]:
         values = checks.redshifts(z)
@@ -323,8 +312,14 @@ def _from_diagram(
             raise InputError("this diagram was calibrated on an array of draws, so give the mean's Omega_m0")
         options = replace(options, Omega_m0=diagram.supernova_omega_m)
     result = condition((), options, seed, distances=diagram.node_likelihood(), progress=progress)
-    origin = replace(result.provenance, inputs={"diagram": diagram.digest}, simulated=diagram.provenance.simulated)
-    return replace(result, provenance=origin, candles=diagram.label, diagram_points=len(diagram.z))
+    origin = replace(
+        result.provenance,
+        inputs={"diagram": diagram.digest},
+        simulated=diagram.provenance.simulated,
+        notes=diagram.provenance.notes,
+    )
+    faults = diagram.passed_on("the diagram")
+    return replace(result, provenance=origin, candles=diagram.label, diagram_points=len(diagram.z), faults=faults)
 
 
 def condition(
@@ -365,9 +360,7 @@ def condition(
         Omega_m0=omega_m,
         extension_seed=int(rng.integers(2**32)),
         options=options,
-        provenance=Provenance(
-            digests(calibrators), options.settings, seed, any(each.simulated for each in calibrators)
-        ),
+        provenance=provenance_of(calibrators, options.settings, seed),
         likelihood=None if exact_chi2 else joint.quadratic,
         calibrators=tuple(calibrators),
         candles="candles" if distances else "",

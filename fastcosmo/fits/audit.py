@@ -23,6 +23,7 @@ from ..inference.goodness import chi2_tail
 from ..probes.labels import phrase
 from ..progress import progress_bar
 from ..records import Provenance, Record
+from ..results import Result
 from ..tables import cells
 from ..tables.table import Table
 from .posterior import fit_cosmology
@@ -90,7 +91,7 @@ class Explanation(Record):
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class Audit(Record):
+class Audit(Result):
     """The `explanations`, which `report[name]` picks from, and the `oddities` of the residuals from the best of them.
 
     `residual` is the mean of y less the plain relation in bins at the redshifts `z`, with the error `residual_err`.
@@ -116,13 +117,8 @@ class Audit(Record):
         """The names of the explanations that the data allow."""
         return [each.name for each in self.explanations if each.survives]
 
-    @property
-    def valid(self) -> bool:
-        return not self.faults
-
-    @property
-    def notes(self) -> list[str]:
-        notes = list(self.faults)
+    def _cautions(self) -> list[str]:
+        notes = []
         if self._misfit:
             notes.append(f"no explanation follows the binned residuals: χ² ≥ {self._misfit:.1f} in {len(self.z)} bins")
         tried = [each.name for each in self.explanations]
@@ -179,10 +175,7 @@ class Audit(Record):
             "oddities": [vars(each) | {"found": each.found} for each in self.oddities],
             "verdict": self.verdict,
             "n_candles": self.n_candles,
-            "valid": self.valid,
-            "notes": self.notes,
-            "simulated": self.provenance.simulated,
-        }
+        } | super().summary()
 
     def __repr__(self) -> str:
         table = self._table()

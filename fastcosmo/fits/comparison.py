@@ -216,7 +216,7 @@ def compare_models(
     best = tested.best(tested.start_from(assumed, truth.point[None])[0])
     verdict = judge(tested.combined, best)
     faults = [*verdict.faults]
-    cautions = [*verdict.cautions, *on_edges(tested.combined, best), *filter(None, [given.note])]
+    cautions = [*verdict.cautions, *on_edges(tested.combined, best), *given.cautions]
     faults += [fault for fault in early_faults(assumed.combined, truth.point[None]) if fault not in faults]
     if not assumed.held:
         faults += check_distances(assumed.combined, truth)

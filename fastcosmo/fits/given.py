@@ -22,7 +22,7 @@ from ..probes.gaussian import GaussianPrior, refuse_repeated
 from ..probes.labels import numbered, phrase
 from ..probes.nodal import NodeLikelihood
 from ..probes.probe import Probe
-from ..records import Provenance
+from ..records import Provenance, notes_on
 
 Fittable = Probe | Masers | GaussianPrior | Candles | HubbleDiagram
 
@@ -39,6 +39,7 @@ class DiagramLikelihood:
     def __init__(self, diagram: HubbleDiagram) -> None:
         self.diagram, self.likelihood = diagram, diagram.node_likelihood()
         self.grid, self.digest, self.simulated = self.likelihood.grid, diagram.digest, diagram.provenance.simulated
+        self.notes = diagram.provenance.notes
         self.bounds: dict[str, tuple[float, float | None]] = {}
 
     def __len__(self) -> int:
@@ -73,17 +74,18 @@ CandleTerm = CandleLikelihood | DiagramLikelihood
 class Data:
     """Independent likelihoods. `catalogs` has the probes that are known row by row, by their digests.
 
-    `note` says what the result depends on that the caller did not name. The masers' distances keep their skewed errors
-    if `two_sided`.
+    `cautions` say what a result depends on that the caller did not name, and `faults` are those of a diagram that is
+    not refitted. The masers' distances keep their skewed errors if `two_sided`.
     """
 
     probes: tuple[ProbeLikelihood, ...] = ()
     masers: tuple[Masers, ...] = ()
     candles: tuple[CandleTerm, ...] = ()
     catalogs: dict[str, Probe] = field(default_factory=dict)
-    note: str = ""
+    cautions: tuple[str, ...] = ()
     two_sided: bool = True
     priors: tuple[GaussianPrior, ...] = ()
+    faults: tuple[str, ...] = ()
 
     @cached_property
     def labels(self) -> list[str]:
@@ -135,7 +137,8 @@ class Data:
                 settings[f"form of the {label}"] = vars(candles.form).copy()
                 settings[f"trend of the {label}"] = candles.trend
                 inputs |= {f"{label}, {name}": sha for name, sha in candles.inputs.items() if name != candles.label}
-        return Provenance(inputs, settings, seed, any(each.simulated for each in parts))
+        notes = notes_on(zip(self.labels, parts, strict=True))
+        return Provenance(inputs, settings, seed, any(each.simulated for each in parts), notes=notes)
 
 
 def used(provenance: Provenance) -> list[str]:
@@ -172,7 +175,7 @@ def gather(
     if len(diagrams) == len(given) and not all(each.calibrators for each in diagrams):
         return _without_calibrators(diagrams, theory, trend)
 
-    kept, note = _calibrators(diagrams, probes)
+    kept, cautions = _calibrators(diagrams, probes)
     likelihoods = (*kept, *(each.likelihood() for each in probes))
     terms = [marginal(each, trend, **({} if isinstance(each, HubbleDiagram) else form)) for each in candles]
     return Data(
@@ -180,14 +183,14 @@ def gather(
         tuple(masers),
         tuple(terms),
         {each.digest: each for each in probes},
-        note,
+        cautions,
         checks.flag("two_sided", two_sided),
         tuple(priors),
     )
 
 
-def _calibrators(diagrams: list[HubbleDiagram], probes: list[Probe]) -> tuple[list[ProbeLikelihood], str]:
-    """The diagrams' calibrators that these probes cannot overlap, each once, and a note on them."""
+def _calibrators(diagrams: list[HubbleDiagram], probes: list[Probe]) -> tuple[list[ProbeLikelihood], tuple[str, ...]]:
+    """The diagrams' calibrators that these probes cannot overlap, each once, and cautions on them."""
     kept: dict[str, ProbeLikelihood] = {}
     replaced: dict[str, ProbeLikelihood] = {}
     for diagram in diagrams:
@@ -215,7 +218,7 @@ def _calibrators(diagrams: list[HubbleDiagram], probes: list[Probe]) -> tuple[li
         )
     if not all(each.calibrators for each in diagrams):
         notes.append("a diagram does not know its calibrators, so they are fitted only if they are given beside it")
-    return list(kept.values()), "; ".join(notes)
+    return list(kept.values()), tuple(notes)
 
 
 def _may_overlap(calibrator: ProbeLikelihood, other: Probe | ProbeLikelihood) -> bool:
@@ -244,4 +247,6 @@ def _without_calibrators(diagrams: list[HubbleDiagram], theory: Theory, trend: b
             "give that option to hubble_diagram, or pass the calibrators beside it"
         )
     note = "not independent of the distances that calibrated the diagram, which give most of its precision"
-    return Data(candles=(DiagramLikelihood(diagrams[0]),), note=note)
+    return Data(
+        candles=(DiagramLikelihood(diagrams[0]),), cautions=(note,), faults=diagrams[0].passed_on("the diagram")
+    )

@@ -43,7 +43,7 @@ def judge(combined: Combined, best: Best, typical: Floats | None = None) -> Verd
         cautions += combined.integrator.cautions
     cautions += tensions(combined, best)
     grave, mild = _misfits(combined, chi2)
-    faults += grave
+    faults += [*combined.data.faults, *grave]
     cautions += mild
     relations = []
     for candles, shape in combined.curves.each(best.shape):

@@ -96,7 +96,7 @@ def profile_cosmology(
         best_fit=found.best_fit | dict(theory.fixed),
         at_bound=at_bound if held_back else found.at_bound,
         faults=tuple(dict.fromkeys([*verdict.faults, *early_faults(combined, quoted)])),
-        cautions=(*held_back, *verdict.cautions, *filter(None, [given.note])),
+        cautions=(*held_back, *verdict.cautions, *given.cautions),
     )
 
 

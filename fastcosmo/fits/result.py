@@ -35,7 +35,7 @@ class CosmologyFit(Posterior):
 
     `best` has the least χ², `chi2_min`, in which a Gaussian prior counts as one of the `n_points`. `n_parameters`
     includes the supernovae's offset. For flat ΛCDM, `profile_interval` holds Ωm's ends at Δχ² = 1. `log_evidence`
-    leaves out a constant of the data, and is None from emcee. `note` says what the result depends on.
+    leaves out a constant of the data, and is None from emcee.
     `edge_delta_chi2` holds the profile's Δχ² at a sampled parameter's two bounds, or inf for one far from any sample.
 
     The data reach `z_max`, if that is known. A user's model has its `integrator`, or once it is stored its `curves`.
@@ -45,7 +45,6 @@ class CosmologyFit(Posterior):
     chi2_min: float
     n_points: int
     profile_interval: tuple[float, float] | None
-    note: str
     data: tuple[FittedData, ...] = ()
     n_parameters: int | None = None
     log_evidence: float | None = None
@@ -54,6 +53,12 @@ class CosmologyFit(Posterior):
     z_max: float | None = None
     integrator: Integrator | None = None
     curves: StoredCurves | None = None
+
+    @classmethod
+    def from_format_2(cls, fields: dict[str, Any]) -> dict[str, Any]:
+        """What the fit depends on was a `note` of its own."""
+        note = fields.pop("note")
+        return fields | {"cautions": (*filter(None, [note]), *fields.get("cautions", ()))}
 
     @property
     def cosmology(self) -> AnyCosmology:
@@ -164,7 +169,7 @@ class CosmologyFit(Posterior):
         return self.chi2_min + self.n_parameters * math.log(self.n_points)
 
     def summary(self) -> dict[str, Any]:
-        names = ["model", "best", "chi2_min", "chi2", "n_points", "profile_interval", "bounds", "note"]
+        names = ["model", "best", "chi2_min", "chi2", "n_points", "profile_interval", "bounds"]
         names += ["n_parameters", "aic", "bic", "log_evidence", "log_evidence_error"]
         origin = {"data": used(self.provenance), "priors": self.provenance.settings.get("priors", {})}
         origin |= {"fixed": self.provenance.settings.get("fixed", {})}
@@ -220,4 +225,4 @@ class CosmologyFit(Posterior):
         for name, value in self.provenance.settings.get("fixed", {}).items():
             remarks.append(f"with {name} fixed at {value:g}")
         remarks += [f"with the constraint {text}" for text in self.provenance.settings.get("constraints", ())]
-        return [*remarks, self.note] if self.note else remarks
+        return remarks

@@ -9,8 +9,6 @@ from ..inference.chains import EFFECTIVE_SIZE, MAX_STEPS
 from ..inference.posterior import Samples
 from .search import Best
 
-METHODS = ("auto", "emcee")
-
 
 @dataclass(frozen=True)
 class FitSampling:
@@ -26,7 +24,7 @@ class FitSampling:
     relations: bool = True
 
     def __post_init__(self) -> None:
-        checks.choice("method", self.method, METHODS)
+        vars(self)["method"] = checks.method(self.method)
         checks.effective_size(self.effective_size)
         checks.count("max_steps", self.max_steps, low=10)
 

@@ -10,7 +10,8 @@ from numpy.typing import ArrayLike, NDArray
 from .. import checks
 from ..checks import Floats
 from ..errors import InputError
-from ..records import Provenance, Record
+from ..records import Provenance
+from ..results import Result
 from ..tables.cells import Cell
 from ..tables.results import Quoted, quote_interval
 from .intervals import Interval, jsonable, percent, wilks
@@ -37,7 +38,7 @@ class BeltInterval(Interval):
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class Belt(Quoted, Record):
+class Belt(Quoted, Result):
     """Δχ² of the true value in mocks drawn at each value of `grid`, and the real data's `profile` on that grid.
 
     Each row of `statistics` ascends, and ends with a NaN for each mock whose fit failed. A value at which the real
@@ -116,28 +117,23 @@ class Belt(Quoted, Record):
             if unknown[gap - 1 : gap + 1].any() and fields[f"{name}_kind"] == "crossing":
                 error = max(error, step)
             fields[f"{name}_error"] = float(error)
-        fields["faults"] += self._faults(ends, cl)
+        fields["faults"] += self._interval_faults(ends, cl)
         fields["valid"] &= not fields["faults"]
         coverage = float(self._between(self.wilks_coverage(cl), self.best))
         return BeltInterval(cl=float(cl), wilks_coverage=coverage, **fields)
 
-    @property
-    def valid(self) -> bool:
-        """Whether the 68% interval is valid. If not, `notes` says why."""
-        intervals = self._usual_intervals()
-        return bool(intervals) and intervals[0].valid and not self.profile.faults
-
-    @property
-    def notes(self) -> list[str]:
-        """What a reader should know before quoting it."""
-        notes = self.profile.remarks
-        if (failed := self.failed).any():
-            notes.append(f"{failed.sum():,} mocks' fits failed, up to {failed.max():,} at one grid value")
+    def _faults(self) -> list[str]:
         if intervals := self._usual_intervals():
-            return notes + intervals[0].objections(self.name)
+            return [*self.profile.faults, *intervals[0].objections(self.name)]
         if not self.resolves(ONE_SIGMA):
-            return [*notes, "NOT VALID: too few mocks were fitted for a 68% interval"]
-        return [*notes, "NOT VALID: the 68% interval lies off the grid"]
+            return [*self.profile.faults, "NOT VALID: too few mocks were fitted for a 68% interval"]
+        return [*self.profile.faults, "NOT VALID: the 68% interval lies off the grid"]
+
+    def _cautions(self) -> list[str]:
+        cautions = self.profile._cautions()
+        if (failed := self.failed).any():
+            cautions.append(f"{failed.sum():,} mocks' fits failed, up to {failed.max():,} at one grid value")
+        return cautions
 
     def quotes(self) -> dict[str, Cell]:
         return {self.name: quote_interval(self.best, self.interval)}
@@ -152,10 +148,7 @@ class Belt(Quoted, Record):
             "grid_points": len(self.grid),
             "mocks": self.mocks,
             "failed": int(self.failed.sum()),
-            "valid": self.valid,
-            "notes": self.notes,
-            "simulated": self.provenance.simulated,
-        }
+        } | super().summary()
 
     def __repr__(self) -> str:
         title = (
@@ -164,14 +157,14 @@ class Belt(Quoted, Record):
         )
         intervals = self._usual_intervals()
         lines = [each.brief if each.faults == intervals[0].faults else repr(each) for each in intervals]
-        return "\n  ".join([title, *lines, *self.notes])
+        return self._printed(title, lines)
 
     def _usual_intervals(self) -> list[BeltInterval]:
         if not (self.resolves(ONE_SIGMA) and self._ends(self._quantile(ONE_SIGMA))):
             return []
         return [self.interval(cl) for cl in (ONE_SIGMA, 0.95) if self.resolves(cl)]
 
-    def _faults(self, ends: list[float], cl: float) -> tuple[str, ...]:
+    def _interval_faults(self, ends: list[float], cl: float) -> tuple[str, ...]:
         faults = []
         near = slice(max(self.grid.searchsorted(ends[0]) - 1, 0), self.grid.searchsorted(ends[-1]) + 1)
         # With fewer, had the failed mocks all been in the tail, they would have changed it by under a tenth.

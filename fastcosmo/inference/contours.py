@@ -14,7 +14,8 @@ from ..checks import Floats
 from ..errors import InputError
 from ..kernels.optimiser._engine import interpolate
 from ..progress import progress_bar
-from ..records import Provenance, Record
+from ..records import Provenance
+from ..results import Result
 from ..tables.cells import Cell
 from ..tables.results import Quoted, quote_interval
 from .intervals import Curve, Interval, percent
@@ -29,7 +30,7 @@ _MAX_GRID = 10**7
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class Contours(Quoted, Record):
+class Contours(Quoted, Result):
     """The cost minimised over the nuisance parameters at each pair of values of the two `names`.
 
     `delta_chi2[i, j]`, `converged` and the arrays of `nuisance` belong to `grid[0][i]` and `grid[1][j]`. Contours come
@@ -92,48 +93,38 @@ class Contours(Quoted, Record):
         """The interval of one of the two parameters, with the other profiled too."""
         return self.curves[self.names.index(checks.choice("name", name, self.names))].interval(cl)
 
-    @property
-    def valid(self) -> bool:
-        """Whether the mesh is fine enough, its fits converged, and both 68% intervals are valid; see `notes`."""
-        intervals = all(self.interval(name).valid for name in self.names)
-        return intervals and self.mesh_error < WORST_ERROR and not (self.mesh_failures or self.faults)
-
-    @property
-    def notes(self) -> list[str]:
-        """What a reader should know before quoting it."""
-        notes = list(self.faults)
-        notes += [f"the best fit is on a bound, at {name} = {self.best_fit[name]:g}" for name in self.at_bound]
-        for name, curve in zip(self.names, self.curves, strict=True):
-            if objections := self.interval(name).objections(name):
-                notes += objections
-            elif not (reach := curve.interval(0.9976)).valid:  # As far as the 99% contour goes.
-                notes.append(f"the outer contours may be cut short in {name}: {'; '.join(reach.notes)}")
+    def _faults(self) -> list[str]:
+        faults = [*self.faults, *(each for name in self.names for each in self.interval(name).objections(name))]
         if self.mesh_failures:
-            notes.append(f"NOT VALID: {self.mesh_failures} fits under the contours did not converge")
-        if self.mesh_error >= WORST_ERROR:
-            notes.append(f"NOT VALID: the mesh gives Δχ² only to {self.mesh_error:.2g}; try smoother parameters")
+            faults.append(f"NOT VALID: {self.mesh_failures} fits under the contours did not converge")
+        if not self.mesh_error < WORST_ERROR:
+            faults.append(f"NOT VALID: the mesh gives Δχ² only to {self.mesh_error:.2g}; try smoother parameters")
+        return faults
+
+    def _cautions(self) -> list[str]:
+        notes = [f"the best fit is on a bound, at {name} = {self.best_fit[name]:g}" for name in self.at_bound]
+        for name, curve in zip(self.names, self.curves, strict=True):
+            reach = curve.interval(0.9976)  # As far as the 99% contour goes.
+            if self.interval(name).valid and not reach.valid:
+                notes.append(f"the outer contours may be cut short in {name}: {'; '.join(reach.notes)}")
         if failed := np.count_nonzero(~self.converged):
             notes.append(f"{failed} of {self.converged.size} grid points did not converge or have no finite cost")
-        return [*notes, *dict.fromkeys(self.curves[0].remarks + self.curves[1].remarks), *self.cautions]
+        return [*notes, *self.curves[0].remarks, *self.curves[1].remarks, *self.cautions]
 
     def quotes(self) -> dict[str, Cell]:
         return {name: quote_interval(self.best_fit[name], partial(self.interval, name)) for name in self.names}
 
     def summary(self) -> dict[str, Any]:
-        """The estimates and how far to trust them, as plain values for JSON."""
         return {
             "parameters": {name: {"best": self.best_fit[name]} | self.interval(name).summary() for name in self.names},
             "chi2_min": self.chi2_min,
             "best_fit": dict(self.best_fit),
             "at_bound": list(self.at_bound),
-            "valid": self.valid,
-            "notes": self.notes,
-            "simulated": self.provenance.simulated,
-        }
+        } | super().summary()
 
     def __repr__(self) -> str:
         rows = [f"{name} = {self.best_fit[name]:.6g}, {self.interval(name).brief}" for name in self.names]
-        return "\n  ".join([f"Contours{self.provenance.tag}: χ² = {self.chi2_min:.3f}", *rows, *self.notes])
+        return self._printed(f"Contours{self.provenance.tag}: χ² = {self.chi2_min:.3f}", rows)
 
 
 class Chart(NamedTuple):

@@ -10,7 +10,8 @@ from numpy.typing import ArrayLike, NDArray
 from .. import checks
 from ..checks import Floats
 from ..errors import InputError
-from ..records import Provenance, Record
+from ..records import Provenance
+from ..results import Result
 from ..tables.cells import Cell
 from ..tables.results import Quoted, quote_interval
 from .contours import Chart, Contours, scan_pair
@@ -24,13 +25,12 @@ RESTARTS = 4
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class Profile(Quoted, Record):
+class Profile(Quoted, Result):
     """The cost, −2 ln L, minimised over the nuisance parameters at each value of the parameter `name`.
 
     `delta_chi2`, `converged` and each array of `nuisance` follow `grid`. Where the cost is nowhere finite, they are
     inf, False and NaN. `best_fit` holds every parameter, and `at_bound` names those that are on a bound there.
-    Intervals come from `curve`, which does not depend on the grid. `faults` and `cautions` are what the maker of the
-    cost has against it, as in a Posterior.
+    Intervals come from `curve`, which does not depend on the grid.
     """
 
     name: str
@@ -51,21 +51,12 @@ class Profile(Quoted, Record):
         """The values that Wilks' theorem accepts at the confidence level `cl`."""
         return self.curve.interval(cl)
 
-    @property
-    def valid(self) -> bool:
-        """Whether the best fit is sound and the 68% interval is valid. If not, `notes` says why."""
-        return self.interval().valid and not self.faults
+    def _faults(self) -> list[str]:
+        return [*self.interval().objections(self.name), *self.faults]
 
-    @property
-    def notes(self) -> list[str]:
-        """What a reader should know before quoting it."""
-        return [*self.interval().objections(self.name), *self.remarks]
-
-    @property
-    def remarks(self) -> list[str]:
-        """The notes that hold whichever interval is quoted."""
-        notes = list(self.faults)
-        notes += [f"the best fit is on a bound, at {name} = {self.best_fit[name]:g}" for name in self.at_bound]
+    def _cautions(self) -> list[str]:
+        """They hold whichever interval is quoted."""
+        notes = [f"the best fit is on a bound, at {name} = {self.best_fit[name]:g}" for name in self.at_bound]
         undefined = np.isinf(self.delta_chi2)
         for fault, where in (("did not converge", ~self.converged & ~undefined), ("have no finite cost", undefined)):
             if len(points := self.grid[where]):
@@ -83,7 +74,6 @@ class Profile(Quoted, Record):
         return f"{self.best:.{places}f} +{above:.{places}f} −{below:.{places}f}"
 
     def summary(self) -> dict[str, Any]:
-        """The estimate and how far to trust it, as plain values for JSON."""
         interval = self.interval()
         estimate = {"best": self.best, "lower": jsonable(interval.lower), "upper": jsonable(interval.upper)}
         return {
@@ -92,15 +82,12 @@ class Profile(Quoted, Record):
             "chi2_min": self.chi2_min,
             "best_fit": dict(self.best_fit),
             "at_bound": list(self.at_bound),
-            "valid": self.valid,
-            "notes": self.notes,
-            "simulated": self.provenance.simulated,
-        }
+        } | super().summary()
 
     def __repr__(self) -> str:
         title = f"Profile{self.provenance.tag}: {self.name} = {self.quote()}, χ² = {self.chi2_min:z.3f}"
         usual, wide = self.interval(), self.interval(0.95)
-        return "\n  ".join([title, usual.brief, wide.brief if wide.faults == usual.faults else repr(wide), *self.notes])
+        return self._printed(title, [usual.brief, wide.brief if wide.faults == usual.faults else repr(wide)])
 
 
 def profile_fields(objective: Objective, scan: Scan) -> dict[str, Any]:

@@ -10,13 +10,14 @@ from ..checks import Floats
 from ..errors import InputError
 from ..inference.profile import Profile
 from ..progress import progress_bar
-from ..records import Provenance, Record
+from ..records import Provenance
+from ..results import Result
 from .model import OMEGA_M0, Setting
 from .profile import profile_h0
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class LeaveOneOut(Record):
+class LeaveOneOut(Result):
     """The `full` catalogue's profile of H0, and the `profiles` without each of the galaxies in `names`."""
 
     names: tuple[str, ...]
@@ -30,16 +31,15 @@ class LeaveOneOut(Record):
         return np.array([each.best - self.full.best for each in self.profiles])
 
     @property
-    def valid(self) -> bool:
-        """Whether every profile is."""
-        return self.full.valid and all(each.valid for each in self.profiles)
-
-    @property
-    def notes(self) -> list[str]:
-        """Those of every profile."""
+    def _titled(self) -> list[tuple[str, Profile]]:
         titles = ["with all", *(f"without {name}" for name in self.names)]
-        fits = zip(titles, (self.full, *self.profiles), strict=True)
-        return [f"{title}: {note}" for title, each in fits for note in each.notes]
+        return list(zip(titles, (self.full, *self.profiles), strict=True))
+
+    def _faults(self) -> list[str]:
+        return [f"{title}: {fault}" for title, each in self._titled for fault in each._faults()]
+
+    def _cautions(self) -> list[str]:
+        return [f"{title}: {caution}" for title, each in self._titled for caution in each._cautions()]
 
     def __getitem__(self, name: str) -> Profile:
         """The profile without the galaxy of that name."""
@@ -58,10 +58,7 @@ class LeaveOneOut(Record):
         return {
             "parameters": self.full.summary()["parameters"],
             "rows": rows,
-            "valid": self.valid,
-            "notes": self.notes,
-            "simulated": self.provenance.simulated,
-        }
+        } | super().summary()
 
     def __repr__(self) -> str:
         width = max(map(len, self.names))
@@ -69,9 +66,7 @@ class LeaveOneOut(Record):
             "; ".join([f"without {name:{width}}  {each.quote()}  shift {shift:+.2f}", *each.interval().notes])
             for name, each, shift in zip(self.names, self.profiles, self.shifts, strict=True)
         ]
-        state = "" if self.valid else ", NOT VALID"
-        title = f"Leave one out{self.provenance.tag}: H0 = {self.full.quote()} from all{state}"
-        return "\n  ".join([title, *rows, *self.notes])
+        return self._printed(f"Leave one out{self.provenance.tag}: H0 = {self.full.quote()} from all", rows)
 
 
 def leave_one_out_h0(

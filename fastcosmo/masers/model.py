@@ -17,7 +17,7 @@ from ..inference.parameters import Parameters, ends
 from ..kernels.distances.models import SPEED_OF_LIGHT
 from ..kernels.masers import model as kernels
 from ..kernels.pool import run_chunks
-from ..records import Provenance
+from ..records import Provenance, notes_on
 from .errors import widths_and_skews
 from .tangents import Tangents
 
@@ -121,7 +121,8 @@ class Model:
 
     def provenance(self, seed: int | None = None, **settings: Any) -> Provenance:
         settings = self.settings | {"galaxies": self.masers.name.tolist()} | settings
-        return Provenance({"masers": self.masers.digest}, settings, seed, self.masers.simulated)
+        notes = notes_on([("masers", self.masers)])
+        return Provenance({"masers": self.masers.digest}, settings, seed, self.masers.simulated, notes=notes)
 
     def _scatter_weights(self, profiled: bool) -> Floats:
         """For each galaxy, 1 / its variance in (km/s)² without σ_pec.

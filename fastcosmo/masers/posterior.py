@@ -18,7 +18,6 @@ from .tangents import Tangents
 
 H0_PRIOR = (50.0, 200.0)
 VELOCITY_PRIORS = ("invariant", "flat")
-METHODS = ("quadrature", "emcee")
 
 # More velocities than this would swamp a result's table and figure, and stall a chain.
 _MOST_VELOCITIES = 12
@@ -42,7 +41,7 @@ def sample_h0(
     H0: tuple[float, float] = H0_PRIOR,
     velocity_prior: str = "invariant",
     velocity_bounds: tuple[float, float] | None = None,
-    method: str = "quadrature",
+    method: str = "auto",
     effective_size: int = EFFECTIVE_SIZE,
     max_steps: int = MAX_STEPS,
     seed: int | None = None,
@@ -59,7 +58,8 @@ def sample_h0(
     box = model.parameters.box.copy()
     box[:, 0] = prior
     target = _Target(model, box, flat=checks.choice("velocity_prior", velocity_prior, VELOCITY_PRIORS) == "flat")
-    chained = checks.choice("method", method, METHODS) == "emcee"
+    method = checks.method(method)
+    chained = method == "emcee"
     effective_size = checks.effective_size(effective_size)
     names = [NAMES[i] for i in target.free]
     bounds: dict[str, Any] = {name: tuple(box[:, i].tolist()) for name, i in zip(names, target.free, strict=True)}

@@ -2,13 +2,16 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
+from typing import Any
 
 from .. import checks
 from ..errors import InputError
 from ..inference.belt import Belt
 from ..inference.posterior import Posterior
 from ..inference.profile import Profile
+from ..records import Provenance, digest
+from ..results import Result
 
 # A result that holds H0; or (value, error), or (value, upper error, lower error), in km/s/Mpc.
 Source = Posterior | Profile | Belt | Sequence[float]
@@ -60,7 +63,26 @@ REFERENCES = {
 }
 
 
-def tension_h0(result: Source, references: Mapping[str, Source] | None = None) -> dict[str, float]:
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class H0Tension(dict[str, float], Result):
+    """A dict of the tension with each reference, in σ. It is valid if the results that it compares are."""
+
+    sigmas: dict[str, float]
+    provenance: Provenance
+    faults: tuple[str, ...] = ()
+
+    def __post_init__(self) -> None:
+        self.update(self.sigmas)
+
+    def summary(self) -> dict[str, Any]:
+        return {"sigmas": dict(self)} | super().summary()
+
+    def __repr__(self) -> str:
+        rows = [f"with {name}: {sigma:.2f}σ" for name, sigma in self.items()]
+        return self._printed(f"Tension in H0{self.provenance.tag}", rows)
+
+
+def tension_h0(result: Source, references: Mapping[str, Source] | None = None) -> H0Tension:
     """The tension, in σ, of a result for H0 with each of the `references`, which it takes to be independent of it.
 
     They map names to results, to (H0, error) or to (H0, upper error, lower error). The default is four published ones.
@@ -68,6 +90,20 @@ def tension_h0(result: Source, references: Mapping[str, Source] | None = None) -
     if not isinstance(references, Mapping | None):
         raise InputError(f"references = {references!r} must map names to values, as in {{'mine': (70.0, 2.0)}}")
     ours = Measurement.of(result)
+    given = references or {}
+    others = {name: Measurement.of(other, f"references[{name!r}]") for name, other in given.items()}
     if references is None:
-        return {name: ours.tension(other) for name, other in REFERENCES.items()}
-    return {name: ours.tension(Measurement.of(other, f"references[{name!r}]")) for name, other in references.items()}
+        others = REFERENCES
+    results = [(name, each) for name, each in [("the result", result), *given.items()] if isinstance(each, Result)]
+    notes = [note if each is result else f"{name}, {note}" for name, each in results for note in each.provenance.notes]
+    provenance = Provenance(
+        {"H0": digest(astuple(ours))},
+        {"references": {str(name): astuple(other) for name, other in others.items()}},
+        simulated=any(each.provenance.simulated for _, each in results),
+        notes=tuple(notes),
+    )
+    return H0Tension(
+        sigmas={name: ours.tension(other) for name, other in others.items()},
+        provenance=provenance,
+        faults=tuple(fault for name, each in results for fault in each.passed_on(name)),
+    )

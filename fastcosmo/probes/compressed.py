@@ -13,7 +13,7 @@ from ..kernels.elementary import matmul
 from ..kernels.expansion.nodes import Indices
 from ..models.background import Background
 from ..models.nodes import NODES, Grid
-from ..records import Record
+from ..records import Provenance, Record, notes_on
 from .labels import numbered
 
 _LN10 = math.log(10)
@@ -54,6 +54,7 @@ class ProbeLikelihood(Record):
     digest: str
     n_points: int
     simulated: bool
+    notes: tuple[str, ...] = ()
 
     @classmethod
     def from_nodes(cls, grid: Grid, fisher: Floats, score: Floats, constant: float, **origin: Any) -> "ProbeLikelihood":
@@ -189,7 +190,8 @@ def footprint_of(label: str, z: Floats, observed: Floats, covariance: Floats, te
     return Footprint(label, (z,), observed[:, None], np.sqrt(covariance.diagonal())[:, None], aspects)
 
 
-def digests(items: Sequence[Any]) -> dict[str, str]:
-    """The digest of each probe or likelihood by its label, for a Provenance. A second of a kind is "BAO 2"."""
-    labels = numbered([each.label for each in items])
-    return {label: each.digest for label, each in zip(labels, items, strict=True)}
+def provenance_of(data: Sequence[Any], settings: dict[str, Any], seed: int | None) -> Provenance:
+    """That of a result of these probes or likelihoods, each under its label. A second of a kind is "BAO 2"."""
+    named = list(zip(numbered([each.label for each in data]), data, strict=True))
+    inputs = {label: each.digest for label, each in named}
+    return Provenance(inputs, settings, seed, any(each.simulated for each in data), notes=notes_on(named))

@@ -87,7 +87,7 @@ class Analysis:
 
     def faults(self, expansion: Reconstruction, seed: int) -> tuple[str, ...]:
         """What the calibrators give against using any of the rows."""
-        faults = [] if expansion.valid else [f"the reconstruction is not valid: {expansion.notes[0]}"]
+        faults = list(expansion.passed_on("the reconstruction"))
         if self.cosmology_form and expansion.calibrators:
             fit = fit_likelihoods(Data(probes=expansion.calibrators), _FLAT, _SAMPLING, seed)
             faults += [f"in flat ΛCDM, {fault}" for fault in fit.faults]

@@ -17,7 +17,8 @@ from ..checks import Floats
 from ..errors import InputError
 from ..files import PathLike
 from ..inference.posterior import ONE_SIGMA, QUANTILES, Estimate
-from ..records import Provenance, Record
+from ..records import Provenance
+from ..results import Result
 from .rows import Columns, Plan, Rows
 
 if TYPE_CHECKING:
@@ -31,7 +32,7 @@ _MAX_REASONS = 10
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Repeats(Record):
+class Repeats(Result):
     """A table with one row a repeat: `table["gamma"]` is a column, NaN where the repeat failed.
 
     The rows of a run with `out` stay in its folder and are read when asked for. A pickle or a saved file has them all.
@@ -48,7 +49,7 @@ class Repeats(Record):
         return cls(*parquet.read(Path(folder).resolve()))
 
     @property
-    def provenance(self) -> Provenance:
+    def provenance(self) -> Provenance:  # type: ignore[override]
         """The inputs, settings and seed."""
         return self.plan.provenance
 
@@ -66,16 +67,6 @@ class Repeats(Record):
     def truth(self) -> dict[str, float] | None:
         """The values from which mocks were drawn."""
         return self.plan.truth
-
-    @property
-    def valid(self) -> bool:
-        """Whether some repeats succeeded, and what they share has no fault. If not, `notes` says why."""
-        return self._summary["valid"]
-
-    @property
-    def notes(self) -> list[str]:
-        """Reasons not to use the table, and then things to know before quoting it."""
-        return list(self._summary["notes"])
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -121,7 +112,7 @@ class Repeats(Record):
 
     def summary(self) -> dict[str, Any]:
         """The spread of the estimates, and for mocks their bias and coverage, as plain values for JSON."""
-        return copy.deepcopy(self._summary)
+        return copy.deepcopy(self._summary) | super().summary()
 
     @functools.cached_property
     def _summary(self) -> dict[str, Any]:
@@ -137,10 +128,7 @@ class Repeats(Record):
             "failed": failed,
             "reasons": dict(reasons.most_common()),
             **(self._statistics(len(self) - failed) if failed < len(self) else {"parameters": {}, "covariance": []}),
-            "valid": failed < len(self) and not self.plan.faults,
-            "notes": self._notes(len(self) - failed),
             "seed": self.provenance.seed,
-            "simulated": self.provenance.simulated,
         }
 
     def _statistics(self, count: int) -> dict[str, Any]:
@@ -178,10 +166,15 @@ class Repeats(Record):
             filled += len(values)
         return np.quantile(column, QUANTILES, overwrite_input=True).tolist()
 
-    def _notes(self, successes: int) -> list[str]:
-        plan, notes = self.plan, list(self.plan.faults)
+    def _faults(self) -> list[str]:
+        return [*self.plan.faults, *(["no repeat succeeded"] if self._summary["failed"] == len(self) else [])]
+
+    def _cautions(self) -> list[str]:
+        plan = self.plan
+        successes = len(self) - self._summary["failed"]
+        notes: list[str] = []
         if not successes:
-            return [*notes, "no repeat succeeded"]
+            return notes
         if successes < len(self):
             notes.append("the statistics leave out the failed repeats, which may not be typical ones")
         if plan.scheme in ("bootstrap", "jackknife"):
@@ -198,8 +191,7 @@ class Repeats(Record):
 
     def __repr__(self) -> str:
         summary, tag = self._summary, self.provenance.tag
-        verdict = "" if self.valid else ", NOT VALID"
-        lines = [f"Repeats{tag}: {len(self):,} by {self.plan.scheme}, {summary['failed']:,} failed{verdict}"]
+        lines = []
         width = max(map(len, self.parameters))
         for name, entry in summary["parameters"].items():
             estimate = Estimate(entry["mean"], entry["std"], entry["median"], entry["lower"], entry["upper"])
@@ -209,7 +201,7 @@ class Repeats(Record):
                 bias = f"truth {entry['truth']:.5g}, bias {entry['bias']:+.2g} ± {entry['bias_error']:.2g}"
                 lines.append(f"{'':{width}}   {bias}, coverage {' and '.join(cover)}")
         lines += [f"{count:,} failed with {reason}" for reason, count in list(summary["reasons"].items())[:3]]
-        return "\n  ".join([*lines, *self.notes])
+        return self._printed(f"Repeats{tag}: {len(self):,} by {self.plan.scheme}, {summary['failed']:,} failed", lines)
 
     def __getstate__(self) -> dict[str, Any]:
         whole = self._whole([*self.plan.columns, "reason"])

@@ -11,7 +11,8 @@ from ...checks import Floats
 from ...expansion.prior import MaternNoise
 from ...inference.weights import log_mean_exp, resample
 from ...progress import progress_bar
-from ...records import Provenance, Record
+from ...records import Provenance
+from ...results import Result
 from ..calibration import Calibration, check_calibration
 from ..distances.calibration_error import count_of_mean
 
@@ -22,7 +23,7 @@ _COMPONENTS = 8  # Of the draws' distances. The rest hold far less variance than
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class ResidualCorrelation(Record):
+class ResidualCorrelation(Result):
     """ln B for a Matérn-3/2 process in ln(1+z) on top of the scatter, under log-flat priors over the given ranges.
 
     `amplitude` (dex) and `length` are the most likely. At those, `residuals` are what the refitted relation leaves of
@@ -42,18 +43,19 @@ class ResidualCorrelation(Record):
     trend_err: Floats | None = None
     noun: str = "quasars"
     y_label: str = r"$\log F_\mathrm{X}$"
+    faults: tuple[str, ...] = ()
 
     def summary(self) -> dict[str, Any]:
         numbers = {name: getattr(self, name) for name in ("log_bayes_factor", "amplitude", "length", "ranges")}
-        return numbers | {"n_quasars": len(self.z), "simulated": self.provenance.simulated}
+        return numbers | {"n_quasars": len(self.z)} | super().summary()
 
     def __repr__(self) -> str:
         ranges = ", ".join(f"{name} {low:g} to {high:g}" for name, (low, high) in self.ranges.items())
-        return (
+        title = (
             f"Residuals correlated in redshift{self.provenance.tag}: ln B = {self.log_bayes_factor:.1f} "
-            f"from {len(self.z):,} {self.noun} (log-flat priors: {ranges})\n"
-            f"  most likely: {self.amplitude:.3f} dex over {self.length:.2f} in ln(1+z)"
+            f"from {len(self.z):,} {self.noun} (log-flat priors: {ranges})"
         )
+        return self._printed(title, [f"most likely: {self.amplitude:.3f} dex over {self.length:.2f} in ln(1+z)"])
 
 
 def residual_correlation(
@@ -113,6 +115,7 @@ def residual_correlation(
         noun=candles.noun,
         y_label=candles.y_label,
         provenance=provenance,
+        faults=calibration.passed_on("the calibration"),
     )
 
 

@@ -1,5 +1,6 @@
 """Luminosities in an assumed cosmology, and the relation between them by LINMIX."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,7 @@ from ...checks import Floats
 from ...errors import InputError
 from ...inference.linmix import Regression, linmix
 from ...models.cosmology import Cosmology
+from ...records import notes_on
 from ..calibration import Calibration
 
 
@@ -50,4 +52,5 @@ def luminosity_relation(candles: Candles, cosmology: Cosmology | None = None, **
     if usual := candles.luminosity_form:
         x, y = x - usual.x[0].origin, y - usual.y.origin
     options = {"upper_limit": candles.upper_limit} | options
-    return linmix(x, y, first.errors, candles.y_err, xy_cov=first.xy_cov, simulated=candles.simulated, **options)
+    line = linmix(x, y, first.errors, candles.y_err, xy_cov=first.xy_cov, simulated=candles.simulated, **options)
+    return replace(line, provenance=replace(line.provenance, notes=notes_on([(candles.noun, candles)])))

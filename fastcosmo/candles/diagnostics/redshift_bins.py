@@ -11,7 +11,8 @@ from ...catalogs import Candles
 from ...checks import Floats
 from ...errors import InputError
 from ...expansion.reconstruction import Reconstruction
-from ...records import Provenance, Record
+from ...records import Provenance
+from ...results import Result
 from ..engines.distance_draws import Distances, origin, pair
 from ..engines.pooling import Sampling, pool
 from ..relation.design import Design
@@ -22,7 +23,7 @@ _COLUMNS = ("z_low", "z_high", "z", "n_quasars", "gamma", "gamma_err", "delta", 
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class RedshiftBins(Record):
+class RedshiftBins(Result):
     """One entry a bin: its edges, median `z` and count, and the posterior means and errors of γ and δ.
 
     `n_excluded` counts the candles outside the edges, or in bins with too few to fit.
@@ -39,6 +40,7 @@ class RedshiftBins(Record):
     n_excluded: int
     provenance: Provenance
     noun: str = "quasars"
+    faults: tuple[str, ...] = ()
 
     def average(self, name: str) -> dict[str, float]:
         """The weighted mean of "gamma" or "delta", its error, and the bins' χ² about it."""
@@ -52,17 +54,16 @@ class RedshiftBins(Record):
             "bins": {name: getattr(self, name).tolist() for name in _COLUMNS},
             "average": {name: self.average(name) for name in ("gamma", "delta")},
             "n_excluded": self.n_excluded,
-            "simulated": self.provenance.simulated,
-        }
+        } | super().summary()
 
     def __repr__(self) -> str:
-        lines = [f"Redshift bins{self.provenance.tag}: {len(self.z)}, with {self.n_excluded:,} {self.noun} left out"]
+        title = f"Redshift bins{self.provenance.tag}: {len(self.z)}, with {self.n_excluded:,} {self.noun} left out"
         row = "z {0:5.2f} to {1:5.2f}  {3:6.0f} objects  gamma = {4:.3f} ± {5:.3f}  delta = {6:.3f} ± {7:.3f}"
-        lines += [row.format(*values) for values in zip(*(getattr(self, name) for name in _COLUMNS), strict=True)]
+        lines = [row.format(*values) for values in zip(*(getattr(self, name) for name in _COLUMNS), strict=True)]
         for name in "gamma", "delta":
             average = "mean {name} = {mean:.3f} ± {std:.3f}, χ² = {chi2:.1f} for {free} degrees of freedom"
             lines.append(average.format(name=name, free=len(self.z) - 1, **self.average(name)))
-        return "\n  ".join(lines)
+        return self._printed(title, lines)
 
 
 def redshift_bins(
@@ -88,6 +89,7 @@ def redshift_bins(
     if edges.ndim != 1 or len(edges) < 2 or (np.diff(edges) <= 0).any():
         raise InputError(f"edges = {edges.tolist()} must be two or more rising redshifts")
     rows, places = [], np.where(candles.z == edges[-1], len(edges) - 1, np.digitize(candles.z, edges))
+    faults = list(expansion.passed_on("the reconstruction")) if isinstance(expansion, Reconstruction) else []
     for k in range(1, len(edges)):
         if np.count_nonzero((inside := places == k) & ~candles.upper_limit) >= min_count:
             distances = expansion if isinstance(expansion, Reconstruction) else np.asarray(expansion)[:, inside]
@@ -96,6 +98,8 @@ def redshift_bins(
             pooled, places_of = pool(design, draws, Sampling(0, effective_size=0)), design.relation.places
             gamma, delta = pooled.mean[places_of(("gamma", "delta"))]
             gamma_err, delta_err = np.sqrt(pooled.covariance.diagonal()[places_of(("gamma", "delta"))])
+            if not pooled.converged:
+                faults.append(f"the fit between z = {edges[k - 1]:.3g} and {edges[k]:.3g} did not converge")
             where = edges[k - 1], edges[k], np.median(used.z), inside.sum()
             rows.append((*where, gamma, gamma_err, delta, delta_err))
     if not rows:
@@ -106,5 +110,9 @@ def redshift_bins(
         candles, form, expansion, {"errors": errors, "edges": edges.tolist(), "min_count": min_count}, None
     )
     return RedshiftBins(
-        n_excluded=len(candles) - int(columns["n_quasars"].sum()), provenance=provenance, noun=candles.noun, **columns
+        n_excluded=len(candles) - int(columns["n_quasars"].sum()),
+        provenance=provenance,
+        noun=candles.noun,
+        faults=tuple(faults),
+        **columns,
     )

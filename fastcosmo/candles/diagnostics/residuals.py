@@ -9,14 +9,15 @@ import numpy as np
 from ...catalogs import Candles
 from ...checks import Floats
 from ...errors import InputError
-from ...records import Provenance, Record
+from ...records import Provenance
+from ...results import Result
 from ..calibration import Calibration, check_calibration
 
 FEWEST = 20  # For the kurtosis test's normal approximation.
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)
-class ResidualTests(Record):
+class ResidualTests(Result):
     """Tests of the normalised residuals against a unit Gaussian. Each `*_p` is a p-value.
 
     The kurtosis and the count beyond 3σ see heavy tails, which the Kolmogorov–Smirnov test misses. `upper_limits`
@@ -33,6 +34,7 @@ class ResidualTests(Record):
     ks_p: float
     provenance: Provenance
     upper_limits: int = 0
+    faults: tuple[str, ...] = ()
 
     @property
     def heavy_tails(self) -> bool:
@@ -40,21 +42,22 @@ class ResidualTests(Record):
         return (self.excess_kurtosis > 0 and self.kurtosis_p < 0.01) or self.outliers_p < 0.01
 
     def summary(self) -> dict[str, Any]:
-        numbers = {name: value for name, value in vars(self).items() if name != "provenance"}
-        return numbers | {"heavy_tails": self.heavy_tails, "simulated": self.provenance.simulated}
+        numbers = {name: value for name, value in vars(self).items() if name not in ("provenance", "faults")}
+        return numbers | {"heavy_tails": self.heavy_tails} | super().summary()
 
     def __repr__(self) -> str:
-        return (
-            f"Residuals{self.provenance.tag}: {'heavy tails' if self.heavy_tails else 'no sign of heavy tails'}\n"
-            f"  sd {self.sd:.2f}; excess kurtosis {self.excess_kurtosis:.2f} (p = {self.kurtosis_p:.2g}); "
-            f"KS p = {self.ks_p:.2g}\n"
-            f"  {self.outliers} of {self.n_quasars:,} beyond 3σ, where {self.outliers_expected:.1f} are expected "
-            f"(p = {self.outliers_p:.2g})"
-            + (
-                f"\n  {self.upper_limits:,} are upper limits, each drawn among the values below it"
-                * (self.upper_limits > 0)
-            )
-        )
+        title = f"Residuals{self.provenance.tag}: {'heavy tails' if self.heavy_tails else 'no sign of heavy tails'}"
+        lines = [
+            f"sd {self.sd:.2f}; excess kurtosis {self.excess_kurtosis:.2f} (p = {self.kurtosis_p:.2g}); "
+            f"KS p = {self.ks_p:.2g}",
+            f"{self.outliers} of {self.n_quasars:,} beyond 3σ, where {self.outliers_expected:.1f} are expected "
+            f"(p = {self.outliers_p:.2g})",
+        ]
+        return self._printed(title, lines)
+
+    def _cautions(self) -> list[str]:
+        limits = f"{self.upper_limits:,} are upper limits, each drawn among the values below it"
+        return [limits] if self.upper_limits else []
 
 
 def residual_tests(calibration: Calibration, candles: Candles | None = None) -> ResidualTests:
@@ -81,6 +84,7 @@ def residual_tests(calibration: Calibration, candles: Candles | None = None) -> 
         outliers_p=_binomial_tail(outliers, len(pulls), chance),
         ks_p=_ks_p(pulls),
         provenance=provenance,
+        faults=calibration.passed_on("the calibration"),
         upper_limits=int((calibration.candles if candles is None else candles).upper_limit.sum()),
     )
 

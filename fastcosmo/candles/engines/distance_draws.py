@@ -18,7 +18,7 @@ from ...kernels.expansion.nodes import Indices, interpolate
 from ...kernels.pool import run_chunks
 from ...models.nodes import Grid, base_distance
 from ...probes.probe import Probe
-from ...records import Provenance, Record, digest
+from ...records import Provenance, Record, digest, notes_on
 from ..relation.form import Form, check_candles
 
 Distances = Reconstruction | ArrayLike
@@ -146,9 +146,11 @@ def _check_scale(draw: Floats, z: Floats) -> None:
 
 def origin(candles: Candles, form: Form, distances: Distances, settings: dict, seed: int | None) -> Provenance:
     """The provenance of a result that was made from these."""
+    notes = notes_on([(candles.noun, candles)])
     if isinstance(distances, Reconstruction):
+        notes = tuple(dict.fromkeys(distances.provenance.notes + notes))
         inputs = distances.provenance.inputs | {"expansion": distances.digest}
         simulated = candles.simulated or distances.provenance.simulated
     else:
         inputs, simulated = {"expansion": digest(distances)}, candles.simulated
-    return Provenance(inputs | form.inputs(candles), settings, seed, simulated)
+    return Provenance(inputs | form.inputs(candles), settings, seed, simulated, notes=notes)

@@ -19,7 +19,6 @@ from .importance import importance_sample
 from .quadrature import integrate
 
 _NEGLIGIBLE = 0.01
-METHODS = ("quadrature", "emcee")
 
 
 @dataclass(frozen=True)
@@ -27,7 +26,7 @@ class Sampling:
     """How a posterior is to be sampled. An `effective_size` of 0 asks for the mean and covariance alone."""
 
     seed: int
-    method: str = "quadrature"
+    method: str = "auto"
     effective_size: int = EFFECTIVE_SIZE
     max_steps: int = MAX_STEPS
     progress: bool = False
@@ -38,7 +37,7 @@ class Sampling:
     ) -> "Sampling":
         return cls(
             seed=checks.seed(seed),
-            method=checks.choice("method", method, METHODS),
+            method=checks.method(method),
             effective_size=checks.effective_size(effective_size),
             max_steps=checks.count("max_steps", max_steps, low=10),
             progress=progress,
