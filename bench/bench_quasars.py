@@ -157,7 +157,7 @@ def test_memory(bench):
     script = """
 import fastcosmo as fc
 expansion = fc.reconstruct(fc.simulate.supernovae(seed=1), seed=1)
-assert fc.calibrate(fc.simulate.quasars(10**6, seed=1), expansion, extrapolate=True, seed=1).n_quasars == 10**6
+assert fc.calibrate(fc.simulate.quasars(10**6, seed=1), expansion, extrapolate=True, seed=1).n_candles == 10**6
 print(next(line.split()[1] for line in open("/proc/self/status") if line.startswith("VmHWM")))
 """
     if sys.platform == "linux":

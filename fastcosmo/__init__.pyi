@@ -4,10 +4,13 @@ from . import plots as plots
 from . import simulate as simulate
 from .candles.calibration import Calibration as Calibration
 from .candles.calibration import calibrate as calibrate
+from .candles.diagnostics.correlation import ResidualCorrelation as ResidualCorrelation
 from .candles.diagnostics.correlation import residual_correlation as residual_correlation
 from .candles.diagnostics.luminosity import luminosities as luminosities
 from .candles.diagnostics.luminosity import luminosity_relation as luminosity_relation
+from .candles.diagnostics.redshift_bins import RedshiftBins as RedshiftBins
 from .candles.diagnostics.redshift_bins import redshift_bins as redshift_bins
+from .candles.diagnostics.residuals import ResidualTests as ResidualTests
 from .candles.diagnostics.residuals import residual_tests as residual_tests
 from .candles.diagram import HubbleDiagram as HubbleDiagram
 from .candles.joint import fit_jointly as fit_jointly
@@ -22,6 +25,7 @@ from .errors import ConvergenceWarning as ConvergenceWarning
 from .errors import InputError as InputError
 from .expansion.reconstruction import Reconstruction as Reconstruction
 from .expansion.reconstruction import reconstruct as reconstruct
+from .fits.audit import Audit as Audit
 from .fits.audit import audit as audit
 from .fits.comparison import ModelComparison as ModelComparison
 from .fits.comparison import compare_models as compare_models
@@ -41,9 +45,12 @@ from .kernels.pool import get_threads as get_threads
 from .kernels.pool import set_threads as set_threads
 from .loading import load as load
 from .masers.feldman_cousins import feldman_cousins_h0 as feldman_cousins_h0
+from .masers.leave_one_out import LeaveOneOut as LeaveOneOut
 from .masers.leave_one_out import leave_one_out_h0 as leave_one_out_h0
+from .masers.posterior import MaserPosterior as MaserPosterior
 from .masers.posterior import sample_h0 as sample_h0
 from .masers.profile import profile_h0 as profile_h0
+from .masers.tension import H0Tension as H0Tension
 from .masers.tension import tension_h0 as tension_h0
 from .models.builtin import named_model as named_model
 from .models.cosmology import Cosmology as Cosmology
@@ -56,4 +63,5 @@ from .probes.probe import Probe as Probe
 from .probes.supernovae import Supernovae as Supernovae
 from .repeat.api import repeat_calibration as repeat_calibration
 from .repeat.result import Repeats as Repeats
+from .results import Result as Result
 from .version import __version__ as __version__

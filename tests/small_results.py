@@ -1,6 +1,7 @@
 """One small result of every kind. Run as a script, it writes the samples of the current format to tests/formats."""
 
 import json
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -16,6 +17,10 @@ def bowl(params, data):
     return (params[0] - data[0]) ** 2 + (params[1] - params[0]) ** 2
 
 
+def fading(z, w0):
+    return w0 / (1 + z) ** 0.1
+
+
 def make():
     masers, few = fc.datasets.megamasers(), {"effective_size": 20, "seed": 1}
     supernovae, quasars = fc.simulate.supernovae(20, seed=1), fc.simulate.quasars(40, seed=1)
@@ -28,6 +33,11 @@ def make():
     selection = {"flux_limit": quasars.y - 0.5, "limit_width": 0, "groups": "survey"}
     limited = fc.calibrate(candles, fc.simulate.log_distance(candles.z)[None], **selection, **few)
     axes = np.linspace(-3, 3, 9), np.linspace(-4, 4, 9)
+    hosts = np.where(np.arange(20) < 3, 5 * fc.simulate.log_distance(supernovae.z) - 5 * np.log10(70) + 25, np.nan)
+    ladder = replace(supernovae, host_modulus=hosts, notes=("the errors are taken to be independent",))
+    censored = replace(candles, upper_limit=np.arange(40) % 8 == 0)
+    on_limits = fc.calibrate(censored, expansion, **few)
+    model, brief = fc.Model("fading", w=fading), {"effective_size": 10, "seed": 1}
     return {
         "cosmology": fc.Cosmology(H0=70, Omega_m0=np.array([0.2, 0.3])),
         "masers": masers,
@@ -50,6 +60,14 @@ def make():
         "simulated_limited_calibration": thinned(limited),
         "simulated_audit": fc.audit(quasars, expansion, mocks=100, seed=1),
         "probe_fit": thinned(fc.fit_cosmology(bao, masers, model="wcdm", **few)),
+        "cmb": fc.datasets.cmb(),
+        "cmb_fit": thinned(fc.fit_cosmology(bao, fc.datasets.cmb(), **brief)),
+        "own_model_fit": thinned(fc.fit_cosmology(bao, model=model, **brief)),
+        "simulated_ladder": ladder,
+        "simulated_ladder_fit": thinned(fc.fit_cosmology(ladder, **brief)),
+        "simulated_upper_limits": censored,
+        "simulated_upper_limits_diagram": on_limits.hubble_diagram(censored),
+        "h0_tension": fc.tension_h0(fc.profile_h0(fc.datasets.megamasers("cf3"))),
         "comparison": fc.compare_models(bao, model="wcdm", mocks=100, seed=1),
         "maser_posterior": thinned(fc.sample_h0(masers[:2], **few)),
         "profile": fc.profile_h0(masers, grid=np.linspace(60, 90, 7)),
@@ -61,7 +79,7 @@ def make():
 
 def thinned(posterior):
     few = Samples.of(posterior.samples[:50], posterior.effective_size, posterior.converged)
-    return type(posterior)(**posterior.__getstate__() | vars(few))
+    return replace(posterior, **vars(few))
 
 
 if __name__ == "__main__":

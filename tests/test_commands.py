@@ -136,7 +136,7 @@ def test_reproduce_writes_both_papers(run, drawn, tmp_path, data_folder):
     assert (
         status == 0
         and numbers == json.loads((folder / "reproduce.json").read_text())
-        and numbers["format_version"] == 2
+        and numbers["format_version"] == 3
     )
     for suffix in "png", "pdf":
         assert len({each.name[:12] for each in folder.glob(f"*_fig*.{suffix}")}) == 11
@@ -170,10 +170,12 @@ def test_calibrate_gives_the_librarys_numbers_and_the_drift_test(run, own_files,
 
 def test_calibrate_on_the_real_quasars_keeps_its_first_json_keys_and_claims_no_drift(run, data_folder):
     stored = json.loads((Path(__file__).parent / "formats/commands-1/calibrate.json").read_text())
-    options = ["--with-supernovae", "--reconstruct", "--bins", "--correlation", "--linmix", "--joint", "--json"]
+    options = ["--with-calibrators", "--reconstruct", "--bins", "--correlation", "--linmix", "--joint", "--json"]
     status, out, _ = run("calibrate", *options)
     numbers = json.loads(out)
-    assert status == 0 and paths(stored) - paths(numbers) == set() and numbers["format_version"] == 1
+    assert status == 0 and numbers["format_version"] == 2
+    assert all("note" in path for path in paths(stored) - paths(numbers))
+    assert any("not independent" in note for note in numbers["cosmology"]["notes"])
     assert numbers["parameters"]["gamma"] == numbers["calibration"]["parameters"]["gamma"]
     assert numbers["parameters"]["Omega_m0"]["mean"] == pytest.approx(0.297, abs=0.004)
     assert numbers["drift"]["found"] and "not proof of a drift" in numbers["drift"]["verdict"]

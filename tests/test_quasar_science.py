@@ -28,7 +28,7 @@ def calibration(lusso, paper_expansion):
 
 
 def assert_calibration(fit, count, means, errors):
-    assert fit.n_quasars == count and fit.converged and fit.effective_size >= 10_000
+    assert fit.n_candles == count and fit.converged and fit.effective_size >= 10_000
     assert (np.abs(fit.mean - means) < [0.002, 0.03, 0.001]).all()
     np.testing.assert_allclose(np.sqrt(np.diag(fit.covariance)), errors, rtol=0.1)
 

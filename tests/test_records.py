@@ -53,6 +53,7 @@ def test_the_samples_cover_every_kind_of_record():
     assert {name for name in ours if f'"record": "{name}"' not in manifests} <= {
         "Catalog",
         "Probe",
+        "Result",
         "Posterior",
         "Interval",
         "BeltInterval",
@@ -77,9 +78,11 @@ def stored_numbers(path):
 
 
 def assert_holds(found, expected):
-    """`found` has all that `expected` has. A later version may add entries and notes."""
+    """`found` has all that `expected` has. A later version may add entries and notes, and has a "note" in them."""
     if isinstance(expected, dict):
-        for name in expected.keys() - {"notes"}:
+        if expected.get("note"):
+            assert expected["note"] in found["notes"]
+        for name in expected.keys() - {"notes", "note"}:
             assert_holds(found[name], expected[name])
     elif isinstance(expected, list):
         for pair in zip(found, expected, strict=True):

@@ -64,8 +64,6 @@ class Calibration(Posterior):
     def n_candles(self) -> int:
         return len(self.candles)
 
-    n_quasars = n_candles
-
     @property
     def pivoted(self) -> Floats:
         """The mean, with β + γ u₀ in the place of β."""

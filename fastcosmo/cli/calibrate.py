@@ -25,7 +25,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     group.add_argument("--hyperprior", choices=("flat", "log-flat"), default="flat", help="of the GP (%(default)s)")
     group.add_argument("--method", default="auto", help="auto, or emcee as a slow cross-check")
     add_model_options(parser, "lcdm").add_argument(
-        "--with-calibrators", "--with-supernovae", action="store_true", help="also fit the calibrators alone"
+        "--with-calibrators", action="store_true", help="also fit the calibrators alone"
     )
     group = parser.add_argument_group("further analyses")
     group.add_argument("--reconstruct", action="store_true", help="reconstruct the expansion from the candles")

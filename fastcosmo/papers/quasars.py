@@ -92,7 +92,7 @@ def _calibration_rows(results: dict[str, Any]) -> list[Row]:
     tests, slope_noise = results["residuals"].summary(), fit.anchor(trend=False).noise_covariance[0, 0] ** 0.5
     return [
         Row("Quasars in all", "2421", str(len(results["quasars"]))),
-        Row("Quasars within the supernovae's range", "2066", str(fit.n_quasars), "The paper's z = 2.3 is z = 2.26."),
+        Row("Quasars within the supernovae's range", "2066", str(fit.n_candles), "The paper's z = 2.3 is z = 2.26."),
         Row(
             "γ",
             "0.649 ± 0.007",
@@ -103,7 +103,7 @@ def _calibration_rows(results: dict[str, Any]) -> list[Row]:
         Row("β", "none", _mean(fit["beta"]), "For D_L·H0 in km/s. It correlates with γ at 0.999."),
         Row("δ", "0.235 ± 0.04", _mean(fit["delta"]), "The published error is evidently a misprint of 0.004."),
         Row("γ, β, δ on all the quasars", "none", _triple(every), "With the Gaussian process extrapolated."),
-        Row("γ, β, δ on Pantheon+", "none", _triple(newer), f"{newer.n_quasars} quasars are within its range."),
+        Row("γ, β, δ on Pantheon+", "none", _triple(newer), f"{newer.n_candles} quasars are within its range."),
         Row(
             "Normalised residuals",
             "Gaussian",
