@@ -38,6 +38,11 @@ def seconds(call):
     return time.perf_counter() - began
 
 
+def constrained(log_density):
+    """With w0 + wa < 0, for points in the order of START."""
+    return lambda points: np.where(points[:, 1] + points[:, 2] < 0, log_density(points), -np.inf)
+
+
 @pytest.fixture(scope="module")
 def log_posterior(samples):
     """The package's ln p in the peers' parameters: the same function as theirs, but cheap enough for a long chain."""
@@ -49,7 +54,7 @@ def log_posterior(samples):
         inside = ((low <= points) & (points <= high)).all(axis=1)
         return np.where(inside, -0.5 * combined.evaluate(tables, points).chi2, -np.inf)
 
-    return function
+    return constrained(function)
 
 
 def test_posterior(bench, samples, log_posterior):
@@ -57,7 +62,7 @@ def test_posterior(bench, samples, log_posterior):
         return fc.fit_cosmology(*afresh(samples), model="w0wacdm", effective_size=SIZE, seed=1)
 
     fit, terms = ours(), [plain.term(each) for each in samples]
-    peer = plain.log_posterior(terms, list(START))
+    peer = constrained(plain.log_posterior(terms, list(START)))
     np.testing.assert_allclose(peer(fit.samples[:200]), log_posterior(fit.samples[:200]), atol=0.005)
 
     # The peer's steps are timed, and their number is that which a chain on the same density needs.
@@ -158,19 +163,20 @@ def test_comparison(bench, samples):
             for pair in [list(zip(terms, samples, strict=True))] * count
         ]
 
+        def cost(Omega_m0, h_rd, w0, w_early):
+            """In w0 + wa, so that the constraint is a limit."""
+            return plain.chi2(terms, {"Omega_m0": Omega_m0, "h_rd": h_rd, "w0": w0, "wa": w_early - w0})
+
         def gain(values):
             for each, observed in zip(terms, values, strict=True):
                 each.observed = observed
-            minuit = iminuit.Minuit(
-                lambda *point: plain.chi2(terms, dict(zip(truth, point, strict=True))),
-                *truth.values(),
-                name=list(truth),
-            )
-            minuit.strategy, minuit.limits = 0, [plain.BOUNDS[name] for name in truth]
-            minuit.errors = [{"Omega_m0": 0.01, "h_rd": 0.7, "w0": 0.05, "wa": 0.3}[name] for name in truth]
-            minuit.fixed["w0", "wa"] = True
+            minuit = iminuit.Minuit(cost, truth["Omega_m0"], truth["h_rd"], -1.0, -1.0)
+            minuit.strategy = 0
+            minuit.limits = [*(plain.BOUNDS[name] for name in ("Omega_m0", "h_rd", "w0")), (-8, 0)]
+            minuit.errors = [0.01, 0.7, 0.05, 0.3]
+            minuit.fixed["w0", "w_early"] = True
             null = minuit.migrad().fval
-            minuit.fixed["w0", "wa"] = False
+            minuit.fixed["w0", "w_early"] = False
             return null - minuit.migrad().fval
 
         theirs = []

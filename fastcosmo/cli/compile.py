@@ -52,10 +52,16 @@ def _candles() -> None:
 
 
 def _cosmology() -> None:
+    from ..models.builtin import MODELS
+
     probes = fc.simulate.supernovae(100, seed=1), fc.simulate.bao(seed=2), fc.datasets.megamasers()
     fc.fit_cosmology(*probes, effective_size=100, seed=1)
     fc.profile_cosmology(*probes)
     fc.compare_models(*probes[:2], model="wcdm", mocks=100, seed=1)
+    fc.fit_cosmology(probes[1], model="w0wacdm", effective_size=100, seed=1)
+    fc.fit_cosmology(probes[1], fc.datasets.cmb(), effective_size=100, seed=1)
+    for model in MODELS.values():
+        fc.profile_cosmology(probes[1], model=model, scan="h_rd", restarts=0)
 
 
 def _distance_tables() -> None:

@@ -41,11 +41,11 @@ def fit_cosmology(
 
     Priors are flat within `bounds`, times the Gaussians in `priors`, as {"Omega_m0": (mean, sd)}. `fixed` holds
     parameters at values. A `constraint`, such as `lambda w0, wa: w0 + wa < 0`, joins any of the model's own, and False
-    lifts that. A diagram alone is
-    fitted together with the data that calibrated it; data given beside it replace those. A candle's relation is
-    marginalised, with a `trend` in redshift unless that, or the diagram's own setting, is False. `form` takes the
-    options of `calibrate` that describe the relation of bare candles. `method="emcee"` is a slow cross-check.
-    `two_sided=False` replaces the two errors of each maser's distance by their mean.
+    lifts that. `method="emcee"` is a slow cross-check. `two_sided=False` takes the mean of a maser's two errors.
+
+    A diagram is fitted together with the data that calibrated it, unless data beside it overlap those. A candle's
+    relation is marginalised, with a `trend` in redshift unless that, or the diagram's own setting, is False. `form`
+    takes the options of `calibrate` that describe the relation of bare candles.
     """
     theory = Theory.checked(model, curved, bounds, priors, fixed, constraint)
     sampling = FitSampling(method, effective_size, max_steps, progress)

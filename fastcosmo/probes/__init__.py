@@ -1,1 +1,1 @@
-"""Supernovae, BAO and chronometers: each a catalogue with a likelihood on the grid."""
+"""Supernovae, BAO, chronometers and Gaussian priors such as the CMB, and their joint likelihood."""
