@@ -118,6 +118,7 @@ def test_demo_needs_no_data_and_labels_what_is_simulated(run, drawn, tmp_path, m
     monkeypatch.setattr(fc.datasets.store, "_download", None)
     status, out, _ = run("demo")
     numbers = json.loads((tmp_path / "fastcosmo-demo/demo.json").read_text())
+    assert numbers["desi_and_cmb"]["comparison"]["delta_chi2"] == pytest.approx(6.60, abs=0.05)
     assert status == 0 and "simulated quasars" in out and "fastcosmo reproduce" in out and "NOT VALID" not in out
     assert set(numbers["truth"]) == {"gamma", "beta", "delta", "Omega_m0", "beta_z"}
     for name, truth in numbers["truth"].items():
