@@ -264,7 +264,9 @@ def test_fit_compares_and_profiles(run, drawn, tmp_path):
     assert status == 0 and "200 mocks" in out and "the prior's edge" in out
     assert numbers["comparison"]["delta_chi2"] == pytest.approx(10.27 - 5.62, abs=0.03)
     assert numbers["null_fit"]["best"]["Omega_m0"] == pytest.approx(0.2975, abs=0.001)
-    assert set(drawn) == {"fit_corner", "fit_data", "fit_dark_energy", "fit_profile", "fit_comparison"}
+    assert set(drawn) == {
+        f"fit_{name}" for name in ("corner", "data", "history", "dark_energy", "profile", "comparison")
+    }
     assert "w_a" in (tmp_path / "out/comparison_table.tex").read_text(encoding="utf-8")
 
 
