@@ -53,9 +53,9 @@ def fit_cosmology(
     return fit_likelihoods(given, theory, sampling, checks.seed(seed))
 
 
-def fit_likelihoods(data: Data, theory: Theory, sampling: FitSampling, seed: int) -> CosmologyFit:
-    """The same, for likelihoods that are known to be independent."""
-    combined = Combined(data, theory)
+def fit_likelihoods(data: Data, theory: Theory, sampling: FitSampling, seed: int, z_max: float = 0.0) -> CosmologyFit:
+    """The same, for likelihoods that are known to be independent, on a grid that reaches them and `z_max`."""
+    combined = Combined(data, theory, z_max=z_max)
     theory = combined.theory
     found = solve(combined, sampling, seed)
     verdict = judge(combined, found.best, found.typical)

@@ -1,5 +1,7 @@
 """One universe of any model, with the methods of a `Cosmology`."""
 
+from typing import TYPE_CHECKING
+
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -7,6 +9,9 @@ from .. import checks
 from ..checks import Floats
 from .cosmology import SPEED_OF_LIGHT, Cosmology
 from .universes import Universes, transverse
+
+if TYPE_CHECKING:
+    from .model import Model
 
 
 class ModelCosmology:
@@ -18,7 +23,9 @@ class ModelCosmology:
 
     shape = ()
 
-    def __init__(self, H0: float, parameters: dict[str, float], universe: Universes, model=None) -> None:
+    def __init__(
+        self, H0: float, parameters: dict[str, float], universe: Universes, model: "Model | None" = None
+    ) -> None:
         self.model = model
         self.H0 = H0
         self.parameters = parameters

@@ -1,5 +1,6 @@
 """Draws of the distances, from a reconstruction or from an array, laid out for the kernels."""
 
+import math
 from dataclasses import dataclass
 from functools import partial
 
@@ -52,9 +53,12 @@ class DistanceDraws:
 
     @classmethod
     def _centred(cls, base: Floats, first: Indices, stencil: Floats, curves: Floats) -> "DistanceDraws":
-        curves, (draws, nodes) = np.ascontiguousarray(curves), curves.shape
-        # A block's width is a multiple of 4, for the kernels' unrolled loops.
-        centre, blocks = curves.mean(axis=0), aligned((-(-draws // BLOCK), nodes, min(BLOCK, draws + -draws % 4)))
+        curves = np.ascontiguousarray(curves)
+        draws, nodes = curves.shape
+        block_count = math.ceil(draws / BLOCK)
+        block_width = min(BLOCK, 4 * math.ceil(draws / 4))  # A multiple of 4, for the kernels' unrolled loops.
+        blocks = aligned((block_count, nodes, block_width))
+        centre = curves.mean(axis=0)
         run_chunks(partial(in_blocks, curves, centre, blocks), len(blocks), 2e-9 * blocks[0].size)
         mean = np.empty((1, len(base)))
         interpolate(centre[None], first, stencil, base, mean)

@@ -1,5 +1,6 @@
 """The pooled posterior of a design, from whichever engine serves its form."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -47,7 +48,7 @@ class Sampling:
 def pool(design: Design, draws: DistanceDraws, sampling: Sampling) -> Samples:
     """The posterior of the public vector: each draw's own, mixed equally."""
     rng, size = np.random.default_rng(sampling.seed), sampling.effective_size
-    pooled = integrate(design, draws, -(-size // draws.count), rng)
+    pooled = integrate(design, draws, math.ceil(size / draws.count), rng)
     if pooled is None:
         with progress_bar(sampling.progress, "calibration", None, " rounds") as advance:
             pooled = importance_sample(design, draws, size, rng, advance)
