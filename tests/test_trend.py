@@ -231,3 +231,11 @@ def test_repeats_marginalise_the_same_trend_and_do_not_resume_one_of_a_single_sh
     with pytest.raises(fc.InputError, match=r"earlier fastcosmo \(format 2\)"):
         fc.repeat_calibration(quasars, expansion, repeats=8, omega_m=True, out=folder, seed=5)
     assert len(fc.Repeats.read(folder)) == 6
+
+
+def test_a_diagram_too_narrow_to_fix_a_trend_is_refused_with_a_way_out():
+    quasars = replace(fc.simulate.quasars(300, seed=1), z=np.linspace(1, 1.001, 300))
+    calibration = fc.calibrate(quasars, fc.reconstruct(fc.simulate.supernovae(100, seed=1), seed=1), seed=1)
+    with pytest.raises(fc.InputError, match="too close together to fix its trend"):
+        fc.reconstruct(calibration.hubble_diagram(quasars), seed=1)
+    assert fc.reconstruct(calibration.hubble_diagram(quasars, trend=False), seed=1).converged

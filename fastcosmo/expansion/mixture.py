@@ -3,6 +3,7 @@
 import numpy as np
 
 from ..checks import Floats
+from ..errors import InputError
 from ..inference.weights import log_mean_exp
 from ..kernels.elementary import matmul
 from ..kernels.expansion.mixture import realise, solve_cells
@@ -78,6 +79,11 @@ class Mixture:
             solve_cells(precision, modes @ score, self.scales, factor, self.centres[length])
             log_determinants[length] = -np.log(factor.diagonal()[:, :rank]).sum(axis=1)
         log_evidences = 0.5 * (self.centres**2).sum(axis=1) - log_determinants
+        if np.isnan(log_evidences).any():
+            raise InputError(
+                "rounding swamps what these data say of the expansion, as when a diagram's redshifts are too close "
+                "together to fix its trend; use a wider range of redshift, or trend=False"
+            )
         log_masses = self.log_prior + log_evidences.ravel()
         self.log_probabilities = log_masses - log_mean_exp(log_masses) - np.log(len(log_masses))
         self.probabilities = np.exp(self.log_probabilities)
