@@ -1,16 +1,21 @@
 """Validation of arguments at the public boundary."""
 
+import difflib
+import functools
+import inspect
 import math
 import numbers
 import secrets
-from collections.abc import Collection
+from collections.abc import Callable, Collection
+from typing import Any, TypeVar, is_typeddict
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from .errors import InputError
+from .errors import InputError, KeywordError
 
 Floats = NDArray[np.float64]
+Public = TypeVar("Public", bound=Callable[..., Any])
 
 
 def require(holds: ArrayLike, name: str, values: Floats, fault: str) -> None:
@@ -70,8 +75,53 @@ def count(name: str, value: object, low: int = 1, high: int | None = None) -> in
 def choice(name: str, value: object, options: Collection[str]) -> str:
     """One of the `options`."""
     if not isinstance(value, str) or value not in options:
-        raise InputError(f"{name} = {value!r} is not one of {', '.join(map(repr, options))}")
+        advice = f"; did you mean {near!r}?" if (near := nearest(value, options)) else ""
+        raise InputError(f"{name} = {value!r} is not one of {', '.join(map(repr, options))}{advice}")
     return value
+
+
+def nearest(word: object, known: Collection[str]) -> str | None:
+    """The known word that `word` may be a slip for, whatever their cases."""
+    by_lower_case = {str(each).lower(): each for each in known}
+    close = difflib.get_close_matches(word.lower(), by_lower_case, n=1) if isinstance(word, str) else []
+    return by_lower_case[close[0]] if close else None
+
+
+def keywords(passed_on: Any = None) -> Callable[[Public], Public]:
+    """A decorator for a public function or class, which then answers a mistyped keyword with the nearest right one.
+
+    Its `**options` are the keys of the TypedDict `passed_on`, or the keyword-only arguments of that function.
+    """
+
+    def decorate(public: Any) -> Any:
+        function = public.__init__ if inspect.isclass(public) else public
+        names = _keywords_of(function, (inspect.Parameter.POSITIONAL_OR_KEYWORD, inspect.Parameter.KEYWORD_ONLY))
+        if is_typeddict(passed_on):
+            names += passed_on.__annotations__
+        elif passed_on:
+            names += _keywords_of(passed_on, (inspect.Parameter.KEYWORD_ONLY,))
+        known = frozenset(names)
+
+        @functools.wraps(function)
+        def checked(*arguments: Any, **given: Any) -> Any:
+            if known.issuperset(given):
+                return function(*arguments, **given)
+            wrong = next(name for name in given if name not in known)
+            near = nearest(wrong, names)
+            advice = f"did you mean {near!r}?" if near else f"it takes {', '.join(dict.fromkeys(names)) or 'none'}"
+            raise KeywordError(f"{public.__qualname__} has no keyword {wrong!r}; {advice}")
+
+        if function is public:
+            return checked
+        public.__init__ = checked
+        return public
+
+    return decorate
+
+
+def _keywords_of(function: Callable[..., Any], kinds: Collection[Any]) -> list[str]:
+    parameters = inspect.signature(function).parameters.values()
+    return [each.name for each in parameters if each.kind in kinds and each.name not in ("self", "cls")]
 
 
 def method(value: object) -> str:

@@ -5,12 +5,13 @@ import pkgutil
 from pathlib import Path
 from typing import Any
 
-from . import records
+from . import checks, records
 from .files import PathLike
 
 _WITH_RECORDS = ("catalogs", "inference", "models", "probes", "expansion", "candles", "masers", "fits", "repeat")
 
 
+@checks.keywords()
 def load(path: PathLike) -> Any:
     """Read a result or a catalogue that its `save` method wrote."""
     for package in _WITH_RECORDS:  # Importing a module registers its records.

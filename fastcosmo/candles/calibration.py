@@ -295,6 +295,7 @@ def check_calibration(calibration: object) -> None:
         raise InputError(f"the result of `calibrate` is needed, not a {type(calibration).__name__}")
 
 
+@checks.keywords()
 def calibrate(
     candles: Candles,
     expansion: Distances,

@@ -21,6 +21,7 @@ from .likelihood import CandleLikelihood
 from .relation.form import FormOptions, parse_form
 
 
+@checks.keywords(FormOptions)
 def fit_jointly(
     candles: Candles,
     *probes: Probe,

@@ -28,6 +28,7 @@ _BATCH, _BATCH_VALUES = 16, 1 << 22  # Vectors that share a pass over the draws,
 _GROUP = 8  # Blocks of draws that are compressed together.
 
 
+@checks.keywords()
 class QuasarLikelihood:
     """ln[(1/M) Σ_m w_m L_m(γ, β, δ)] over M draws of the distances, with no 2π term.
 

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from .. import checks
 from ..errors import InputError
 from .candles import SPHERE, Candles, Intrinsic, LuminosityForm
 from .columns import Expected
@@ -26,6 +27,7 @@ _OBSERVED = "observedpeak observedpeakenergy " + " ".join(
 _SAYS_OBSERVED = re.compile(r"observe[dr](?:'s)?[- ]frame|\bE_?p\w*\W+(?:is )?(?:the )?observed", re.IGNORECASE)
 
 
+@checks.keywords()
 @dataclass(frozen=True, eq=False, repr=False)
 class Bursts(Candles):
     """y = log10[S / (1 + z)], for the bolometric fluence S in erg cm⁻², and x = log10 of the rest-frame E_p in keV."""

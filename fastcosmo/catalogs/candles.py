@@ -62,6 +62,7 @@ class LuminosityForm(NamedTuple):
     x: tuple[Intrinsic, ...]
 
 
+@checks.keywords()
 @dataclass(frozen=True, eq=False, repr=False)
 class Candles(Catalog, ExtraColumns):
     """Objects that obey y + y_power · d = β + Σ γ (x + x_power · d), where d is log10 of the luminosity distance.
@@ -113,6 +114,7 @@ class Candles(Catalog, ExtraColumns):
             self._check_magnitudes(carried[:1] + carried[1:] * len(self.covariates))
 
     @classmethod
+    @checks.keywords(Options)
     def read(
         cls,
         source: Any,

@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from .. import checks
 from ..checks import Floats
 
 Mask = NDArray[np.bool_]
@@ -29,6 +30,7 @@ class Expected(NamedTuple):
     possible: tuple[float, float] = (-math.inf, math.inf)
 
 
+@checks.keywords()
 @dataclass(frozen=True)
 class Column:
     """One column. Its values lie strictly between `low` and `high`, or at `low` too if it is `closed`.

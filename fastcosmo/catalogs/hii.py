@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 from typing import Any
 
+from .. import checks
 from .candles import SPHERE, Candles, Intrinsic, LuminosityForm
 from .columns import Expected
 from .layouts import REDSHIFT, linear_or_log, log_columns, logarithm
@@ -17,6 +18,7 @@ _SIGMAS = ("sigma sig sigmav sigmahb sigmahbeta dispersion velocitydispersion",)
 _REDSHIFT = replace(REDSHIFT, high=17)
 
 
+@checks.keywords()
 @dataclass(frozen=True, eq=False, repr=False)
 class HIIGalaxies(Candles):
     """y = log10 of the Hβ flux in erg s⁻¹ cm⁻², and x = log10 of the velocity dispersion σ in km/s."""

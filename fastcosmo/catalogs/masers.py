@@ -22,6 +22,7 @@ MAX_SIGMA_PEC = 1e4
 _ABSENT: Any = None
 
 
+@checks.keywords()
 @dataclass(frozen=True, eq=False, repr=False)
 class Masers(Catalog):
     """Angular-diameter distances in Mpc, with both errors positive, and velocities cz in km/s. Names are optional.
@@ -54,6 +55,7 @@ class Masers(Catalog):
         super().__post_init__()
 
     @classmethod
+    @checks.keywords(Options)
     def read(cls, source: Any, **options: Unpack[Options]) -> Self:
         """Read a file, or a pandas or astropy table. `reading.Options` lists the options."""
         found = read_columns(source, cls.COLUMNS + cls.LABELS, cls.LIMIT, **options)

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from .. import checks
 from ..checks import Floats
 from ..errors import InputError
 from .base import Catalog
@@ -30,6 +31,7 @@ def _logarithms(fluxes: str) -> tuple[str, str]:
     return logarithm_spellings(fluxes), fluxes
 
 
+@checks.keywords()
 @dataclass(frozen=True, eq=False, repr=False)
 class Quasars(Candles):
     """Redshifts, and log10 of the flux densities at rest-frame 2500 Å and 2 keV in erg s⁻¹ cm⁻² Hz⁻¹, with errors.

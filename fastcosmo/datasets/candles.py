@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
+from .. import checks
 from ..catalogs import Bursts, HIIGalaxies, Quasars
 from .store import fetch
 
@@ -15,6 +16,7 @@ _A118_FLUENCE = 1e-5  # erg/cm²
 _ROTATING = 1.83  # The HII sample leaves out a galaxy whose log σ is above this by more than its error.
 
 
+@checks.keywords()
 def lusso2020(progress: bool = False) -> Quasars:
     """The 2421 quasars of Lusso et al. (2020).
 
@@ -36,6 +38,7 @@ def lusso2020(progress: bool = False) -> Quasars:
     return Quasars(z, log_fuv, log_fuv_err, log_fx, log_fx_err, extra=extra)
 
 
+@checks.keywords()
 def a118() -> Bursts:
     """The 118 gamma-ray bursts of Khadka et al. (2021), with "name" in `extra`.
 
@@ -53,6 +56,7 @@ def a118() -> Bursts:
     )
 
 
+@checks.keywords()
 def hii_galaxies(progress: bool = False) -> HIIGalaxies:
     """The 181 HII galaxies of González-Morán et al. (2021), from the files of Chávez et al. (2024).
 

@@ -12,6 +12,7 @@ _CMB_COVARIANCE = (
 )
 
 
+@checks.keywords()
 def cmb(convention: str = "lemos") -> GaussianPrior:
     """Planck PR4, compressed so as not to depend on late times (Lemos and Lewis, arXiv:2302.12911).
 
@@ -22,6 +23,7 @@ def cmb(convention: str = "lemos") -> GaussianPrior:
     return GaussianPrior(("theta_star", "omega_b", matter), _CMB_MEAN, _CMB_COVARIANCE, label="CMB")
 
 
+@checks.keywords()
 def bbn() -> GaussianPrior:
     """The density of baryons from big-bang nucleosynthesis (Schöneberg, arXiv:2401.15054)."""
     return GaussianPrior(("omega_b",), 0.02218, 0.00055**2, label="BBN")

@@ -13,6 +13,7 @@ VELOCITIES = ("cmb", *_FLOW_MODELS)
 _CORRECTED_SIGMA_PEC = 150.0
 
 
+@checks.keywords()
 def megamasers(velocities: str = "cmb") -> Masers:
     """The six galaxies of the Megamaser Cosmology Project (Pesce et al. 2020, Tables 1 and 4).
 

@@ -17,6 +17,7 @@ from .store import fetch
 _PANTHEON_PLUS_EXTRA = {"ra": 26, "dec": 27, "z_cmb": 4, "color": 15, "stretch": 17}
 
 
+@checks.keywords()
 def pantheon(progress: bool = False) -> Supernovae:
     """The 1048 supernovae of Pantheon (Scolnic et al. 2018), with statistical and systematic errors.
 
@@ -33,6 +34,7 @@ def pantheon(progress: bool = False) -> Supernovae:
     return Supernovae(z, magnitude, covariance, z_helio, release="Pantheon", extra=extra)
 
 
+@checks.keywords()
 def pantheon_plus(progress: bool = False, *, cepheids: bool = False) -> Supernovae:
     """The 1590 light curves of Pantheon+ above z = 0.01 (Brout et al. 2022), with statistical and systematic errors.
 
@@ -58,6 +60,7 @@ def pantheon_plus(progress: bool = False, *, cepheids: bool = False) -> Supernov
     )
 
 
+@checks.keywords()
 def union3(progress: bool = False) -> Supernovae:
     """Union3 (Rubin et al., arXiv:2311.12098), as its 22 spline nodes with their whole covariance."""
     z, z_helio, magnitude = np.loadtxt(fetch("union3/lcparam_full.txt", progress), usecols=(1, 2, 4), unpack=True)
@@ -65,6 +68,7 @@ def union3(progress: bool = False) -> Supernovae:
     return Supernovae(z, magnitude, matrix, z_helio, release="Union3")
 
 
+@checks.keywords()
 def des_dovekie(progress: bool = False) -> Supernovae:
     """The 1820 supernovae of DES-Dovekie (Popovic et al., arXiv:2511.07517), with statistical and systematic errors.
 
@@ -77,6 +81,7 @@ def des_dovekie(progress: bool = False) -> Supernovae:
     return Supernovae(z, modulus, covariance, z_helio, release="DES-Dovekie", extra=_names_and_surveys(rows, first=1))
 
 
+@checks.keywords()
 def desi_dr2() -> BAO:
     """The 13 BAO measurements of DESI's second data release (arXiv:2503.14738 and 2503.14739)."""
     z, quantity, value, variance, with_previous = _shipped("desi_dr2.csv")
@@ -84,6 +89,7 @@ def desi_dr2() -> BAO:
     return BAO(z, quantity, value, np.diag(variance.astype(float)) + beside + beside.T)
 
 
+@checks.keywords()
 def chronometers() -> Chronometers:
     """The 15 chronometers of Moresco et al. (2012, 2015, 2016), with the systematic errors of Moresco et al. (2020).
 

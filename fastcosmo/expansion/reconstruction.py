@@ -273,6 +273,7 @@ class Reconstruction(Histories, Result):
         return Background(self.grid, shapes, ln_h)
 
 
+@checks.keywords()
 def reconstruct(
     *probes: Probe | CalibratedDistances,
     draws: int = ReconstructionOptions.draws,

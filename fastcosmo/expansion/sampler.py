@@ -5,7 +5,6 @@ drawn from that mixture are carried to the exact posterior by sequential Monte C
 mixture is all but exact and one resampling does it; where plain importance weights would collapse, it takes stages.
 """
 
-import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -13,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..checks import Floats
-from ..errors import ConvergenceWarning
+from ..errors import warn_unconverged
 from ..inference.tabulated import Tabulated
 from ..inference.weights import efficiency, log_mean_exp, resample
 from ..kernels.elementary import matmul
@@ -105,7 +104,7 @@ def sample_posterior(mixture: Mixture, chi2: Chi2, draws: int, rng: np.random.Ge
         run = _temper(particles, mixture, chi2, draws, rng, advance)
     if not run.converged:
         message = f"the reconstruction has not converged: its draws were still correlated after {_MAX_SWEEPS} moves"
-        warnings.warn(message, ConvergenceWarning, stacklevel=4)
+        warn_unconverged(message)
 
     lengths, amplitudes = divmod(run.cells, len(prior.AMPLITUDES))
     phi = np.empty((draws, NODES))

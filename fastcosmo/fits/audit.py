@@ -213,6 +213,7 @@ class Audit(Result):
         return Table(header, rows, title, [*map(str, self.oddities), *self.notes, self.verdict])
 
 
+@checks.keywords()
 def audit(
     candles: Candles,
     expansion: Distances,

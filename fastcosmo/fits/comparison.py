@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .. import checks
+from ..candles.relation.form import FormOptions
 from ..checks import Floats
 from ..errors import InputError
 from ..inference.goodness import chi2_tail
@@ -181,6 +182,7 @@ class _Side(NamedTuple):
         return ManyStarts(self.combined, start, self.held).best()
 
 
+@checks.keywords(FormOptions)
 def compare_models(
     *data: Fittable,
     null: str | Model = "lcdm",

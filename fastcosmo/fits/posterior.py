@@ -6,6 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 from .. import checks
+from ..candles.relation.form import FormOptions
 from ..candles.trend.notes import trend_note
 from ..inference.chains import EFFECTIVE_SIZE, MAX_STEPS
 from ..models.model import Model, Pairs
@@ -20,6 +21,7 @@ from .sampled import draw
 from .solution import FitSampling, Solution
 
 
+@checks.keywords(FormOptions)
 def fit_cosmology(
     *data: Fittable,
     model: str | Model = "lcdm",

@@ -7,6 +7,7 @@ from typing import Any, TypeVar, overload
 import numpy as np
 
 from .. import checks
+from ..candles.relation.form import FormOptions
 from ..checks import Floats
 from ..errors import InputError
 from ..inference.contours import Chart, Contours
@@ -38,6 +39,7 @@ def profile_cosmology(*data: Fittable, scan: str = ..., **options: Any) -> Profi
 def profile_cosmology(*data: Fittable, scan: tuple[str, str] | list[str], **options: Any) -> Contours: ...
 
 
+@checks.keywords(FormOptions)
 def profile_cosmology(
     *data: Fittable,
     scan: str | Sequence[str] = "Omega_m0",

@@ -1,14 +1,13 @@
 """emcee chains that run until their autocorrelation time says that they have converged."""
 
 import math
-import warnings
 from collections.abc import Callable
 
 import numpy as np
 
 from .. import checks
 from ..checks import Floats
-from ..errors import ConvergenceWarning, InputError
+from ..errors import InputError, warn_unconverged
 from ..progress import progress_bar
 from .posterior import Samples
 
@@ -63,11 +62,9 @@ def run_emcee(
 
     size, converged = walkers * len(chain) / tau, len(chain) >= needed
     if not converged:
-        warnings.warn(
+        warn_unconverged(
             f"the chain has not converged after {sampler.iteration:,} steps: its autocorrelation time is at least "
-            f"{tau:.0f} steps, which needs {needed / 0.8:,.0f}; raise max_steps",
-            ConvergenceWarning,
-            stacklevel=3,
+            f"{tau:.0f} steps, which needs {needed / 0.8:,.0f}; raise max_steps"
         )
     # One walker after another, so that GetDist and other readers of the samples can see their autocorrelation.
     samples = chain[:: max(1, int(tau / 4))].swapaxes(0, 1).reshape(-1, len(centre))

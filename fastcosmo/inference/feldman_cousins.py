@@ -1,7 +1,6 @@
 """Feldman–Cousins intervals for any model, with the nuisance parameters profiled in every mock."""
 
 import math
-import warnings
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
@@ -11,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from .. import checks
 from ..checks import Floats
-from ..errors import ConvergenceWarning, InputError
+from ..errors import InputError, warn_unconverged
 from ..kernels.optimiser._engine import LIKELIHOOD_RATIO_ADDRESS, Fitter
 from ..kernels.optimiser.mocks import mock_loop, mock_type
 from ..kernels.pool import run_chunks
@@ -53,6 +52,7 @@ class Truth:
         return self.fitter.likelihood_ratio()
 
 
+@checks.keywords()
 def feldman_cousins(
     cost: Cost,
     simulate: Simulate,
@@ -131,7 +131,7 @@ def build_belt(
         advice = objective.exception() or "check that the cost is finite for what simulate returns there"
         raise InputError(f"{message}; {advice}")
     if belt.failed[worst] > 0.01 * mocks:
-        warnings.warn(f"{message}; see the belt's `failed`", ConvergenceWarning, stacklevel=3)
+        warn_unconverged(f"{message}; see the belt's `failed`")
     return belt
 
 

@@ -1,7 +1,6 @@
 """LINMIX: a straight line through points with errors on both axes, intrinsic scatter and upper limits."""
 
 import math
-import warnings
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,7 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from .. import checks
 from ..checks import Floats
-from ..errors import ConvergenceWarning, InputError
+from ..errors import InputError, warn_unconverged
 from ..kernels.pool import run_chunks
 from ..progress import Advance, progress_bar
 from ..records import Provenance, digest
@@ -63,6 +62,7 @@ class Regression(Posterior):
         return super().from_format_1(fields) | {"cautions": (_FEW_POINTS,) if few else ()}
 
 
+@checks.keywords()
 def linmix(
     x: ArrayLike,
     y: ArrayLike,
@@ -116,11 +116,9 @@ def linmix(
 
     size = chains * kept.shape[1] / tau
     if not converged:
-        warnings.warn(
+        warn_unconverged(
             f"LINMIX has not converged after {steps:,} sweeps: R̂ is {r_hat.max():.3f}, and there are {size:,.0f} "
-            f"effective samples of the {effective_size:,} asked for; raise max_steps",
-            ConvergenceWarning,
-            stacklevel=2,
+            f"effective samples of the {effective_size:,} asked for; raise max_steps"
         )
     intercept, slope, variance = kept[:, :: max(1, int(tau / 4))].reshape(-1, 3).T
     slope = slope * scale[1] / scale[0]

@@ -142,6 +142,7 @@ def profile(
 ) -> Contours: ...
 
 
+@checks.keywords()
 def profile(
     cost: Cost,
     data: Any,

@@ -1,7 +1,6 @@
 """Running the profile engine: for one scanned parameter, and for fits with none."""
 
 import math
-import warnings
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
@@ -9,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..checks import Floats
-from ..errors import ConvergenceWarning, InputError
+from ..errors import InputError, warn_unconverged
 from ..kernels.optimiser._engine import Minimum, Valley, interpolate
 from ..kernels.pool import run_chunks
 from ..progress import Advance, progress_bar
@@ -109,7 +108,7 @@ def scan_parameter(
 
     scan = objective.run(work)
     if not scan.curve.sound:
-        warnings.warn(f"the profile of {name} is not valid: {scan.curve.fault}", ConvergenceWarning, stacklevel=4)
+        warn_unconverged(f"the profile of {name} is not valid: {scan.curve.fault}")
     remarks = _remarks(scan.best, objective)
     return replace(scan, curve=replace(scan.curve, remarks=remarks)) if remarks else scan
 

@@ -23,6 +23,7 @@ _lock = threading.Lock()
 _local = threading.local()
 
 
+@checks.keywords()
 def set_threads(threads: int | None) -> None:
     """Set how many threads fastcosmo's kernels use, the caller's included. None restores the default."""
     global _requested

@@ -18,6 +18,7 @@ from .model import NAMES, OMEGA_M0, Model, Setting
 _BATCH_VALUES = 200_000
 
 
+@checks.keywords()
 def feldman_cousins_h0(
     masers: Masers,
     *,

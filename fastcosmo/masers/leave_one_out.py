@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from .. import checks
 from ..catalogs import Masers
 from ..checks import Floats
 from ..errors import InputError
@@ -69,6 +70,7 @@ class LeaveOneOut(Result):
         return self._printed(f"Leave one out{self.provenance.tag}: H0 = {self.full.quote()} from all", rows)
 
 
+@checks.keywords()
 def leave_one_out_h0(
     masers: Masers,
     *,

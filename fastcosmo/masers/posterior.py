@@ -32,6 +32,7 @@ class MaserPosterior(Posterior):
     """The posterior of H0, and of whatever else was free."""
 
 
+@checks.keywords()
 def sample_h0(
     masers: Masers,
     *,

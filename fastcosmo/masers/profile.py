@@ -3,12 +3,14 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
+from .. import checks
 from ..catalogs import Masers
 from ..inference.profile import Profile, profile_fields
 from ..inference.scanning import scan_parameter
 from .model import NAMES, OMEGA_M0, Model, Setting
 
 
+@checks.keywords()
 def profile_h0(
     masers: Masers,
     *,

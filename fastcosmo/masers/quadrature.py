@@ -1,7 +1,6 @@
 """A posterior of up to three bounded parameters, on a grid that finds it and then resolves it."""
 
 import math
-import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
@@ -9,7 +8,7 @@ from functools import cached_property
 import numpy as np
 
 from ..checks import Floats
-from ..errors import ConvergenceWarning, InputError
+from ..errors import InputError, warn_unconverged
 from ..inference.posterior import Samples
 from ..inference.weights import resample
 
@@ -106,7 +105,7 @@ def integrate(cost: Cost, prior: Floats, count: int, rng: np.random.Generator) -
     grid, converged = _resolve(cost, prior)
     if not converged:
         message = 'the grid has not resolved the posterior; narrow the priors, or try method="emcee"'
-        warnings.warn(message, ConvergenceWarning, stacklevel=3)
+        warn_unconverged(message)
     covariance = np.atleast_2d(np.cov(_points(grid.axes), aweights=np.exp(grid.log_masses), bias=True))
     samples, mean = grid.draw(count, rng).T, grid.moments[0]
     return Samples(samples=samples, mean=mean, covariance=covariance, effective_size=float(count), converged=converged)

@@ -82,6 +82,7 @@ class H0Tension(dict[str, float], Result):
         return self._printed(f"Tension in H0{self.provenance.tag}", rows)
 
 
+@checks.keywords()
 def tension_h0(result: Source, references: Mapping[str, Source] | None = None) -> H0Tension:
     """The tension, in σ, of a result for H0 with each of the `references`, which it takes to be independent of it.
 

@@ -3,6 +3,7 @@
 import math
 from typing import Any
 
+from .. import checks
 from ..errors import InputError
 from .cosmology import Cosmology, linear_in_scale_factor
 from .model import Model
@@ -98,6 +99,7 @@ _MODELS = (
 MODELS = {each.name: each for each in _MODELS}
 
 
+@checks.keywords()
 def named_model(model: str | Model, argument: str = "model") -> Model:
     """The built-in model of this name, such as "jbp". A `Model` stands for itself."""
     if isinstance(model, Model):

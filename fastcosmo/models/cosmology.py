@@ -1,9 +1,8 @@
 """Distances in Friedmann–Lemaître–Robertson–Walker models."""
 
 import math
-import operator
 from collections.abc import Callable
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, ClassVar
 
@@ -25,7 +24,6 @@ if TYPE_CHECKING:
     from .integrator import Integrator
 
 _PARAMETERS = ("H0", "Omega_m0", "Omega_k0", "Omega_r0", "w0", "wa")
-_GET_PARAMETERS = operator.attrgetter(*_PARAMETERS)
 _PLAIN = frozenset({float, int, np.float64})
 _NO_PHOTONS = 0.0
 _NO_MASSES = ()
@@ -40,7 +38,8 @@ def linear_in_scale_factor(z: float, w0: float, wa: float) -> float:
     return w0 + wa * z / (1 + z)
 
 
-@dataclass(frozen=True, eq=False)
+@checks.keywords()
+@dataclass(frozen=True, eq=False, init=False)
 class Cosmology(Record):
     """A model with matter, curvature, radiation, and dark energy with w(a) = w0 + wa (1 − a), which makes up the rest.
 
@@ -54,23 +53,36 @@ class Cosmology(Record):
 
     H0: Any
     Omega_m0: Any
-    Omega_k0: Any = 0.0
-    Omega_r0: Any = 0.0
-    w0: Any = -1.0
-    wa: Any = 0.0
-    _: KW_ONLY
-    Tcmb0: Any = _NO_PHOTONS
-    Neff: float = N_EFF
-    m_nu: Any = _NO_MASSES
-    Ob0: Any = None
+    Omega_k0: Any
+    Omega_r0: Any
+    w0: Any
+    wa: Any
+    Tcmb0: Any
+    Neff: float
+    m_nu: Any
+    Ob0: Any
 
     if TYPE_CHECKING:
         shape: ClassVar[tuple[int, ...]]
         _table: ClassVar[Floats]
 
-    def __post_init__(self) -> None:
+    def __init__(
+        self,
+        H0: Any,
+        Omega_m0: Any,
+        Omega_k0: Any = 0.0,
+        Omega_r0: Any = 0.0,
+        w0: Any = -1.0,
+        wa: Any = 0.0,
+        *,
+        Tcmb0: Any = _NO_PHOTONS,
+        Neff: float = N_EFF,
+        m_nu: Any = _NO_MASSES,
+        Ob0: Any = None,
+    ) -> None:
         fields = vars(self)
-        values = _GET_PARAMETERS(self)
+        fields.update(Tcmb0=Tcmb0, Neff=Neff, m_nu=m_nu, Ob0=Ob0)
+        values = H0, Omega_m0, Omega_k0, Omega_r0, w0, wa
         shape: tuple[int, ...] = ()
         # Samplers make a new model at each step, so the usual case takes as few steps as it can.
         if _PLAIN.issuperset(map(type, values)):

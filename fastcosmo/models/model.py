@@ -22,6 +22,7 @@ _FARTHEST = 1e12
 _FARTHEST_CHECK = 10.0  # In z, for a universe whose use is not yet known.
 
 
+@checks.keywords()
 class Model:
     """A model of the expansion. Give one function of z, whose other arguments name the parameters:
 

@@ -108,6 +108,7 @@ def marginals(
     return root(axes)
 
 
+@checks.keywords()
 def omega_m_posteriors(fits: Mapping[str, Posterior], *, ax: Axes | None = None) -> Figure:
     """The marginal posteriors of Ωm, under the given names."""
     return marginals(fits, "Omega_m0", ax=ax)

@@ -4,6 +4,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from .. import checks
 from ..inference.posterior import Posterior
 from ..inference.profile import Profile
 from ..masers.leave_one_out import LeaveOneOut
@@ -15,6 +16,7 @@ from .profiles import draw_profile, frame_profile, quoted
 from .style import BLUE, GREY, ORANGE, formula, label, look, named, plain, styled
 
 
+@checks.keywords()
 def maser_corner(posterior: Posterior, *, fig: Sheet | None = None) -> Figure:
     """The corner plot of `sample_h0`'s result. Where there is room, each velocity is named for its galaxy."""
     wide = fig is None or inches(fig)[0] > 1.8 * COLUMN

@@ -8,6 +8,7 @@ from typing import Any, ParamSpec
 import matplotlib
 from matplotlib.figure import Figure
 
+from .. import checks
 from ..errors import InputError
 from ..tables.cells import Cell, number
 from ..tables.escapes import in_text, one_line
@@ -71,7 +72,7 @@ def styled(draw: Callable[P, Figure]) -> Callable[P, Figure]:
             figure.draw_without_rendering()  # Ticks are made late, and must be made in this style too.
             return figure
 
-    return wrapper
+    return checks.keywords()(wrapper)
 
 
 def _check_class(parameter: inspect.Parameter, given: Any, figure: str) -> None:

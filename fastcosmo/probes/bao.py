@@ -40,6 +40,7 @@ def _unknown(quantity: str) -> str:
 _QUANTITY = Column("quantity", ("quantity observable", "type kind measurement"), TEXT, label_fault=_unknown)
 
 
+@checks.keywords()
 @dataclass(frozen=True, eq=False, repr=False)
 class BAO(Probe):
     """Each row's `value` is its `quantity` over r_d: "DM", "DH" or "DV". Their scale is h_rd = H0 r_d / 100, in Mpc."""
@@ -72,6 +73,7 @@ class BAO(Probe):
         checks.require(plausible, "value", self.value, "is not a distance over r_d: is it in Mpc, or the inverse?")
 
     @classmethod
+    @checks.keywords(Options)
     def read(cls, source: Any, covariance: Any = None, **options: Unpack[Options]) -> Self:
         """Read a table of z, value and quantity, as DESI and Cobaya publish it, and its total covariance.
 

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Any, Self, Unpack
 
+from .. import checks
 from ..catalogs.columns import Column, Expected
 from ..catalogs.reading import Options, read_columns
 from ..catalogs.reading.covariance import total_covariance
@@ -17,6 +18,7 @@ _LAYOUTS = (("z", "H", "H_err"),)
 _ERROR = Column("H_err", ("err error sigma",), _UNIT, closed=True, error_of="H", optional=True)
 
 
+@checks.keywords()
 @dataclass(frozen=True, eq=False, repr=False)
 class Chronometers(Probe):
     """The expansion rate `H` in km/s/Mpc at each redshift, and its total covariance. Their scale is H0."""
@@ -32,6 +34,7 @@ class Chronometers(Probe):
     label = "chronometers"
 
     @classmethod
+    @checks.keywords(Options)
     def read(
         cls, source: Any, covariance: Any = None, *, covariance_holds: str | None = None, **options: Unpack[Options]
     ) -> Self:

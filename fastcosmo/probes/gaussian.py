@@ -15,6 +15,7 @@ from ..records import Record, digest
 from .covariance import cholesky_factor, symmetrised
 
 
+@checks.keywords()
 @dataclass(frozen=True, eq=False, repr=False)
 class GaussianPrior(Record):
     """The `mean` and `covariance` of the parameters `names`. A fit takes it as data, and calls it by its `label`.

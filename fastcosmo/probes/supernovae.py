@@ -48,6 +48,7 @@ _STRETCH = Column("stretch", ("x1",), UNCHECKED, optional=True)
 _EXPORTED = Column("exported", ("covplus1",), UNCHECKED, optional=True)
 
 
+@checks.keywords()
 @dataclass(frozen=True, eq=False, repr=False)
 class Supernovae(Probe, ExtraColumns):
     """Redshifts, standardised magnitudes up to any common offset, and their total covariance in mag².
@@ -90,6 +91,7 @@ class Supernovae(Probe, ExtraColumns):
         super().__post_init__()
 
     @classmethod
+    @checks.keywords(Options)
     def read(
         cls,
         source: Any,

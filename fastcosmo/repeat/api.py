@@ -23,6 +23,7 @@ DEFAULT_REPEATS = 10_000
 _MAX_REPEATS = 10**12  # The names of the stored files have twelve digits.
 
 
+@checks.keywords(FormOptions)
 def repeat_calibration(
     candles: Candles,
     calibrators: Calibrators,

@@ -42,6 +42,7 @@ class Repeats(Result):
     rows: "Rows | Dataset"
 
     @classmethod
+    @checks.keywords()
     def read(cls, folder: PathLike) -> "Repeats":
         """The repeats that a run with `out=folder` has finished, even if it is still running."""
         from . import parquet

@@ -31,34 +31,7 @@ _BURST_Z = (0.34, 0.5, 1.1, 1.6, 2.2, 3.1, 4.1, 6.5, 8.2)
 _HII_Z = (0.009, 0.01, 0.02, 0.035, 0.1, 1.6, 2.25, 2.5, 2.55)
 
 
-def quasars(n: int = 2421, *, cosmology: Universe | None = None, seed: int | None = None, **relation: Any) -> Quasars:
-    """A sample like that of Lusso et al., out to z = 7.5. `relation` takes the keywords of `observe`."""
-    z, distances, rng = _redshifts(_QUASAR_Z, n, cosmology, seed)
-    log_fuv = -17.28 + 3.6 * np.log10(1 + z) + 0.43 * rng.standard_normal(n) - 2 * distances
-    design = Quasars(z, log_fuv, like(_UV_ERROR, n, rng), log_fuv, like(_X_ERROR, n, rng), simulated=True)
-    return observe(design, distances, rng, **relation)
-
-
-def bursts(n: int = 118, *, cosmology: Universe | None = None, seed: int | None = None, **relation: Any) -> Bursts:
-    """Gamma-ray bursts like those of A118. `relation` replaces entries of BURST_TRUTH, or adds to them."""
-    z, distances, rng = _redshifts(_BURST_Z, n, cosmology, seed)
-    x, x_err, y_err = rng.normal(2.7, 0.43, n), rng.uniform(0.02, 0.15, n), rng.uniform(0.02, 0.1, n)
-    design = Bursts(z, y=np.zeros(n), y_err=y_err, x=x, x_err=x_err, simulated=True)
-    return observe(design, distances, rng, **BURST_TRUTH | relation)
-
-
-def hii_galaxies(
-    n: int = 181, *, cosmology: Universe | None = None, seed: int | None = None, **relation: Any
-) -> HIIGalaxies:
-    """HII galaxies like the published ones. `relation` replaces entries of HII_TRUTH, or adds to them."""
-    z, distances, rng = _redshifts(_HII_Z, n, cosmology, seed)
-    x = rng.normal(1.7 + 0.045 * np.log(z), 0.11)
-    design = HIIGalaxies(
-        z, y=np.zeros(n), y_err=rng.uniform(0.03, 0.2, n), x=x, x_err=rng.uniform(0.01, 0.07, n), simulated=True
-    )
-    return observe(design, distances, rng, **HII_TRUTH | relation)
-
-
+@checks.keywords()
 def observe(
     design: Kind,
     distances: Floats,
@@ -99,6 +72,37 @@ def observe(
     values |= {} if nu is None else {"nu": checks.number("nu", nu, low=1)}
     whole = remeasure(cast(Kind, limited), replace(relation, pivot=pivot), values, distances, rng)
     return whole if detection_limit is None else _censored(whole, checks.finite("detection_limit", detection_limit))
+
+
+@checks.keywords(observe)
+def quasars(n: int = 2421, *, cosmology: Universe | None = None, seed: int | None = None, **relation: Any) -> Quasars:
+    """A sample like that of Lusso et al., out to z = 7.5. `relation` takes the keywords of `observe`."""
+    z, distances, rng = _redshifts(_QUASAR_Z, n, cosmology, seed)
+    log_fuv = -17.28 + 3.6 * np.log10(1 + z) + 0.43 * rng.standard_normal(n) - 2 * distances
+    design = Quasars(z, log_fuv, like(_UV_ERROR, n, rng), log_fuv, like(_X_ERROR, n, rng), simulated=True)
+    return observe(design, distances, rng, **relation)
+
+
+@checks.keywords(observe)
+def bursts(n: int = 118, *, cosmology: Universe | None = None, seed: int | None = None, **relation: Any) -> Bursts:
+    """Gamma-ray bursts like those of A118. `relation` replaces entries of BURST_TRUTH, or adds to them."""
+    z, distances, rng = _redshifts(_BURST_Z, n, cosmology, seed)
+    x, x_err, y_err = rng.normal(2.7, 0.43, n), rng.uniform(0.02, 0.15, n), rng.uniform(0.02, 0.1, n)
+    design = Bursts(z, y=np.zeros(n), y_err=y_err, x=x, x_err=x_err, simulated=True)
+    return observe(design, distances, rng, **BURST_TRUTH | relation)
+
+
+@checks.keywords(observe)
+def hii_galaxies(
+    n: int = 181, *, cosmology: Universe | None = None, seed: int | None = None, **relation: Any
+) -> HIIGalaxies:
+    """HII galaxies like the published ones. `relation` replaces entries of HII_TRUTH, or adds to them."""
+    z, distances, rng = _redshifts(_HII_Z, n, cosmology, seed)
+    x = rng.normal(1.7 + 0.045 * np.log(z), 0.11)
+    design = HIIGalaxies(
+        z, y=np.zeros(n), y_err=rng.uniform(0.03, 0.2, n), x=x, x_err=rng.uniform(0.01, 0.07, n), simulated=True
+    )
+    return observe(design, distances, rng, **HII_TRUTH | relation)
 
 
 def _censored(candles: Kind, limits: Floats) -> Kind:

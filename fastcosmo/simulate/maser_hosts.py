@@ -16,6 +16,7 @@ _H0 = 70.0  # That of the default truth of `log_distance`.
 _VELOCITY_ERR = 1.0
 
 
+@checks.keywords()
 def masers(
     n: int = 6,
     *,

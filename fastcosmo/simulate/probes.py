@@ -19,6 +19,7 @@ from .universe import TRUTH, Universe, like, log_distance
 _SUPERNOVA_Z = (0.01, 0.014, 0.03, 0.13, 0.25, 0.42, 0.74, 1.3, 2.26)
 
 
+@checks.keywords()
 def supernovae(n: int = 1048, *, cosmology: Universe | None = None, seed: int | None = None) -> Supernovae:
     """A sample like Pantheon, from z = 0.01 to 2.26, with systematic errors that are correlated in redshift."""
     n, rng = checks.count("n", n, low=2, high=MAX_SUPERNOVAE), np.random.default_rng(checks.seed(seed))
@@ -32,6 +33,7 @@ def supernovae(n: int = 1048, *, cosmology: Universe | None = None, seed: int | 
     return Supernovae(z, 5 * log_distance(z, cosmology) - 3.58 + noise, covariance, simulated=True)
 
 
+@checks.keywords()
 def bao(*, cosmology: AnyCosmology | None = None, r_d: float = 145.0, seed: int | None = None) -> BAO:
     """The rows of DESI DR2 with their covariance, observed again. The sound horizon `r_d` is in Mpc."""
     real, r_d = published.desi_dr2(), checks.number("r_d", r_d, 50, 500)
@@ -39,6 +41,7 @@ def bao(*, cosmology: AnyCosmology | None = None, r_d: float = 145.0, seed: int 
     return BAO(real.z, real.quantity, _observed(truth, real, seed), real.covariance, simulated=True)
 
 
+@checks.keywords()
 def chronometers(*, cosmology: AnyCosmology | None = None, seed: int | None = None) -> Chronometers:
     """The 15 published chronometers with their covariance, observed again."""
     real, model = published.chronometers(), _one_model(cosmology)

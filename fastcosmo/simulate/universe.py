@@ -22,6 +22,7 @@ class Universe(Protocol):
     def luminosity_distance(self, z: ArrayLike) -> Floats: ...
 
 
+@checks.keywords()
 def log_distance(z: ArrayLike, cosmology: Universe | None = None) -> Floats:
     """The true log10(D_L·H0) in km/s. The default is flat ΛCDM with TRUTH's Ωm."""
     cosmology = Cosmology(H0=70.0, Omega_m0=TRUTH["Omega_m0"]) if cosmology is None else cosmology

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from ... import checks
 from ...catalogs import Candles
 from ...checks import Floats
 from ...expansion.prior import MaternNoise
@@ -58,6 +59,7 @@ class ResidualCorrelation(Result):
         return self._printed(title, [f"most likely: {self.amplitude:.3f} dex over {self.length:.2f} in ln(1+z)"])
 
 
+@checks.keywords()
 def residual_correlation(
     calibration: Calibration, candles: Candles | None = None, *, progress: bool = False
 ) -> ResidualCorrelation:

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from ... import checks
 from ...catalogs import Candles
 from ...checks import Floats
 from ...errors import InputError
@@ -14,6 +15,7 @@ from ...records import notes_on
 from ..calibration import Calibration
 
 
+@checks.keywords()
 def luminosities(candles: Candles, cosmology: Cosmology) -> tuple[Floats, Floats]:
     """The first covariate and the response in the field's usual form: for quasars, log10 of L_UV and L_X in erg/s/Hz.
 
@@ -40,6 +42,7 @@ def relation_line(calibration: Calibration, candles: Candles, cosmology: Cosmolo
     return along, np.array(terms) @ values + y_offset
 
 
+@checks.keywords(linmix)
 def luminosity_relation(candles: Candles, cosmology: Cosmology | None = None, **options: Any) -> Regression:
     """LINMIX in the field's usual form, as log L_X − 26 on log L_UV − 30. The default is H0 = 70 and flat Ωm = 0.3.
 

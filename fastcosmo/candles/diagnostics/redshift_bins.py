@@ -66,6 +66,7 @@ class RedshiftBins(Result):
         return self._printed(title, lines)
 
 
+@checks.keywords()
 def redshift_bins(
     candles: Candles,
     expansion: Distances,

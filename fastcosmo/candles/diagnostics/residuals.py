@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from ... import checks
 from ...catalogs import Candles
 from ...checks import Floats
 from ...errors import InputError
@@ -60,6 +61,7 @@ class ResidualTests(Result):
         return [limits] if self.upper_limits else []
 
 
+@checks.keywords()
 def residual_tests(calibration: Calibration, candles: Candles | None = None) -> ResidualTests:
     """Test the residuals of these candles, or else of the calibrating ones.
 

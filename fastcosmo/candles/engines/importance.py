@@ -5,12 +5,11 @@ each draw's own mode, and the points of each draw are given an equal share of th
 """
 
 import math
-import warnings
 
 import numpy as np
 
 from ...checks import Floats
-from ...errors import ConvergenceWarning
+from ...errors import warn_unconverged
 from ...inference.adaptive import adapt
 from ...inference.weights import resample
 from ...progress import Advance
@@ -59,7 +58,7 @@ def importance_sample(
         advance(1)
     if worth < goal:
         message = f"the calibration has not converged: {worth:,.0f} effective samples; use method='emcee'"
-        warnings.warn(message, ConvergenceWarning, stacklevel=4)
+        warn_unconverged(message)
 
     pivoted = density.coordinates.pivoted(free).reshape(len(weights), -1)
     mean = np.einsum("n,nk->k", weights, pivoted)
