@@ -9,6 +9,7 @@ import numpy as np
 import fastcosmo as fc
 from fastcosmo import records
 from fastcosmo.inference.posterior import Samples
+from fastcosmo.repeat import parquet
 
 FOLDER = Path(__file__).parent / "formats"
 
@@ -33,9 +34,10 @@ def make():
     selection = {"flux_limit": quasars.y - 0.5, "limit_width": 0, "groups": "survey"}
     limited = fc.calibrate(candles, fc.simulate.log_distance(candles.z)[None], **selection, **few)
     axes = np.linspace(-3, 3, 9), np.linspace(-4, 4, 9)
-    hosts = np.where(np.arange(20) < 3, 5 * fc.simulate.log_distance(supernovae.z) - 5 * np.log10(70) + 25, np.nan)
+    moduli = 5 * (fc.simulate.log_distance(supernovae.z) - np.log10(70)) + 25
+    hosts = np.where(supernovae.z <= np.sort(supernovae.z)[1], moduli, np.nan)
     ladder = replace(supernovae, host_modulus=hosts, notes=("the errors are taken to be independent",))
-    censored = replace(candles, upper_limit=np.arange(40) % 8 == 0)
+    censored = replace(candles, upper_limit=np.arange(40) % 8 == 0, notes=("x is taken to be in the rest frame",))
     on_limits = fc.calibrate(censored, expansion, **few)
     model, brief = fc.Model("fading", w=fading), {"effective_size": 10, "seed": 1}
     return {
@@ -90,3 +92,7 @@ if __name__ == "__main__":
         result.save(folder / f"{name}.fcz")
     summaries = {name: result.summary() for name, result in results.items() if hasattr(result, "summary")}
     (folder / "summaries.json").write_text(json.dumps(summaries, indent=1) + "\n")
+    rows, inputs = FOLDER / f"repeats-{parquet.FORMAT_VERSION}", ("simulated_upper_limits", "simulated_reconstruction")
+    fc.repeat_calibration(*(results[name] for name in inputs), repeats=6, out=rows, seed=1)
+    for lock in rows.glob(".*"):
+        lock.unlink()

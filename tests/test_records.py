@@ -102,8 +102,15 @@ def test_files_of_every_format_open_whole(path):
         assert_holds(result.summary(), summaries[path.stem])
 
 
+@pytest.mark.parametrize("folder", sorted(small_results.FOLDER.glob("repeats-*")), ids=lambda path: path.name)
+def test_folders_of_repeats_of_every_format_open_with_their_notes(folder):
+    table, stored = fc.Repeats.read(folder), json.loads((folder / "_fastcosmo.json").read_text())["provenance"]
+    assert len(table) == 6 and table.valid and set(stored.get("notes", ())) <= set(table.notes)
+
+
 def test_a_fresh_process_loads_any_kind():
-    script, paths = "import sys, fastcosmo; print(len([*map(fastcosmo.load, sys.argv[1:])]))", [*STORED.glob("*.fcz")]
+    paths = [*small_results.FOLDER.glob("results-*/*.fcz")]
+    script = "import sys, fastcosmo; print(len([*map(fastcosmo.load, sys.argv[1:])]))"
     assert int(subprocess.check_output([sys.executable, "-c", script, *paths])) == len(paths)
 
 

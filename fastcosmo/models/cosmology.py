@@ -202,7 +202,7 @@ class Cosmology(Record):
         guesses = np.reshape(z, (len(self._table), -1))
         found = [self._massive_redshifts(model, distance.ravel(), guess) for model, guess in enumerate(guesses)]
         for model in np.flatnonzero(np.isnan(found).any(axis=1)):
-            raise self._failure(model, fault.format(farthest))
+            raise self._failure(int(model), fault.format(farthest))
         return np.reshape(found, np.shape(z))[()]
 
     def reaches(self, z_max: ArrayLike) -> Any:
