@@ -64,4 +64,11 @@ from .probes.supernovae import Supernovae as Supernovae
 from .repeat.api import repeat_calibration as repeat_calibration
 from .repeat.result import Repeats as Repeats
 from .results import Result as Result
+from .studies.grid import FitGrid as FitGrid
+from .studies.grid import fit_grid as fit_grid
+from .studies.influence import Influence as Influence
+from .studies.influence import influence as influence
+from .studies.repeat_fit import repeat_fit as repeat_fit
+from .studies.tension import Tension as Tension
+from .studies.tension import tension as tension
 from .version import __version__ as __version__

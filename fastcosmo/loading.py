@@ -8,7 +8,18 @@ from typing import Any
 from . import checks, records
 from .files import PathLike
 
-_WITH_RECORDS = ("catalogs", "inference", "models", "probes", "expansion", "candles", "masers", "fits", "repeat")
+_WITH_RECORDS = (
+    "catalogs",
+    "inference",
+    "models",
+    "probes",
+    "expansion",
+    "candles",
+    "masers",
+    "fits",
+    "repeat",
+    "studies",
+)
 
 
 @checks.keywords()

@@ -10,7 +10,7 @@ import pytest
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-RUN_HERE = [page for page in PAGES if page.stem != "tutorial"]  # test_tutorial.py checks its output too.
+RUN_HERE = [page for page in PAGES if not page.stem.endswith("tutorial")]  # Other tests check their output too.
 # These take long, and test_commands.py runs them.
 ELSEWHERE = ("fastcosmo demo", "fastcosmo reproduce")
 

@@ -10,6 +10,7 @@ LAYERS = [
     "cli",
     "plots interop loading compiled",
     "papers",
+    "studies",
     "repeat",
     "simulate",
     "fits",

@@ -54,6 +54,7 @@ def test_the_samples_cover_every_kind_of_record():
         "Catalog",
         "Probe",
         "Result",
+        "StudyTable",
         "Posterior",
         "Interval",
         "BeltInterval",

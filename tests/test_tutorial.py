@@ -118,10 +118,10 @@ def test_the_comparison_lets_only_sampling_noise_pass(printed, same):
     assert agree(printed, "gamma = 0.6355 ± 0.0144  [0.6211, 0.6496] from 863 quasars") == same
 
 
-def rewrite():
+def rewrite(path):
     from PIL import Image
 
-    page = PAGE.read_text(encoding="utf-8")
+    page = path.read_text(encoding="utf-8")
     with tempfile.TemporaryDirectory() as folder, chdir(folder):
         steps, _ = run(page)
     for step, printed, figure in reversed(steps):
@@ -129,9 +129,9 @@ def rewrite():
             page = page[: step.start("output")] + printed.rstrip() + "\n" + page[step.end("output") :]
         if step["picture"]:
             figure.savefig(drawn := io.BytesIO(), dpi=190)
-            Image.open(drawn).convert("RGB").quantize(96).save(PAGE.parent / step["picture"], optimize=True)
-    PAGE.write_text(page, encoding="utf-8")
+            Image.open(drawn).convert("RGB").quantize(96).save(path.parent / step["picture"], optimize=True)
+    path.write_text(page, encoding="utf-8")
 
 
 if __name__ == "__main__":
-    rewrite()
+    rewrite(PAGE)

@@ -11,7 +11,7 @@ from typing import Any, NoReturn
 
 from ..errors import InputError
 from ..version import __version__
-from . import audit, calibrate, compile, data, demo, fit, masers, output, repeat, reproduce
+from . import audit, calibrate, compile, data, demo, fit, grid, masers, output, repeat, reproduce
 from .console import say, show
 from .report import Report
 
@@ -19,6 +19,7 @@ _COMMANDS = {
     "demo": demo,
     "reproduce": reproduce,
     "fit": fit,
+    "grid": grid,
     "masers": masers,
     "calibrate": calibrate,
     "audit": audit,

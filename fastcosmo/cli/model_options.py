@@ -63,10 +63,14 @@ def add_two_sided_option(group: argparse._ArgumentGroup) -> None:
     group.add_argument("--two-sided", action=argparse.BooleanOptionalAction, default=True, help=text)
 
 
-def add_model_options(parser: argparse.ArgumentParser, default: str) -> argparse._ArgumentGroup:
+def add_model_options(parser: argparse.ArgumentParser, default: str, several: bool = False) -> argparse._ArgumentGroup:
     group = parser.add_argument_group("the cosmology")
     kinds = "lcdm, wcdm, w0wacdm or another built-in model, or FILE.py:NAME for a Model of your own"
-    group.add_argument("--model", metavar="MODEL", help=f"{kinds} ({default})")
+    if several:
+        many: dict[str, Any] = {"dest": "models", "nargs": "+", "action": "extend"}
+        group.add_argument("--models", "--model", **many, metavar="MODEL", help=f"each is {kinds} ({default})")
+    else:
+        group.add_argument("--model", metavar="MODEL", help=f"{kinds} ({default})")
     group.add_argument("--curved", action="store_true", help="free the curvature")
     add_list(group, "--prior", "NAME=MEAN,SD", "a Gaussian prior, as in Omega_m0=0.315,0.007; may be repeated")
     add_list(group, "--bounds", "NAME=LOW,HIGH", "the range of a flat prior, as in wa=-3,2; may be repeated")
@@ -77,8 +81,12 @@ def add_model_options(parser: argparse.ArgumentParser, default: str) -> argparse
 
 def model_options(args: argparse.Namespace, default: "str | Model" = "lcdm") -> dict[str, Any]:
     """The keywords for `fit_cosmology`."""
+    return {"model": model_named(args.model or default)} | parameter_options(args)
+
+
+def parameter_options(args: argparse.Namespace) -> dict[str, Any]:
+    """Those of them that would suit any model."""
     return {
-        "model": model_named(args.model or default),
         "curved": args.curved,
         "priors": _number_pairs("--prior", args.prior, "MEAN,SD"),
         "bounds": _number_pairs("--bounds", args.bounds, "LOW,HIGH"),

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any, TypeVar, overload
 
 import numpy as np
@@ -11,6 +12,7 @@ from ..candles.relation.form import FormOptions
 from ..checks import Floats
 from ..errors import InputError
 from ..inference.contours import Chart, Contours
+from ..inference.feldman_cousins import Belt, build_belt
 from ..inference.objective import Objective
 from ..inference.parameters import Parameters
 from ..inference.profile import RESTARTS, Profile, profile_objective
@@ -18,10 +20,12 @@ from ..inference.scanning import scan_parameter
 from ..models.model import Model, Pairs
 from ..models.theory import Constraint, Theory
 from ..parameter import OF_DATA
+from .belt import fit_mocks
 from .combined import Combined
 from .given import Fittable, gather
-from .goodness import ON_CONSTRAINT, early_faults, judge
+from .goodness import ON_CONSTRAINT, Verdict, early_faults, judge
 from .minimiser import Squeezed
+from .refits import GAUSSIAN_CANDLES
 from .search import Best, ManyStarts, profile_starts
 
 Scanned = TypeVar("Scanned", bound=Profile | Contours)
@@ -29,6 +33,10 @@ Scanned = TypeVar("Scanned", bound=Profile | Contours)
 # The candles' quadratic may stand for them if it has Δχ² right to this share, and so an interval's width to 1%.
 _TOLERANCE = 0.02
 _QUOTED = 4.0  # The Δχ² of a 95% interval.
+
+
+@overload
+def profile_cosmology(*data: Fittable, scan: str = ..., mocks: int, **options: Any) -> Belt: ...
 
 
 @overload
@@ -53,13 +61,18 @@ def profile_cosmology(
     two_sided: bool = True,
     grid: Any = None,
     restarts: int = RESTARTS,
+    mocks: int | None = None,
+    seed: int | None = None,
     progress: bool = False,
     **form: Any,
-) -> Profile | Contours:
+) -> Profile | Contours | Belt:
     """The Profile of the parameter named by `scan`, or the Contours of a pair, with all the others at their best.
 
     A parameter of the model may be scanned, or a scale that the data fix. The data and the model are given as to
     `fit_cosmology`, and `grid` and `restarts` as to `profile`. A Gaussian prior counts as one more measurement.
+
+    With so many `mocks` at each value of the grid, it gives one parameter's Feldman–Cousins Belt. They are drawn
+    with the other parameters at their best for that value, and fitted as the data are.
     """
     theory = Theory.checked(model, curved, bounds, priors, fixed, constraint)
     scanned: list[Any] = list(scan) if isinstance(scan, tuple | list) else [scan]
@@ -67,6 +80,8 @@ def profile_cosmology(
         if isinstance(name, str) and name in theory.fixed:
             raise InputError(f"scan names {name!r}, which is fixed")
         checks.choice("scan", name, theory.names + OF_DATA)
+    if mocks is not None and len(scanned) != 1:
+        raise InputError(f"mocks give the belt of one parameter, and scan = {scan!r}; scan each in turn")
     restarts = checks.count("restarts", restarts, low=0, high=10**6)
     given = gather("profile_cosmology", data, theory, trend, two_sided, form)
     combined = Combined(given, theory, scanned)
@@ -88,7 +103,20 @@ def profile_cosmology(
                 for each, name in zip(alone, scanned, strict=True)
             ]
         starts = profile_starts(combined, best, scanned, restarts)
-        found = profile_objective(objective, scan, grid, restarts, progress, provenance, starts, charts)
+        if mocks is None:
+            found = profile_objective(objective, scan, grid, restarts, progress, provenance, starts, charts)
+            return _judged(found, squeezed, verdict)
+        provenance = replace(provenance, seed=checks.seed(seed))
+        fitter = partial(fit_mocks, squeezed, scanned[0])
+        belt = build_belt(objective, scanned[0], grid, mocks, restarts, fitter, progress, provenance, starts)
+    verdict = verdict._replace(cautions=(*verdict.cautions, *[GAUSSIAN_CANDLES] * bool(given.candles)))
+    return replace(belt, profile=_judged(belt.profile, squeezed, verdict))
+
+
+def _judged(found: Scanned, squeezed: Squeezed, verdict: Verdict) -> Scanned:
+    """In the model's own parameters, and with what a fit would say of it."""
+    combined = squeezed.combined
+    theory = combined.theory
     found = _outward(found, squeezed)
     quoted = _points(found, combined)[found.delta_chi2.ravel() < _QUOTED]
     at_bound = tuple(name for name in found.at_bound if _is_on_bound(found.best_fit[name], *theory.range(name)))
@@ -98,7 +126,7 @@ def profile_cosmology(
         best_fit=found.best_fit | dict(theory.fixed),
         at_bound=at_bound if held_back else found.at_bound,
         faults=tuple(dict.fromkeys([*verdict.faults, *early_faults(combined, quoted)])),
-        cautions=(*held_back, *verdict.cautions, *given.cautions),
+        cautions=(*held_back, *verdict.cautions, *combined.data.cautions),
     )
 
 

@@ -95,10 +95,11 @@ def build_belt(
     fit_mocks: MockFitter,
     progress: bool,
     provenance: Provenance,
+    starts: Floats | None = None,
 ) -> Belt:
-    """Profile the real data, and fit mocks at each grid value, from the seed in `provenance`."""
+    """Profile the real data, also from any `starts`, and fit mocks at each grid value, from the provenance's seed."""
     mocks = checks.count("mocks", mocks, low=4 * TAIL_MOCKS)
-    scan = _scan_for_belt(objective, name, grid, restarts)
+    scan = _scan_for_belt(objective, name, grid, restarts, starts)
     checks.count("the number of mocks in all", mocks * len(scan.grid), high=_MAX_MOCKS)
     dips = _other_dips(scan)
     statistics, blocks = np.empty((len(scan.grid), mocks)), math.ceil(mocks / _BLOCK)
@@ -135,16 +136,18 @@ def build_belt(
     return belt
 
 
-def _scan_for_belt(objective: Objective, name: str, given: ArrayLike | None, restarts: int) -> Scan:
+def _scan_for_belt(
+    objective: Objective, name: str, given: ArrayLike | None, restarts: int, starts: Floats | None
+) -> Scan:
     if given is None:
-        curve = scan_parameter(objective, name, None, restarts, fit=False).curve
+        curve = scan_parameter(objective, name, None, restarts, fit=False, starts=starts).curve
         grid = np.linspace(*curve.span(_GRID_DELTA_CHI2), _GRID_POINTS)
         grid = grid[np.isfinite(curve(grid))]
     else:
         grid = np.unique(objective.parameters.grid(name, given))
     if len(grid) < 2:
         raise InputError(f"a belt needs at least two different values of {name} in its grid, not {len(grid)}")
-    scan = scan_parameter(objective, name, grid, restarts)
+    scan = scan_parameter(objective, name, grid, restarts, starts=starts)
     if (allowed := np.count_nonzero(np.isfinite(scan.delta_chi2))) < 2:
         raise InputError(f"a belt needs at least two values of {name} at which the cost is finite, not {allowed}")
     return scan

@@ -13,6 +13,7 @@ from .hubble import hubble_diagram
 from .masers import leave_one_out, maser_corner, matter_profiles, posterior_and_profile
 from .profiles import belt, contours, delta_chi2
 from .repeats import repeats
+from .studies import influence, tension
 
 __all__ = [
     "audit",
@@ -24,6 +25,7 @@ __all__ = [
     "expansion_history",
     "hubble_diagram",
     "hyperparameters",
+    "influence",
     "leave_one_out",
     "luminosity_relation",
     "marginals",
@@ -36,4 +38,5 @@ __all__ = [
     "repeats",
     "residual_correlation",
     "residuals",
+    "tension",
 ]

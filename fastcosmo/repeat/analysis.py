@@ -28,7 +28,7 @@ from ..models.theory import Theory
 
 # The noise of so many samples adds 0.025% to the spread of the estimates, and blurs a rank by 0.01 at most.
 _EFFECTIVE_SIZE = 2000
-_SAMPLING = FitSampling(effective_size=_EFFECTIVE_SIZE, relations=False)
+SAMPLING = FitSampling(effective_size=_EFFECTIVE_SIZE, relations=False)
 _FLAT = Theory(named_model("lcdm"))
 
 
@@ -89,7 +89,7 @@ class Analysis:
         """What the calibrators give against using any of the rows."""
         faults = list(expansion.passed_on("the reconstruction"))
         if self.cosmology_form and expansion.calibrators:
-            fit = fit_likelihoods(Data(probes=expansion.calibrators), _FLAT, _SAMPLING, seed)
+            fit = fit_likelihoods(Data(probes=expansion.calibrators), _FLAT, SAMPLING, seed)
             faults += [f"in flat ΛCDM, {fault}" for fault in fit.faults]
         return tuple(faults)
 
@@ -139,7 +139,7 @@ class Analysis:
         else:
             fit = calibrate(candles, expansion, extrapolate=self.extrapolate, seed=seed, **vars(self.relation.form))
             data = Data(candles=(DiagramLikelihood(fit.hubble_diagram(candles, trend=self.trend)),))
-        found = solve(Combined(data, _FLAT), _SAMPLING, seed)
+        found = solve(Combined(data, _FLAT), SAMPLING, seed)
         if not (found.best.converged and found.samples.converged):
             raise UnsoundFit("the fit of Omega_m0 did not converge")
         return found.samples

@@ -44,7 +44,7 @@ def recheck(job: Repeatable, stored: Plan, dataset: "Dataset", compute: Callable
     """Refuse the folder unless `compute`, which gives a job's first rows, reproduces a spread of those in it."""
     is_function, spans = stored.scheme == "function", dataset.finished()
     if not dataset.missing():
-        if not is_function:
+        if not (is_function or _has_own_model(stored)):
             return
         spans = [range(dataset.count)]
     if not spans:
@@ -63,11 +63,19 @@ def recheck(job: Repeatable, stored: Plan, dataset: "Dataset", compute: Callable
         cause, remedy = f"fastcosmo {version}, whose rows this version does not reproduce", "that version"
     elif is_function:
         cause, remedy = "another function, or by this one with other values", "the same, drawing only from `rng`"
+    elif _has_own_model(stored):
+        cause, remedy = "a model or a constraint whose function gave other values", "the same"
     else:
         cause, remedy = "an installation whose rows this one does not reproduce", "that one"
     raise InputError(
         f"{dataset.folder} was made by {cause}: repeat {repeats[first]:,} {outcome}; use {remedy}, or a new folder"
     )
+
+
+def _has_own_model(plan: Plan) -> bool:
+    """Whether a fit or its truth has a function that may be the user's. That would change every row."""
+    settings = plan.provenance.settings
+    return any("source" in each or each.get("constraints") for each in (settings, settings.get("truth", {})))
 
 
 def spread(spans: list[range], most: int) -> NDArray[np.int64]:

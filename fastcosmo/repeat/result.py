@@ -1,4 +1,4 @@
-"""The table of repeated calibrations, and its summary."""
+"""The table of repeated calibrations or fits, and its summary."""
 
 import copy
 import functools
@@ -19,6 +19,9 @@ from ..files import PathLike
 from ..inference.posterior import ONE_SIGMA, QUANTILES, Estimate
 from ..records import Provenance
 from ..results import Result
+from ..tables import cells
+from ..tables.results import flags
+from ..tables.table import Table
 from .rows import Columns, Plan, Rows
 
 if TYPE_CHECKING:
@@ -91,9 +94,26 @@ class Repeats(Result):
 
         return pandas.DataFrame(self._whole(self.columns))
 
+    def to_latex(self) -> str:
+        """A LaTeX `tabular` of each parameter's spread and mean quoted error, and for mocks its bias and coverage."""
+        titles = ["Mean ± spread", "Quoted error"]
+        if self.truth:
+            titles += ["Truth", "Bias", *(f"Within {cl:.0%}" for cl in _LEVELS)]
+        rows = []
+        for name, entry in self._summary["parameters"].items():
+            row = [cells.measurement(entry["mean"], entry["std"]), cells.number(entry["mean_error"], "#.2g")]
+            if "truth" in entry:
+                row += [cells.number(entry["truth"], ".5g"), cells.measurement(entry["bias"], entry["bias_error"])]
+                row += [cells.text(f"{each['share']:.1%}") for each in entry["coverage"]]
+            rows.append([cells.parameter(name), *row, *[cells.text("")] * (len(titles) - len(row))])
+        header = list(map(cells.text, ["Parameter" + flags(self), *titles]))
+        return Table(header, rows, f"{len(self):,} repeats by {self.plan.scheme}", self.notes).latex()
+
     def coverage(self, name: str, cl: float | Sequence[float] = ONE_SIGMA) -> Any:
         """The share of the successful mocks whose equal-tailed interval at each level `cl` holds the truth."""
         if f"{checks.choice('name', name, self.parameters)}_rank" not in self.columns:
+            if self.truth is not None:
+                raise InputError(f"the model from which these mocks were drawn has no {name}, so it has no coverage")
             raise InputError(f"coverage needs a known truth, from scheme='mocks'; these are {self.plan.scheme!r}")
         levels = np.array([checks.level(each) for each in np.ravel(cl).tolist()])
         held, count = np.zeros(len(levels)), 0
@@ -184,11 +204,11 @@ class Repeats(Result):
             notes.append("the ± is the jackknife error, the spread times (N − 1)/√N")
             if successes < plan.limit:
                 notes.append(f"it rests on only {successes:,} of the {plan.limit:,} samples")
-        if "Omega_m0" in self.parameters:
+        if plan.noun and "Omega_m0" in self.parameters:
             notes.append(f"Omega_m0 is not independent of the {plan.calibrators} that calibrate the {plan.noun}")
             if not plan.has_trend:
                 notes.append("Omega_m0 allows for no trend in redshift, and any trend would bias it")
-        return notes
+        return [*notes, *plan.cautions]
 
     def __repr__(self) -> str:
         summary, tag = self._summary, self.provenance.tag

@@ -30,8 +30,8 @@ class Repeatable(Protocol):
 class Plan(Record):
     """What a run computes. `truth` is set for mocks, and `limit`, the number of candles, for the jackknife.
 
-    `noun` and `calibrators` name the data, and `has_trend` says whether Ωm allows for a trend in redshift. `faults` are
-    reasons not to use any of the rows. The defaults are those of format 1.
+    `noun` and `calibrators` name the data, and `has_trend` says whether Ωm allows for a trend in redshift. The mocks of
+    a fit have no `noun`. `faults` and `cautions` hold for all the rows. The defaults are those of format 1.
     """
 
     scheme: str
@@ -44,6 +44,7 @@ class Plan(Record):
     calibrators: str = "supernovae"
     has_trend: bool = False
     faults: tuple[str, ...] = ()
+    cautions: tuple[str, ...] = ()
 
     @classmethod
     def from_format_1(cls, fields: dict[str, Any]) -> dict[str, Any]:

@@ -113,7 +113,7 @@ def _share(job: Repeatable, client: Any) -> Any:
     try:
         data = cloudpickle.dumps(job)
     except (TypeError, pickle.PicklingError) as error:
-        raise InputError(f"the scheme cannot be sent to Dask workers: {error}") from error
+        raise InputError(f"the scheme or the model cannot be sent to Dask workers: {error}") from error
     starts = range(0, len(data), _PIECE_BYTES)
     pieces = [client.submit(bytes, data[start : start + _PIECE_BYTES], pure=False) for start in starts]
     return client.submit(_unpack, __version__, *pieces, pure=False)
@@ -125,4 +125,4 @@ def _unpack(version: str, *pieces: bytes) -> Repeatable:
     try:
         return pickle.loads(b"".join(pieces))
     except ImportError as error:
-        raise InputError(f"a Dask worker cannot import what the scheme needs: {error}") from error
+        raise InputError(f"a Dask worker cannot import what the scheme or the model needs: {error}") from error

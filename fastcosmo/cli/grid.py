@@ -1,0 +1,82 @@
+"""`fastcosmo grid`: every model on every combination of data."""
+
+import argparse
+
+import fastcosmo as fc
+
+from ..errors import InputError
+from .model_options import (
+    add_model_options,
+    add_relation_options,
+    add_two_sided_option,
+    model_named,
+    parameter_options,
+    relation_options,
+)
+from .report import Report
+from .sources import KINDS, DataArgument, add_source_options, names, read_sources
+
+HELP = "fit every model to every combination of data, and compare each with the null"
+_MODELS = ("lcdm", "wcdm", "w0wacdm")
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    kinds = f"any of {names((*KINDS, 'prior'))}, or your own as KIND:FILE"
+    text = f"data joined by commas, after any name, as in desi,cmb or 'DESI+CMB=desi,cmb'; each is {kinds}"
+    parser.add_argument("data", nargs="+", metavar="[NAME=]DATA,...", help=text)
+    group = add_model_options(parser, " ".join(_MODELS), several=True)
+    add_two_sided_option(group)
+    group = parser.add_argument_group("the comparison")
+    group.add_argument("--null", default="lcdm", metavar="MODEL", help="as for --model (lcdm)")
+    group.add_argument("--mocks", type=int, default=0, metavar="N", help="take each significance from so many (none)")
+    add_relation_options(parser)
+    add_source_options(parser, KINDS)
+
+
+def run(args: argparse.Namespace) -> Report:
+    combinations: dict[str, list[str]] = {}
+    for argument in args.data:
+        name, words = _combination(argument)
+        if combinations.setdefault(name, words) is not words:
+            raise InputError(f"two combinations of data are called {name}; name each, as in NAME={','.join(words)}")
+    words = list(dict.fromkeys(word for each in combinations.values() for word in each))
+    catalogs = dict(zip(words, read_sources(args, [DataArgument.of(word, args.kind) for word in words]), strict=True))
+    grid = fc.fit_grid(
+        {name: [catalogs[word] for word in each] for name, each in combinations.items()},
+        [model_named(word) for word in args.models or _MODELS],
+        null=model_named(args.null),
+        mocks=args.mocks,
+        trend=False if args.no_trend else None,
+        two_sided=args.two_sided,
+        seed=args.seed,
+        progress=args.progress,
+        **parameter_options(args),
+        **relation_options(args),
+    )
+    report = Report()
+    report.add("grid", grid)
+    report.texts["grid.csv"] = lambda: grid.to_pandas().to_csv(index=False)
+    for rank, model in enumerate(grid.models, 1):
+        if fits := grid.fits(model):
+            _draw(report, f"grid_model_{rank}", fits)
+    if failed := [row for row in grid.rows if row.fit is None]:
+        report.failures[f"{len(failed)} of the {len(grid)} fits"] = InputError(failed[0].faults[0])
+    return report
+
+
+def _combination(argument: str) -> tuple[str, list[str]]:
+    name, is_named, listed = argument.partition("=")
+    words = (listed if is_named else argument).split(",")
+    if not name or not all(words):
+        raise InputError(f"{argument} is no combination of data; write one as desi,cmb or as NAME=desi,cmb")
+    return name if is_named else " + ".join(words), words
+
+
+def _draw(report: Report, stem: str, fits: dict[str, "fc.CosmologyFit"]) -> None:
+    """The last two of the model's own parameters that every fit has, or the only one."""
+    first, *_ = fits.values()
+    own = [name for name in first.provenance.settings["parameters"] if all(name in fit for fit in fits.values())]
+    if len(own) > 1:
+        report.draw(stem, "contours", fits, names=own[-2:])
+    elif own:
+        report.draw(stem, "marginals", fits, own[0])

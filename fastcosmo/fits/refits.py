@@ -1,0 +1,169 @@
+"""Several fits of each mock: by rival models, or to parts of its data."""
+
+from collections import Counter
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..checks import Floats
+from ..kernels.fits.chi2 import Tables
+from ..models.prior import allowed_share
+from ..progress import Advance
+from .combined import Combined
+from .mock_fits import MockFitter
+from .mocks import handed_over, mock_tables
+from .search import Best, ManyStarts
+
+GAUSSIAN_CANDLES = "the mocks take the candles' likelihood as Gaussian in their distances"
+ROUGH_CANDLES = "the mocks take the candles' likelihood as Gaussian, which is rough here, and so p is too"
+
+_PILOT = (8, 64)
+_BLOCK = 2000
+
+
+class Side(NamedTuple):
+    """A model as it is fitted: by its own likelihood, or by a wider model's with some parameters `held` at values."""
+
+    combined: Combined
+    held: dict[str, float]
+
+    def start_from(self, other: "Side", points: Floats) -> Floats:
+        """Rows of this side's parameters, as near as can be to the other's points."""
+        starts = np.tile(self.combined.start, (len(points), 1))
+        for k, name in enumerate(self.combined.names):
+            if name in other.combined.names:
+                starts[:, k] = np.clip(points[:, other.combined.names.index(name)], *self.combined.box[:, k])
+        return starts
+
+    def best(self, start: Floats) -> Best:
+        start = np.array([self.held.get(*each) for each in zip(self.combined.names, start, strict=True)])
+        return ManyStarts(self.combined, start, self.held).best()
+
+    def best_near(self, other: "Side", best: Best) -> Best:
+        """The best fit, with the other side's among its starts."""
+        return self.best(self.start_from(other, best.point[None])[0])
+
+
+class Block(NamedTuple):
+    """The mocks at `rows`: their least chi2[side, mock], and whether those fits `converged`."""
+
+    rows: slice
+    chi2: Floats
+    converged: NDArray[np.bool_]
+
+
+def refit(sides: Sequence[Side], truth: Floats, draw: Callable[[int], Sequence[Tables]], mocks: int) -> Iterator[Block]:
+    """Fit the tables that `draw(count)` gives for each side. The first starts at `truth`, and the rest at its fits."""
+    first, *others = sides
+    pilots = draw(int(np.clip(mocks // 16, *_PILOT)))
+    fitters = [
+        MockFitter(side.combined, side.start_from(first, truth[None])[0], side.held, pilot)
+        for side, pilot in zip(sides, pilots, strict=True)
+    ]
+    for start in range(0, mocks, _BLOCK):
+        count = min(_BLOCK, mocks - start)
+        own, *theirs = draw(count)
+        fits = [fitters[0].fit(own, np.tile(truth, (count, 1)))]
+        for side, fitter, tables in zip(others, fitters[1:], theirs, strict=True):
+            fits.append(fitter.fit(tables, side.start_from(first, fits[0][0])))
+        _, chi2, converged = zip(*fits, strict=True)
+        yield Block(slice(start, start + count), np.array(chi2), np.array(converged))
+
+
+def refit_null(
+    null: Side, rivals: Sequence[Side], truth: Best, mocks: int, rng: np.random.Generator
+) -> Iterator[Block]:
+    """Mocks of the null's `truth`, fitted by the null and then by each of its rivals."""
+
+    def draw(count: int) -> list[Tables]:
+        tables = mock_tables(null.combined, truth, count, rng)
+        return [tables, *(carried(tables, null.combined, each.combined) for each in rivals)]
+
+    return refit([null, *rivals], truth.point, draw, mocks)
+
+
+def mock_gains(
+    null: Side, rivals: Sequence[Side], truth: Best, mocks: int, rng: np.random.Generator, advance: Advance
+) -> tuple[Floats, list[int]]:
+    """The Δχ²[rival, mock] in favour of each rival, and for each the number of mocks whose fits did not converge."""
+    gains = np.empty((len(rivals), mocks))
+    failures = np.zeros(len(rivals), dtype=int)
+    for rows, chi2, converged in refit_null(null, rivals, truth, mocks, rng):
+        gains[:, rows] = chi2[0] - chi2[1:]
+        failures += np.count_nonzero(~(converged[0] & converged[1:]), axis=1)
+        advance(chi2.shape[1])
+    return gains, failures.tolist()
+
+
+def carried(mocks: Tables, source: Combined, target: Combined) -> Tables:
+    """The same mocks for any theory of some or all of their data, on the same grid. The quadratic stays as it is.
+
+    A prior that only the target's theory has was not drawn, and keeps its mean.
+    """
+    if target is source:
+        return mocks
+
+    def taken(own: Floats, drawn: Floats, keys: Callable[[Combined], list[Hashable]]) -> Floats:
+        places = {key: place for place, key in enumerate(_numbered(keys(source)))}
+        columns = np.repeat(own, len(mocks.linear.data), axis=0)
+        for place, key in enumerate(_numbered(keys(target))):
+            if key in places:
+                columns[:, place] = drawn[:, places[key]]
+        return columns
+
+    tables = target.tables(None)
+    scaled, galaxies, linear = tables.scaled, tables.galaxies, tables.linear
+    tables = tables._replace(
+        quadratic=mocks.quadratic,
+        scaled=scaled._replace(data=taken(scaled.data, mocks.scaled.data, _scaled_keys)),
+        galaxies=galaxies._replace(
+            distances=taken(galaxies.distances, mocks.galaxies.distances, _galaxy_keys),
+            widths=taken(galaxies.widths, mocks.galaxies.widths, _galaxy_keys),
+        ),
+        linear=linear._replace(data=taken(linear.data, mocks.linear.data, _linear_keys)),
+    )
+    return handed_over(tables, source, target)
+
+
+def _numbered(keys: list[Hashable]) -> list[tuple[Hashable, int]]:
+    """Each key with the number of its like that follow, since a set of supernovae may have or lack its first row."""
+    left = Counter(keys)
+    numbered = []
+    for key in keys:
+        left[key] -= 1
+        numbered.append((key, left[key]))
+    return numbered
+
+
+def _scaled_keys(combined: Combined) -> list[Hashable]:
+    return [each.digest for each in combined.curves.joint.scaled for _ in each.data]
+
+
+def _galaxy_keys(combined: Combined) -> list[Hashable]:
+    return [each.digest for each in combined.data.masers for _ in range(len(each))]
+
+
+def _linear_keys(combined: Combined) -> list[Hashable]:
+    """The rows of the theory's own priors come first."""
+    data, priors = combined.data, combined.theory.priors
+    digests = [each.digest for each in data.probes] + [each.digest for each in data.masers]
+    digests += [each.digest for each in data.priors]
+    return [*priors, *(digests[owner] for owner in combined.linear.owners[len(priors) :])]
+
+
+def leaves_room(combined: Combined, held: dict[str, float]) -> bool:
+    """Whether the bounds and the constraints allow these values."""
+    theory = combined.theory
+    if not all(theory.range(name)[0] <= value <= theory.range(name)[1] for name, value in held.items()):
+        return False
+    held_there = replace(theory, fixed={**theory.fixed, **held}, priors={})
+    return not theory.constraints or allowed_share(held_there, combined.integrator)[0] > 1e-3
+
+
+def is_quadratic(combined: Combined, truth: Best, best: Best) -> bool:
+    """Whether the expansion about the truth, which the mocks use, gives the data's own Δχ² at their `best` fit."""
+    expanded = combined.evaluate(combined.tables(truth.quadratic), best.point[None]).chi2[0]
+    return bool(abs(expanded - best.chi2) < 0.05 * max(abs(truth.chi2 - best.chi2), 2))

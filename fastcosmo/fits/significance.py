@@ -1,0 +1,98 @@
+"""A p-value from the count of mocks that are as extreme as the data."""
+
+import math
+from statistics import NormalDist
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from ..checks import Floats
+from ..inference.goodness import chi2_tail
+from ..tables import cells
+from ..tables.cells import Cell
+
+MOCKS = 10_000
+SIGMA = Cell(r"$\sigma$", "σ")
+
+_LIMIT_CL = 0.95
+# Fits agree to about this, so a Δχ² that is closer than it to the data's is a tie.
+_TIE = 1e-4
+
+
+class MockTest:
+    """A test in which, of some `mocks`, those `exceeding` are at least as extreme as the data."""
+
+    if TYPE_CHECKING:
+
+        @property
+        def mocks(self) -> int: ...
+        @property
+        def exceeding(self) -> int: ...
+
+    @property
+    def is_limit(self) -> bool:
+        """Whether no mock is as extreme. `p_value` is then a 95% upper limit, and `sigma` a lower one."""
+        return not self.exceeding
+
+    @property
+    def p_value(self) -> float:
+        """The chance of a result this extreme if the mocks' model is true. The data count as one more mock."""
+        if self.is_limit:
+            return 1 - (1 - _LIMIT_CL) ** (1 / self.mocks)
+        return (self.exceeding + 1) / (self.mocks + 1)
+
+    @property
+    def p_value_error(self) -> float:
+        """Its Monte Carlo standard error."""
+        return math.sqrt(self.p_value * (1 - self.p_value) / self.mocks)
+
+    @property
+    def sigma(self) -> float:
+        """The Gaussian deviation whose two tails hold `p_value`."""
+        return _sigma(self.p_value)
+
+    @property
+    def sigma_error(self) -> float:
+        return self.p_value_error / (2 * NormalDist().pdf(self.sigma))
+
+    def _test_summary(self) -> dict[str, Any]:
+        names = ["mocks", "exceeding", "p_value", "p_value_error", "is_limit", "sigma", "sigma_error"]
+        return {name: getattr(self, name) for name in names}
+
+    def _test_cells(self) -> list[Cell]:
+        """p and σ."""
+        if self.is_limit:
+            return [cells.limit("<", self.p_value, self.p_value), cells.limit(">", self.sigma, 0.1)]
+        return [cells.measurement(self.p_value, self.p_value_error), cells.measurement(self.sigma, self.sigma_error)]
+
+    def _test_line(self) -> str:
+        if self.is_limit:
+            return f"{self.mocks:,} mocks: p < {self.p_value:.2g}, over {self.sigma:.2f}σ"
+        p_value = f"p = {self.p_value:#.3g} ± {self.p_value_error:#.2g}"
+        return f"{self.mocks:,} mocks: {p_value}, {self.sigma:.2f}σ ± {self.sigma_error:.2f}"
+
+    def _limit_notes(self) -> list[str]:
+        note = f"none of the {self.mocks:,} mocks is as extreme, so p is a 95% limit; more mocks would tighten it"
+        return [note] if self.is_limit else []
+
+
+def count_reaching(statistics: Floats, values: Floats | float) -> Any:
+    """How many of the Δχ² in `statistics` are at least each of the `values`."""
+    return len(statistics) - np.sort(statistics).searchsorted(np.subtract(values, _TIE))
+
+
+def wilks_sigma(delta_chi2: float, dof: int) -> float:
+    """The significance by Wilks' theorem, which holds for Gaussian parameters far from their bounds."""
+    p_value = chi2_tail(delta_chi2, dof)
+    # Beyond the smallest float, the number of parameters hardly matters.
+    return _sigma(p_value) if p_value > 1e-300 else math.sqrt(delta_chi2)
+
+
+def unconverged(failures: int, mocks: int) -> tuple[list[str], list[str]]:
+    """The faults and the cautions that so many mocks give, whose fits did not converge."""
+    notes = [f"the fits of {failures:,} mocks did not converge"] if failures > 0.001 * mocks else []
+    return (notes, []) if failures > 0.02 * mocks else ([], notes)
+
+
+def _sigma(p_value: float) -> float:
+    return abs(NormalDist().inv_cdf(p_value / 2))
