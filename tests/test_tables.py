@@ -46,6 +46,7 @@ def posterior(distributions, bounds=None, simulated=False, **fields):
 
 
 def rows(latex):
+    latex = re.sub(r"\\parbox.*?\\strut (.*?)\\strut\}", r"\1", latex)
     return [line.removesuffix(r" \\[2pt]").split(" & ") for line in latex.splitlines() if line.endswith("[2pt]")]
 
 

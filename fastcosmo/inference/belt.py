@@ -12,9 +12,9 @@ from ..checks import Floats
 from ..errors import InputError
 from ..records import Provenance
 from ..results import Result
-from ..tables.cells import Cell
+from ..tables.cells import Cell, percent
 from ..tables.results import Quoted, quote_interval
-from .intervals import Interval, jsonable, percent, wilks
+from .intervals import Interval, jsonable, wilks
 from .posterior import ONE_SIGMA
 from .profile import Profile
 
@@ -135,8 +135,8 @@ class Belt(Quoted, Result):
             cautions.append(f"{failed.sum():,} mocks' fits failed, up to {failed.max():,} at one grid value")
         return cautions
 
-    def quotes(self) -> dict[str, Cell]:
-        return {self.name: quote_interval(self.best, self.interval)}
+    def quotes(self, cl: float | None = None) -> dict[str, Cell]:
+        return {self.name: quote_interval(self.best, self.interval, cl)}
 
     def summary(self) -> dict[str, Any]:
         """The 68% and 95% intervals, as far as the mocks resolve them, as plain values for JSON."""

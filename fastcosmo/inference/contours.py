@@ -16,9 +16,9 @@ from ..kernels.optimiser._engine import interpolate
 from ..progress import progress_bar
 from ..records import Provenance
 from ..results import Result
-from ..tables.cells import Cell
+from ..tables.cells import Cell, percent
 from ..tables.results import Quoted, quote_interval
-from .intervals import Curve, Interval, percent
+from .intervals import Curve, Interval
 from .mesh import COVERED, WORST_ERROR, Plane
 from .objective import Objective
 from .posterior import ONE_SIGMA
@@ -111,8 +111,8 @@ class Contours(Quoted, Result):
             notes.append(f"{failed} of {self.converged.size} grid points did not converge or have no finite cost")
         return [*notes, *self.curves[0].remarks, *self.curves[1].remarks, *self.cautions]
 
-    def quotes(self) -> dict[str, Cell]:
-        return {name: quote_interval(self.best_fit[name], partial(self.interval, name)) for name in self.names}
+    def quotes(self, cl: float | None = None) -> dict[str, Cell]:
+        return {name: quote_interval(self.best_fit[name], partial(self.interval, name), cl) for name in self.names}
 
     def summary(self) -> dict[str, Any]:
         return {

@@ -13,6 +13,7 @@ from ..checks import Floats
 from ..errors import InputError
 from ..kernels.optimiser._engine import HIGHEST_DELTA_CHI2, interpolate, roots
 from ..records import Record
+from ..tables.cells import percent
 
 _REMARKS = {
     "bound": "is a bound",
@@ -24,10 +25,6 @@ _REMARKS = {
 def wilks(cl: float) -> float:
     """The Δχ² of one degree of freedom that holds the probability `cl`."""
     return NormalDist().inv_cdf((1 - checks.level(cl)) / 2) ** 2
-
-
-def percent(cl: float) -> str:
-    return f"{100 * cl:.8g}%"
 
 
 def jsonable(value: float) -> float | None:

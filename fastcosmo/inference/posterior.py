@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass, field
+from statistics import NormalDist
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -28,6 +29,8 @@ _CUT_SHARE = 0.005
 _LIMIT_HEIGHT = 0.61
 # In standard deviations: the most by which mean ± std may miss the median and the quantiles, and still stand for them.
 _SYMMETRY = 0.1
+# Fewer than this outside an interval leave its ends uncertain by more than about 0.1σ.
+_TAIL_SAMPLES = 20
 
 
 @dataclass(frozen=True)
@@ -81,7 +84,7 @@ class Posterior(Samples, Quoted, Result):
     faults: tuple[str, ...] = ()
     cautions: tuple[str, ...] = ()
 
-    CONVENTION = "mean ± standard deviation or, if skewed, median and central 68%; limits hold 95% of the posterior"
+    CONVENTION = "mean ± {error} or, if skewed, median and central {level}; limits hold {limit} of the posterior"
 
     def column(self, name: str) -> Floats:
         """The samples of one parameter."""
@@ -111,11 +114,18 @@ class Posterior(Samples, Quoted, Result):
         reach = min(best, len(widths) - 1 - best, len(widths) // 4)
         if reach > 10:
             near = np.arange(best - reach, best + reach + 1)
-            best = near[np.argmin(np.polynomial.Polynomial.fit(near, widths[near], 3)(near))]
+            smooth = near[np.argmin(np.polynomial.Polynomial.fit(near, widths[near], 3)(near))]
+            # Where a long tail begins among the neighbours, no cubic follows them.
+            best = smooth if widths[smooth] < (1 + 3 / len(ordered) ** 0.5) * widths[best] else best
         return float(ordered[best]), float(ordered[best + inside])
 
-    def quotes(self) -> dict[str, cells.Cell]:
-        return {name: self._quote(name) for name in self.names}
+    def quotes(self, cl: float | None = None) -> dict[str, cells.Cell]:
+        if cl is not None and (1 - checks.level(cl)) * self.effective_size < _TAIL_SAMPLES:
+            raise InputError(
+                f"{self.effective_size:,.0f} effective samples are too few for cl = {cl}; "
+                f"give effective_size={_TAIL_SAMPLES / (1 - cl):.0f} or more"
+            )
+        return {name: self._quote(name, cl) for name in self.names}
 
     def to_pandas(self) -> "pandas.DataFrame":
         """One row a sample, one column a parameter."""
@@ -159,18 +169,21 @@ class Posterior(Samples, Quoted, Result):
     def _cautions(self) -> list[str]:
         return [*self._cuts(), *self.cautions]
 
-    def _quote(self, name: str) -> cells.Cell:
+    def _quote(self, name: str, cl: float | None) -> cells.Cell:
         estimate, values = self[name], self.column(name)
         floor, ceiling = (_piles_up(values, end) for end in self.bounds.get(name, (None, None)))
         if floor and ceiling:
             return UNCONSTRAINED
         if floor or ceiling:
-            end = float(np.quantile(values, 0.95 if floor else 0.05))
-            return cells.limit("<" if floor else ">", end, estimate.upper - estimate.lower)
-        gaussian = estimate.mean + estimate.std * np.array([-1, 0, 1])
-        if np.abs(gaussian - (estimate.lower, estimate.median, estimate.upper)).max() <= _SYMMETRY * estimate.std:
-            return cells.measurement(estimate.mean, estimate.std)
-        return cells.measurement(estimate.median, estimate.upper - estimate.median, estimate.median - estimate.lower)
+            level = cl or cells.LIMIT_LEVEL
+            end = float(np.quantile(values, level if floor else 1 - level))
+            return cells.limit("<" if floor else ">", end, estimate.upper - estimate.lower, level)
+        lower, upper = (estimate.lower, estimate.upper) if cl is None else self.quantiles(name, cl)
+        error = estimate.std * (1 if cl is None else NormalDist().inv_cdf((1 + cl) / 2))
+        gaussian = estimate.mean + error * np.array([-1, 0, 1])
+        if np.abs(gaussian - (lower, estimate.median, upper)).max() <= _SYMMETRY * estimate.std:
+            return cells.measurement(estimate.mean, error)
+        return cells.measurement(estimate.median, upper - estimate.median, estimate.median - lower)
 
     def _cuts(self) -> list[str]:
         return [

@@ -64,8 +64,8 @@ class Profile(Quoted, Result):
                 notes.append(f"{len(points)} of {len(self.grid)} grid points {fault}, {between}")
         return [*notes, *self.curve.remarks, *self.cautions]
 
-    def quotes(self) -> dict[str, Cell]:
-        return {self.name: quote_interval(self.best, self.interval)}
+    def quotes(self, cl: float | None = None) -> dict[str, Cell]:
+        return {self.name: quote_interval(self.best, self.interval, cl)}
 
     def quote(self, interval: Interval | None = None) -> str:
         """The best fit with the offsets of an interval (default: Wilks' 68%), as in "73.35 +3.06 −2.88"."""

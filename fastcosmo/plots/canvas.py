@@ -3,6 +3,7 @@
 import io
 from typing import Any
 
+import matplotlib
 from matplotlib.axes import Axes
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure, SubFigure
@@ -12,11 +13,29 @@ from ..errors import InputError
 from .style import ORANGE
 
 COLUMN = 3.4  # inches
+_TRUE_TYPE: dict[Any, Any] = {"pdf.fonttype": 42, "ps.fonttype": 42}
 Sheet = Figure | SubFigure
 
 
 class OwnFigure(Figure):
-    """A figure that a notebook can show without pyplot."""
+    """A figure that pyplot does not hold until it is shown, and whose files have fonts that journals take."""
+
+    def show(self, warn: bool = True) -> None:
+        """In a window or a notebook, as `pyplot.show` does."""
+        from matplotlib import pyplot
+
+        if self.canvas.manager is None or not pyplot.fignum_exists(self.canvas.manager.num):
+            adopt: Any = lambda **_: self  # noqa: E731
+            pyplot.figure(FigureClass=adopt)
+        pyplot.show()
+
+    def savefig(self, fname: Any, **options: Any) -> None:
+        """With TrueType fonts in a PDF or in PostScript, where Matplotlib would write Type 3."""
+        from matplotlib.backends.backend_pdf import PdfPages
+
+        # The pages' fonts are written when their file closes, and must be of the type that is set then.
+        with matplotlib.rc_context({} if isinstance(fname, PdfPages) else _TRUE_TYPE):
+            super().savefig(fname, **options)
 
     def _repr_png_(self) -> bytes:
         self.savefig(buffer := io.BytesIO(), format="png")

@@ -6,7 +6,6 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
-from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
@@ -17,12 +16,12 @@ from ..inference.posterior import ONE_SIGMA, Posterior
 from ..tables.results import chosen
 from ..tables.symbols import symbol
 from .canvas import COLUMN, OwnFigure, Sheet, inches, mark_simulated, panel, root, sheet
-from .densities import densities, draw_regions, limits, marginal, region_keys
+from .densities import MOST_FILLED, draw_regions, limits, marginal, region_keys, tail_keys
 from .keys import SMALLEST, key, key_in_corner, lay_out, points
+from .marks import Marks, checked_marks, draw_marks, mark_keys, marked
 from .style import GREY, formula, label, look, named, plain, styled
 
 LEVELS = (ONE_SIGMA, 0.95, 0.99)
-_TRUTH: dict[str, Any] = {"color": "black", "lw": 0.7}
 _PAGE = 7.0  # inches
 _NARROW = 0.6  # inches: a panel narrower than this has room for only two ticks.
 
@@ -34,22 +33,25 @@ def corner(
     truth: Mapping[str, float] | None = None,
     labels: Mapping[str, str] | Sequence[str] | None = None,
     *,
+    marks: Marks | None = None,
     fig: Sheet | None = None,
 ) -> Figure:
     """The marginal densities of `names` (default: all), and each pair's 68, 95 and 99% regions.
 
-    A list of posteriors, or a dict of them by name, is overlaid, to 95%. `truth` maps names to values, which are
-    marked. `labels` is a list that names the posteriors, or a dict that maps parameters to axis labels.
+    A list of posteriors, or a dict of them by name, is overlaid, to 95%. `labels` is a list that names the
+    posteriors, or a dict that maps parameters to axis labels. `marks` is "lcdm", or points by label, as in
+    {"ΛCDM": "lcdm", "mine": {"w0": -0.9}}. `truth` is one more such point.
     """
     axis_labels, titles = (labels, None) if isinstance(labels, Mapping) else ({}, labels)
     results = named(posterior, Posterior, titles)
     posteriors = [result for _, result in results]
     names = chosen(names, list(dict.fromkeys(name for result in posteriors for name in result.names)))
-    marks = {name: checks.number(f"truth[{name!r}]", truth[name]) for name in names if truth and name in truth}
+    places = checked_marks(posteriors, names, marks, truth)
     size, alone = len(names), len(results) == 1
     levels = LEVELS if alone else LEVELS[:2]
 
-    side = COLUMN if size <= 4 else min(_PAGE, 0.5 + 0.9 * size)
+    most_in_column, spacing = (4, 0.9) if len(results) <= MOST_FILLED else (2, 1.7)
+    side = COLUMN if size <= most_in_column else min(_PAGE, 0.5 + spacing * size)
     figure = sheet(fig, side if size > 1 else 2.7, side)
     if isinstance(figure, OwnFigure) or size > 4:
         root(figure).set_layout_engine("constrained", w_pad=0.025, h_pad=0.025)
@@ -57,32 +59,29 @@ def corner(
     pairs = itertools.combinations_with_replacement(range(size), 2)
     panels = {(names[j], names[i]): figure.add_subplot(cells[i, j]) for j, i in pairs}
     for rank, result in enumerate(posteriors):
-        _draw(panels, result, levels, rank, alone)
+        _draw(panels, result, levels, rank, len(results))
 
     cell = (min(inches(figure)) - 0.7) / size
-    ranges = {name: limits([each for each in posteriors if name in each], name, marks.get(name)) for name in names}
+    ranges = {name: limits([each for each in posteriors if name in each], name, marked(places, name)) for name in names}
     texts = {name: axis_labels.get(name, _axis_label(figure, name, cell)) for name in names}
     for (x, y), axes in panels.items():
         _frame(axes, "x", ranges[x], texts[x] if y == names[-1] else None, cell)
-        if x in marks:
-            axes.axvline(marks[x], **_TRUTH)
+        draw_marks(axes, places, x, None if x == y else y)
         if x == y:
             axes.set(ylim=(0, 1.1), yticks=[])
             continue
         _frame(axes, "y", ranges[y], texts[y] if x == names[0] else None, cell)
-        if y in marks:
-            axes.axhline(marks[y], **_TRUTH)
     figure.align_labels()
     mark_simulated(figure, *posteriors)
     if alone:
         _quote({name: panels[name, name] for name in names}, posteriors[0])
 
-    truths: list[Artist] = [Line2D([], [], label="truth", **_TRUTH)] if marks else []
+    further = [*mark_keys(places, has_lines=True), *tail_keys(posteriors, ranges)]
     if size > 1:
-        key_in_corner(figure, [*region_keys(results, levels), *truths], 0.96 * (size // 2) / size)
+        key_in_corner(figure, [*region_keys(results, levels), *further], 0.96 * (size // 2) / size)
     else:
         lines = [Line2D([], [], label=title, **look(rank)) for rank, (title, _) in enumerate(results) if title]
-        key(figure.axes[0], "upper left", [*lines, *truths])
+        key(figure.axes[0], "upper left", [*lines, *further])
     return root(figure)
 
 
@@ -100,11 +99,12 @@ def marginals(
     axes = panel(ax)
     for rank, ((title, result), curve) in enumerate(zip(results, curves, strict=True)):
         text = f"{title}: {formula(result.quotes()[name])}".removeprefix(": ")
-        axes.plot(curve.x, curve.P / curve.norm_integral(), label=text, **look(rank))
-    axes.set(xlabel=label(name), ylabel="posterior density", xlim=limits([each for _, each in results], name))
+        axes.plot(*curve, label=text, **look(rank))
+    shown = [each for _, each in results]
+    axes.set(xlabel=label(name), ylabel="posterior density", xlim=limits(shown, name))
     axes.set_ylim(bottom=0)
-    mark_simulated(axes, *(result for _, result in results))
-    key(axes, "upper left")
+    mark_simulated(axes, *shown)
+    key(axes, "upper left", [*axes.lines, *tail_keys(shown, {name: axes.get_xlim()})])
     return root(axes)
 
 
@@ -115,22 +115,21 @@ def omega_m_posteriors(fits: Mapping[str, Posterior], *, ax: Axes | None = None)
 
 
 def _draw(
-    panels: Mapping[tuple[str, str], Axes], posterior: Posterior, levels: Sequence[float], rank: int, alone: bool
+    panels: Mapping[tuple[str, str], Axes], posterior: Posterior, levels: Sequence[float], rank: int, count: int
 ) -> None:
     """Add a posterior to the panels of the parameters that it has."""
-    with densities(posterior, [x for x, y in panels if x == y and x in posterior]) as samples:
-        for (x, y), axes in panels.items():
-            if x not in posterior or y not in posterior:
-                continue
-            columns = posterior.names.index(x), posterior.names.index(y)
-            if x != y:
-                draw_regions(axes, samples.get2DDensityGridData(*columns, get_density=True), levels, rank, alone)
-                continue
-            density = samples.get1DDensityGridData(columns[0])
-            axes.plot(density.x, density.P, **look(rank))
-            if alone:
-                ends = posterior.quantiles(x)
-                axes.vlines(ends, 0, np.interp(ends, density.x, density.P), color=GREY, lw=0.7, ls=":")
+    for (x, y), axes in panels.items():
+        if x not in posterior or y not in posterior:
+            continue
+        if x != y:
+            draw_regions(axes, posterior, (x, y), levels, rank, count)
+            continue
+        values, density = marginal(posterior, x)
+        heights = density / density.max()
+        axes.plot(values, heights, **look(rank))
+        if count == 1:
+            ends = posterior.quantiles(x)
+            axes.vlines(ends, 0, np.interp(ends, values, heights), color=GREY, lw=0.7, ls=":")
 
 
 def _axis_label(figure: Sheet, name: str, cell: float) -> str:

@@ -12,12 +12,13 @@ from matplotlib.legend import Legend
 from matplotlib.lines import Line2D
 from numpy.typing import ArrayLike
 
+from ..tables.widths import WORD
 from .canvas import Sheet, root
 
 SMALLEST = 7.0  # points
 _COMPACT = {"handlelength": 1.6, "handletextpad": 0.5, "columnspacing": 1.0, "labelspacing": 0.25, "borderpad": 0.2}
-# A word, with any formula in it, spaces and all.
-_WORD = re.compile(r"(?:\\\$|\$[^$]*\$|\S)+")
+# Beyond so many lines, a key must be long enough to show each one's whole pattern of dashes.
+_FEW_LINES, _LONG_HANDLE = 4, {"handlelength": 2.8}
 
 
 def points(setting: Any) -> float:
@@ -62,7 +63,7 @@ def key_below(figure: Sheet, handles: Sequence[Any] | None = None) -> None:
     if handles is None:
         found = (zip(*axes.get_legend_handles_labels(), strict=True) for axes in figure.axes)
         handles = list({text: handle for pairs in found for handle, text in pairs}.values())
-    _fitted(figure.legend, handles, 0.97 * figure.bbox.width, 0.2 * figure.bbox.height, loc="outside lower center")
+    _fitted(figure.legend, handles, 0.97 * figure.bbox.width, 0.25 * figure.bbox.height, loc="outside lower center")
 
 
 def key_in_corner(figure: Sheet, handles: Sequence[Any], share: float) -> None:
@@ -86,7 +87,7 @@ def lay_out(part: Axes | Sheet) -> None:
 def wrapped(text: str, letters: int) -> str:
     """Broken into lines of about this many letters, and never inside a formula."""
     lines = [""]
-    for word in _WORD.findall(text):
+    for word in WORD.findall(text):
         if lines[-1] and len(re.sub(r"\\[a-z]+|[$^_{}]", "", f"{lines[-1]} {word}")) > letters:
             lines.append(word)
         else:
@@ -103,10 +104,12 @@ def _fitted(
     **place: Any,
 ) -> Legend:
     """The first legend that fits in `width` by `height` pixels, or else the lowest that is narrow enough."""
+    lines = sum(isinstance(handle, Line2D) and handle.get_linestyle() != "None" for handle in handles)
+    spacing = _COMPACT | _LONG_HANDLE if lines > _FEW_LINES else _COMPACT
 
     def attempt(size: float, columns: int, letters: int) -> Legend:
         texts = [wrapped(handle.get_label(), letters) for handle in handles]
-        legend = make(handles, texts, fontsize=size, ncols=columns, **_COMPACT, **place)
+        legend = make(handles, texts, fontsize=size, ncols=columns, **spacing, **place)
         for shown in legend.legend_handles:
             if isinstance(shown, Line2D) and shown.get_marker() == ".":  # One point of a cloud is too faint.
                 shown.set(markersize=7, alpha=1)

@@ -32,10 +32,12 @@ def posterior_and_profile(posterior: Posterior, profile: Profile, *, ax: Axes | 
         [posterior, profile], (Posterior, Profile), ["posterior", "profile"]
     )
     estimate, interval, curve = posterior[profile.name], profile.interval(), profile.curve
-    density, axes = marginal(posterior, profile.name), panel(ax)
-    axes.plot(density.x, density.P, color=BLUE, label=f"{posterior_title}: {formula(posterior.quotes()[profile.name])}")
-    inside = (estimate.lower <= density.x) & (density.x <= estimate.upper)
-    axes.fill_between(density.x, density.P, where=inside, color=BLUE, alpha=0.15, lw=0)
+    grid, density = marginal(posterior, profile.name)
+    heights = density / density.max()
+    axes = panel(ax)
+    axes.plot(grid, heights, color=BLUE, label=f"{posterior_title}: {formula(posterior.quotes()[profile.name])}")
+    inside = (estimate.lower <= grid) & (grid <= estimate.upper)
+    axes.fill_between(grid, heights, where=inside, color=BLUE, alpha=0.15, lw=0)
     values = np.linspace(*curve.span(13), 600)
     axes.plot(values, np.exp(-curve(values) / 2), color=ORANGE, ls="--", label=f"{profile_title}: {quoted(profile)}")
     ends = [end for end in (interval.lower, interval.upper) if values[0] < end < values[-1]]

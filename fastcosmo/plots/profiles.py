@@ -1,7 +1,6 @@
 """Δχ² curves, contours and Feldman–Cousins belts."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -9,15 +8,27 @@ from matplotlib.figure import Figure
 from matplotlib.patches import PathPatch
 from matplotlib.path import Path
 
+from ..checks import Floats
 from ..errors import InputError
 from ..inference.belt import Belt
 from ..inference.contours import Contours
-from ..inference.intervals import percent, wilks
+from ..inference.intervals import wilks
 from ..inference.posterior import ONE_SIGMA, Posterior
 from ..inference.profile import Profile
+from ..tables.cells import percent
 from .canvas import mark_simulated, panel, root
-from .densities import densities, draw_regions, limits, region_keys, shade
-from .keys import key
+from .densities import (
+    MOST_FILLED,
+    draw_regions,
+    edge_width,
+    limits,
+    region_keys,
+    shade,
+    tail_keys,
+    without_tails,
+)
+from .keys import key, key_below
+from .marks import Marks, Values, checked_marks, draw_marks, mark_keys, marked
 from .style import DELTA_CHI2, GREY, ORANGE, label, look, named, plain, styled
 
 Regions = Contours | Posterior
@@ -76,30 +87,41 @@ def contours(
     *,
     names: Sequence[str] | None = None,
     labels: Sequence[str] | None = None,
+    marks: Marks | None = None,
+    truth: Values | None = None,
     ax: Axes | None = None,
 ) -> Figure:
     """The regions of two parameters: a profile's confidence regions, or a posterior's credible ones.
 
     A list or a dict of either is overlaid. `names` is the pair to show, by default the one that was scanned.
-    `levels` defaults to 68, 95 and 99%, or the first two in an overlay.
+    `levels` defaults to 68, 95 and 99%, or the first two in an overlay. `marks` and `truth` are as in `corner`.
     """
     results = named(result, (Contours, Posterior), labels)
-    alone, pair = len(results) == 1, _pair([each for _, each in results], names)
-    levels = sorted((ONE_SIGMA, 0.95, 0.99)[: 3 if alone else 2] if levels is None else levels)
-    axes, corners = panel(ax, 3.1), []
-    for rank, (_, each) in enumerate(results):
+    regions, count = [each for _, each in results], len(results)
+    pair = _pair(regions, names)
+    places = checked_marks(regions, pair, marks, truth)
+    levels = sorted((ONE_SIGMA, 0.95, 0.99)[: 3 if count == 1 else 2] if levels is None else levels)
+    is_crowded = count > MOST_FILLED and ax is None
+    axes, corners = panel(ax, 3.7 if is_crowded else 3.1), []
+    for rank, each in enumerate(regions):
         if isinstance(each, Contours):
-            corners += _draw_contours(axes, each, pair, levels, rank, alone)
+            corners += list(_draw_contours(axes, each, pair, levels, rank, count))
             continue
-        with densities(each, pair) as samples:
-            density = samples.get2DDensityGridData(*map(each.names.index, pair), get_density=True)
-        draw_regions(axes, density, levels, rank, alone)
+        draw_regions(axes, each, pair, levels, rank, count)
         corners += zip(*(limits([each], name) for name in pair), strict=True)
-    low, high = np.min(corners, axis=0), np.max(corners, axis=0)
-    ends = np.array([low - 0.04 * (high - low), high + 0.04 * (high - low)]).T
-    axes.set(xlabel=label(pair[0]), ylabel=label(pair[1]), xlim=ends[0], ylim=ends[1])
-    mark_simulated(axes, *(each for _, each in results))
-    key(axes, "upper center", region_keys(results, levels))
+    draw_marks(axes, places, *pair)
+    ranges = {}
+    for name, ends in zip(pair, np.transpose(corners), strict=True):
+        held = np.append(ends, marked(places, name))
+        ranges[name] = held.min() - 0.04 * np.ptp(held), held.max() + 0.04 * np.ptp(held)
+    axes.set(xlabel=label(pair[0]), ylabel=label(pair[1]), xlim=ranges[pair[0]], ylim=ranges[pair[1]])
+    mark_simulated(axes, *regions)
+    tails = tail_keys([each for each in regions if isinstance(each, Posterior)], ranges)
+    keys = [*region_keys(results, levels), *mark_keys(places, has_lines=False), *tails]
+    if is_crowded:
+        key_below(root(axes), keys)
+    else:
+        key(axes, "upper center", keys)
     return root(axes)
 
 
@@ -114,19 +136,19 @@ def _pair(results: Sequence[Regions], names: Sequence[str] | None) -> tuple[str,
 
 
 def _draw_contours(
-    axes: Axes, result: Contours, pair: Sequence[str], levels: Sequence[float], rank: int, alone: bool
-) -> list[Any]:
-    """Draw the regions and the best fit, and return the points that the axes must hold."""
+    axes: Axes, result: Contours, pair: Sequence[str], levels: Sequence[float], rank: int, count: int
+) -> Floats:
+    """Draw the regions and the best fit, and return the lower and the upper corner of what the axes must hold."""
     order, line = [result.names.index(name) for name in pair], look(rank)
-    held = [np.array(result.best)[order]]
+    best, boxes = np.array(result.best)[order], {}
     for depth, cl in reversed(list(enumerate(levels))):
         edges = [each[:, order] for each in result.contour(cl)]
         region = Path.make_compound_path(*(Path(each, closed=True) for each in edges))
-        fill = shade(depth, rank, alone)
-        axes.add_patch(PathPatch(region, facecolor=fill, edgecolor=line["color"], ls=line["linestyle"], lw=0.6))
-        held += [point for edge in edges for point in edge]
-    axes.plot(*held[0], "+", color="black" if alone else line["color"], ms=6, mew=1)
-    return held
+        edge = {"edgecolor": line["color"], "ls": line["linestyle"], "lw": edge_width(depth, count)}
+        axes.add_patch(PathPatch(region, facecolor=shade(depth, rank, count), **edge))
+        boxes[cl] = np.quantile(np.vstack([best, *edges]), [0, 1], axis=0)
+    axes.plot(*best, "+", color="black" if count == 1 else line["color"], ms=6, mew=1)
+    return without_tails(boxes[levels[-1]], boxes[min((cl for cl in levels if cl >= 0.95), default=levels[-1])])
 
 
 @styled

@@ -19,8 +19,9 @@ P = ParamSpec("P")
 
 # Okabe and Ito's palette, which readers with colour blindness can tell apart.
 BLUE, ORANGE, GREEN, PURPLE, GREY = "#0072B2", "#D55E00", "#009E73", "#CC79A7", "#666666"
-_COLOURS = (BLUE, ORANGE, GREEN, PURPLE, GREY, "#E69F00")
-_DASHES = ("-", "--", "-.", ":")
+_COLOURS = (BLUE, ORANGE, GREEN, PURPLE, GREY, "#E69F00", "#56B4E9", "#000000")
+# Dashes alone tell the lines apart, in grey print. The palest colours have the ones with the most ink.
+_DASHES = ("-", "--", "-.", ":", (0, (3, 1, 1, 1, 1, 1)), (0, (10, 2)), (0, (5, 1, 2, 1)), (0, (1, 3.5)))
 
 REDSHIFT = "redshift $z$"
 DELTA_CHI2 = r"$\Delta\chi^2$"
@@ -86,7 +87,8 @@ def _check_class(parameter: inspect.Parameter, given: Any, figure: str) -> None:
 
 def look(rank: int) -> dict[str, Any]:
     """The line of the rank-th of several results. They differ in grey print too."""
-    return {"color": _COLOURS[rank % len(_COLOURS)], "linestyle": _DASHES[rank % len(_DASHES)]}
+    turn, place = divmod(rank, len(_COLOURS))
+    return {"color": _COLOURS[place], "linestyle": _DASHES[(place + turn) % len(_DASHES)]}
 
 
 def plain(text: str) -> str:

@@ -9,6 +9,7 @@ from .symbols import symbol
 
 # Beyond this many decimal places, or zeros before the point, a power of ten is taken out.
 _MOST_PLACES, _MOST_ZEROS = 6, 3
+LIMIT_LEVEL = 0.95
 
 
 @dataclass(frozen=True)
@@ -50,11 +51,16 @@ def measurement(value: float, above: float, below: float | None = None) -> Cell:
     return Cell("$" + latex.replace("inf", r"\infty") + "$", plain.replace("-", "−").replace("inf", "∞"))
 
 
-def limit(sign: str, value: float, width: float) -> Cell:
-    """A 95% limit, "<" or ">", rounded as if its error were `width`."""
+def limit(sign: str, value: float, width: float, cl: float = LIMIT_LEVEL) -> Cell:
+    """A limit at the level `cl`, "<" or ">", rounded as if its error were `width`."""
     (end, _), power = _rounded(value, (width,))
     latex, plain = (rf"{end}\times10^{{{power}}}", f"{end}e{power}") if power else (end, end)
-    return Cell(rf"${{{sign}}}\,{latex}$ (95\%)", f"{sign} {plain} (95%)".replace("-", "−"))
+    level = text(f"({percent(cl)})")
+    return Cell(rf"${{{sign}}}\,{latex}$ {level.latex}", f"{sign} {plain} {level.plain}".replace("-", "−"))
+
+
+def percent(cl: float) -> str:
+    return f"{100 * cl:.8g}%"
 
 
 def span(lowest: float, highest: float, error: float) -> Cell:

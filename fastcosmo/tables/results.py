@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
+from .. import checks
 from ..errors import InputError
 from . import cells
 from .cells import Cell
@@ -18,19 +19,26 @@ _STATISTICS = ("chi2_min", "aic", "bic", "log_evidence")
 class Quoted:
     """A result that can be set as a table. It has `provenance`, `valid` and `notes`, and defines `quotes`."""
 
-    CONVENTION = "best fit and 68% confidence interval; a limit is the end of the 95% interval"
+    CONVENTION = "best fit and {level} confidence interval; a limit is the end of the {limit} interval"
 
-    def quotes(self) -> dict[str, Cell]:
-        """Each parameter as a paper would quote it."""
+    def quotes(self, cl: float | None = None) -> dict[str, Cell]:
+        """Each parameter as a paper would quote it, at the level `cl`: by default 68%, or 95% for a limit."""
         raise NotImplementedError
 
     def to_latex(
-        self, *others: "Quoted", labels: Sequence[str] | None = None, names: Sequence[str] | None = None
+        self,
+        *others: "Quoted",
+        labels: Sequence[str] | None = None,
+        names: Sequence[str] | None = None,
+        cl: float | None = None,
     ) -> str:
-        """A LaTeX `tabular` of this result, and of `others` beside it under `labels`. `names` picks the rows."""
+        """A LaTeX `tabular` of this result, and of `others` beside it under `labels`. `names` picks the rows.
+
+        `cl` is the confidence level of both intervals and limits, which by default are at 68% and 95%.
+        """
         if len(others) == 1 and isinstance(others[0], list | tuple):
             others = tuple(others[0])
-        return side_by_side([self, *others], labels, names).latex()
+        return side_by_side([self, *others], labels, names, cl).latex()
 
     def _repr_html_(self) -> str:
         return replace(side_by_side([self]), title=repr(self).partition("\n")[0]).html()
@@ -45,14 +53,18 @@ class Quoted:
 
 
 def side_by_side(
-    results: Sequence[Any], labels: Sequence[str] | None = None, names: Sequence[str] | None = None
+    results: Sequence[Any],
+    labels: Sequence[str] | None = None,
+    names: Sequence[str] | None = None,
+    cl: float | None = None,
 ) -> Table:
     """A row for each of `names` (default: all that any result has), and a column for each result."""
     for result in results:
         if not isinstance(result, Quoted):
             raise InputError(f"a table takes posteriors and profiles, and was given {type(result).__name__}")
     titles = ["Value"] if labels is None and len(results) == 1 else labelled(results, labels)
-    columns = [result.quotes() for result in results]
+    cl = None if cl is None else checks.level(cl)
+    columns = [result.quotes(cl) for result in results]
     for result, column in zip(results, columns, strict=True):
         found = {name: getattr(result, name, None) for name in _STATISTICS}
         column |= {name: cells.number(value, ".2f") for name, value in found.items() if value is not None}
@@ -71,8 +83,11 @@ def side_by_side(
         for title, result in zip(titles, results, strict=True)
         for note in (*result._remarks(), *result.notes)
     ]
-    conventions = dict.fromkeys(f"Quoted: {result.CONVENTION}." for result in results)
-    return Table([cells.text("Parameter"), *header], rows, notes=[*notes, *conventions])
+    levels = {"level": cells.percent(cl or 0.68), "limit": cells.percent(cl or cells.LIMIT_LEVEL)}
+    levels["error"] = "standard deviation" if cl is None else f"{levels['level']} error"
+    conventions = dict.fromkeys(f"Quoted: {result.CONVENTION.format(**levels)}." for result in results)
+    heading = "Parameter" if cl is None else f"Parameter ({levels['level']})"
+    return Table([cells.text(heading), *header], rows, notes=[*notes, *conventions])
 
 
 def flags(result: Any) -> str:
@@ -119,9 +134,9 @@ def typeset_model(escaped: str) -> str:
     return escaped.replace("w0waCDM", "$w_0w_a$CDM")
 
 
-def quote_interval(best: float, interval: Callable[..., Any]) -> Cell:
-    """A best fit with its `interval(cl)`: a limit if only one end of the 68% interval is a crossing."""
-    usual = interval()
+def quote_interval(best: float, interval: Callable[..., Any], cl: float | None) -> Cell:
+    """A best fit with its `interval(cl)`: a limit if only one end of that is a crossing."""
+    usual = interval() if cl is None else interval(cl)
     below, above = (kind == "crossing" for kind in (usual.lower_kind, usual.upper_kind))
     if not (below or above):
         return UNCONSTRAINED
@@ -132,8 +147,9 @@ def quote_interval(best: float, interval: Callable[..., Any]) -> Cell:
             " or ".join(f"{low.plain} to {high.plain}" for low, high in ends),
         )
     if below != above:
-        wide = interval(0.95)
+        level = cl or cells.LIMIT_LEVEL
+        wide = interval(level)
         sign, end, kind = ("<", wide.upper, wide.upper_kind) if above else (">", wide.lower, wide.lower_kind)
         if kind == "crossing":
-            return cells.limit(sign, end, abs(end - best))
+            return cells.limit(sign, end, abs(end - best), level)
     return cells.measurement(best, usual.upper - best, best - usual.lower)

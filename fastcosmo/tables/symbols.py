@@ -2,10 +2,10 @@
 
 import re
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from ..parameter import SHARED
-from .escapes import in_math
+from .escapes import GREEK, in_math
 
 _SPEED = "km s$^{-1}$"
 
@@ -36,21 +36,10 @@ class Symbol:
 
 _SYMBOLS = {
     **{name: Symbol(each.symbol, each.unit) for name, each in SHARED.items()},
-    "q0": Symbol("q_0"),
-    "j0": Symbol("j_0"),
-    "a2": Symbol("a_2"),
-    "a3": Symbol("a_3"),
     "z_switch": Symbol(r"z_\dagger"),
     "sigma_pec": Symbol(r"\sigma_\mathrm{pec}", _SPEED),
-    "gamma": Symbol(r"\gamma"),
-    "beta": Symbol(r"\beta"),
-    "delta": Symbol(r"\delta"),
-    "beta_z": Symbol(r"\beta_z"),
     "gamma_z": Symbol(r"\gamma_z"),
-    "delta_z": Symbol(r"\delta_z"),
-    "delta_x": Symbol(r"\delta_x"),
     "curvature": Symbol("q"),
-    "nu": Symbol(r"\nu"),
     "limit": Symbol(r"y_\mathrm{lim}"),
     "limit_width": Symbol(r"\sigma_\mathrm{lim}"),
     "chi2_min": Symbol(r"\chi^2_\mathrm{min}"),
@@ -63,15 +52,30 @@ _SYMBOLS = {
 }
 # What follows one of these is the name of the user's column or group.
 _FAMILIES = {"gamma_": r"\gamma", "offset_": r"\Delta\beta"}
+# In a fit of several sets, a parameter's name ends in the label of its own.
+_OF_A_SET = re.compile(r"(.+)_((?:quasars|bursts|HII_galaxies|candles|supernovae)(?:_[0-9]+)?)")
+# A Latin or Greek letter, and any subscript: A, w1, z_t, Omega_de0.
+_LETTER = re.compile(f"([A-Za-z]|{'|'.join([*GREEK, *GREEK.values()])})(?:_?([0-9]+)|_([A-Za-z][A-Za-z0-9]*))?")
 
 
 def symbol(name: str) -> Symbol:
-    """A name that is not one of ours is the user's, and stays text."""
+    """A user's name that is more than a letter and a subscript stays text."""
     if name in _SYMBOLS:
         return _SYMBOLS[name]
-    if re.fullmatch("v[0-9]+", name):
+    if re.fullmatch("v[1-9][0-9]*", name):
         return Symbol(f"v_{{{name[1:]}}}", _SPEED)
+    if (parts := _OF_A_SET.fullmatch(name)) and (own := symbol(parts[1])).formula:
+        return replace(own, text=f"{own.text}, {parts[2].replace('_', ' ')}".removeprefix(", "))
     for prefix, formula in _FAMILIES.items():
         if name.startswith(prefix):
             return Symbol(formula, text=name.removeprefix(prefix))
+    if parts := _LETTER.fullmatch(name):
+        return Symbol(_subscripted(GREEK.get(parts[1], parts[1]), parts[2] or parts[3]))
     return Symbol(text=name)
+
+
+def _subscripted(letter: str, subscript: str | None) -> str:
+    formula = letter if len(letter) == 1 else "\\" + letter
+    if subscript is None:
+        return formula
+    return f"{formula}_{subscript}" if len(subscript) == 1 else rf"{formula}_\mathrm{{{subscript}}}"
