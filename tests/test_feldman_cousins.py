@@ -157,7 +157,7 @@ def test_failed_fits_are_counted_and_spoil_the_interval():
     with pytest.warns(fc.ConvergenceWarning, match="mocks failed"):
         belt = fc.feldman_cousins(gaussian, spoilt, np.array([4.0]), **POSITIVE, grid=[1, 4, 7], mocks=300, seed=1)
     assert belt.failed.sum() == pytest.approx(180, abs=40) and belt.summary()["failed"] == belt.failed.sum()
-    assert not belt.valid and "NOT VALID: the fits of" in belt.notes[-1] and "fits failed" in repr(belt)
+    assert not belt.valid and "NOT VALID: the fits of" in belt.notes[0] and "fits failed" in repr(belt)
 
 
 def test_what_the_mocks_or_the_grid_cannot_resolve():
@@ -166,7 +166,7 @@ def test_what_the_mocks_or_the_grid_cannot_resolve():
         belt.interval(0.99)
     assert belt.interval(0.9).lower_kind == "open" and not belt.interval(0.9).valid
     astray = belt_of(5.0, mocks=100, grid=[8, 9])
-    assert not astray.valid and "off the grid" in astray.notes[-1]
+    assert not astray.valid and "off the grid" in astray.notes[0]
     with pytest.raises(fc.InputError, match="off the grid"):
         astray.interval()
 

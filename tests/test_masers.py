@@ -400,7 +400,7 @@ def test_chi2_on_any_curve(curvature, monkeypatch):
         (lambda: fc.sample_h0(SIX, H0="free"), "H0 = 'free' is not"),
         (lambda: fc.sample_h0(SIX, sigma_pec="fit"), "a pair of bounds or 'free'"),
         (lambda: fc.sample_h0(SIX, velocity_prior="log"), "'invariant', 'flat'"),
-        (lambda: fc.sample_h0(SIX, method="grid"), "'quadrature', 'emcee'"),
+        (lambda: fc.sample_h0(SIX, method="grid"), "'auto', 'emcee'"),
         (lambda: fc.sample_h0(SIX, velocity_bounds=(500, 2e4)), 'needs method="emcee"'),
         (lambda: fc.sample_h0(SIX, velocity_bounds=500, method="emcee"), "two ends"),
         (lambda: fc.datasets.megamasers(velocities="cf4"), "'cmb', 'groups'"),
@@ -453,6 +453,7 @@ def test_the_command(tmp_path, capsys):
     numbers = json.loads(capsys.readouterr().out)
     masers = replace(fc.Masers.read(table), velocity=[3600, 8600, 6300])
     expected = fc.profile_h0(masers, sigma_pec=(0, 1000), two_sided=True)
+    assert "masers: the velocities are from --velocities" in numbers["profile"]["notes"].pop()
     assert numbers["profile"] == json.loads(json.dumps(expected.summary()))
     assert (
         set(numbers["parameters"]) == {"H0", "sigma_pec", "v1", "v2", "v3"}
