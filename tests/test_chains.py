@@ -3,7 +3,7 @@ import pytest
 from scipy import stats
 
 import fastcosmo as fc
-from fastcosmo.inference.chains import run_emcee
+from fastcosmo.inference.chains import autocorrelation_time, run_emcee
 from fastcosmo.inference.posterior import Samples
 from fastcosmo.inference.tabulated import Tabulated
 from fastcosmo.records import Provenance
@@ -66,3 +66,44 @@ def test_a_curve_matches_the_truncated_gaussian(centre, width):
     np.testing.assert_allclose(curve.cumulative(), exact.cdf(curve.grid), atol=1e-3)
     if centre > 0:
         assert curve.interval(1) == pytest.approx(np.clip([centre - width, centre + width], 0, 1), abs=1e-4 * width)
+
+
+def test_getdist_gets_the_chi2_of_each_sample_and_a_label():
+    bao = fc.datasets.desi_dr2()
+    for method in "auto", "emcee":
+        fit = fc.fit_cosmology(bao, method=method, effective_size=300, seed=1).derive(x=lambda h_rd: 2 * h_rd)
+        converted = fit.to_getdist()
+        for (omega_m, h_rd, _), cost in zip(converted.samples[::150], converted.loglikes[::150], strict=True):
+            held = fc.fit_cosmology(bao, fixed={"Omega_m0": omega_m, "h_rd": h_rd}, effective_size=20, seed=1)
+            assert 2 * cost == pytest.approx(held.chi2_min, abs=1e-3)
+    assert converted.getLabel() == "ΛCDM, BAO" and fit.to_getdist("$5").getLabel() == r"\$5"
+
+
+def test_each_route_gives_likelihoods_that_peak_at_the_best_fit():
+    masers = fc.datasets.megamasers()
+    posterior = fc.sample_h0(masers, effective_size=500, seed=1)
+    profile = fc.profile_h0(masers)
+    rise = -2 * posterior.log_likelihood - profile.chi2_min
+    np.testing.assert_allclose(rise, profile.curve(posterior.column("H0")), atol=0.02)
+    fit = fc.fit_cosmology(fc.simulate.supernovae(100, seed=1), effective_size=500, seed=1)
+    assert -2 * fit.log_likelihood.max() == pytest.approx(fit.chi2_min, abs=0.01)
+    # With candles, the grid and the sampler must agree on the integral over the relation.
+    routes = {}, {"model": "wcdm", "fixed": {"w0": -1}}
+    fits = [fc.fit_cosmology(fc.datasets.a118(), effective_size=300, seed=1, **options) for options in routes]
+    curves = [np.polyval(np.polyfit(each.column("Omega_m0"), each.log_likelihood, 6), [0.3, 0.8]) for each in fits]
+    np.testing.assert_allclose(*curves, atol=300**-0.5)  # The error that the sampler allows a quadratic.
+
+
+def test_copies_of_a_draw_do_not_pass_for_independent_samples():
+    bursts = fc.datasets.a118()
+    fit = fc.fit_cosmology(fc.datasets.desi_dr2(), model="wcdm", effective_size=3000, seed=1)
+    distances = fc.simulate.log_distance(bursts.z)[None]
+    calibration = fc.calibrate(bursts, distances, scatter="student", effective_size=3000, seed=1)
+    for result in fit, calibration:
+        values, converted = result.samples[:, 0], result.to_getdist()
+        distinct = len(np.unique(values))
+        assert converted.numrows == distinct == np.count_nonzero(np.diff(values)) + 1 < 0.9 * len(values)
+        assert converted.mean(0) == pytest.approx(values.mean())
+        assert converted.getEffectiveSamples(0) == pytest.approx(result.effective_size, rel=0.25)
+        by_autocorrelation = len(values) / autocorrelation_time(values[:, None, None])
+        assert by_autocorrelation == pytest.approx(result.effective_size, rel=0.25)

@@ -153,6 +153,24 @@ def test_two_candles_and_groups_in_one_run(data_folder):
     assert np.isfinite(model.logpost(model.prior.reference(random_state=np.random.default_rng(1))))
 
 
+def test_an_instance_integrates_its_relation_out_unless_the_run_has_its_parameters():
+    from fastcosmo.interop.cobaya import CandleRelation
+
+    free, grid = {"omegam": {"prior": {"min": 0, "max": 1}}}, np.linspace(0.1, 0.9, 9)
+    info = {"likelihood": {"grb": CandleRelation({"catalog": "a118"})}, "theory": {"flat": Flat}, "params": free}
+    model = cobaya.get_model(info)
+    found = [model.loglike([omega_m], return_derived=False) for omega_m in grid]
+    fit = fc.fit_cosmology(fc.datasets.a118(), effective_size=2000, seed=1)
+    order = np.argsort(fit.column("Omega_m0"))
+    assert found == pytest.approx(np.interp(grid, fit.column("Omega_m0")[order], fit.log_likelihood[order]), abs=0.005)
+
+    instance = CandleRelation({"catalog": "a118"})
+    model = cobaya.get_model(info | {"likelihood": {"grb": instance}, "params": instance.params | free})
+    by_name = cobaya.get_model(run_of(CANDLE, free, catalog="a118"))
+    point = dict(zip(model.parameterization.sampled_params(), model.prior.reference(random_state=1), strict=True))
+    assert model.logposterior(point).logpost == pytest.approx(by_name.logposterior(point).logpost)
+
+
 def test_cobaya_finds_what_to_cite():
     descriptions, sources = get_bib_info({"likelihood": {CANDLE: {"catalog": "a118"}}})
     assert "bursts of A118" in descriptions["likelihood"][CANDLE]

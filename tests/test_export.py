@@ -3,6 +3,8 @@
 import csv
 import json
 import os
+import shutil
+import subprocess
 from dataclasses import replace
 
 import numpy as np
@@ -14,7 +16,6 @@ import fastcosmo as fc
 
 NAMES = ["=A1", "50%_{", "#3", 'a,"b";=c', "-0042+12", "Ångström", "two\nlines"]
 SUFFIXES = ("csv", "ecsv", "fits")
-pytestmark = pytest.mark.filterwarnings("ignore:It is strongly recommended that column names")
 
 
 @pytest.fixture(scope="module")
@@ -66,6 +67,23 @@ def test_a_file_holds_the_moduli_their_covariance_and_their_origin(diagram, tmp_
             fc.Supernovae.read(source, min_z=0)
         with pytest.raises(fc.InputError, match="exported Hubble diagram"):
             fc.Candles.read(source)
+
+
+def test_fits_keeps_the_names_that_it_must_change(diagram, tmp_path):
+    names = ["log M/M⊙", "log-M-M☉", "LOG_M_M_", "it's " * 30 + "long", "it's " * 30 + "longer"]
+    candles = replace(diagram.candles, extra={name: np.full(70, float(k)) for k, name in enumerate(names)})
+    replace(diagram, candles=candles).export(path := tmp_path / "moduli.fits")
+    table = read(path)
+    found = [table.meta.get(f"TCOMM{k}", name) for k, name in enumerate(table.colnames, 1)][4:9]
+    assert [name.encode().decode("unicode_escape") for name in found] == names and list(table[0])[4:9] == [*range(5)]
+
+
+@pytest.mark.skipif(not shutil.which("fitsverify"), reason="needs fitsverify")
+def test_fitsverify_has_no_warning(diagram, tmp_path):
+    extra = diagram.candles.extra | {"é" * 80: diagram.z, "é" * 81: diagram.z > 1}
+    replace(diagram, candles=replace(diagram.candles, extra=extra)).export(path := tmp_path / "moduli.fits")
+    done = subprocess.run(["fitsverify", path], capture_output=True, text=True)
+    assert "0 warning(s) and 0 error(s)" in done.stdout, done.stdout + done.stderr
 
 
 def test_names_stay_text(diagram, tmp_path):

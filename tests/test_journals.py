@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from scipy import stats
-from test_tables import NASTY, posterior
+from test_tables import NASTY, nasty_table, posterior
 
 import fastcosmo as fc
 from fastcosmo.tables.escapes import in_math, in_text
@@ -95,6 +95,14 @@ def test_no_character_stops_pdflatex(tmp_path):
     spelt = dict.fromkeys(f"a{in_text(char)}b ${in_math(char)}$" for char in [*chars, "☉", "⩽", "⩾", "⟨", "⟩", "★"])
     kept = [each for k, each in enumerate(spelt) if "U+" not in each or k % 50 == 0]
     assert "Missing character" not in compiled(tmp_path, "\n\n".join(kept))
+
+
+@needs("pdflatex")
+def test_users_names_compile_in_a_table_and_as_getdists_labels(tmp_path):
+    result = nasty_table()
+    labels = [each.latexLabel() for each in result.to_getdist().paramNames.names]
+    log = compiled(tmp_path, "\n\n".join([result.to_latex(result, labels=NASTY[:2]), *labels]))
+    assert "Missing character" not in log
 
 
 def test_signs_keep_their_meaning():

@@ -56,7 +56,7 @@ _NO_TREND = "No trend in redshift is allowed for, so a drift or a flux limit wou
 _STAMP, _DIGITS = "fastcosmo-export-", 32
 _BLANK = _STAMP + "0" * _DIGITS
 _HEADER_BYTES = 1 << 20
-_FITS_NAME = 60  # letters
+_FITS_NAME = 56  # letters
 
 
 class Moduli(NamedTuple):
@@ -185,14 +185,19 @@ def _inert(text: str) -> str:
 
 
 def _fits(table: "astropy.table.Table") -> bytes:
-    """FITS holds only printable ASCII, so other letters are written as Python escapes them."""
-    for name in table.colnames:
+    """FITS holds only printable ASCII, so other letters are written as Python escapes them.
+
+    A column's name should have only letters, digits and "_". If it must change, its TCOMM keyword keeps the user's.
+    """
+    for number, name in enumerate(table.colnames, 1):
         if table[name].dtype.kind == "U":
             table[name] = [_ascii(text) for text in table[name].tolist()]
-        if len(_ascii(name)) > _FITS_NAME:
-            raise InputError(f"the column name {name!r} is too long for FITS; export to .ecsv")
-        table.rename_column(name, _ascii(name))
-    table.meta["comments"] = _lines(table, 70)
+        if (allowed := re.sub(r"\W", "_", name, flags=re.ASCII)[:_FITS_NAME]) != name:
+            while allowed.lower() in map(str.lower, table.colnames):
+                allowed = f"col{number}_{allowed}"
+            table.rename_column(name, allowed)
+            table.meta[f"TCOMM{number}"] = _ascii(name)
+    table.meta |= {"LONGSTRN": "OGIP 1.0", "comments": _lines(table, 70)}  # The provenance takes several cards.
     table.write(content := io.BytesIO(), format="fits")
     return content.getvalue()
 

@@ -44,7 +44,8 @@ def integrate(combined: Combined, sampling: FitSampling, seed: int) -> Solution:
     levels = (rng.permutation(size) + 0.5) / size  # Stratified, so the quantiles have no noise.
     omega_m = np.interp(levels, table.cumulative(), table.grid)
     relations = curves.sample(flat_shapes(curves.grid, omega_m), rng) if curves.candles and sampling.relations else []
-    samples = Samples.of(np.column_stack([omega_m, *relations]), float(size))
+    log_likelihood = np.interp(omega_m, table.grid, -table.chi2 / 2)
+    samples = Samples.of(np.column_stack([omega_m, *relations]), float(size), log_likelihood=log_likelihood)
     samples.mean[0], samples.covariance[0, 0] = table.moments()
     return Solution(
         best=best,

@@ -119,7 +119,8 @@ class CosmologyFit(Posterior):
             values = checks.finite(name, [function(*row) for row in zip(*columns, strict=True)])
             if values.shape != (len(fit.samples) + 1,):
                 raise InputError(f"{name} must be a function of some parameters that gives one number")
-            joined = Samples.of(np.column_stack([fit.samples, values[:-1]]), fit.effective_size, fit.converged)
+            samples = np.column_stack([fit.samples, values[:-1]])
+            joined = Samples.of(samples, fit.effective_size, fit.converged, fit.log_likelihood)
             joined.mean[:-1], joined.covariance[:-1, :-1] = fit.mean, fit.covariance
             fit = replace(fit, **vars(joined), names=(*fit.names, name), best=fit.best | {name: float(values[-1])})
         return fit

@@ -49,9 +49,11 @@ def draw(combined: Combined, sampling: FitSampling, seed: int) -> Solution:
             progress=sampling.progress,
         )
         points, size, converged = chain.samples, chain.effective_size, chain.converged
+        log_density = chain.log_likelihood
     else:
         found, offset = _weigh(combined, tables, modes, covariances, around.landmarks, sampling, rng)
         points, size, converged = found.samples, found.effective_size, found.converged
+        log_density = found.log_density + offset
         log_integral, error = found.log_evidence + offset, found.log_evidence_error
 
     with_relations = sampling.relations and bool(combined.curves.candles)
@@ -61,10 +63,13 @@ def draw(combined: Combined, sampling: FitSampling, seed: int) -> Solution:
     edges = {name: (low - best.chi2, high - best.chi2) for name, (low, high) in around.edges(points).items()}
     relations = combined.curves.sample(combined.background(at).shapes, rng) if with_relations else []
     samples = np.column_stack([combined.columns(at, combined.reported), *combined.draw_magnitudes(at, rng), *relations])
+    log_likelihood = -at.chi2 / 2
+    if combined.curves.candles and sampling.relations:  # What was sampled takes the place of their quadratic.
+        log_likelihood += log_density - _log_density(combined, tables, points)
     return Solution(
         best=best,
         values=combined.values(best.point),
-        samples=Samples.of(samples, size, converged),
+        samples=Samples.of(samples, size, converged, log_likelihood),
         log_integral=log_integral,
         log_integral_error=error,
         profile_interval=_interval(combined, best) if combined.theory.is_flat_lcdm and sampling.relations else None,

@@ -21,7 +21,7 @@ from ..progress import Advance
 from .chains import EFFECTIVE_SIZE
 from .proposal import BLOCK, GUARD_SHARE, SCOUT_DEGREES, Paved, Proposal
 from .tiles import MOST_TILES, LogDensity, Tiles, pave
-from .weights import efficiency, log_mean_exp, resample
+from .weights import efficiency, log_mean_exp, resample, shuffled
 
 # From samples[n, d], and whether to look thoroughly, to points[m, d].
 Landmarks = Callable[[Floats, bool], Floats]
@@ -48,9 +48,10 @@ _HEAVY_SEEDS = 20
 
 @dataclass(frozen=True, eq=False)
 class Sampled:
-    """Equally weighted samples[n, d], and ln ∫ p with its standard error. `proposal` is the one that drew them."""
+    """Equally weighted samples[n, d] with ln p at each, and ln ∫ p with its standard error. `proposal` drew them."""
 
     samples: Floats
+    log_density: Floats
     effective_size: float
     log_evidence: float
     log_evidence_error: float
@@ -151,7 +152,8 @@ def sample(
     far_and_wide: list[Floats] = []
     for attempt in range(_ATTEMPTS):
         proposal, least_efficiency = paved, _HOPELESS if attempt else _POOR
-        batch, chosen, size = _gather(log_density, proposal, rng, effective_size, least_efficiency, advance)
+        batch, rows, size = _gather(log_density, proposal, rng, effective_size, least_efficiency, advance)
+        chosen = batch.points[rows]
         resolved = size >= effective_size and _is_resolved(batch.log_weights)
         coverage = _Coverage(log_density, proposal, batch, size)
         # Once the proposal is known to fall short, the thorough look is worth its time.
@@ -169,7 +171,8 @@ def sample(
         if converged := resolved and coverage.share_missed(fresh, rng) < _MOST_MISSED:
             break
     error = math.sqrt(max(1 / efficiency(batch.log_weights) - 1, 0) / len(batch.points))
-    return Sampled(rng.permutation(chosen), size, log_mean_exp(batch.log_weights), error, converged, proposal)
+    rows, log_evidence = shuffled(rows, rng), log_mean_exp(batch.log_weights)
+    return Sampled(batch.points[rows], batch.log_target[rows], size, log_evidence, error, converged, proposal)
 
 
 def _gather(
@@ -179,14 +182,14 @@ def _gather(
     effective_size: int,
     least_efficiency: float,
     advance: Advance | None,
-) -> tuple[_Batch, Floats, float]:
-    """Draws until they are enough, or more would be wasted; and the samples that they give, with their worth."""
+) -> tuple[_Batch, Indices, float]:
+    """Draws until they are enough, or more would be wasted; and the rows that are samples, with their worth."""
     batch = _draw(log_density, proposal, max(int(1.4 * effective_size), 1000), rng, advance)
     while True:
-        chosen, size = _equalise(batch, rng)
+        rows, size = _equalise(batch, rng)
         promising = _is_resolved(batch.log_weights) and size > least_efficiency * len(batch.points)
         if size >= effective_size or not promising:
-            return batch, chosen, size
+            return batch, rows, size
         more = int(len(batch.points) * min(1.05 * effective_size / size - 1, 10))
         batch = batch.joined(_draw(log_density, proposal, more, rng, advance))
 
@@ -356,8 +359,8 @@ def _em_step(mixture: Proposal, columns: Floats, weights: Floats) -> Proposal:
     return Proposal(shares, centres, factors, degrees)
 
 
-def _equalise(batch: _Batch, rng: np.random.Generator) -> tuple[Floats, float]:
-    """Resample to equal weights. Returns the samples, and the least that they are worth for any parameter's mean."""
+def _equalise(batch: _Batch, rng: np.random.Generator) -> tuple[Indices, float]:
+    """Resample to equal weights. Returns the rows, and the least that they are worth for any parameter's mean."""
     if batch.log_target.max() == -np.inf:
         raise InputError("the posterior is zero wherever it was tried; check the priors")
     count = math.ceil(1.5 * efficiency(batch.log_weights) * len(batch.points))
@@ -366,4 +369,4 @@ def _equalise(batch: _Batch, rng: np.random.Generator) -> tuple[Floats, float]:
     # Copies of one draw err together, so each sample's variance counts as many times as it has copies.
     squares = (samples - samples.mean(axis=0)) ** 2 + 1e-300
     inflation = np.einsum("n,nd->d", copies.astype(float), squares) / squares.sum(axis=0)
-    return samples, len(rows) / float(max(copies.mean(), inflation.max()))
+    return rows, len(rows) / float(max(copies.mean(), inflation.max()))

@@ -67,8 +67,10 @@ def run_emcee(
             f"{tau:.0f} steps, which needs {needed / 0.8:,.0f}; raise max_steps"
         )
     # One walker after another, so that GetDist and other readers of the samples can see their autocorrelation.
-    samples = chain[:: max(1, int(tau / 4))].swapaxes(0, 1).reshape(-1, len(centre))
-    return Samples.of(samples, size, converged)
+    thin = max(1, int(tau / 4))
+    samples = chain[::thin].swapaxes(0, 1).reshape(-1, len(centre))
+    log_densities = sampler.get_log_prob(discard=sampler.iteration // 5)[::thin].T.ravel()
+    return Samples.of(samples, size, converged, log_densities)
 
 
 def autocorrelation_time(chain: Floats) -> float:

@@ -13,8 +13,10 @@ from ..errors import InputError
 from ..records import Provenance
 from ..results import Result
 from ..tables import cells
-from ..tables.results import UNCONSTRAINED, Quoted
+from ..tables.escapes import in_legend
+from ..tables.results import UNCONSTRAINED, Quoted, flags, model_name, typeset_model
 from ..tables.symbols import symbol
+from .weights import neighbouring
 
 if TYPE_CHECKING:
     import getdist
@@ -52,7 +54,8 @@ class Estimate:
 class Samples:
     """What a sampler returns: equally weighted `samples`, shaped (n, k), worth `effective_size` independent ones.
 
-    `mean` and `covariance` are the samples', or the quadrature's own where one made the samples.
+    `mean` and `covariance` are the samples', or the quadrature's own where one made the samples. `log_likelihood`,
+    if it is known, has ln L at each sample up to a constant, with Gaussian priors counted as data.
     """
 
     samples: Floats
@@ -60,13 +63,21 @@ class Samples:
     covariance: Floats
     effective_size: float
     converged: bool
+    log_likelihood: Floats | None = None
 
     @staticmethod
-    def of(samples: Floats, effective_size: float, converged: bool = True) -> "Samples":
+    def of(
+        samples: Floats, effective_size: float, converged: bool = True, log_likelihood: Floats | None = None
+    ) -> "Samples":
         """With the samples' own mean and covariance."""
         mean, covariance = samples.mean(axis=0), np.cov(samples.T).reshape(samples.shape[1], samples.shape[1])
         return Samples(
-            samples=samples, mean=mean, covariance=covariance, effective_size=effective_size, converged=converged
+            samples=samples,
+            mean=mean,
+            covariance=covariance,
+            effective_size=effective_size,
+            converged=converged,
+            log_likelihood=log_likelihood,
         )
 
 
@@ -133,18 +144,26 @@ class Posterior(Samples, Quoted, Result):
 
         return pandas.DataFrame(self.samples.copy(), columns=list(self.names))
 
-    def to_getdist(self) -> "getdist.MCSamples":
-        """The samples for GetDist, with symbols and the prior's edges. In a name, what it forbids becomes "_"."""
+    def to_getdist(self, label: str | None = None) -> "getdist.MCSamples":
+        """The samples for GetDist, with symbols, the prior's edges and any likelihoods. Copies become weights.
+
+        `label` is for its legends, and by default names the model and the data. In a name, what it forbids becomes "_".
+        """
         from getdist import MCSamples
 
         safe = {name: re.sub(r"[\s*?]", "_", name) for name in self.names}
         ranges = {safe[name]: ends for name, ends in self.bounds.items()}
-        labels, title = [symbol(name).math for name in self.names], self.provenance.tag.strip() or None
+        usual = ", ".join(filter(None, [model_name(self.provenance.settings), getattr(self, "label", "")]))
+        title = typeset_model(in_legend((str(label or usual) or type(self).__name__) + flags(self)))
+        labels = [symbol(name).math for name in self.names]
         converted = MCSamples(names=list(safe.values()), labels=labels, ranges=ranges, label=title)
-        # GetDist sees that a sample is repeated only if the copies are neighbours. Otherwise it smooths too little.
-        _, first, which = np.unique(self.samples[:, 0], return_index=True, return_inverse=True)
+        # Copies of a draw can differ in what was drawn afterwards. GetDist sees their kinship if they are neighbours.
+        order = neighbouring(self.samples[:, 0])
+        starts = np.flatnonzero(np.diff(self.samples[order], axis=0, prepend=np.nan).any(axis=1))
+        rows, copies = order[starts], np.diff(starts, append=len(order))
+        costs = None if self.log_likelihood is None else -self.log_likelihood[rows]
         # Samples given to the constructor would make it print.
-        converted.setSamples(self.samples[np.argsort(first[which], kind="stable")])
+        converted.setSamples(self.samples[rows], weights=copies.astype(float), loglikes=costs)
         converted.updateBaseStatistics()
         return converted
 

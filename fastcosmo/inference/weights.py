@@ -21,3 +21,18 @@ def resample(log_weights: Floats, count: int, rng: np.random.Generator) -> Indic
     """Systematic resampling: each index appears its expected number of times, rounded up or down."""
     cumulative = np.cumsum(np.exp(log_weights - log_weights.max()))
     return np.searchsorted(cumulative, (np.arange(count) + rng.random()) * (cumulative[-1] / count) * (1 - 1e-15))
+
+
+def shuffled(rows: Indices, rng: np.random.Generator) -> Indices:
+    """Resampled rows in a random order, but with the copies of each side by side, as a Markov chain has them.
+
+    Tools that count effective samples by autocorrelation would take scattered copies for independent samples.
+    """
+    rows = rng.permutation(rows)
+    return rows[neighbouring(rows)]
+
+
+def neighbouring(values: np.ndarray) -> Indices:
+    """The order that brings each repeated value up to its first copy."""
+    _, first, which = np.unique(values, return_index=True, return_inverse=True)
+    return np.argsort(first[which], kind="stable")

@@ -18,6 +18,7 @@ from ..catalogs import KINDS, Candles
 from ..checks import Floats
 from ..datasets.named import PUBLISHED, published
 from ..errors import InputError
+from ..models.nodes import base_distance
 from ..tables.symbols import symbol
 from ..version import __version__
 from . import citations
@@ -38,6 +39,8 @@ class CandleRelation(Likelihood):
     `Candles.read`. It is cut to z_min < z ≤ z_max. A `trend` in redshift is marginalised: its line is sampled, and
     its departure from that is integrated out here. The other options are those of `calibrate`. Nothing is calibrated
     beforehand, so a supernova likelihood in the same run counts once.
+
+    Cobaya takes no parameters from an instance. Unless the run is given its `params`, the relation is integrated out.
     """
 
     catalog: str | None = None
@@ -81,18 +84,28 @@ class CandleRelation(Likelihood):
         self._sampled = _Sampled({name: getattr(self, name) for name in CandleRelation.__annotations__})
         self._redshifts, self._places = np.unique(self._sampled.candles.z, return_inverse=True)
 
+    def initialize_with_params(self) -> None:
+        if not self.input_params:
+            self.params = {}
+            self._redshifts = self._sampled.likelihood.grid.redshifts()[1:]
+            self.log.info("The run has none of the relation's parameters, so they are integrated out.")
+
     def get_requirements(self) -> dict[str, Any]:
         return {"angular_diameter_distance": {"z": self._redshifts}, "Hubble": {"z": [0.0]}}
 
     def logp(self, _derived: dict[str, float] | None = None, **values: float) -> float:
-        sampled = self._sampled
-        public = sampled.public(values)
-        if _derived is not None:
+        sampled, z = self._sampled, self._redshifts
+        public = sampled.public(values) if values else {}
+        if public and _derived is not None:
             _derived[sampled.key("beta")] = public["beta"]
-        distances = self.provider.get_angular_diameter_distance(self._redshifts) * (1 + self._redshifts) ** 2
+        distances = self.provider.get_angular_diameter_distance(z) * (1 + z) ** 2
         if not np.all(distances > 0):
             return -np.inf
-        design = sampled.design.at(np.log10(distances * self.provider.get_Hubble(0.0))[self._places])
+        log_distances = np.log10(distances * self.provider.get_Hubble(0.0))
+        if not public:
+            shape = np.append(0.0, log_distances - base_distance(z))
+            return float(sampled.likelihood.log_evidence(shape[None])[0])
+        design = sampled.design.at(log_distances[self._places])
         pivoted = design.relation.shear(1) @ [public[name] for name in design.relation.names]
         design, log_prior = sampled.with_departure(design, pivoted)
         return float(Density.at_mean(design).log_likelihood(pivoted[None], _ONLY_CASE)[0]) + log_prior
@@ -117,6 +130,7 @@ class _Sampled:
     def __init__(self, options: Mapping[str, Any]) -> None:
         form = {each.name: options[each.name] for each in fields(Form) if options[each.name] is not None}
         likelihood = marginal(_candles(options), options["trend"], **form)
+        self.likelihood = likelihood
         self.candles = likelihood.candles
         self.design = Design.of(likelihood.form.having("drift"), self.candles, likelihood.design.distances)
         self.asked = self.design if likelihood.trend else likelihood.design

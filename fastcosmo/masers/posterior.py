@@ -135,12 +135,15 @@ class _Target:
 
     def with_velocities(self, found: Samples, rng: np.random.Generator) -> Samples:
         """Draw the true velocities that go with each sample. The parameters keep their moments."""
-        rows = np.vstack([found.samples.T, self.model.tangents(self.points(found.samples.T)).draw(rng)])
+        points = self.points(found.samples.T)
+        costs, velocities = self.model.fit_velocities(points)
+        rows = np.vstack([found.samples.T, Tangents.at(self.model.table, points, velocities).draw(rng)])
         mean, covariance, size = rows.mean(axis=1), np.cov(rows), len(self.free)
         stretch = np.ones(len(rows))
         stretch[:size] = np.sqrt(np.diag(found.covariance) / np.diag(covariance)[:size])
         mean[:size] = found.mean
-        return replace(found, samples=rows.T.copy(), mean=mean, covariance=covariance * np.outer(stretch, stretch))
+        covariance *= np.outer(stretch, stretch)
+        return replace(found, samples=rows.T.copy(), mean=mean, covariance=covariance, log_likelihood=-costs / 2)
 
     def chain(self, run: dict[str, Any]) -> Samples:
         """An emcee chain of the parameters."""

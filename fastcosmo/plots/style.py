@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 from .. import checks
 from ..errors import InputError
 from ..tables.cells import Cell, number
-from ..tables.escapes import in_text, one_line
+from ..tables.escapes import in_legend, in_text
 from ..tables.results import labelled, typeset_model
 from ..tables.symbols import symbol
 
@@ -93,10 +93,7 @@ def look(rank: int) -> dict[str, Any]:
 
 def plain(text: str) -> str:
     """Text made safe from being read as mathematics, or as LaTeX where the user has that on."""
-    if matplotlib.rcParams["text.usetex"]:
-        return in_text(text)
-    # A legend leaves out a label that begins with an underscore.
-    return (" " if text.startswith("_") else "") + one_line(text).replace("$", r"\$")
+    return in_text(text) if matplotlib.rcParams["text.usetex"] else in_legend(text)
 
 
 def label(name: str, with_unit: bool = True) -> str:

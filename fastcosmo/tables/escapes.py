@@ -76,6 +76,11 @@ def in_math(text: str) -> str:
     return rf"\mathrm{{{_spelt(one_line(text), is_math=True)}}}"
 
 
+def in_legend(text: str) -> str:
+    """For Matplotlib without LaTeX. A legend would leave out a label that begins with an underscore."""
+    return (" " if text.startswith("_") else "") + one_line(text).replace("$", r"\$")
+
+
 def one_line(text: str) -> str:
     return " ".join("".join(char if char.isprintable() else " " for char in text).split())
 

@@ -11,7 +11,7 @@ import numpy as np
 from ...checks import Floats
 from ...errors import warn_unconverged
 from ...inference.adaptive import adapt
-from ...inference.weights import resample
+from ...inference.weights import resample, shuffled
 from ...progress import Advance
 from ..relation.design import Design
 from ..relation.latent import gram
@@ -66,7 +66,7 @@ def importance_sample(
     return Pooled(
         mean=mean,
         covariance=np.einsum("jn,kn->jk", spread * weights, spread),
-        samples=pivoted[rng.permutation(rows)],
+        samples=pivoted[shuffled(rows, rng)],
         log_evidences=heights + log_volumes,
         effective_size=worth,
         converged=worth >= goal,
