@@ -112,9 +112,18 @@ def test_cancelled_work_is_an_error(client):
         list(batches)
 
 
+def test_mocks_of_a_fit_give_the_local_rows_for_a_model_that_is_a_lambda(client):
+    power = 3
+    model = fc.Model("thawing", w=lambda z, w0: -1 + (1 + w0) / (1 + z) ** power)
+    options = {"model": model, "truth": {"w0": -0.8}, "constraint": lambda w0: w0 > -1, "repeats": 4, "seed": 7}
+    local, remote = (fc.repeat_fit(fc.datasets.desi_dr2(), client=each, **options) for each in (None, client))
+    assert not local.summary()["failed"]
+    assert_frame_equal(remote.to_pandas(), local.to_pandas(), rtol=1e-9)
+
+
 def test_command_with_a_scheduler(client, tmp_path, monkeypatch):
     expected = run(repeats=20).to_pandas()
-    monkeypatch.setattr("fastcosmo.repeat.api.run_locally", None)
+    monkeypatch.setattr("fastcosmo.repeat.run.run_locally", None)
     options = "--repeats", 20, "--seed", 5, "--out", tmp_path / "run", "--scheduler", client.scheduler.address
     assert main(command(tmp_path, *options)) == 0
     assert_frame_equal(pandas.read_parquet(tmp_path / "run"), expected, rtol=1e-9)

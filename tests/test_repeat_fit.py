@@ -103,25 +103,6 @@ def test_a_folder_is_refused_to_a_function_whose_text_is_the_same_and_whose_valu
         run(model=own_model(power=2), repeats=2, out=tmp_path)
 
 
-def test_dask_gives_the_local_rows_for_a_lambda(tmp_path):
-    distributed = pytest.importorskip("distributed")
-    options = {"model": own_model(), "constraint": lambda w0: w0 > -1, "repeats": 6, "seed": 7}
-    local = run(**options)
-    with (
-        mock.patch.dict(os.environ),
-        distributed.LocalCluster(
-            n_workers=1,
-            threads_per_worker=2,
-            host="127.0.0.1",
-            dashboard_address=None,
-            scheduler_kwargs={"dashboard": False, "dashboard_address": "127.0.0.1:0"},
-            local_directory=tmp_path,
-        ) as cluster,
-        distributed.Client(cluster, set_as_default=False) as client,
-    ):
-        assert_frame_equal(run(client=client, **options).to_pandas(), local.to_pandas(), check_exact=True)
-
-
 if __name__ == "__main__":
     row = repeat_fit._Job.row
 

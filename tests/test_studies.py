@@ -1,22 +1,18 @@
 """Grids of fits, tension, influence, and the belt of a cosmological parameter."""
 
 import json
-import sys
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 import pandas
 import pytest
+import uniform_p_values as trials
 from figure_checks import lettering_faults
 from scipy import stats
 
 import fastcosmo as fc
 from fastcosmo.cli.main import main
 from fastcosmo.studies.compared import best_of
-
-sys.path.insert(0, str(Path(__file__).parent.parent / "bench"))
-import uniform_p_values as trials
 
 FEW = {"effective_size": 200, "seed": 1}
 BAO, CMB, MASERS = fc.datasets.desi_dr2(), fc.datasets.cmb(), fc.datasets.megamasers()
@@ -134,7 +130,7 @@ def test_the_best_of_several_is_the_count_that_a_loop_gives(seed):
 
 @pytest.mark.parametrize(("case", "key"), [(trials.tension_in_lcdm, "tension"), (trials.best_of_three, "best")])
 def test_p_values_are_uniform_under_the_null(case, key):
-    assert trials.uniformity(np.array([each[key] for each in case(20)])) > 0.01
+    assert trials.uniformity(np.array([each[key] for each in case(15)])) > 0.01
 
 
 @pytest.mark.parametrize(

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from ..checks import Floats
 from ..kernels.fits.chi2 import Tables
 from ..models.prior import allowed_share
+from ..models.theory import Theory
 from ..progress import Advance
 from .combined import Combined
 from .mock_fits import MockFitter
@@ -154,13 +155,17 @@ def _linear_keys(combined: Combined) -> list[Hashable]:
     return [*priors, *(digests[owner] for owner in combined.linear.owners[len(priors) :])]
 
 
-def leaves_room(combined: Combined, held: dict[str, float]) -> bool:
-    """Whether the bounds and the constraints allow these values."""
-    theory = combined.theory
+def leaves_room(null: Theory, combined: Combined, held: dict[str, float]) -> bool:
+    """Whether a wider theory's bounds allow the values `held` at the null, and its constraints the null's best fit."""
+    theory, integrator = combined.theory, combined.integrator
     if not all(theory.range(name)[0] <= value <= theory.range(name)[1] for name, value in held.items()):
         return False
     held_there = replace(theory, fixed={**theory.fixed, **held}, priors={})
-    return not theory.constraints or allowed_share(held_there, combined.integrator)[0] > 1e-3
+    if not theory.constraints or allowed_share(held_there, integrator)[0] > 1 - 1e-9:
+        return True
+    lifted = Combined(combined.data, replace(theory, constraints=null.constraints))
+    best = dict(zip(lifted.names, Side(lifted, held).best(lifted.start).point, strict=True))
+    return bool(integrator.allows(integrator.rows({**theory.fixed, **best}))[0])
 
 
 def is_quadratic(combined: Combined, truth: Best, best: Best) -> bool:

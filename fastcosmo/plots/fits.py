@@ -11,6 +11,7 @@ from ..fits.fitted import HOSTED, FittedData
 from ..fits.result import CosmologyFit
 from ..inference.goodness import chi2_tail
 from ..models.any_cosmology import AnyCosmology
+from ..studies.tension import Tension
 from .arrows import arrows
 from .canvas import Sheet, inches, mark_simulated, panel, root, sheet
 from .expansion import DISTANCE_LABEL
@@ -25,6 +26,7 @@ _AXES = {
     "masers": "$D_A$ [Mpc]",
     "candles": DISTANCE_LABEL,
 }
+_ROUNDING = 0.05  # A Δχ² this little below 0 needs no room of its own.
 _BAO = {"DM": "$D_M$", "DH": "$D_H$", "DV": "$D_V$"}
 
 
@@ -101,25 +103,35 @@ def _draw(upper: Axes, lower: Axes, data: FittedData, cosmology: AnyCosmology) -
 @styled
 def model_comparison(test: ModelComparison, *, ax: Axes | None = None) -> Figure:
     """The share of the mocks whose Δχ² is above each value, beside Wilks' where that applies, with the data marked."""
-    axes, mocks = panel(ax), np.sort(test.mock_delta_chi2)
-    bottom = 0.0 if test.nested else min(mocks[0], test.delta_chi2) - 1
-    top = bottom + 1.08 * (max(mocks[-1], test.delta_chi2, bottom + 1) - bottom)
-    null, model = plain(test.null), plain(test.model)
-    axes.stairs(*_tail(mocks, bottom), fill=True, color=BLUE, alpha=0.45, label=f"{len(mocks):,} mocks of {null}")
-    if test.nested:
-        fine = np.linspace(0, top, 200)
-        wilks = [chi2_tail(value, test.dof) for value in fine]
-        axes.plot(fine, wilks, "--", color="black", lw=0.9, label=rf"Wilks: $\chi^2_{{{test.dof}}}$")
-    state = "" if test.valid else " (NOT VALID)"
-    name = f"{plain(test.label)}: {p_value(test.p_value, test.is_limit)}{state}"
-    axes.vlines(test.delta_chi2, 0, 1, color=ORANGE, label=name)
-    axes.set(xlabel=f"{DELTA_CHI2} in favour of {model}", ylabel="share of mocks above", yscale="log")
-    axes.set(xlim=(bottom, top), ylim=(0.3 / len(mocks), 1))
+    axes = panel(ax)
+    xlabel = f"{DELTA_CHI2} in favour of {plain(test.model)}"
+    draw_mock_tail(axes, test, test.null, test.label, xlabel, test.dof if test.nested else None)
     mark_simulated(axes, test)
+    return root(axes)
+
+
+def draw_mock_tail(
+    axes: Axes, test: ModelComparison | Tension, source: str, data: str, xlabel: str, dof: int | None = None
+) -> None:
+    """The mocks are of the model `source`. Wilks' law is drawn if its `dof` are given."""
+    mocks = np.sort(test.mock_delta_chi2)
+    least = min(mocks[0], test.delta_chi2)
+    bottom = 0.0 if least > -_ROUNDING else least - 1
+    top = bottom + 1.08 * (max(mocks[-1], test.delta_chi2, bottom + 1) - bottom)
+    title = f"{len(mocks):,} mocks of {plain(source)}"
+    axes.stairs(*_tail(mocks, bottom), fill=True, color=BLUE, alpha=0.45, label=title)
+    if dof is not None:
+        fine = np.linspace(0, top, 200)
+        wilks = [chi2_tail(value, dof) for value in fine]
+        axes.plot(fine, wilks, "--", color="black", lw=0.9, label=rf"Wilks: $\chi^2_{{{dof}}}$")
+    state = "" if test.valid else " (NOT VALID)"
+    name = f"{plain(data)}: {p_value(test.p_value, test.is_limit)}{state}"
+    axes.vlines(test.delta_chi2, 0, 1, color=ORANGE, label=name)
+    axes.set(xlabel=xlabel, ylabel="share of mocks above", yscale="log")
+    axes.set(xlim=(bottom, top), ylim=(0.3 / len(mocks), 1))
     key(axes, "upper right")
     axes.set_yticks(10.0 ** np.arange(np.ceil(np.log10(axes.get_ylim()[0])), 1))  # None beside the key, above 1.
     axes.set_yticks([], minor=True)
-    return root(axes)
 
 
 def _tail(ordered: Floats, bottom: float) -> tuple[Floats, Floats]:

@@ -12,10 +12,10 @@ from ..studies.tension import Tension
 from ..tables.results import chosen
 from .canvas import COLUMN, Sheet, mark_simulated, root, sheet
 from .corner import marginals
-from .fits import _tail
-from .keys import key, key_below
+from .fits import draw_mock_tail
+from .keys import key_below
 from .profiles import contours
-from .style import BLUE, DELTA_CHI2, GREY, ORANGE, label, p_value, plain, styled
+from .style import BLUE, DELTA_CHI2, GREY, ORANGE, label, plain, styled
 
 _PAGE = 7.0  # inches
 
@@ -59,18 +59,7 @@ def _most_apart(test: Tension, shared: list[str]) -> list[str]:
 
 
 def _draw_mocks(axes: Axes, test: Tension) -> None:
-    mocks = np.sort(test.mock_delta_chi2)
-    bottom = min(mocks[0], test.delta_chi2, 0)
-    top = bottom + 1.08 * (max(mocks[-1], test.delta_chi2, 1) - bottom)
-    title = f"{len(mocks):,} mocks of {plain(test.model)}"
-    axes.stairs(*_tail(mocks, bottom), fill=True, color=GREY, alpha=0.35, label=title)
-    state = "" if test.valid else " (NOT VALID)"
-    axes.vlines(test.delta_chi2, 0, 1, color="black", label=f"the data: {p_value(test.p_value, test.is_limit)}{state}")
-    axes.set(xlabel=f"{DELTA_CHI2} when fitted apart", ylabel="share of mocks above", yscale="log")
-    axes.set(xlim=(bottom, top), ylim=(0.3 / len(mocks), 1))
-    key(axes, "upper right")
-    axes.set_yticks(10.0 ** np.arange(np.ceil(np.log10(axes.get_ylim()[0])), 1))  # None beside the key, above 1.
-    axes.set_yticks([], minor=True)
+    draw_mock_tail(axes, test, test.model, "the data", f"{DELTA_CHI2} when fitted apart")
 
 
 @styled

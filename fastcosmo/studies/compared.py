@@ -259,7 +259,7 @@ def _is_nested(null: Theory, combined: Combined) -> bool:
         return False
     inner = replace(null, constraints=theory.beside(null.model).constraints)
     held = embedding(inner, theory, combined.curves.grid.z_max)
-    return bool(held and leaves_room(combined, held))
+    return bool(held and leaves_room(inner, combined, held))
 
 
 def _against(row: ComparedFit, null: CosmologyFit, is_nested: bool) -> ComparedFit:

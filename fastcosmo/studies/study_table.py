@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from itertools import groupby
 from typing import TYPE_CHECKING, Any
 
+from .. import checks
 from ..fits.significance import SIGMA
 from ..parameter import OF_DATA, SHARED
 from ..records import Provenance
@@ -69,9 +70,9 @@ class StudyTable(Result):
         frame = pandas.DataFrame(list(map(self._plain, self.rows)))
         return frame.astype({name: float for name in frame if frame[name].isna().all()})
 
-    def to_latex(self, names: Sequence[str] | None = None) -> str:
-        """A LaTeX `tabular`. `names` picks the parameters, which by default are the models' own and H0."""
-        return self._table(names).latex()
+    def to_latex(self, names: Sequence[str] | None = None, cl: float | None = None) -> str:
+        """A LaTeX `tabular`, with intervals at the level `cl`. `names` are by default the models' parameters and H0."""
+        return self._table(names, cl).latex()
 
     def __repr__(self) -> str:
         table = self._table()
@@ -83,18 +84,19 @@ class StudyTable(Result):
     def _repr_html_(self) -> str:
         return replace(self._table(), title=repr(self).partition("\n")[0]).html()
 
-    def _table(self, names: Sequence[str] | None = None) -> Table:
+    def _table(self, names: Sequence[str] | None = None, cl: float | None = None) -> Table:
         """Each group of rows is under its model's name. Parameters that only some models have share one column."""
         names = self.quoted if names is None else chosen(names, self.parameters)
         titles = [title for title, _ in groupby(self.rows, lambda row: row.model)]
         rare = [name for name in names if name not in SHARED and len(titles) > 1]
         columns = [name for name in names if name not in rare]
-        header = [cells.text(self._heading() + self.provenance.tag), *map(cells.parameter, columns)]
+        level = "" if cl is None else f" ({cells.percent(checks.level(cl))} intervals)"
+        header = [cells.text(self._heading() + level + self.provenance.tag), *map(cells.parameter, columns)]
         header += [cells.text("Other")] * bool(rare) + [*_GAINS.values(), SIGMA] * self.is_compared
         rows = []
         for _, (first, *others) in groupby(self.rows, lambda row: row.model):
             rows += [[heading(self._name(first))]] * (len(titles) > 1)
-            rows += [_cells(row, columns, rare) for row in (first, *others)]
+            rows += [_cells(row, columns, rare, cl) for row in (first, *others)]
         rows += self._last_rows(len(header))
         padded = [[*row, *[BLANK] * (len(header) - len(row))] for row in rows]
         return Table(header, padded, self._title(), [*self._conventions(), *self.notes])
@@ -181,11 +183,11 @@ def sigma_cell(sigma: float | None, is_limit: bool) -> Cell:
     return cells.number(sigma, ".1f")
 
 
-def _cells(row: ComparedFit, columns: Sequence[str], rare: Sequence[str]) -> list[Cell]:
+def _cells(row: ComparedFit, columns: Sequence[str], rare: Sequence[str], cl: float | None) -> list[Cell]:
     label = cells.text(row.data + ("" if row.status == "ok" else f" ({row.status.upper()})"))
     if row.fit is None:
         return [label]
-    quotes = row.fit.quotes()
+    quotes = row.fit.quotes(cl)
     found = [label, *(quotes.get(name, ABSENT) for name in columns)]
     if rare:
         own = [(cells.parameter(name), quotes[name]) for name in rare if name in quotes]
