@@ -25,8 +25,6 @@ from .errors import ConvergenceWarning as ConvergenceWarning
 from .errors import InputError as InputError
 from .expansion.reconstruction import Reconstruction as Reconstruction
 from .expansion.reconstruction import reconstruct as reconstruct
-from .fits.audit import Audit as Audit
-from .fits.audit import audit as audit
 from .fits.comparison import ModelComparison as ModelComparison
 from .fits.comparison import compare_models as compare_models
 from .fits.posterior import fit_cosmology as fit_cosmology
@@ -61,13 +59,15 @@ from .probes.gaussian import GaussianPrior as GaussianPrior
 from .probes.probe import Lengths as Lengths
 from .probes.probe import Probe as Probe
 from .probes.supernovae import Supernovae as Supernovae
-from .repeat.api import repeat_calibration as repeat_calibration
-from .repeat.result import Repeats as Repeats
 from .results import Result as Result
+from .studies.audit import Audit as Audit
+from .studies.audit import audit as audit
 from .studies.grid import FitGrid as FitGrid
 from .studies.grid import fit_grid as fit_grid
 from .studies.influence import Influence as Influence
 from .studies.influence import influence as influence
+from .studies.repeat.api import repeat_calibration as repeat_calibration
+from .studies.repeat.result import Repeats as Repeats
 from .studies.repeat_fit import repeat_fit as repeat_fit
 from .studies.tension import Tension as Tension
 from .studies.tension import tension as tension

@@ -8,18 +8,7 @@ from typing import Any
 from . import checks, records
 from .files import PathLike
 
-_WITH_RECORDS = (
-    "catalogs",
-    "inference",
-    "models",
-    "probes",
-    "expansion",
-    "candles",
-    "masers",
-    "fits",
-    "repeat",
-    "studies",
-)
+_WITH_RECORDS = ("catalogs", "inference", "models", "probes", "expansion", "candles", "masers", "fits", "studies")
 
 
 @checks.keywords()

@@ -9,7 +9,7 @@ import numpy as np
 import fastcosmo as fc
 from fastcosmo import records
 from fastcosmo.inference.posterior import Samples
-from fastcosmo.repeat import parquet
+from fastcosmo.studies.repeat import parquet
 
 FOLDER = Path(__file__).parent / "formats"
 

@@ -11,7 +11,6 @@ LAYERS = [
     "plots interop loading compiled",
     "papers",
     "studies",
-    "repeat",
     "simulate",
     "fits",
     "masers candles",

@@ -12,7 +12,7 @@ from repeat_inputs import command, inputs, resample, run, sometimes_fails
 import fastcosmo as fc
 from fastcosmo.cli.main import main
 from fastcosmo.plots.repeats import repeats as plot
-from fastcosmo.repeat.rows import compute
+from fastcosmo.studies.repeat.rows import compute
 
 
 def test_rows_depend_on_the_seed_and_k_alone(set_threads):

@@ -15,7 +15,7 @@ from repeat_inputs import above_environment, command, dies_once, resample, run, 
 
 import fastcosmo as fc
 from fastcosmo.cli.main import main
-from fastcosmo.repeat import runners
+from fastcosmo.studies.repeat import runners
 
 distributed = pytest.importorskip("distributed")
 
@@ -123,7 +123,7 @@ def test_mocks_of_a_fit_give_the_local_rows_for_a_model_that_is_a_lambda(client)
 
 def test_command_with_a_scheduler(client, tmp_path, monkeypatch):
     expected = run(repeats=20).to_pandas()
-    monkeypatch.setattr("fastcosmo.repeat.run.run_locally", None)
+    monkeypatch.setattr("fastcosmo.studies.repeat.run.run_locally", None)
     options = "--repeats", 20, "--seed", 5, "--out", tmp_path / "run", "--scheduler", client.scheduler.address
     assert main(command(tmp_path, *options)) == 0
     assert_frame_equal(pandas.read_parquet(tmp_path / "run"), expected, rtol=1e-9)

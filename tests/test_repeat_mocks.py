@@ -8,7 +8,7 @@ from repeat_inputs import inputs
 from scipy import integrate, optimize, stats
 
 import fastcosmo as fc
-from fastcosmo.repeat.analysis import Analysis
+from fastcosmo.studies.repeat.analysis import Analysis
 
 LIGHT = 299_792.458
 

@@ -8,7 +8,7 @@ from numpy.testing import assert_allclose
 from repeat_inputs import inputs, run
 
 import fastcosmo as fc
-from fastcosmo.repeat import analysis, mocks
+from fastcosmo.studies.repeat import analysis, mocks
 
 
 @pytest.fixture(scope="module")

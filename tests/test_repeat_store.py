@@ -18,8 +18,8 @@ from pandas.testing import assert_frame_equal
 from repeat_inputs import above_environment, dies_once, inputs, resample, run, sometimes_fails
 
 import fastcosmo as fc
-from fastcosmo.repeat import parquet, schemes
-from fastcosmo.repeat.recheck import spread
+from fastcosmo.studies.repeat import parquet, schemes
+from fastcosmo.studies.repeat.recheck import spread
 
 FORMATS = Path(__file__).parent / "formats"
 

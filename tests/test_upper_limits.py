@@ -16,7 +16,7 @@ from fastcosmo.candles.engines.density import Density
 from fastcosmo.candles.likelihood import marginal
 from fastcosmo.candles.relation.scatter import Censored
 from fastcosmo.expansion.flat import flat_shapes
-from fastcosmo.repeat.analysis import Analysis
+from fastcosmo.studies.repeat.analysis import Analysis
 
 TRUTH = {"gamma": 0.65, "delta": 0.23}
 DEPTH = -31.45  # About two fifths of simulated quasars are fainter.

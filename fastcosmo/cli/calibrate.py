@@ -106,7 +106,7 @@ def _fit(report: "CandleReport", diagram: "HubbleDiagram", options: dict[str, An
 
 
 def _test_trend(report: "CandleReport", is_flat_lcdm: bool) -> None:
-    from ..fits.trend import measure_trend
+    from ..studies.trend import measure_trend
 
     fit: Any = report.results.get("cosmology")
     is_known = is_flat_lcdm and fit is not None and "beta_z" in fit

@@ -12,8 +12,8 @@ from ..candles.diagram import HubbleDiagram
 from ..catalogs import Candles
 from ..expansion.reconstruction import Reconstruction
 from ..fits.result import CosmologyFit
-from ..fits.trend import Trend
 from ..probes.probe import Probe
+from ..studies.trend import Trend
 from .report import Report
 
 

@@ -13,7 +13,7 @@ from .output import as_json
 from .report import Report
 
 if TYPE_CHECKING:
-    from ..repeat.result import Repeats
+    from ..studies.repeat.result import Repeats
 
 HELP = "calibrate many bootstrap, jackknife or mock samples"
 
@@ -29,7 +29,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> Report:
-    from ..repeat.api import repeat_calibration
+    from ..studies.repeat.api import repeat_calibration
 
     inputs = read_inputs(args)
     calibrators = inputs.probes if inputs.saved is None else inputs.saved

@@ -12,8 +12,8 @@ from ..datasets import lusso2020, pantheon, pantheon_plus
 from ..expansion.reconstruction import reconstruct
 from ..fits.posterior import fit_cosmology
 from ..fits.result import CosmologyFit
-from ..fits.trend import Trend
 from ..inference.posterior import Estimate, Posterior
+from ..studies.trend import Trend
 from .published_row import Row
 from .quasar_errors import with_calibration_held, with_independent_noise
 

@@ -3,7 +3,7 @@
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from ..fits.audit import Audit
+from ..studies.audit import Audit
 from .canvas import mark_simulated, panel, root
 from .keys import key
 from .points import measured

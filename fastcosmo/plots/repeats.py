@@ -7,7 +7,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from ..errors import InputError
-from ..repeat.result import Repeats
+from ..studies.repeat.result import Repeats
 from .canvas import Sheet, mark_simulated, root, sheet
 from .keys import SMALLEST, key_below
 from .style import BLUE, GREY, ORANGE, label, plain, styled

@@ -1,1 +1,1 @@
-"""Many fits: of several models and data sets, of parts of the data, and of mocks."""
+"""Many fits: of several models and data sets, of parts of the data, of rival relations, and of mocks."""

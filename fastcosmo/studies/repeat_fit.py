@@ -25,10 +25,10 @@ from ..kernels.fits.chi2 import NO_QUADRATIC, Tables
 from ..models.model import Model, Pairs
 from ..models.theory import Constraint, Theory
 from ..probes.nodal import NodeLikelihood
-from ..repeat.analysis import SAMPLING, UnsoundFit
-from ..repeat.result import Repeats
-from ..repeat.rows import Plan
-from ..repeat.run import Run
+from .repeat.analysis import SAMPLING, UnsoundFit
+from .repeat.result import Repeats
+from .repeat.rows import Plan
+from .repeat.run import Run
 from .truth import Stated, true_universe
 
 REPEATS = 1000

@@ -6,8 +6,8 @@ from typing import Any
 from ..candles.calibration import Calibration
 from ..candles.trend.notes import TREND_SIGMAS
 from ..catalogs import Candles
+from ..fits.posterior import fit_cosmology
 from ..inference.posterior import Estimate
-from .posterior import fit_cosmology
 
 
 @dataclass(frozen=True, repr=False)

@@ -7,9 +7,9 @@ from typing import Any, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from ..checks import Floats
-from ..kernels.pool import run_chunks
-from ..records import Provenance, Record
+from ...checks import Floats
+from ...kernels.pool import run_chunks
+from ...records import Provenance, Record
 
 Columns = dict[str, NDArray[Any]]
 

@@ -21,10 +21,10 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from numpy.typing import NDArray
 
-from ..checks import Floats
-from ..errors import InputError
-from ..files import atomic_write
-from ..records import Provenance, check_format
+from ...checks import Floats
+from ...errors import InputError
+from ...files import atomic_write
+from ...records import Provenance, check_format
 from .rows import Columns, Plan, Rows, join
 
 FORMAT = "fastcosmo-repeats"

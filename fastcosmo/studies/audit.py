@@ -19,6 +19,7 @@ from ..catalogs import Candles
 from ..checks import Floats
 from ..errors import InputError
 from ..expansion.reconstruction import Reconstruction, reconstruct
+from ..fits.posterior import fit_cosmology
 from ..inference.goodness import chi2_tail
 from ..probes.labels import phrase
 from ..progress import progress_bar
@@ -26,7 +27,6 @@ from ..records import Provenance, Record
 from ..results import Result
 from ..tables import cells
 from ..tables.table import Table
-from .posterior import fit_cosmology
 
 # An explanation is ruled out below this p-value.
 LEVEL = 0.01

@@ -2,12 +2,12 @@
 
 from typing import Any, Unpack
 
-from .. import checks
-from ..candles.relation.form import FormOptions, parse_form
-from ..catalogs import Candles
-from ..errors import InputError
-from ..expansion.options import ReconstructionOptions
-from ..files import PathLike
+from ... import checks
+from ...candles.relation.form import FormOptions, parse_form
+from ...catalogs import Candles
+from ...errors import InputError
+from ...expansion.options import ReconstructionOptions
+from ...files import PathLike
 from .result import Repeats
 from .run import Run
 from .schemes import Calibrators, Picker, prepare

@@ -7,18 +7,18 @@ from typing import Any
 
 import numpy as np
 
-from .. import checks
-from ..candles.diagram import counts
-from ..candles.engines.distance_draws import origin, pair
-from ..candles.relation.form import Form, check_form
-from ..candles.relation.parameters import Relation
-from ..catalogs import Candles
-from ..checks import Floats
-from ..errors import InputError
-from ..expansion.options import ReconstructionOptions
-from ..expansion.reconstruction import Reconstruction, reconstruct
-from ..kernels.expansion.nodes import Indices
-from ..probes.probe import Probe
+from ... import checks
+from ...candles.diagram import counts
+from ...candles.engines.distance_draws import origin, pair
+from ...candles.relation.form import Form, check_form
+from ...candles.relation.parameters import Relation
+from ...catalogs import Candles
+from ...checks import Floats
+from ...errors import InputError
+from ...expansion.options import ReconstructionOptions
+from ...expansion.reconstruction import Reconstruction, reconstruct
+from ...kernels.expansion.nodes import Indices
+from ...probes.probe import Probe
 from .analysis import Analysis, Sample
 from .mocks import Mocks
 from .rows import Plan

@@ -4,22 +4,22 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ..candles.engines.distance_draws import pair
-from ..candles.relation.design import Design
-from ..candles.relation.parameters import Relation
-from ..catalogs import Candles
-from ..checks import Floats
-from ..errors import InputError
-from ..expansion.flat import best_omega_m, flat_curves
-from ..expansion.options import ReconstructionOptions
-from ..expansion.reconstruction import FEWEST_DRAWS, condition
-from ..inference.chains import EFFECTIVE_SIZE
-from ..models.background import Background
-from ..models.cosmology import Cosmology
-from ..probes.compressed import ProbeLikelihood
-from ..probes.joint import share_scales
-from ..simulate.candles import remeasure
-from ..simulate.universe import log_distance
+from ...candles.engines.distance_draws import pair
+from ...candles.relation.design import Design
+from ...candles.relation.parameters import Relation
+from ...catalogs import Candles
+from ...checks import Floats
+from ...errors import InputError
+from ...expansion.flat import best_omega_m, flat_curves
+from ...expansion.options import ReconstructionOptions
+from ...expansion.reconstruction import FEWEST_DRAWS, condition
+from ...inference.chains import EFFECTIVE_SIZE
+from ...models.background import Background
+from ...models.cosmology import Cosmology
+from ...probes.compressed import ProbeLikelihood
+from ...probes.joint import share_scales
+from ...simulate.candles import remeasure
+from ...simulate.universe import log_distance
 from .analysis import Analysis, Sample, UnsoundFit
 
 _PLACES = 6  # Of the truth, whose last bits may depend on the BLAS.

@@ -10,9 +10,9 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import NDArray
 
-from ..checks import Floats
-from ..errors import InputError
-from ..version import __version__
+from ...checks import Floats
+from ...errors import InputError
+from ...version import __version__
 from .rows import Plan, Repeatable, Rows
 
 if TYPE_CHECKING:

@@ -12,16 +12,16 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .. import checks
-from ..checks import Floats
-from ..errors import InputError
-from ..files import PathLike
-from ..inference.posterior import ONE_SIGMA, QUANTILES, Estimate
-from ..records import Provenance
-from ..results import Result
-from ..tables import cells
-from ..tables.results import flags
-from ..tables.table import Table
+from ... import checks
+from ...checks import Floats
+from ...errors import InputError
+from ...files import PathLike
+from ...inference.posterior import ONE_SIGMA, QUANTILES, Estimate
+from ...records import Provenance
+from ...results import Result
+from ...tables import cells
+from ...tables.results import flags
+from ...tables.table import Table
 from .rows import Columns, Plan, Rows
 
 if TYPE_CHECKING:

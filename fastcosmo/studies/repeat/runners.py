@@ -7,9 +7,9 @@ from collections.abc import Generator, Iterator, Sequence
 from concurrent.futures import CancelledError
 from typing import Any
 
-from ..errors import InputError
-from ..kernels.pool import get_threads
-from ..version import __version__
+from ...errors import InputError
+from ...kernels.pool import get_threads
+from ...version import __version__
 from .rows import Repeatable, Rows, compute
 
 # Long beside the cost of handing out a batch, and short enough that little is lost or idle at the end of a run.

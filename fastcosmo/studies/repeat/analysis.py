@@ -6,25 +6,25 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..candles.calibration import calibrate
-from ..candles.diagram import counts
-from ..candles.engines.distance_draws import DistanceDraws
-from ..candles.engines.pooling import Sampling, pool
-from ..candles.likelihood import CandleLikelihood
-from ..candles.relation.design import Design
-from ..candles.relation.form import Form
-from ..candles.relation.parameters import Relation
-from ..catalogs import Candles
-from ..checks import Floats
-from ..errors import InputError
-from ..expansion.reconstruction import Reconstruction
-from ..fits.combined import Combined
-from ..fits.given import Data, DiagramLikelihood
-from ..fits.posterior import fit_likelihoods, solve
-from ..fits.solution import FitSampling
-from ..inference.posterior import Samples
-from ..models.builtin import named_model
-from ..models.theory import Theory
+from ...candles.calibration import calibrate
+from ...candles.diagram import counts
+from ...candles.engines.distance_draws import DistanceDraws
+from ...candles.engines.pooling import Sampling, pool
+from ...candles.likelihood import CandleLikelihood
+from ...candles.relation.design import Design
+from ...candles.relation.form import Form
+from ...candles.relation.parameters import Relation
+from ...catalogs import Candles
+from ...checks import Floats
+from ...errors import InputError
+from ...expansion.reconstruction import Reconstruction
+from ...fits.combined import Combined
+from ...fits.given import Data, DiagramLikelihood
+from ...fits.posterior import fit_likelihoods, solve
+from ...fits.solution import FitSampling
+from ...inference.posterior import Samples
+from ...models.builtin import named_model
+from ...models.theory import Theory
 
 # The noise of so many samples adds 0.025% to the spread of the estimates, and blurs a rank by 0.01 at most.
 _EFFECTIVE_SIZE = 2000

@@ -7,10 +7,10 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from .. import checks
-from ..errors import InputError
-from ..files import PathLike
-from ..progress import progress_bar
+from ... import checks
+from ...errors import InputError
+from ...files import PathLike
+from ...progress import progress_bar
 from .recheck import recheck
 from .result import Repeats
 from .rows import Plan, Repeatable, Rows, join
