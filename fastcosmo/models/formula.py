@@ -5,8 +5,6 @@ import ctypes
 import inspect
 import re
 import textwrap
-import types
-from collections.abc import Callable
 from contextlib import suppress
 from functools import cached_property, partial
 from typing import Any
@@ -19,6 +17,7 @@ from ..errors import InputError
 from ..kernels.internals import CALLBACK, ENTRY, address_of
 from ..kernels.jit import inline, kernel
 from ..kernels.models.entries import RAISED, entry_of
+from .captured import constants, snapshot
 
 _POSITIONAL = (inspect.Parameter.POSITIONAL_ONLY, inspect.Parameter.POSITIONAL_OR_KEYWORD)
 _AGREEMENT = 1e-7
@@ -27,7 +26,7 @@ _JIT = partial(numba.njit, error_model="numpy", boundscheck=True)
 
 
 def argument_names(role: str, function: object) -> tuple[str, ...]:
-    """Those that a call has to give. A keyword that has a default keeps it."""
+    """Its plain ones. A keyword-only argument must have a default, and keeps it."""
     if not callable(function):
         raise InputError(f"{role} = {function!r} is not a function")
     try:
@@ -48,6 +47,7 @@ class Formula:
         self.function = getattr(function, "py_func", function)
         self.takes_redshift = takes_redshift
         self.names = argument_names(role, self.function)
+        self._latest: tuple[list[Any], Link] | None = None
         if takes_redshift:
             if self.names[:1] != ("z",):
                 raise InputError(f"{role} takes ({', '.join(self.names)}); its first argument must be the redshift, z")
@@ -85,27 +85,34 @@ class Formula:
         if numba.config.DISABLE_JIT:
             return InterpretedLink(self)
         if self.is_ours:
-            return self._compiled
-        expected = np.array([InterpretedLink(self)(z, row) for row in trials])
-        if not (self._compiled.slow or self._compiled.gives(expected, z, trials)):
-            del self._compiled  # Numba takes the variables about a function for constants, and one may have changed.
-            if not (self._compiled.slow or self._compiled.gives(expected, z, trials)):
-                self._compiled = Link(0, "Numba's values of it are not Python's")
-        if not self._compiled.slow:
-            return self._compiled
+            return self._cached_code
+        code = self._current_code()
+        expected = InterpretedLink(self).table(z, trials)
+        if not code.slow and code.gives(expected, z, trials):
+            return code
         on_arrays = InterpretedLink(self, takes_arrays=True)
         takes_arrays = bool(np.isfinite(expected).any()) and on_arrays.gives(expected, z, trials)
-        return InterpretedLink(self, self._compiled.slow, takes_arrays)
+        return InterpretedLink(self, code.slow or "Numba's values of it are not Python's", takes_arrays)
 
     @cached_property
-    def _compiled(self) -> "Link":
-        if self.is_ours:  # Ours are cached on disk. A user's may read a variable that the cache would not follow.
-            entry = kernel(entry_of(_snapshot(self.function, inline, {}), len(self.names), self.takes_redshift))
-            return Link(address_of(entry), code=entry)
+    def _cached_code(self) -> "Link":
+        """Ours are cached on disk. A user's may read a variable that the cache would not follow."""
+        entry = kernel(entry_of(snapshot(self.function, inline), len(self.names), self.takes_redshift))
+        return Link(address_of(entry), code=entry)
+
+    def _current_code(self) -> "Link":
+        """Numba takes the variables about a function for constants, so it compiles again when one has changed."""
+        now = constants(self.function)
+        latest = self._latest
+        if latest is None or latest[0] != now:
+            latest = self._latest = now, self._compile()
+        return latest[1]
+
+    def _compile(self) -> "Link":
         if not inspect.isfunction(self.function):
             return Link(0, f"Numba cannot compile a {type(self.function).__name__}")
         try:
-            entry = entry_of(_snapshot(self.function, _JIT, {}), len(self.names), self.takes_redshift)
+            entry = entry_of(snapshot(self.function, _JIT), len(self.names), self.takes_redshift)
             code = numba.cfunc(ENTRY)(entry)
         except Exception as error:
             return Link(0, f"Numba cannot compile it ({_cause(error)})")
@@ -130,8 +137,16 @@ class Link:
             raise self.error
         return np.full(len(z), np.nan) if has_raised else block[len(z) : 2 * len(z)]
 
+    def table(self, z: Floats, trials: Floats) -> Floats:
+        """values[trial, z], of which an exception costs only its own row."""
+        values = np.empty((len(trials), len(z)))
+        for k, row in enumerate(trials):
+            values[k] = self(z, row)
+            self.error = None
+        return values
+
     def gives(self, expected: Floats, z: Floats, trials: Floats) -> bool:
-        found = np.array([self(z, row) for row in trials])
+        found = self.table(z, trials)
         neither = ~np.isfinite(found) & ~np.isfinite(expected)
         return bool(np.all(neither | np.isclose(found, expected, rtol=_AGREEMENT, atol=_AGREEMENT)))
 
@@ -140,8 +155,7 @@ class InterpretedLink(Link):
     """An entry that calls back to Python. After an `error`, Ctrl-C included, it fails at once, so that work ends."""
 
     def __init__(self, formula: Formula, slow: str = "", takes_arrays: bool = False) -> None:
-        function = formula.function
-        self._function = _snapshot(function, lambda each: each, {}) if inspect.isfunction(function) else function
+        self._function = snapshot(formula.function)
         self._formula = formula
         self._takes_arrays = takes_arrays and formula.takes_redshift
         code = CALLBACK(self._entry)
@@ -185,26 +199,6 @@ class InterpretedLink(Link):
         if not isinstance(found, float) and (np.ndim(found) or np.asarray(found).dtype.kind not in "biuf"):
             raise TypeError(f"it returned {found!r}, and not one real number")
         return float(found)
-
-
-def _snapshot(function: Any, wrap: Callable[[Any], Any], done: dict[Any, Any]) -> Any:
-    """A wrapped copy that keeps the variables about it as they are now. So do its helpers in the same module."""
-    if function in done:
-        return done[function]
-
-    def kept(value: Any) -> Any:
-        is_helper = inspect.isfunction(value) and value.__module__ == function.__module__
-        return _snapshot(value, wrap, done) if is_helper else value
-
-    scope = dict(function.__globals__)
-    cells = tuple(types.CellType() for _ in function.__closure__ or ())
-    copy = types.FunctionType(function.__code__, scope, None, function.__defaults__, cells)
-    copy.__kwdefaults__ = function.__kwdefaults__
-    done[function] = wrap(copy)
-    scope.update({name: kept(scope[name]) for name in function.__code__.co_names if name in scope})
-    for cell, original in zip(cells, function.__closure__ or (), strict=True):
-        cell.cell_contents = kept(original.cell_contents)
-    return done[function]
 
 
 def _cause(error: Exception) -> str:
