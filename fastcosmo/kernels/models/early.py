@@ -42,6 +42,7 @@ FAR = 1090.0
 
 # The last two Chebyshev terms of a smooth model's integrand are below this, and its integral is a hundred times better.
 _ROUGH = 3e-5
+_DARK_WEIGHT = 0.1  # About what an error in w does to that integrand, at every later point, and so smoothly.
 _LONGEST_PANEL = 0.1
 _BEYOND_FIT = 1.5  # The polynomials are held where they are from here on, in units of their half range.
 
@@ -77,6 +78,11 @@ def _polynomial(coefficients: tuple[tuple[float, ...], ...], x: float, y: float)
 
 
 @inline
+def _last_terms(early: Early, curve: Floats) -> float:
+    return abs(dot(early.tail[0], curve)) + abs(dot(early.tail[1], curve))
+
+
+@inline
 def _sound(expansion: Expansion, values: Floats, stretch: float, rate: float) -> float:
     """The sound horizon's rise with the scale factor, in units of c/H0, given h."""
     loading = 0.75 * values[OMEGA_B] / (expansion.radiation.photons * stretch)
@@ -103,9 +109,11 @@ def recombine(expansion: Expansion, early: Early, values: Floats, sites: Sites, 
         trace.block[j] = early.z[j]
     apply(expansion.functions, 0, values, trace.block, count)
     impossible = 0
+    roughness = 0.0
     if expansion.form == W:
         for j in range(count):
             given[j] = 3 * (1 + given[j])
+        roughness = _DARK_WEIGHT * _last_terms(early, given[:inner])
         combine(given[:inner], early.integrals, density[:inner])
         for j in range(inner, count):
             density[j] = density[j - 1] + early.steps[j - inner] * (given[j - 1] + given[j]) / 2
@@ -124,7 +132,7 @@ def recombine(expansion: Expansion, early: Early, values: Floats, sites: Sites, 
     for j in range(inner):
         integrand[j] = (1 + early.z[j]) / rate[j]
         distance += early.integrals[j, inner - 1] * integrand[j]
-    roughness = abs(dot(early.tail[0], integrand)) + abs(dot(early.tail[1], integrand))
+    roughness += _last_terms(early, integrand)
     share = min(roughness / _ROUGH - 1, 1.0)
     if share > 0:
         edge = March(sites.t[len(sites.t) - len(sites.first) - 1], trace.edge[0], trace.edge[1], 1.0, _LONGEST_PANEL, 0)
@@ -142,7 +150,9 @@ def recombine(expansion: Expansion, early: Early, values: Floats, sites: Sites, 
     values[THETA] = (horizon + wider) / ((distance + further) * curving(angle_squared))
     wider = _from_far(expansion, values, _polynomial(DRAG, x, y), far_density)[1]
     values[R_D] = (horizon + wider) * SPEED_OF_LIGHT / values[H0]
-    values[DARK_SHARE] = abs(dark_today(expansion, values) * far_density) / rate[inner - 1] ** 2
+    values[DARK_SHARE] = 0.0
+    for j in range(inner - 1, count):  # A few points cannot follow a burst of it before recombination.
+        values[DARK_SHARE] = max(values[DARK_SHARE], abs(dark_today(expansion, values) * density[j]) / rate[j] ** 2)
     values[FAR_DISTANCE] = distance
     return angle_squared > -(math.pi**2)
 
