@@ -15,6 +15,7 @@ Trace = Callable[[Floats], tuple[Floats, Floats]]
 
 _STEP = 1e-4  # Of the derivative of h, in ln(1+z).
 _TINY = 1e-8
+_FAINTEST = 1e-9  # At this share of h², rounding moves dark energy's w by some 0.002.
 
 
 def transverse(curvature: Floats, comoving: Floats) -> Floats:
@@ -57,36 +58,43 @@ class Universes:
 
     def q(self, z: ArrayLike) -> Floats:
         flat, shape = self._redshifts(z)
-        return self._rate_and_deceleration(flat)[1].reshape(shape)
+        _, slope = _value_and_slope(np.log(self.trace(_around(flat))[1]), flat)
+        return (slope - 1).reshape(shape)
 
     def w(self, z: ArrayLike, Omega_m0: float | None = None) -> Floats:
-        """Of all that is not matter, radiation or curvature. It has a pole where that density passes through zero."""
+        """Of all that is not matter, radiation or curvature. It has a pole where that density passes through zero.
+
+        It is NaN where that is so small a part of h² that rounding hides it.
+        """
         if Omega_m0 is None and self.matter is None:
             raise InputError("w depends on the density of matter, which is not known here; give Omega_m0")
         matter = self.matter if Omega_m0 is None else checks.number("Omega_m0", Omega_m0, 0, 1)
         flat, shape = self._redshifts(z)
-        h, q = self._rate_and_deceleration(flat)
-        from_matter = np.multiply.outer(np.asarray(matter), (1 + flat) ** 3)
-        from_curvature = np.multiply.outer(self.curvature, (1 + flat) ** 2)
-        density = h**2 - from_matter - from_curvature
-        slope = 2 * (1 + q) * h**2 - 3 * from_matter - 2 * from_curvature
+        near = _around(flat)
+        total = self.trace(near)[1] ** 2
+        dark = total - np.multiply.outer(np.asarray(matter), (1 + near) ** 3)
+        dark -= np.multiply.outer(self.curvature, (1 + near) ** 2)
         if self.radiation is not None:
-            below, centre, above = (self.radiation((1 + flat) * np.exp(side * _STEP) - 1) for side in (-1, 0, 1))
-            density -= centre
-            slope -= (above - below) / (2 * _STEP)
-        with np.errstate(divide="ignore", invalid="ignore"):
-            return (slope / (3 * density) - 1).reshape(shape)
-
-    def _rate_and_deceleration(self, z: Floats) -> tuple[Floats, Floats]:
-        """From the parabola through three close values of ln h, which keep to z ≥ 0."""
-        t = np.log1p(z)
-        middle = np.maximum(t, _STEP)
-        rates = self.trace(np.expm1(np.concatenate([middle - _STEP, middle, middle + _STEP])))[1]
-        below, centre, above = np.split(np.log(rates), 3, axis=1)
-        slope = (above - below) / (2 * _STEP)
-        bend = (above - 2 * centre + below) / _STEP**2
-        return np.exp(centre + slope * (t - middle)), slope + bend * (t - middle) - 1
+            dark -= self.radiation(near)
+        density, slope = _value_and_slope(dark, flat)
+        density[abs(density) < _FAINTEST * total[:, : len(flat)]] = np.nan
+        return (slope / (3 * density) - 1).reshape(shape)
 
     def _redshifts(self, z: ArrayLike) -> tuple[Floats, tuple[int, ...]]:
         values = checks.redshifts(z)
         return values.ravel(), (len(self.curvature), *values.shape)
+
+
+def _around(z: Floats) -> Floats:
+    """All those just below, then those in the middle, then those just above. They keep to z ≥ 0."""
+    middle = np.maximum(np.log1p(z), _STEP)
+    return np.expm1(np.concatenate([middle - _STEP, middle, middle + _STEP]))
+
+
+def _value_and_slope(curves: Floats, z: Floats) -> tuple[Floats, Floats]:
+    """At z, and by ln(1+z), from the parabola through the three values that curves have `_around` it."""
+    below, centre, above = np.split(curves, 3, axis=1)
+    offset = np.minimum(np.log1p(z) - _STEP, 0)
+    slope = (above - below) / (2 * _STEP)
+    bend = (above - 2 * centre + below) / _STEP**2
+    return centre + offset * (slope + bend * offset / 2), slope + bend * offset
