@@ -23,7 +23,7 @@ from ..probes.joint import stacked
 from ..probes.nodal import NodeLikelihood
 from .curves import CurveTerms
 from .given import Data
-from .linear import Offsets, Rows, expected_rows, linear_rows
+from .linear import Offsets, Rows, expected_rows, linear_rows, magnitude_name
 from .scales import Scales
 
 _SECONDS = 8e-7
@@ -76,7 +76,7 @@ class Combined:
         }
         if "H0" not in self.scales.known or "M" in self.scales.known:
             return {}
-        names = ["M"] if len(sets) == 1 else [f"M_{label.replace(' ', '_')}" for label in sets]
+        names = ["M"] if len(sets) == 1 else map(magnitude_name, sets)
         return {name: Offsets.of(each, self.curves.grid) for name, each in zip(names, sets.values(), strict=False)}
 
     def draw_magnitudes(self, at: Evaluated, rng: np.random.Generator) -> list[Floats]:

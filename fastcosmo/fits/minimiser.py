@@ -78,9 +78,16 @@ class Squeezed:
 def minimise(combined: Combined, tables: Tables, starts: Floats, free: list[int], near_edge: bool = False) -> FitTable:
     """One fit of the parameters `free` from each row of `starts`, which may well lie `near_edge` of a constraint."""
     squeezed = Squeezed.of(combined, tables, free)
-    # A squeeze slows every step. But a user's function may rely on its constraint, and fail without it.
-    if squeezed.place is None or near_edge or not combined.theory.model.is_tame:
+    if squeezed.place is None or (near_edge and combined.theory.is_tame):
         return _fit(squeezed, starts, free)
+    if not combined.theory.is_tame:
+        fits = _fit(squeezed, starts, free)
+        # Where a constraint allows several stretches of a parameter, a squeeze may reach only some.
+        is_lost = fits.chi2 > combined.evaluate(tables, starts).chi2 + _NO_GAIN
+        if is_lost.any():
+            fits.put(is_lost, _fit(Squeezed(combined, tables, None), starts[is_lost], free))
+        return fits
+    # A squeeze slows every step, and these models have distances beyond their constraint too.
     unconstrained = tables._replace(layout=tables.layout._replace(is_constrained=False))
     fits = _fit(Squeezed(combined, unconstrained, None), starts, free)
     outside = combined.evaluate(tables, fits.params).chi2 == np.inf
@@ -98,7 +105,7 @@ def _fit(squeezed: Squeezed, starts: Floats, free: list[int]) -> FitTable:
     objective = combined.objective(squeezed.tables)
     with combined.integrator.guard():
         fits = fit_each(objective, squeezed.inward(starts), free)
-        for held in free if not combined.theory.model.is_tame and len(free) > 1 else ():
+        for held in free if not combined.theory.is_tame and len(free) > 1 else ():
             _settle_at_jump(objective, fits, free, held)
     return fits._replace(params=squeezed.outward(fits.params))
 

@@ -95,7 +95,7 @@ def scattered(combined: Combined, start: Floats, held: Collection[str] = ()) -> 
     count = len(moved) * (len(moved) + 1)
     points = np.vstack([start, scatter(start, combined.box, moved, count)])
     points = points[combined.evaluate(combined.tables(None), points).chi2 < np.inf]
-    if moved and not (len(points) and combined.theory.model.is_tame):
+    if moved and not (len(points) and combined.theory.is_tame):
         # A user's model may have many minima, or few points that are allowed. The best of many points stand for those.
         many = scatter(start, combined.box, moved, _SCREENED * len(moved))
         chi2 = combined.evaluate(combined.tables(combined.curves.without_candles()), many).chi2
@@ -105,7 +105,10 @@ def scattered(combined: Combined, start: Floats, held: Collection[str] = ()) -> 
         theory = combined.theory
         ranges = {name: theory.range(name) for name in theory.names} | dict(theory.fixed)
         allowed = " that meets its constraint" if theory.constraints else ""
-        raise InputError(f"no model within the bounds {ranges}{allowed} has distances at the data's redshifts")
+        raise InputError(
+            f"no model within the bounds {ranges}{allowed} has distances at the data's redshifts; "
+            "if only a small part of that box has any, narrow the bounds to it"
+        )
     return points
 
 

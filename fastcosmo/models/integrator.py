@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import partial
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -57,6 +58,7 @@ class Integrator:
         self._formulas = (formula, *constraints)
         self._z = np.expm1(np.linspace(NEAREST, np.log1p(FAR if radiation.massless else z_max), _TRIAL_REDSHIFTS))
         self._parameters = parameters
+        self._definition = (form, formula, constraints, parameters, z_max, radiation)
         self._trials = self.rows(_scattered(parameters))
         self._links = [
             each.link(self._z if each.takes_redshift else self._z[:1], self._arguments(each, self._trials))
@@ -71,6 +73,10 @@ class Integrator:
         )
         if form in _TODAY and not formula.is_ours:
             self._check_today(form)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Without the addresses of its functions, which mean nothing in another process."""
+        return Integrator, self._definition
 
     @property
     def is_interpreted(self) -> bool:
@@ -135,7 +141,7 @@ class Integrator:
             if np.mean(~((low <= named[name]) & (named[name] <= high))) > tolerated
         ]
         if np.mean(named["dark_share"] > _EARLY_DARK_SHARE) > tolerated:
-            faults.append(f"dark energy is over {_EARLY_DARK_SHARE:.1%} of all at recombination, which would move it")
+            faults.append(f"dark energy is over {_EARLY_DARK_SHARE:.1%} of all at or before recombination")
         return [f"r_d and θ* cannot be trusted: {fault}" for fault in faults]
 
     def trace(self, values: Floats, z: Floats, longest: float = _LONGEST_PANEL) -> tuple[Floats, Floats]:
@@ -183,28 +189,20 @@ class Integrator:
         z = np.expm1(np.linspace(NEAREST, np.log1p(self._z[-1]), 8 * _TRIAL_REDSHIFTS))
         moved = self._trials.copy()
         moved[:, self.slots.index(name)] = np.roll(moved[:, self.slots.index(name)], 1)
-        has_values = False
-        for trial, other in zip(self._trials, moved, strict=True):
-            found = self._values(z, trial)
-            if not np.array_equal(found, self._values(z, other), equal_nan=True):
-                return True
-            has_values |= bool(np.isfinite(found).any())
-        return not has_values
+        found, other = self._table(z, self._trials), self._table(z, moved)
+        return not (np.array_equal(found, other, equal_nan=True) and np.isfinite(found).any())
 
     def _arguments(self, formula: Formula, values: Floats) -> Floats:
         return values[..., [self.slots.index(name) for name in formula.names]]
 
-    def _values(self, z: Floats, row: Floats) -> Floats:
-        """The model's own function."""
-        found = self._links[0](z, self._arguments(self._formulas[0], row))
-        if np.isnan(found).all():
-            self._raise_again(row, z)
-        return found
+    def _table(self, z: Floats, values: Floats) -> Floats:
+        """The model's own function by [row, z], or NaN where it raises, as it may outside a constraint."""
+        return self._links[0].table(z, self._arguments(self._formulas[0], values))
 
     def _check_today(self, form: str) -> None:
         z = np.array([_SMALL_Z if form == "distance" else NEAREST])
-        for row in self._trials:
-            found = self._values(z, row)[0] / (z[0] if form == "distance" else 1)
+        trials = self._trials[self.allows(self._trials)] if len(self._links) > 1 else self._trials
+        for row, found in zip(trials, self._table(z, trials)[:, 0] / (z if form == "distance" else 1), strict=True):
             if abs(found - 1) > _NORMALISED:
                 formula = self._formulas[0]
                 arguments = zip(formula.names, self._arguments(formula, row), strict=True)

@@ -3,11 +3,12 @@
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import replace
 from typing import Any
+from unicodedata import normalize
 
 from .. import checks
 from ..errors import InputError
 from ..kernels.models.friedmann import FORMS, Radiation
-from ..parameter import OF_DATA, SCALES, SHARED, Parameter
+from ..parameter import OF_DATA, SCALES, SHARED, SLOTS, Parameter
 from .any_cosmology import AnyCosmology, ModelCosmology
 from .formula import Formula
 from .integrator import Integrator
@@ -122,6 +123,8 @@ class Model:
                 f"{self.formula.role} takes {name}, which belongs to the data: it must give a pure number, "
                 "such as H / H0 or D_L H0 / c, and a parameter of its own needs another name"
             )
+        for name in {*self.formula.names} & ({*SLOTS, "data_set"} - {*SHARED}):
+            raise InputError(f"{self.formula.role} takes {name}, which a fit uses for itself; choose another name")
         if self.form == "distance" and "Omega_k0" in self.formula.names:
             raise InputError(f"{self.formula.role} takes Omega_k0, but such a model is flat; give its rate instead")
 
@@ -132,7 +135,8 @@ class Model:
             found = Parameter(name, ranges[name], usual=sum(ranges[name]) / 2)
         else:
             raise InputError(
-                f"the parameter {name} of {self.name} has no bounds; give bounds={{{name!r}: (low, high)}}"
+                f"the parameter {name} of {self.name} has no bounds; give bounds={{{name!r}: (low, high)}}, or if "
+                "it is a constant, write its value in the function"
             )
         return replace(found, usual=self.lcdm.get(name, found.usual))
 
@@ -179,6 +183,8 @@ def _by_name(
 ) -> Mapping[str, Any]:
     if not isinstance(given, Mapping | None):
         raise InputError(f"{argument} = {given!r} must map names to {values}")
-    for name in given or {}:
+    # Python normalises the names of arguments, so that a function of ϵ takes ε.
+    named = {normalize("NFKC", key) if isinstance(key, str) else key: value for key, value in (given or {}).items()}
+    for name in named:
         checks.choice(f"a name in {argument}", name, allowed)
-    return given or {}
+    return named

@@ -52,7 +52,11 @@ def densities(radiation: Radiation, z: Floats) -> Floats:
 
 def radiation_in(radiation: Radiation, h0: Floats) -> Callable[[Floats], Floats] | None:
     """Its part of h² by [universe, z], for universes with these H0, if there is any."""
-    return (lambda z: np.outer((100 / h0) ** 2, densities(radiation, z))) if radiation.massless else None
+    return functools.partial(_parts_of_rate, radiation, h0) if radiation.massless else None
+
+
+def _parts_of_rate(radiation: Radiation, h0: Floats, z: Floats) -> Floats:
+    return np.outer((100 / h0) ** 2, densities(radiation, z))
 
 
 def early_points(radiation: Radiation, z_edge: float) -> Early:

@@ -1,6 +1,7 @@
 """The curves of a user's model as numbers alone, which open where its function does not exist."""
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -39,13 +40,13 @@ class StoredCurves(Record):
         """That of some of the universes."""
         curves = self.weights[rows] @ self.basis
         background = Background(Grid(self.z_max), curves[:, :NODES].copy(), curves[:, NODES:].copy())
+        return partial(_within_reach, background)
 
-        def within_reach(z: Floats) -> tuple[Floats, Floats]:
-            if z.max(initial=0) > background.grid.redshifts()[-1]:
-                raise InputError(
-                    f"a stored fit of a user's model has its curves only as far as its data, z = {self.z_max:.4g}, "
-                    f"and not at z = {z.max():.4g}; the model's own `cosmology` has any redshift"
-                )
-            return background.trace(z)
 
-        return within_reach
+def _within_reach(background: Background, z: Floats) -> tuple[Floats, Floats]:
+    if z.max(initial=0) > background.grid.redshifts()[-1]:
+        raise InputError(
+            f"a stored fit of a user's model has its curves only as far as its data, z = {background.grid.z_max:.4g}, "
+            f"and not at z = {z.max():.4g}; the model's own `cosmology` has any redshift"
+        )
+    return background.trace(z)

@@ -121,6 +121,11 @@ class Theory:
         )
 
     @property
+    def is_tame(self) -> bool:
+        """As its model is, unless a constraint of any shape has been added."""
+        return self.model.is_tame and all(each is self.model.constraint for each in self.constraints)
+
+    @property
     def title(self) -> str:
         is_curved = "Omega_k0" in self.shaping and self.fixed.get("Omega_k0") != 0
         return f"{'curved' if is_curved else 'flat'} {self.model.title}"
@@ -129,7 +134,7 @@ class Theory:
     def settings(self) -> dict[str, Any]:
         """For a provenance. It has the source of a user's functions, as text."""
         formula = self.model.formula
-        return {
+        settings = {
             "model": self.model.name,
             "title": self.model.title,
             "curved": self.title.startswith("curved"),
@@ -139,7 +144,10 @@ class Theory:
             "priors": dict(self.priors),
             "fixed": dict(self.fixed),
             "constraints": [each.text for each in self.constraints],
-        } | ({} if formula.is_ours else {"form": self.model.form, "source": formula.source})
+        }
+        if formula.is_ours:
+            return settings
+        return settings | {"form": self.model.form, "source": formula.source, "lcdm": dict(self.model.lcdm)}
 
     @property
     def restricted(self) -> set[str]:
