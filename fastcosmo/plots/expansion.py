@@ -16,6 +16,7 @@ from ..inference.posterior import QUANTILES
 from ..models.cosmology import Cosmology
 from ..models.universes import Universes
 from ..parameter import SHARED
+from ..tables.results import typeset_model
 from .canvas import Sheet, inches, mark_simulated, root, sheet
 from .keys import SMALLEST, key_below, points
 from .style import BLUE, GREY, ORANGE, REDSHIFT, plain, styled
@@ -39,7 +40,7 @@ def flat_label(omega_m: float) -> str:
 def source(expansion: Reconstruction | CosmologyFit) -> str:
     """Which data it shows."""
     model = f"{expansion.model} " if isinstance(expansion, CosmologyFit) else ""
-    return plain(f"{model}from {expansion.label}" + ("" if expansion.valid else " (NOT VALID)"))
+    return typeset_model(plain(f"{model}from {expansion.label}" + ("" if expansion.valid else " (NOT VALID)")))
 
 
 @styled

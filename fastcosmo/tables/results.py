@@ -1,5 +1,6 @@
 """Results' estimates as a table, one result to a column."""
 
+import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
@@ -131,7 +132,7 @@ def model_name(settings: Mapping[str, Any]) -> str:
 
 def typeset_model(escaped: str) -> str:
     """Text for LaTeX or Matplotlib, with a formula in the name of the w0–wa model."""
-    return escaped.replace("w0waCDM", "$w_0w_a$CDM")
+    return re.sub("w0waCDM|w0–wa", "$w_0w_a$CDM", escaped)
 
 
 def quote_interval(best: float, interval: Callable[..., Any], cl: float | None) -> Cell:
