@@ -49,7 +49,7 @@ def draw(combined: Combined, sampling: FitSampling, seed: int) -> Solution:
             progress=sampling.progress,
         )
         points, size, converged = chain.samples, chain.effective_size, chain.converged
-        log_density = chain.log_likelihood
+        log_density = np.asarray(chain.log_likelihood)
     else:
         found, offset = _weigh(combined, tables, modes, covariances, around.landmarks, sampling, rng)
         points, size, converged = found.samples, found.effective_size, found.converged

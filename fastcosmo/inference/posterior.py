@@ -16,7 +16,6 @@ from ..tables import cells
 from ..tables.escapes import in_legend
 from ..tables.results import UNCONSTRAINED, Quoted, flags, model_name, typeset_model
 from ..tables.symbols import symbol
-from .weights import neighbouring
 
 if TYPE_CHECKING:
     import getdist
@@ -158,7 +157,8 @@ class Posterior(Samples, Quoted, Result):
         labels = [symbol(name).math for name in self.names]
         converted = MCSamples(names=list(safe.values()), labels=labels, ranges=ranges, label=title)
         # Copies of a draw can differ in what was drawn afterwards. GetDist sees their kinship if they are neighbours.
-        order = neighbouring(self.samples[:, 0])
+        _, first, which = np.unique(self.samples[:, 0], return_index=True, return_inverse=True)
+        order = np.argsort(first[which], kind="stable")
         starts = np.flatnonzero(np.diff(self.samples[order], axis=0, prepend=np.nan).any(axis=1))
         rows, copies = order[starts], np.diff(starts, append=len(order))
         costs = None if self.log_likelihood is None else -self.log_likelihood[rows]

@@ -29,10 +29,7 @@ def shuffled(rows: Indices, rng: np.random.Generator) -> Indices:
     Tools that count effective samples by autocorrelation would take scattered copies for independent samples.
     """
     rows = rng.permutation(rows)
-    return rows[neighbouring(rows)]
-
-
-def neighbouring(values: np.ndarray) -> Indices:
-    """The order that brings each repeated value up to its first copy."""
-    _, first, which = np.unique(values, return_index=True, return_inverse=True)
-    return np.argsort(first[which], kind="stable")
+    places, first = np.arange(len(rows)), np.full(rows.max() + 1, len(rows))
+    np.minimum.at(first, rows, places)
+    distinct = rows[first[rows] == places]
+    return np.repeat(distinct, np.bincount(rows)[distinct])

@@ -86,7 +86,7 @@ class CandleRelation(Likelihood):
 
     def initialize_with_params(self) -> None:
         if not self.input_params:
-            self.params = {}
+            self.params: dict[str, Any] = {}  # Or Cobaya would ask for them.
             self._redshifts = self._sampled.likelihood.grid.redshifts()[1:]
             self.log.info("The run has none of the relation's parameters, so they are integrated out.")
 
