@@ -32,6 +32,14 @@ def test_a_mark_is_a_point_or_a_line_and_stays_in_view():
     assert markers(figure.axes[1]) == [(-1, 0), (-0.7, -1)]
 
 
+def test_lcdm_is_where_a_users_model_says():
+    model = fc.Model("mine", w=lambda z, w0, b: w0 - 1 + b * z, bounds={"b": (-2, 2)}, lcdm={"w0": 0, "b": 0})
+    fit = fc.fit_cosmology(fc.datasets.desi_dr2(), model=model, effective_size=300, seed=1)
+    assert markers(plots.contours(fit, names=("w0", "b"), marks="lcdm").axes[0]) == [(0, 0)]
+    with pytest.raises(fc.InputError, match="different values of w0"):
+        plots.corner([fit, gaussian(w0=(-1, 0.1))], marks="lcdm")
+
+
 @pytest.mark.parametrize(
     ("options", "message"),
     [

@@ -17,7 +17,7 @@ Values = Mapping[str, float]
 Marks = str | Mapping[str, Values | str]
 
 _MARKERS = (("*", 7.0), ("D", 3.5), ("o", 4.0), ("s", 3.8), ("^", 4.5), ("v", 4.5), ("P", 5.0), ("X", 5.0))
-_LINE: dict[str, Any] = {"color": "black", "lw": 0.5, "zorder": 3}
+_LINE: dict[str, Any] = {"color": "black", "lw": 0.5}
 
 
 class Mark(NamedTuple):
@@ -55,11 +55,11 @@ def draw_marks(axes: Axes, marks: Sequence[Mark], x: str, y: str | None = None) 
     """A marker for each point that has both parameters, and a line for each that has one."""
     for _, values, look in marks:
         if x in values and y in values:
-            axes.plot(values[x], values[y], **look | {"zorder": 4})
+            axes.plot(values[x], values[y], zorder=4, **look)
         elif x in values:
-            axes.axvline(values[x], ls=look["ls"], **_LINE)
+            axes.axvline(values[x], ls=look["ls"], zorder=3, **_LINE)
         elif y in values:
-            axes.axhline(values[y], ls=look["ls"], **_LINE)
+            axes.axhline(values[y], ls=look["ls"], zorder=3, **_LINE)
 
 
 def mark_keys(marks: Sequence[Mark], has_lines: bool) -> list[Line2D]:

@@ -100,7 +100,8 @@ def _character(char: str, is_math: bool) -> str:
         return f"{{{{}}{script}}}" if is_math else f"${script}$"
     if (simpler := unicodedata.normalize("NFKC", char)) != char:
         return _spelt(simpler, is_math)
-    letter, *accents = unicodedata.normalize("NFD", char)
-    if letter.isascii() and letter.isalpha() and len(accents) == 1 and accents[0] in _ACCENTS:
-        return f"\\{_ACCENTS[accents[0]][is_math]}{{{letter}}}"
+    parts = unicodedata.normalize("NFD", char)
+    letter, accent = parts[0], parts[1:]
+    if letter.isascii() and letter.isalpha() and accent in _ACCENTS:
+        return f"\\{_ACCENTS[accent][is_math]}{{{letter}}}"
     return _spelt(f"[U+{ord(char):04X}]", is_math)
