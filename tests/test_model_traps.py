@@ -11,6 +11,7 @@ import pytest
 from scipy.integrate import quad
 
 import fastcosmo as fc
+from fastcosmo.fits.mock_fits import MockFitter
 
 QUICK = {"effective_size": 500, "seed": 1}
 BAO = fc.datasets.desi_dr2()
@@ -111,3 +112,37 @@ def test_a_parameter_s_name_is_read_as_python_reads_it():
     assert model.parameters["\N{GREEK SMALL LETTER EPSILON}"].bounds == (-1, 2)
     with pytest.raises(fc.InputError, match="uses for itself"):
         fc.Model("mine", w=lambda z, dark_share: -dark_share, bounds={"dark_share": (0, 1)})
+
+
+def test_a_narrow_bin_has_an_effect_beside_the_cmb():
+    model = fc.Model("bin", w=lambda z, w0: w0 if 0.06 < z < 0.11 else -1.0)
+    assert fit(model, CMB, fixed={"Omega_m0": 0.3}).column("w0").std() < 1
+
+
+def test_a_model_s_constraint_does_not_cut_the_null():
+    phantom = fc.Model(
+        "phantom", w=lambda z, w0, wa: w0 + wa * z / (1 + z), lcdm={"w0": -1, "wa": 0}, constraint=lambda w0: w0 <= -1
+    )
+    test = fc.compare_models(BAO, null="wcdm", model=phantom, mocks=10, seed=1)
+    assert not test.nested and test.null_chi2 == pytest.approx(fit("wcdm").chi2_min, abs=1e-3)
+
+
+def test_few_mocks_of_a_model_with_many_minima_find_the_lowest(monkeypatch):
+    quick, gaps = MockFitter.fit, []
+
+    def beside_a_thorough_fit(fitter, tables, points):
+        found = quick(fitter, tables, points)
+        for centre in np.linspace(0.4, 2.4, 9) if len(fitter.free) > 1 else ():
+            starts = np.column_stack([points[:, :2], np.full(len(points), centre), points[:, 3:]])
+            gaps.append(found.chi2 - fitter._fit(tables, starts, np.arange(len(points))).chi2)
+        return found
+
+    monkeypatch.setattr(MockFitter, "fit", beside_a_thorough_fit)
+    bump = fc.Model(
+        "bump",
+        density=lambda z, A, centre: 1 + A * z * math.exp(-(((z - centre) / 0.2) ** 2)),
+        bounds={"A": (-0.4, 1), "centre": (0.4, 2.4)},
+        lcdm={"A": 0},
+    )
+    fc.compare_models(BAO, model=bump, mocks=60, seed=1)
+    assert np.max(gaps) < 0.3

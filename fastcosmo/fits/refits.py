@@ -21,7 +21,7 @@ from .search import Best, ManyStarts
 GAUSSIAN_CANDLES = "the mocks take the candles' likelihood as Gaussian in their distances"
 ROUGH_CANDLES = "the mocks take the candles' likelihood as Gaussian, which is rough here, and so p is too"
 
-_PILOT = (8, 64)
+_FEWEST_PILOTS, _MOST_PILOTS = 8, 64
 _BLOCK = 2000
 
 
@@ -59,11 +59,18 @@ class Block(NamedTuple):
 def refit(sides: Sequence[Side], truth: Floats, draw: Callable[[int], Sequence[Tables]], mocks: int) -> Iterator[Block]:
     """Fit the tables that `draw(count)` gives for each side. The first starts at `truth`, and the rest at its fits."""
     first, *others = sides
-    pilots = draw(int(np.clip(mocks // 16, *_PILOT)))
-    fitters = [
-        MockFitter(side.combined, side.start_from(first, truth[None])[0], side.held, pilot)
-        for side, pilot in zip(sides, pilots, strict=True)
-    ]
+
+    def trained(count: int) -> list[MockFitter]:
+        return [
+            MockFitter(side.combined, side.start_from(first, truth[None])[0], side.held, pilot)
+            for side, pilot in zip(sides, draw(count), strict=True)
+        ]
+
+    pilots = int(np.clip(mocks // 16, _FEWEST_PILOTS, _MOST_PILOTS))
+    fitters = trained(pilots)
+    # Where a model has many minima, a few pilots leave some 5% of mocks in a wrong one, and so p too small.
+    if pilots < _MOST_PILOTS and any(each.valleys and not each.combined.theory.is_tame for each in fitters):
+        fitters = trained(_MOST_PILOTS)
     for start in range(0, mocks, _BLOCK):
         count = min(_BLOCK, mocks - start)
         own, *theirs = draw(count)

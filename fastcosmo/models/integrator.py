@@ -28,6 +28,7 @@ LATE = 2.0
 _EARLY_DARK_SHARE = 1e-3  # That moves θ* by 1e-5.
 _TRIALS = 12
 _TRIAL_REDSHIFTS = 16
+_EFFECT_REDSHIFTS = 512  # Out to recombination, they still meet a bin that is 0.015 wide in ln(1+z).
 # Radiation that is added to a sum of 1 changes h(0) by half of this.
 _NORMALISED = 1e-4
 _SMALL_Z = 1e-6
@@ -186,11 +187,16 @@ class Integrator:
 
     def has_effect(self, name: str) -> bool:
         """Whether a parameter of the function moves it at some trial. It may, if no trial has any values."""
-        z = np.expm1(np.linspace(NEAREST, np.log1p(self._z[-1]), 8 * _TRIAL_REDSHIFTS))
+        z = np.expm1(np.linspace(NEAREST, np.log1p(self._z[-1]), _EFFECT_REDSHIFTS))
         moved = self._trials.copy()
         moved[:, self.slots.index(name)] = np.roll(moved[:, self.slots.index(name)], 1)
-        found, other = self._table(z, self._trials), self._table(z, moved)
-        return not (np.array_equal(found, other, equal_nan=True) and np.isfinite(found).any())
+        has_values = False
+        for pair in np.stack([self._trials, moved], axis=1):
+            found, other = self._table(z, pair)
+            if not np.array_equal(found, other, equal_nan=True):
+                return True
+            has_values |= bool(np.isfinite(found).any())
+        return not has_values
 
     def _arguments(self, formula: Formula, values: Floats) -> Floats:
         return values[..., [self.slots.index(name) for name in formula.names]]
