@@ -65,8 +65,7 @@ class Combined:
 
     @cached_property
     def linear(self) -> Rows:
-        slots = (*self.integrator.slots, "data_set")
-        return linear_rows(self.data, self.theory, slots, self.curves.grid, "M" in self.scales.known)
+        return linear_rows(self.data, self.theory, self._slots, self.curves.grid, "M" in self.scales.known)
 
     @cached_property
     def magnitudes(self) -> dict[str, Offsets]:
@@ -198,9 +197,13 @@ class Combined:
     def _seconds(self) -> float:
         return 1e-4 if self.integrator.is_interpreted else _SECONDS
 
+    @property
+    def _slots(self) -> tuple[str, ...]:
+        return (*self.integrator.slots, "data_set")
+
     @cached_property
     def _tables(self) -> Tables:
-        slots = (*self.integrator.slots, "data_set")
+        slots = self._slots
         layout = Layout(
             places=np.array([self.names.index(name) if name in self.names else -1 for name in slots], np.int64),
             held=np.append(self.integrator.rows(self.theory.fixed), 0.0),
