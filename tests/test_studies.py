@@ -191,6 +191,13 @@ def test_influence_gives_the_fits_without_each_part():
     assert not lettering_faults(fc.plots.influence(parts))
 
 
+def test_a_prior_on_what_the_null_lacks_leaves_a_fit_with_no_comparison():
+    prior = fc.GaussianPrior("z_switch", 2.5, 0.1)
+    parts = fc.influence(fc.datasets.chronometers(), prior, FAR, model="lscdm", edges=[], **FEW)
+    assert [row.delta_chi2 is None for row in parts.rows] == [True, True, True, False]
+    assert "could not be fitted for comparison" in parts.row("nothing").notes[-1]
+
+
 @pytest.mark.usefixtures("data_folder")
 def test_the_figures_of_the_real_data():
     """The gains without the near supernovae are those of a plain NumPy likelihood, minimised by SciPy."""

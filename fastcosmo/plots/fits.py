@@ -111,22 +111,28 @@ def model_comparison(test: ModelComparison, *, ax: Axes | None = None) -> Figure
 
 
 def draw_mock_tail(
-    axes: Axes, test: ModelComparison | Tension, source: str, data: str, xlabel: str, dof: int | None = None
+    axes: Axes,
+    test: ModelComparison | Tension,
+    source: str,
+    data: str,
+    xlabel: str,
+    dof: int | None = None,
+    colours: tuple[str, str] = (BLUE, ORANGE),
 ) -> None:
-    """The mocks are of the model `source`. Wilks' law is drawn if its `dof` are given."""
+    """The mocks of the model `source` and then the data, in their `colours`, and Wilks' law if it has `dof`."""
     mocks = np.sort(test.mock_delta_chi2)
     least = min(mocks[0], test.delta_chi2)
     bottom = 0.0 if least > -_ROUNDING else least - 1
     top = bottom + 1.08 * (max(mocks[-1], test.delta_chi2, bottom + 1) - bottom)
     title = f"{len(mocks):,} mocks of {plain(source)}"
-    axes.stairs(*_tail(mocks, bottom), fill=True, color=BLUE, alpha=0.45, label=title)
+    axes.stairs(*_tail(mocks, bottom), fill=True, color=colours[0], alpha=0.45, label=title)
     if dof is not None:
         fine = np.linspace(0, top, 200)
         wilks = [chi2_tail(value, dof) for value in fine]
         axes.plot(fine, wilks, "--", color="black", lw=0.9, label=rf"Wilks: $\chi^2_{{{dof}}}$")
     state = "" if test.valid else " (NOT VALID)"
     name = f"{plain(data)}: {p_value(test.p_value, test.is_limit)}{state}"
-    axes.vlines(test.delta_chi2, 0, 1, color=ORANGE, label=name)
+    axes.vlines(test.delta_chi2, 0, 1, color=colours[1], label=name)
     axes.set(xlabel=xlabel, ylabel="share of mocks above", yscale="log")
     axes.set(xlim=(bottom, top), ylim=(0.3 / len(mocks), 1))
     key(axes, "upper right")

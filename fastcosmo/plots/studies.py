@@ -59,7 +59,7 @@ def _most_apart(test: Tension, shared: list[str]) -> list[str]:
 
 
 def _draw_mocks(axes: Axes, test: Tension) -> None:
-    draw_mock_tail(axes, test, test.model, "the data", f"{DELTA_CHI2} when fitted apart")
+    draw_mock_tail(axes, test, test.model, "the data", f"{DELTA_CHI2} when fitted apart", colours=(GREY, "black"))
 
 
 @styled

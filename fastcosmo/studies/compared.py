@@ -17,6 +17,7 @@ from ..fits.result import CosmologyFit
 from ..fits.significance import MockTest, count_reaching, unconverged, wilks_sigma
 from ..fits.solution import FitSampling
 from ..kernels.pool import run_chunks
+from ..models.integrator import LATE
 from ..models.nesting import embedding
 from ..models.theory import Theory
 from ..progress import Advance, progress_bar
@@ -180,8 +181,9 @@ class Study:
         if null.fit is None or not rows:
             return [_noting(row, cautions=[f"{null.title} could not be fitted for comparison"]) for row in rows], []
         given = self.samples[null.data](self.null)
-        assumed = Side(Combined(given, within_reach(self.null, given)), {})
-        z_max = assumed.combined.curves.grid.z_max
+        # The mocks pass from one model to the next, so all need the grid of the one that reaches furthest.
+        z_max = LATE if any(each.has_radiation for each in (self.null, *self.theories.values())) else 0.0
+        assumed = Side(Combined(given, within_reach(self.null, given), z_max=z_max), {})
         compared, sides = [], {}
         for row in rows:
             try:

@@ -105,7 +105,7 @@ class FitGrid(StudyTable):
             winner = self.row(data, best.model)
             # Where no mock reaches the winner, the mocks that top another model's still count against it.
             sigma = sigma_cell(best.significance.sigma, winner.is_limit)
-            rows.append([model_cell(data), model_cell(self._name(winner)), *[BLANK] * (width - 3), sigma])
+            rows.append([model_cell(f"{data}: {self._name(winner)}"), *[BLANK] * (width - 2), sigma])
         return rows
 
 
@@ -183,8 +183,10 @@ def _entries(models: Any) -> dict[str, dict[str, Any]]:
 def _theory(shared: dict[str, Any], own: dict[str, Any], is_null: bool = False) -> Theory:
     """With a model's `own` options, and those of the `shared` ones that name its parameters."""
     has_curvature = not is_null and "Omega_k0" in own["model"].parameters and "Omega_k0" in (shared["fixed"] or {})
-    parameters = Theory.checked(**own | ({"curved": True} if has_curvature else {})).parameters
     options = dict(own)
+    if has_curvature:
+        options["curved"] = True
+    parameters = Theory.checked(**options).parameters
     for option in _BY_NAME:
         given = {name: value for name, value in (shared[option] or {}).items() if name in parameters}
         options[option] = given | dict(own.get(option) or {})

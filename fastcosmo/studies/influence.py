@@ -125,7 +125,7 @@ def influence(
     if len(parts) == 1:
         raise InputError(f"the {given.label} have no part to leave out; give more data sets, or other edges")
     study = Study(
-        samples={name: lambda _, make=make: make() for name, make in parts.items()},  # type: ignore[misc]
+        samples={name: partial(_sample, make) for name, make in parts.items()},
         theories={theory.model.name: theory},
         null=theory.beside(null),
         sampling=FitSampling(effective_size=effective_size),
@@ -139,6 +139,13 @@ def influence(
     return Influence(rows=tuple(rows), null=study.null.title, provenance=provenance)
 
 
+def _sample(make: Callable[[], Data], theory: Theory) -> Data:
+    data = make()
+    for name in data.measured - {*theory.parameters}:
+        raise InputError(f"a prior measures {name}, which {theory.title} does not have")
+    return data
+
+
 def _parts(data: Data, edges: Floats) -> Iterator[tuple[str, Callable[[], Data]]]:
     """The name of each part, and what makes the data without it."""
     yield NOTHING, lambda: data
@@ -146,7 +153,7 @@ def _parts(data: Data, edges: Floats) -> Iterator[tuple[str, Callable[[], Data]]
     for label, (kind, k) in zip(data.labels, places, strict=True):
         own = getattr(data, kind)
         if len(places) > 1:
-            yield label, partial(replace, data, **{kind: own[:k] + own[k + 1 :]})  # type: ignore[misc]
+            yield label, partial(replace, data, **{kind: own[:k] + own[k + 1 :]})
         if isinstance(own[k], CandleLikelihood):
             pieces, without = _ranges(own[k].candles.z, edges), _without_candles
         else:

@@ -94,8 +94,8 @@ class Tension(MockTest, Result):
         """One row, so that several tensions can be joined by `pandas.concat`."""
         import pandas
 
-        row = dict(zip(("first", "second"), self.labels, strict=True))
-        row |= {"model": self.model, "delta_chi2": self.delta_chi2}
+        first, second = self.labels
+        row = {"first": first, "second": second, "model": self.model, "delta_chi2": self.delta_chi2}
         return pandas.DataFrame([row | self._test_summary() | {"valid": self.valid}])
 
     def to_latex(self) -> str:
@@ -198,7 +198,7 @@ def _labels(*fits: CosmologyFit) -> list[str]:
 def _refuse_dependent(given: Data, groups: Sequence[Data]) -> None:
     """`gather` has refused shared objects. That leaves a diagram whose calibrators may be in the other group."""
     first, second, both = (
-        sorted(each.digest for each in (*data.probes, *data.masers, *data.priors, *data.candles))  # type: ignore[attr-defined]
+        sorted(each.digest for each in (*data.probes, *data.masers, *data.priors, *data.candles))
         for data in (*groups, given)
     )
     if {*first} & {*second} or sorted(first + second) != both:

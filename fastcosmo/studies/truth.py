@@ -94,8 +94,8 @@ def _model_of(cosmology: AnyCosmology) -> tuple[Model, dict[str, float]]:
     model, values = _simplest(cosmology)
     if cosmology.Ob0 is not None:
         values["omega_b"] = cosmology.Ob0 * (cosmology.H0 / 100) ** 2
-    rates = (each.H(_CHECKED_REDSHIFTS) for each in (cosmology, model.cosmology(**values)))
-    if not np.allclose(*rates, rtol=_SAME, atol=0):
+    rebuilt = model.cosmology(**values)
+    if not np.allclose(cosmology.H(_CHECKED_REDSHIFTS), rebuilt.H(_CHECKED_REDSHIFTS), rtol=_SAME, atol=0):
         raise InputError(
             "a fit has either no radiation or the standard photons and neutrinos, and this truth has other; "
             f"make it with fastcosmo.named_model({model.name!r}).cosmology(...), with omega_b for radiation"
