@@ -26,11 +26,11 @@ from .combined import Combined
 from .given import Fittable, gather, used
 from .goodness import early_faults, judge, on_edges
 from .refits import ROUGH_CANDLES, Side, is_quadratic, leaves_room, mock_gains
-from .significance import MOCKS, SIGMA, MockTest, count_reaching, unconverged, wilks_sigma
+from .significance import MOCKS, SIGMA, GainTest, unconverged, wilks_sigma
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class ModelComparison(MockTest, Result):
+class ModelComparison(GainTest, Result):
     """How much better `model`, with `dof` more parameters, fits the data than `null` does.
 
     The gain can be negative unless the null is `nested` in the model, and only then does Wilks' theorem apply.
@@ -59,15 +59,6 @@ class ModelComparison(MockTest, Result):
     def delta_chi2(self) -> float:
         gain = self.null_chi2 - self.chi2_min
         return max(gain, 0.0) if self.nested else gain
-
-    @property
-    def mocks(self) -> int:
-        return len(self.mock_delta_chi2)
-
-    @property
-    def exceeding(self) -> int:
-        """How many mocks gain at least as much as the data do."""
-        return int(count_reaching(self.mock_delta_chi2, self.delta_chi2))
 
     @property
     def wilks_p_value(self) -> float | None:

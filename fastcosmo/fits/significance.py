@@ -76,6 +76,26 @@ class MockTest:
         return [note] if self.is_limit else []
 
 
+class GainTest(MockTest):
+    """One that keeps the `delta_chi2` that the data gain, and each mock's."""
+
+    mock_delta_chi2: Floats
+
+    if TYPE_CHECKING:
+
+        @property
+        def delta_chi2(self) -> float: ...
+
+    @property
+    def mocks(self) -> int:
+        return len(self.mock_delta_chi2)
+
+    @property
+    def exceeding(self) -> int:
+        """How many mocks gain at least as much as the data do."""
+        return int(count_reaching(self.mock_delta_chi2, self.delta_chi2))
+
+
 def count_reaching(statistics: Floats, values: Floats | float) -> Any:
     """How many of the Δχ² in `statistics` are at least each of the `values`."""
     return len(statistics) - np.sort(statistics).searchsorted(np.subtract(values, _TIE))

@@ -105,7 +105,7 @@ class FitGrid(StudyTable):
             winner = self.row(data, best.model)
             # Where no mock reaches the winner, the mocks that top another model's still count against it.
             sigma = sigma_cell(best.significance.sigma, winner.is_limit)
-            rows.append([model_cell(f"{data}: {self._name(winner)}"), *[BLANK] * (width - 2), sigma])
+            rows.append([model_cell(data), model_cell(self._name(winner)), *[BLANK] * (width - 3), sigma])
         return rows
 
 

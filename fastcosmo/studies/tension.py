@@ -18,7 +18,7 @@ from ..fits.posterior import fit_likelihoods
 from ..fits.refits import ROUGH_CANDLES, Side, carried, is_quadratic, refit
 from ..fits.result import CosmologyFit
 from ..fits.search import Best
-from ..fits.significance import MOCKS, SIGMA, MockTest, count_reaching, unconverged, wilks_sigma
+from ..fits.significance import MOCKS, SIGMA, GainTest, unconverged, wilks_sigma
 from ..fits.solution import FitSampling
 from ..inference.chains import EFFECTIVE_SIZE
 from ..kernels.fits.chi2 import Quadratic, Tables
@@ -40,7 +40,7 @@ _NO_GAIN = 0.01
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class Tension(MockTest, Result):
+class Tension(GainTest, Result):
     """How much better two groups of data fit the `model` apart than together: χ²(both) − χ²(first) − χ²(second).
 
     `first` and `second` are the groups' own fits, and `best` is the joint one, whose mocks gain `mock_delta_chi2`.
@@ -61,15 +61,6 @@ class Tension(MockTest, Result):
     def labels(self) -> list[str]:
         """The two groups, as in "supernovae" and "BAO and CMB"."""
         return _labels(self.first, self.second)
-
-    @property
-    def mocks(self) -> int:
-        return len(self.mock_delta_chi2)
-
-    @property
-    def exceeding(self) -> int:
-        """How many mocks gain at least as much as the data do."""
-        return int(count_reaching(self.mock_delta_chi2, self.delta_chi2))
 
     @property
     def dof(self) -> int:
