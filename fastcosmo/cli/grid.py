@@ -41,9 +41,10 @@ def run(args: argparse.Namespace) -> Report:
             raise InputError(f"two combinations of data are called {name}; name each, as in NAME={','.join(words)}")
     words = list(dict.fromkeys(word for each in combinations.values() for word in each))
     catalogs = dict(zip(words, read_sources(args, [DataArgument.of(word, args.kind) for word in words]), strict=True))
+    models = [model_named(word) for word in args.models or _MODELS]
     grid = fc.fit_grid(
         {name: [catalogs[word] for word in each] for name, each in combinations.items()},
-        [model_named(word) for word in args.models or _MODELS],
+        models,
         null=model_named(args.null),
         mocks=args.mocks,
         trend=False if args.no_trend else None,
@@ -56,9 +57,9 @@ def run(args: argparse.Namespace) -> Report:
     report = Report()
     report.add("grid", grid)
     report.texts["grid.csv"] = lambda: grid.to_pandas().to_csv(index=False)
-    for rank, model in enumerate(grid.models, 1):
+    for rank, model in enumerate(models, 1):
         if fits := grid.fits(model):
-            _draw(report, f"grid_model_{rank}", fits)
+            _draw(report, f"grid_model_{rank}", model, fits)
     if failed := [row for row in grid.rows if row.fit is None]:
         report.failures[f"{len(failed)} of the {len(grid)} fits"] = InputError(failed[0].faults[0])
     return report
@@ -72,11 +73,12 @@ def _combination(argument: str) -> tuple[str, list[str]]:
     return name if is_named else " + ".join(words), words
 
 
-def _draw(report: Report, stem: str, fits: dict[str, "fc.CosmologyFit"]) -> None:
+def _draw(report: Report, stem: str, model: "fc.Model", fits: dict[str, "fc.CosmologyFit"]) -> None:
     """The last two of the model's own parameters that every fit has, or the only one."""
     first, *_ = fits.values()
     own = [name for name in first.provenance.settings["parameters"] if all(name in fit for fit in fits.values())]
     if len(own) > 1:
-        report.draw(stem, "contours", fits, names=own[-2:])
+        marks = {"ΛCDM": model.lcdm} if {*own[-2:]} & {*model.lcdm} else None
+        report.draw(stem, "contours", fits, names=own[-2:], marks=marks)
     elif own:
         report.draw(stem, "marginals", fits, own[0])

@@ -1,8 +1,7 @@
 """The options that commands share for choosing a candle's relation and a cosmological model."""
 
 import argparse
-import importlib.machinery
-import types
+import runpy
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -105,13 +104,11 @@ def model_named(word: "str | Model") -> "Model":
     path = Path(file).expanduser()
     if not path.is_file():
         raise InputError(f"there is no file {path} to take the model {name} from")
-    module = types.ModuleType(path.stem)
-    module.__file__ = str(path)
     try:
-        importlib.machinery.SourceFileLoader(path.stem, str(path)).exec_module(module)
+        variables = runpy.run_path(str(path))
     except Exception as error:
         raise InputError(f"{path} raised {type(error).__name__}: {error}") from error
-    models = {key: value for key, value in vars(module).items() if isinstance(value, fc.Model)}
+    models = {key: value for key, value in variables.items() if isinstance(value, fc.Model)}
     if name not in models:
         raise InputError(f"{path} has no fastcosmo.Model in the variable {name}; it has {', '.join(models) or 'none'}")
     return models[name]

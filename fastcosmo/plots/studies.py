@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 from ..parameter import OF_DATA
 from ..studies.influence import Influence
 from ..studies.tension import Tension
-from ..tables.results import chosen
+from ..tables.results import UNCONSTRAINED, chosen
 from .canvas import COLUMN, Sheet, mark_simulated, root, sheet
 from .corner import marginals
 from .fits import draw_mock_tail
@@ -18,6 +18,8 @@ from .profiles import contours
 from .style import BLUE, DELTA_CHI2, GREY, ORANGE, label, plain, styled
 
 _PAGE = 7.0  # inches
+# In standard deviations of the fit to all the data. One loose fit must not squash the other rows.
+_REACH = 8.0
 
 
 @styled
@@ -48,7 +50,9 @@ def tension(
 
 
 def _most_apart(test: Tension, shared: list[str]) -> list[str]:
-    """The model's own parameters and H0 come before those that follow from them."""
+    """The model's own parameters and H0 come before those that follow from them. An unmeasured one is left out."""
+    quotes = test.first.quotes(), test.second.quotes()
+    shared = [name for name in shared if all(each[name] != UNCONSTRAINED for each in quotes)] or shared
 
     def rank(name: str) -> tuple[bool, float]:
         first, second = test.first[name], test.second[name]
@@ -66,7 +70,8 @@ def _draw_mocks(axes: Axes, test: Tension) -> None:
 def influence(study: Influence, names: Sequence[str] | None = None, *, fig: Sheet | None = None) -> Figure:
     """Each parameter's median and 68% interval without each part of the data, and the model's significance.
 
-    `names` are by default the model's own parameters and H0. Where there is no σ, the last panel has Δχ².
+    `names` are by default the model's own parameters and H0. Where there is no σ, the last panel has Δχ². An interval
+    that runs far from the others ends in an arrow.
     """
     known = study.full.cosmological_names
     names = [name for name in study.quoted if name in known] if names is None else chosen(names, known)
@@ -93,11 +98,17 @@ def _draw_estimates(axes: Axes, study: Influence, name: str) -> None:
     whole = study.full[name]
     axes.axvspan(whole.lower, whole.upper, color=GREY, alpha=0.18, lw=0, label=plain("all the data, 68%"))
     axes.axvline(whole.median, color=GREY, lw=0.6)
+    low, high = whole.median - _REACH * whole.std, whole.median + _REACH * whole.std
     for place, row in enumerate(study.rows):
         if row.fit and name in row.fit:
-            estimate = row.fit[name]
-            axes.plot([estimate.lower, estimate.upper], [place, place], color=BLUE if row.status == "ok" else ORANGE)
-            _mark(axes, estimate.median, place, row.status)
+            estimate, colour = row.fit[name], BLUE if row.status == "ok" else ORANGE
+            ends = np.clip([estimate.lower, estimate.upper], low, high)
+            axes.plot(ends, [place, place], color=colour)
+            for end, arrow, runs_off in (low, "<", estimate.lower < low), (high, ">", estimate.upper > high):
+                if runs_off:
+                    axes.plot(end, place, arrow, color=colour, ms=4)
+            if low <= estimate.median <= high:
+                _mark(axes, estimate.median, place, row.status)
     axes.set_xlabel(label(name))
 
 
@@ -122,4 +133,4 @@ def _mark(axes: Axes, value: float, place: int, status: str, is_limit: bool = Fa
     elif is_limit:
         axes.plot(value, place, ">", color=BLUE, ms=4, label="lower limit")
     else:
-        axes.plot(value, place, "o", color=BLUE, ms=3.5)
+        axes.plot(value, place, "o", color=BLUE, ms=3.5, clip_on=False)

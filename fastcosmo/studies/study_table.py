@@ -168,7 +168,7 @@ class StudyTable(Result):
 def model_cell(words: str) -> Cell:
     """Text in which the w0–wa model gets its formula."""
     cell = cells.text(words)
-    return replace(cell, latex=typeset_model(cell.latex.replace(cells.text("w0–wa").latex, "w0waCDM")))
+    return replace(cell, latex=typeset_model(cell.latex))
 
 
 def heading(words: str) -> Cell:
