@@ -205,7 +205,8 @@ def _encode(value: Any, name: str, arrays: dict[str, np.ndarray]) -> Any:
 def _decode(value: Any, archive: zipfile.ZipFile, version: int) -> Any:
     match value:
         case {"record": kind, "fields": fields}:
-            cls, stored = Record._kinds[kind], _decode({"dict": fields}, archive, version)
+            cls = Record._kinds[kind]
+            stored = _decode({"dict": fields}, archive, version)
             return cls(**cls.migrated(version, stored))
         case {"array": member}:
             with archive.open(member) as file:

@@ -85,7 +85,8 @@ class Calibration(Posterior):
 
     def intercept(self, H0: float = 70.0) -> Estimate:
         """β in the field's usual luminosity form, for H0 in km/s/Mpc. With no such form, distances are in Mpc."""
-        log_h0, usual = math.log10(checks.number("H0", H0, low=1)), self.candles.luminosity_form
+        log_h0 = math.log10(checks.number("H0", H0, low=1))
+        usual = self.candles.luminosity_form
         powers = (self.relation.y_power, *self.relation.x_powers)
         constants = [each.constant - each.origin for each in (usual.y, *usual.x)] if usual else [0.0] * len(powers)
         y_shift, *x_shifts = (constant - power * log_h0 for constant, power in zip(constants, powers, strict=True))
@@ -130,7 +131,8 @@ class Calibration(Posterior):
         """The same calibration on its reconstruction, with β free to drift. That measures a trend in redshift."""
         form = self.relation.form.having("drift")
         settings = self.provenance.settings | vars(form)
-        provenance, sampling = replace(self.provenance, settings=settings), Sampling(self.provenance.seed or 0)
+        provenance = replace(self.provenance, settings=settings)
+        sampling = Sampling(self.provenance.seed or 0)
         fit = calibrate_on(self.candles, form, self._draws, sampling, provenance, self.expansion)
         return replace(fit, n_excluded=self.n_excluded, left_out=self.left_out)
 
@@ -161,7 +163,8 @@ class Calibration(Posterior):
         """
         if self.joint:
             raise InputError("a joint fit's distances already hold the candles; use its `expansion`, or `calibrate`")
-        anchor, provenance = self.anchor(trend), self.origin_with(candles)
+        anchor = self.anchor(trend)
+        provenance = self.origin_with(candles)
         design, candles, calibrated = applied = self._applied(anchor.relation, candles)
         linear = design.linearise(anchor.pivoted)
         if np.abs(linear.lever).min() < 1e-3 or np.ptp(np.sign(linear.lever)):
@@ -364,7 +367,8 @@ def calibrate_on(
 ) -> Calibration:
     """`calibrate`, after its validation."""
     design = Design.of(form, candles, draws.mean)
-    relation, found = design.relation, pool(design, draws, sampling)
+    relation = design.relation
+    found = pool(design, draws, sampling)
     faults, cautions, anchors = [], [], []
     if not all(population.is_measured for population in design.populations):
         faults.append("a covariate varies no more than its errors explain, so the data do not measure its slope")

@@ -107,7 +107,8 @@ class HubbleDiagram(Result):
 
     def low_rank(self) -> tuple[Floats, Floats]:
         """U[k, candle] and S such that the covariance is D + Uᵀ S U."""
-        noise, terms = self.noise_covariance, 2 * len(self.jacobian)
+        noise = self.noise_covariance
+        terms = 2 * len(self.jacobian)
         core = np.eye(terms + len(self.trend_errors))
         core[:terms, :terms] = np.block([[noise + self.distance_covariance, -noise], [-noise, np.zeros_like(noise)]])
         return np.vstack([self.jacobian, self.jacobian * self.calibrated, self.trend_errors]), core
@@ -163,9 +164,12 @@ class HubbleDiagram(Result):
         columns, core = self.low_rank()
         terms = len(self.jacobian)
         core[:terms, :terms] += _FLOOR * self.noise_covariance
-        grid, data = Grid(float(self.z.max())), self.log_distance - base_distance(self.z)
+        grid = Grid(float(self.z.max()))
+        data = self.log_distance - base_distance(self.z)
         sums = node_sums(grid, self.z, self.log_distance_err**-2.0, np.vstack([data, columns]))
-        mixed, with_data, inner = sums.mixed[1:], sums.columns[0, 1:], sums.columns[1:, 1:]
+        mixed = sums.mixed[1:]
+        with_data = sums.columns[0, 1:]
+        inner = sums.columns[1:, 1:]
         correction = np.linalg.solve(np.eye(len(core)) + core @ inner, core)
         return NodeLikelihood(
             z_max=grid.z_max,

@@ -49,7 +49,8 @@ def fit_jointly(
     seed = checks.seed(seed)
     likelihood = CandleLikelihood.of(candles, form, max(probe.z_max for probe in probes), trend=trend)
     form = form.having("drift") if trend else form
-    grid, calibrators = likelihood.grid, [probe.likelihood() for probe in probes]
+    grid = likelihood.grid
+    calibrators = [probe.likelihood() for probe in probes]
     omega_m = best_omega_m(calibrators)
     options = ReconstructionOptions(draws, hyperprior, omega_m, Omega_m0_spread, w0_spread, wa_spread)
     settings = options.settings | vars(form) | {"joint": True, "trend": bool(trend)}

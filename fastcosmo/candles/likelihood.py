@@ -112,7 +112,8 @@ class CandleLikelihood:
     def near(self, shape: Floats) -> NodeLikelihood:
         """χ² with the relation refitted, to second order about this curve."""
         design, pivoted, chi2 = self._fitted(shape)
-        linear, seen = design.linearise(pivoted), self._seen(shape)
+        linear = design.linearise(pivoted)
+        seen = self._seen(shape)
         covariance = typical(design)[1] if design.is_skewed else None
         sums = distance_sums(self.grid, self.candles.z, linear)
         half_slope, mixed = sums.mixed[0], sums.mixed[1:]
@@ -124,7 +125,8 @@ class CandleLikelihood:
 
     def log_evidence(self, shapes: Floats) -> Floats:
         """ln ∫ L over the relation, for each curve. It is by Laplace's method for a form that has no quadrature."""
-        values, possible = np.full(len(shapes), -np.inf), np.isfinite(shapes).all(axis=1)
+        values = np.full(len(shapes), -np.inf)
+        possible = np.isfinite(shapes).all(axis=1)
         if possible.any():
             amplitudes = self.departure.best(shapes[possible])
             design, draws = self._over(self.departure.shifted(shapes[possible], amplitudes))
@@ -145,7 +147,8 @@ class CandleLikelihood:
         if pooled := integrate(design, draws, 1, rng):
             pivoted = pooled.samples
         else:
-            mode, at_mean = modes(design)[0], DistanceDraws.from_array(design.distances[None])
+            mode = modes(design)[0]
+            at_mean = DistanceDraws.from_array(design.distances[None])
             pooled = importance_sample(design, at_mean, draws.count, rng, lambda done: None)
             coordinates = Coordinates(design)
             offsets = coordinates.free(np.resize(pooled.samples, (draws.count, len(mode.free)))) - mode.free
@@ -157,7 +160,8 @@ class CandleLikelihood:
     def distances(self, shape: Floats) -> tuple[Floats, Floats, Floats]:
         """Each candle's z, log10(D_L·H0) and error, from the best fit of the relation and its trend on this curve."""
         design, pivoted, _ = self._fitted(shape)
-        linear, on_curve = design.linearise(pivoted), self._over(shape[None])[1].mean
+        linear = design.linearise(pivoted)
+        on_curve = self._over(shape[None])[1].mean
         return self.candles.z, on_curve - linear.residual / linear.lever, linear.error / np.abs(linear.lever)
 
     def to_limit(self, shape: Floats) -> Floats:
@@ -188,7 +192,8 @@ class CandleLikelihood:
 
     def _fitted(self, shape: Floats) -> tuple[Design, Floats, float]:
         """The design on this curve, its best pivoted vector and its χ² without the prior. The last are kept."""
-        key, kept = shape.tobytes(), self._kept
+        key = shape.tobytes()
+        kept = self._kept
         found = kept.get(key)
         if found is None:
             design = self._over(self._seen(shape)[None])[0]

@@ -53,7 +53,8 @@ class QuasarLikelihood:
         if not isinstance(quasars, Quasars):
             raise InputError(f"quasars must be a Quasars catalogue, not {type(quasars).__name__}")
         used, draws = pair(quasars, expansion, extrapolate)
-        self.n_quasars, self.n_excluded = len(used), len(quasars) - len(used)
+        self.n_quasars = len(used)
+        self.n_excluded = len(quasars) - len(used)
         self.draws = draws.count
         relation = Relation.of(Form(errors="propagated"), used, draws.mean)
         design = Design(relation, relation.measure(used), draws.mean, used.noun)
@@ -99,7 +100,8 @@ class QuasarLikelihood:
 
 def _evaluate(tables: tuple[Exact, Fast], theta: Floats) -> Floats:
     """ln L for each row of a contiguous (W, 3) array."""
-    (exact, fast), out = tables, np.empty(len(theta))
+    exact, fast = tables
+    out = np.empty(len(theta))
 
     def task(i: int, j: int) -> None:
         if fast_many(fast, exact.origin, exact.log_weights, theta[i:j], out[i:j]):
@@ -115,7 +117,8 @@ def _evaluate(tables: tuple[Exact, Fast], theta: Floats) -> Floats:
 def _fill_exactly(exact: Exact, theta: Floats, out: Floats) -> None:
     """Fill the places where `out` is NaN."""
     checks.require(~np.isnan(theta), "theta", theta, "is not a number")
-    rows, together = np.flatnonzero(np.isnan(out)), max(1, min(_BATCH, _BATCH_VALUES // len(exact.first)))
+    rows = np.flatnonzero(np.isnan(out))
+    together = max(1, min(_BATCH, _BATCH_VALUES // len(exact.first)))
 
     def task(i: int, j: int) -> None:
         for start in range(i, j, together):
@@ -140,10 +143,15 @@ def _build_tables(design: Design, draws: DistanceDraws, log_weights: Floats) -> 
     data = design.variables
     try:
         fit = FirstFit.of(design)
-        columns, (gamma, beta), delta = fit.columns, fit.coefficients, max(fit.delta2**0.5, fit.delta_error)
+        columns = fit.columns
+        gamma, beta = fit.coefficients
+        delta = max(fit.delta2**0.5, fit.delta_error)
     except InputError:  # Too few quasars to fit still have a likelihood. Any centre serves.
-        u, v = data.covariates[0], data.response
-        gamma, beta, delta = 0.6, v.mean(), 0.2
+        u = data.covariates[0]
+        v = data.response
+        gamma = 0.6
+        beta = v.mean()
+        delta = 0.2
         columns = np.array([v - gamma * u - beta, u, np.ones(len(u))])
     padded = np.full(len(draws.blocks) * draws.blocks.shape[2], -np.inf)
     padded[: draws.count] = log_weights - np.log(draws.count)
@@ -152,14 +160,17 @@ def _build_tables(design: Design, draws: DistanceDraws, log_weights: Floats) -> 
     variances = data.y_variance, data.x_covariance[0, 0]
     exact = Exact(*variances, columns, draws.first, draws.stencil, draws.blocks, padded, origin, own_nodes)
 
-    budget, reach = min(_BUDGET, 1e-10 * len(draws.mean)), 1.0
+    budget = min(_BUDGET, 1e-10 * len(draws.mean))
+    reach = 1.0
     while True:  # Only errors that span very many decades need a smaller box.
-        gammas, factor = (gamma - reach * _GAMMA_REACH, gamma + reach * _GAMMA_REACH), _DELTA_FACTOR**reach
+        gammas = (gamma - reach * _GAMMA_REACH, gamma + reach * _GAMMA_REACH)
+        factor = _DELTA_FACTOR**reach
         box = make_box(gammas, (delta / factor, delta * factor))
         if tables := tabulate_sums(design, draws, columns, box, budget):
             break
         if (reach := reach / 4) < 0.01:
-            nowhere, none = np.array([[np.inf, 0.0, 0.0]] * 2), np.zeros((0, 0, 0))
+            nowhere = np.array([[np.inf, 0.0, 0.0]] * 2)
+            none = np.zeros((0, 0, 0))
             return exact, Fast(nowhere, np.zeros((2, 0)), np.zeros(0), 0.0, none, none, none)
 
     mixing, rows = _compress(tables, gamma, budget)

@@ -319,7 +319,8 @@ def _flags(given: ArrayLike, rows: int) -> Mask:
 
 def _powers(given: Any, x: Floats) -> float | tuple[float, ...]:
     """A number for one covariate, and a tuple for several."""
-    powers, count = checks.finite("x_power", given), x[0].size
+    powers = checks.finite("x_power", given)
+    count = x[0].size
     if powers.shape not in ((), (count,)):
         raise InputError(f"x_power has shape {powers.shape}; give one number, or one for each of {count} covariates")
     return powers.item() if count == 1 else tuple(np.broadcast_to(powers, count).tolist())

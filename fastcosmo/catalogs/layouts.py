@@ -63,7 +63,8 @@ def log_columns(name: str, unit: str, expected: Expected) -> tuple[Column, Colum
 def logarithm(found: Found, name: str) -> tuple[Floats, Floats]:
     """log10 of a quantity of `linear_or_log`, and its error in dex. An error with two sides is their mean."""
     column = name if name in found.values else f"log_{name}"
-    values, header = found.values[column], found.headers[column]
+    values = found.values[column]
+    header = found.headers[column]
     plus, minus = found.values[f"{column}_err_plus"], found.values[f"{column}_err_minus"]
     errors = (plus + minus) / 2
     if not np.array_equal(plus, minus):

@@ -51,11 +51,13 @@ def refuse_overlap(catalogs: Sequence[Any]) -> None:
 
 def overlap(first: Any, second: Any) -> str:
     """Why two catalogues cannot be combined and what to do, or "" if they can."""
-    one, other = first.footprint, second.footprint
+    one = first.footprint
+    other = second.footprint
     if one.noun != other.noun:
         return ""
     sets = f"two sets of {one.noun}"
-    (parent, rows), (other_parent, other_rows) = first.lineage, second.lineage
+    parent, rows = first.lineage
+    other_parent, other_rows = second.lineage
     if parent is other_parent:
         count = len(np.intersect1d(rows, other_rows))
         return f"{sets} have {_rows(count)} in common; give each row once" if count else ""
@@ -103,7 +105,8 @@ def refuse_uncorrelated(footprint: Footprint, covariance: Floats) -> None:
     aspects = np.broadcast_to(footprint.aspects, z.shape)
     later, earlier = np.nonzero(np.tril((z[:, None] == z) & (covariance == 0)))
     alike = aspects[later] & aspects[earlier] > 0
-    later, earlier = later[alike], earlier[alike]
+    later = later[alike]
+    earlier = earlier[alike]
     if (derived := later[aspects[later] != aspects[earlier]]).size:
         raise InputError(
             f"at z = {z[derived[0]]:g}, one row follows from the others, as D_V does from D_M and D_H, and with no "
@@ -163,7 +166,8 @@ def _same_values(some: Footprint, rest: Footprint) -> int:
     steps = np.maximum(_steps(points), _steps(others))
     neighbours = _count_within(np.sort(others[:, 0]), points[:, 0], steps[0] / 2)
     chance = neighbours * np.minimum(steps[1:] / (math.sqrt(math.tau) * some.scatter), 1).prod(axis=1)
-    points, chance = points[neighbours > 0], chance[neighbours > 0]
+    points = points[neighbours > 0]
+    chance = chance[neighbours > 0]
     trials = [(points, chance)] if len(points) else []
     if some.free_offset and len(points) > 2:
         # Magnitudes and moduli differ by a constant. The row that gives it is no evidence.
@@ -253,7 +257,8 @@ def _identical(points: Floats, others: Floats) -> Indices:
     """The row of `others` that equals each point, or −1. The second copy of a point gets the second such row."""
     keys, other_keys = _keys(points), _keys(others)
     order, other_order = np.argsort(keys, kind="stable"), np.argsort(other_keys, kind="stable")
-    keys, other_keys = keys[order], other_keys[other_order]
+    keys = keys[order]
+    other_keys = other_keys[other_order]
     copy_number = np.arange(len(keys)) - np.searchsorted(keys, keys)
     places = np.searchsorted(other_keys, keys) + copy_number
     found = places < np.searchsorted(other_keys, keys, side="right")
@@ -281,7 +286,8 @@ def _points(footprint: Footprint) -> Floats:
 
 
 def _ranges_meet(some: Footprint, rest: Footprint) -> bool:
-    z, other_z = some.places[0], rest.places[0]
+    z = some.places[0]
+    other_z = rest.places[0]
     return bool(z.min() <= other_z.max() and other_z.min() <= z.max())
 
 

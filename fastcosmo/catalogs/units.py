@@ -105,5 +105,6 @@ def _parse(text: str) -> Any:
 
 
 def _factor(text: str, target: str) -> float | None:
-    unit, wanted = _parse(text), _parse(target) if target else ""
+    unit = _parse(text)
+    wanted = _parse(target) if target else ""
     return float(f"{unit.to(wanted):.15g}") if unit is not None and unit.is_equivalent(wanted) else None

@@ -46,14 +46,17 @@ def analyse(inputs: Inputs, args: argparse.Namespace) -> "CandleReport":
     from ..candles.diagnostics.residuals import FEWEST
     from .candle_report import CandleReport
 
-    candles, model = inputs.candles, model_options(args)
+    candles = inputs.candles
+    model = model_options(args)
     options: dict[str, Any] = {"seed": args.seed, "progress": args.progress}
     process: dict[str, Any] = {"draws": args.draws, "hyperprior": args.hyperprior, **options}
-    expansion, relation = inputs.expansion(**process), relation_options(args)
+    expansion = inputs.expansion(**process)
+    relation = relation_options(args)
     calibration = fc.calibrate(
         candles, expansion, **relation, extrapolate=args.extrapolate, method=args.method, **options
     )
-    report, diagram = CandleReport(candles, inputs.probes, calibration), None
+    report = CandleReport(candles, inputs.probes, calibration)
+    diagram = None
     summary = report.numbers["calibration"]
     report.numbers |= {name: summary[name] for name in _HEADLINE if name in summary}
 
@@ -93,7 +96,8 @@ def defaults(**changed: Any) -> argparse.Namespace:
 
 
 def _fit(report: "CandleReport", diagram: "HubbleDiagram", options: dict[str, Any], print_alone: bool) -> None:
-    fit, inside = fc.fit_cosmology(diagram, **options), diagram.z <= report.expansion.z_max
+    fit = fc.fit_cosmology(diagram, **options)
+    inside = diagram.z <= report.expansion.z_max
     report.add_cosmology(fit, lambda: fc.fit_cosmology(*report.probes, **options))
     if inside.any() and not inside.all():
         with report.attempt("the fit within the calibrators' redshifts"):
@@ -102,7 +106,8 @@ def _fit(report: "CandleReport", diagram: "HubbleDiagram", options: dict[str, An
         label = report.expansion.label
         name = "cosmology_supernovae" if label == "supernovae" else "cosmology_calibrators"
         report.add(name, fc.fit_cosmology(*report.probes, **options), f"From the {label} alone:")
-        report.numbers["cosmology_both"], report.results["cosmology_both"] = report.numbers["cosmology"], fit
+        report.numbers["cosmology_both"] = report.numbers["cosmology"]
+        report.results["cosmology_both"] = fit
 
 
 def _test_trend(report: "CandleReport", is_flat_lcdm: bool) -> None:

@@ -23,8 +23,12 @@ class CandleReport(Report):
     def __init__(self, candles: Candles, probes: Sequence[Probe], calibration: Calibration) -> None:
         super().__init__()
         assert calibration.expansion is not None
-        self.candles, self.probes, self.calibration = candles, probes, calibration
-        self.expansion, self.noun, self.kind = calibration.expansion, candles.noun, candles.kind
+        self.candles = candles
+        self.probes = probes
+        self.calibration = calibration
+        self.expansion = calibration.expansion
+        self.noun = candles.noun
+        self.kind = candles.kind
         self.numbers["parameters"] = {name: vars(calibration[name]) for name in calibration.names}
         self.add("expansion", self.expansion)
         self.add("calibration", calibration)
@@ -69,14 +73,13 @@ class CandleReport(Report):
 
     def add_trend(self, trend: Trend) -> None:
         self.lines += [repr(trend), ""]
-        self.numbers["drift"], self.results["calibration_with_drift"] = trend.summary(), trend.drifting
+        self.numbers["drift"] = trend.summary()
+        self.results["calibration_with_drift"] = trend.drifting
 
     def add_history(self, history: Reconstruction) -> None:
         """The expansion history from the candles, with its Bayes factor under both hyperpriors."""
-        name, factors = (
-            f"expansion_from_{self.kind}",
-            {each: history.bayes_factor(each) for each in ("flat", "log-flat")},
-        )
+        name = f"expansion_from_{self.kind}"
+        factors = {each: history.bayes_factor(each) for each in ("flat", "log-flat")}
         remarks = [f"against flat ΛCDM: {factor}" for factor in factors.values()]
         self.add(name, history, f"From the Hubble diagram of the {self.noun}:", remarks)
         self.numbers[name]["bayes_factors"] = {hyperprior: vars(factor) for hyperprior, factor in factors.items()}

@@ -40,7 +40,8 @@ def _masers() -> None:
 
 
 def _candles() -> None:
-    quasars, expansion = fc.simulate.quasars(300, seed=1), fc.reconstruct(fc.simulate.supernovae(100, seed=2), seed=1)
+    quasars = fc.simulate.quasars(300, seed=1)
+    expansion = fc.reconstruct(fc.simulate.supernovae(100, seed=2), seed=1)
     fc.calibrate(quasars, expansion, effective_size=100, seed=1).hubble_diagram(quasars)
     fc.calibrate(quasars, expansion, scatter="student", effective_size=100, seed=1)
     best = [fc.simulate.TRUTH[name] for name in ("gamma", "beta", "delta")]

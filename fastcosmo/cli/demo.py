@@ -52,7 +52,8 @@ def _dark_energy(report: Report, seed: int, progress: bool) -> None:
 
 def _recover(report: Report, seed: int, progress: bool) -> None:
     """Calibrate simulated quasars as `calibrate` does, and set what comes out beside the truth."""
-    supernovae, quasars = fc.simulate.supernovae(seed=3 * seed + 1), fc.simulate.quasars(seed=3 * seed + 2)
+    supernovae = fc.simulate.supernovae(seed=3 * seed + 1)
+    quasars = fc.simulate.quasars(seed=3 * seed + 2)
     options = calibrate.defaults(seed=seed, progress=progress, reconstruct=True, draws=4000)
     analysis = calibrate.analyse(Inputs(quasars, (supernovae,)), options)
     report.include("quasars", analysis, prefix="simulated_")

@@ -48,7 +48,8 @@ def run(args: argparse.Namespace) -> Report:
     if args.profile and len(args.profile) > 2:
         raise InputError(f"--profile {' '.join(args.profile)}: give one name or two, and put DATA before it")
     sources = [DataArgument.of(word, args.kind) for word in args.data]
-    data, relation = _read(args, sources), relation_options(args)
+    data = _read(args, sources)
+    relation = relation_options(args)
     shared: dict[str, Any] = model | relation | {"trend": False if args.no_trend else None, "progress": args.progress}
     shared["two_sided"] = args.two_sided
     fit = fc.fit_cosmology(*data, **shared, method=args.method, seed=args.seed)

@@ -44,12 +44,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> Report:
-    masers, model = _read(args), {"two_sided": args.two_sided}
+    masers = _read(args)
+    model = {"two_sided": args.two_sided}
     for name, flag, words in ("Omega_m0", "--omega-m", args.omega_m), ("sigma_pec", "--sigma-pec", args.sigma_pec):
         if words:
             model[name] = _setting(flag, words)
     options: dict[str, Any] = {"seed": args.seed, "progress": args.progress}
-    report, profile = Report(), fc.profile_h0(masers, **model)
+    report = Report()
+    profile = fc.profile_h0(masers, **model)
     given = {"H0": args.h0_prior, "velocity_prior": args.velocity_prior, "method": args.method}
     posterior = fc.sample_h0(masers, **model, **{name: value for name, value in given.items() if value}, **options)
     settings = {name: profile.provenance.settings[name] for name in ("Omega_m0", "sigma_pec", "two_sided", "galaxies")}
@@ -58,7 +60,8 @@ def run(args: argparse.Namespace) -> Report:
 
     def add(name: str, result: Any) -> None:
         report.lines += [repr(result), ""]
-        report.numbers[name], report.results[f"masers_{name}"] = result.summary(), result
+        report.numbers[name] = result.summary()
+        report.results[f"masers_{name}"] = result
 
     add("posterior", posterior)
     add("profile", profile)

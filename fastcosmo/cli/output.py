@@ -64,9 +64,11 @@ def save(folder: Path, name: str, numbers: str, report: Report, progress: bool) 
     What an earlier run left stays, since it may be wanted or be this run's input, and is named.
     """
     contents = {f"{name}.json": numbers.encode()} | _contents(report, progress)
-    ledger, digests = _ledger(folder), {name: hashlib.sha256(data).hexdigest() for name, data in contents.items()}
+    ledger = _ledger(folder)
+    digests = {name: hashlib.sha256(data).hexdigest() for name, data in contents.items()}
     for file, digest in digests.items():
-        path, present = folder / file, []
+        path = folder / file
+        present = []
         if path.exists() or path.is_symlink():
             present = [hashlib.sha256(path.read_bytes()).hexdigest() if path.is_file() else ""]
             if present[0] not in [*ledger.get(file, []), digest] or path.is_symlink():
@@ -85,7 +87,8 @@ def _contents(report: Report, progress: bool) -> dict[str, bytes]:
     """The files by name. One that cannot be made is a failure of the report, and costs no other."""
     from ..progress import progress_bar  # It loads NumPy, which --help must not wait for.
 
-    contents, texts = {}, dict(report.texts)
+    contents = {}
+    texts = dict(report.texts)
     for stem, result in report.results.items():
         with report.attempt(f"{stem}.fcz"):
             result.write(buffer := io.BytesIO())

@@ -31,7 +31,8 @@ class Report:
     def add(self, name: str, result: Any, heading: str = "", remarks: Sequence[str] = ()) -> None:
         """Print a result, put its summary in the JSON, and save it."""
         self.lines += ["\n  ".join([f"{heading}\n{result!r}".strip(), *remarks]), ""]
-        self.numbers[name], self.results[name] = result.summary(), result
+        self.numbers[name] = result.summary()
+        self.results[name] = result
 
     def draw(self, name: str, plot: str, *results: Any, **options: Any) -> None:
         """Add the figure that this function of `plots` draws. Matplotlib is imported only if it is saved."""

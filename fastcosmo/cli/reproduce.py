@@ -19,8 +19,11 @@ def run(args: argparse.Namespace) -> Report:
     from .quasar_paper import paper as quasar_paper
 
     # The quasars go first, so that a missing catalogue is reported at once.
-    quasars, masers = quasar_paper(args.seed, args.progress), maser_paper(args.seed, args.progress)
-    report, tables, comparison = Report(), [], {}
+    quasars = quasar_paper(args.seed, args.progress)
+    masers = maser_paper(args.seed, args.progress)
+    report = Report()
+    tables = []
+    comparison = {}
     papers = ("masers", "Megamasers: Barua et al. (2025)", masers), ("quasars", "Quasars: Li et al. (2021)", quasars)
     for name, title, (part, rows) in papers:
         report.include(name, part)

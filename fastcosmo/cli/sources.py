@@ -111,7 +111,8 @@ def read_sources(
 
 def _assign(name: str, value: str, tables: list[DataArgument], main: DataArgument | None = None) -> None:
     """Give an option's value to the table that it is for."""
-    flag, kind = "--" + name.replace("_", "-"), value.partition(":")[0].lower()
+    flag = "--" + name.replace("_", "-")
+    kind = value.partition(":")[0].lower()
     named = [(each, f"{name}:") for each in tables for name in each.names if value.startswith(f"{name}:")]
     exact = [(each, prefix) for each, prefix in named if prefix == f"{each.word}:"]
     prefix = ""
@@ -119,7 +120,8 @@ def _assign(name: str, value: str, tables: list[DataArgument], main: DataArgumen
         takers = [each for each, _ in exact or named]
         prefix = (exact or named)[0][1]
     elif ":" in value and kind in KINDS:
-        takers, prefix = [each for each in tables if each.kind == kind], f"{kind}:"
+        takers = [each for each in tables if each.kind == kind]
+        prefix = f"{kind}:"
     else:
         takers = [main] if main in tables else tables
     if not takers:

@@ -26,6 +26,7 @@ def megamasers(velocities: str = "cmb") -> Masers:
     columns = {str(name): values for name, values in table.items() if name not in VELOCITIES}
     if chosen == "cmb":
         return Masers(**columns, velocity=table[chosen])
-    flow, sigma_pec = _FLOW_MODELS[chosen], _CORRECTED_SIGMA_PEC
+    flow = _FLOW_MODELS[chosen]
+    sigma_pec = _CORRECTED_SIGMA_PEC
     note = f"velocities corrected for the flow ({flow}), so the default σ_pec is {sigma_pec:g} km/s"
     return Masers(**columns, velocity=table[chosen], sigma_pec=sigma_pec, notes=(note,))

@@ -110,7 +110,8 @@ def status(name: str) -> Literal["present", "missing", "damaged"]:
 
 def fetch(name: str, progress: bool = False) -> Path:
     """The path of a checked copy of this file of SOURCES, downloaded if it is missing. It replaces no file."""
-    path, state = folder() / name, status(name)
+    path = folder() / name
+    state = status(name)
     if state == "damaged":
         raise InputError(
             f"{path} is damaged, or is not the published file: its SHA-256 is not {SOURCES[name].sha256}; "
@@ -125,7 +126,8 @@ def fetch(name: str, progress: bool = False) -> Path:
 def _silenced(logger: "Logger") -> Iterator[None]:
     """pooch logs every download. The lock keeps threads from restoring each other's setting."""
     with _downloading:
-        before, logger.disabled = logger.disabled, True
+        before = logger.disabled
+        logger.disabled = True
         try:
             yield
         finally:

@@ -34,7 +34,8 @@ def best_omega_m(data: JointLikelihood | Sequence[ProbeLikelihood]) -> float:
 
 def mean_function(omega_m: float, z: Floats) -> tuple[Floats, Floats]:
     """ln h, and its derivatives[parameter, z] by Ωm, w0 and wa."""
-    square, t = _h_squared(omega_m, z), np.log1p(z)
+    square = _h_squared(omega_m, z)
+    t = np.log1p(z)
     dark = 3 * (1 - omega_m)
     return 0.5 * np.log(square), np.array([np.expm1(3 * t), dark * t, dark * (t - z / (1 + z))]) / (2 * square)
 

@@ -28,7 +28,8 @@ class Mixture:
     """
 
     def __init__(self, likelihood: JointLikelihood, omega_m: float, options: ReconstructionOptions) -> None:
-        self.grid, self.spreads = likelihood.grid, options.spreads
+        self.grid = likelihood.grid
+        self.spreads = options.spreads
         self.ln_h_mean, self.templates = mean_function(omega_m, self.grid.redshifts())
         self.log_prior = prior.log_cell_masses(options.hyperprior)
         curves, ranks = prior.modes()
@@ -62,7 +63,9 @@ class Mixture:
 
     def realise(self, cells: Indices, noise: Floats) -> tuple[Floats, Floats, Floats]:
         """What unit noise picks in each cell: the modes' coefficients, y, and ln(prior / mixture)."""
-        coefficients, y, log_ratios = np.zeros(noise.shape), np.empty((len(cells), NODES)), np.empty(len(cells))
+        coefficients = np.zeros(noise.shape)
+        y = np.empty((len(cells), NODES))
+        log_ratios = np.empty(len(cells))
         realise(
             self.modes, self.ranks, self.scales, self.factors, self.centres, cells, noise, coefficients, y, log_ratios
         )
@@ -74,7 +77,8 @@ class Mixture:
         score = linear.score + matmul(about[None], fisher)[0]
         log_determinants = np.empty((len(self.ranks), len(prior.AMPLITUDES)))
         for length, rank in enumerate(self.ranks.tolist()):
-            modes, factor = self.modes[length, :rank], self.factors[length]
+            modes = self.modes[length, :rank]
+            factor = self.factors[length]
             precision = matmul(matmul(modes, fisher), modes.T.copy())
             solve_cells(precision, modes @ score, self.scales, factor, self.centres[length])
             log_determinants[length] = -np.log(factor.diagonal()[:, :rank]).sum(axis=1)

@@ -199,7 +199,8 @@ def _decorrelate(
     advance: Advance,
 ) -> tuple[float, float]:
     """Move the particles under mixture · weight^power until they forget their start. Returns stride and memory."""
-    start, count = particles.traits(), len(particles.cells)
+    start = particles.traits()
+    count = len(particles.cells)
     shape = len(prior.LENGTHS), len(prior.AMPLITUDES)
     for _ in range(_MAX_SWEEPS):
         # A Crank–Nicolson step leaves the mixture invariant. At full stride it is a fresh draw from it.

@@ -26,7 +26,8 @@ def check_distances(combined: Combined, best: Best, others: Floats | None = None
 
     A smooth model is beyond them only if it all but stops expanding, and that is returned as a fault.
     """
-    grid, integrator = combined.curves.grid, combined.integrator
+    grid = combined.curves.grid
+    integrator = combined.integrator
     tables = combined.tables(best.quadratic)
     at = combined.evaluate(tables, best.point[None] if others is None else np.vstack([best.point, others]), curves=True)
     between = np.expm1(grid.spacing * (np.arange(INTERVALS) + 0.5))
@@ -42,7 +43,8 @@ def check_distances(combined: Combined, best: Best, others: Floats | None = None
     signals = np.where(errors < _HARMLESS_DEX, 0, errors**2) * _weights(tables)
     if combined.theory.has_radiation:
         far = integrator.trace(values, np.array([FAR]))[0] / combined.columns(at, ["far_distance"]) - 1
-        signals, z = np.column_stack([signals, (far / _THETA_PRECISION) ** 2]), np.append(z, FAR)
+        signals = np.column_stack([signals, (far / _THETA_PRECISION) ** 2])
+        z = np.append(z, FAR)
     is_wrong = ~(signals.sum(axis=1) < _HARMLESS_CHI2)
     if not (is_wrong[0] or is_wrong.mean() > 0.25):
         return ()

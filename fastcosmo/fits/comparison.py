@@ -175,7 +175,8 @@ def compare_models(
 
 def _null_side(simple: Theory, combined: Combined) -> Side:
     """The null as a special case of the tested theory if it is one, and else on its own."""
-    theory, z_max = combined.theory, combined.curves.grid.z_max
+    theory = combined.theory
+    z_max = combined.curves.grid.z_max
     held = embedding(simple, theory, z_max)
     if held == {} or (held is None and embedding(theory, simple, z_max) is not None):
         raise InputError(

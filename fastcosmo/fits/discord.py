@@ -47,7 +47,8 @@ def _least_chi2(combined: Combined, best: Best, sets: list[int]) -> float:
 
 def _only(combined: Combined, best: Best, sets: list[int]) -> Tables:
     """The tables of some data sets, by their places among the labels. The masers go together, as do the candles."""
-    data, grid = combined.data, combined.curves.grid
+    data = combined.data
+    grid = combined.curves.grid
     terms = [NodeLikelihood.of(each, grid) for k, each in enumerate(data.probes) if each.is_linear and k in sets]
     if data.candles and len(data.labels) - 1 in sets and best.quadratic is not None:
         terms.append(best.quadratic - combined.curves.without_candles())

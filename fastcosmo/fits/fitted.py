@@ -83,7 +83,8 @@ def fitted_data(
 
     expected = combined.expected(found.best.point, found.best.shape) if data.catalogs else []
     for k, likelihood in enumerate(data.probes):
-        blank, probe = replace(next(blanks), kind=likelihood.label), data.catalogs.get(likelihood.digest)
+        blank = replace(next(blanks), kind=likelihood.label)
+        probe = data.catalogs.get(likelihood.digest)
         if probe is None:
             yield blank
             continue

@@ -37,8 +37,11 @@ class DiagramLikelihood:
     names = ()
 
     def __init__(self, diagram: HubbleDiagram) -> None:
-        self.diagram, self.likelihood = diagram, diagram.node_likelihood()
-        self.grid, self.digest, self.simulated = self.likelihood.grid, diagram.digest, diagram.provenance.simulated
+        self.diagram = diagram
+        self.likelihood = diagram.node_likelihood()
+        self.grid = self.likelihood.grid
+        self.digest = diagram.digest
+        self.simulated = diagram.provenance.simulated
         self.notes = diagram.provenance.notes
         self.bounds: dict[str, tuple[float, float | None]] = {}
 
@@ -227,7 +230,8 @@ def _may_overlap(calibrator: ProbeLikelihood, other: Probe | ProbeLikelihood) ->
         return True
     if calibrator.label != other.label or (isinstance(other, Probe) and other.independent):
         return False
-    known, other_known = calibrator.footprint, other.footprint
+    known = calibrator.footprint
+    other_known = other.footprint
     if known is None or other_known is None:
         # Real data hold no mock, but a mock that went through a file looks real.
         is_forecast = other.simulated and not calibrator.simulated

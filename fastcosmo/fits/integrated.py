@@ -20,8 +20,10 @@ _MOST_DIPS = 3
 
 def integrate(combined: Combined, sampling: FitSampling, seed: int) -> Solution:
     """The posterior of Ωm, with samples of it and of the candles' relations."""
-    curves, scan = combined.curves, _Scan(combined)
-    size, rng = sampling.effective_size, np.random.default_rng(seed)
+    curves = combined.curves
+    scan = _Scan(combined)
+    size = sampling.effective_size
+    rng = np.random.default_rng(seed)
     best = settle(curves, scan, combined.start)
     table = scan.table
     if curves.candles:
@@ -63,7 +65,8 @@ class _Scan:
     table: Tabulated
 
     def __init__(self, combined: Combined) -> None:
-        self.curves, self.bounds = combined.curves, combined.theory.range("Omega_m0")
+        self.curves = combined.curves
+        self.bounds = combined.theory.range("Omega_m0")
         self.prior = combined.theory.priors.get("Omega_m0", (0.0, np.inf))
 
     def total(self, quadratic: NodeLikelihood | None, omega_m: Floats, shapes: Floats | None = None) -> Floats:

@@ -51,7 +51,8 @@ class Squeezed:
 
     def reach(self, place: int, point: Floats) -> Floats:
         """How far the constraints let another parameter go to each side of an allowed point, if this one follows."""
-        inside, ends = np.full(2, point[place]), self.combined.box[:, place].copy()
+        inside = np.full(2, point[place])
+        ends = self.combined.box[:, place].copy()
         trials = np.array([point, point])
         for halving in range(_HALVINGS):
             trials[:, place] = (inside + ends) / 2 if halving else ends

@@ -33,7 +33,8 @@ class MockFitter:
     def __init__(self, combined: Combined, truth: Floats, held: Collection[str], pilot: Tables) -> None:
         self.combined = combined
         self.free = combined.free(held)
-        starts, sets = scattered(combined, truth, held), len(pilot.linear.data)
+        starts = scattered(combined, truth, held)
+        sets = len(pilot.linear.data)
         fits = self._fit(pilot, np.tile(starts, (sets, 1)), np.repeat(np.arange(sets), len(starts)))
         ends, chi2 = fits.params.reshape(sets, len(starts), -1), fits.chi2.reshape(sets, -1)
         unplaced = (chi2 < chi2.min(axis=1, keepdims=True) + _RIVAL_CHI2) & (abs(chi2 - chi2[:, :1]) > _SAME)
@@ -84,6 +85,7 @@ def _scaled_chi2(tables: Tables, at: Evaluated) -> Floats:
     chi2 = np.zeros((len(scaled.data), len(at.whitened)))
     for scale, loose in dict.fromkeys(zip(scaled.scale.tolist(), is_loose.tolist(), strict=True)):
         expected = at.whitened * ((scaled.scale == scale) & (is_loose == loose))
-        overlap, square = matmul(scaled.data, expected.T.copy()), (expected**2).sum(axis=1)
+        overlap = matmul(scaled.data, expected.T.copy())
+        square = (expected**2).sum(axis=1)
         chi2 += -(overlap**2) / square if loose else square - 2 * overlap
     return chi2

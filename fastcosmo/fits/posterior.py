@@ -76,7 +76,8 @@ def fit_likelihoods(data: Data, theory: Theory, sampling: FitSampling, seed: int
             bounds |= {renamed[name]: ends for name, ends in candles.bounds.items()}
         if sampling.relations and "beta_z" in renamed:
             k = names.index(renamed["beta_z"])
-            slope, error = found.samples.mean[k], found.samples.covariance[k, k] ** 0.5
+            slope = found.samples.mean[k]
+            error = found.samples.covariance[k, k] ** 0.5
             cautions += trend_note(slope, error, candles.label, renamed["beta_z"])
     offsets = sum(each.is_linear for each in data.probes) - ("M" in combined.scales.known)
     evidence = evidence_error = None

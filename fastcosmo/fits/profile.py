@@ -190,7 +190,8 @@ def _exact_objective(squeezed: Squeezed, parameters: Parameters) -> Objective:
 def _follows(quick: Objective, exact: Objective, name: str) -> bool:
     """Whether the quick cost follows the exact one along its own profile of `name`."""
     along = scan_parameter(quick, name, None, 0)
-    rises, points = along.delta_chi2[::25], along.params[::25]
+    rises = along.delta_chi2[::25]
+    points = along.params[::25]
     possible = np.isfinite(rises)
     errors = [exact.cost(point.copy(), None) - along.best.chi2 for point in points[possible]] - rises[possible]
     return bool(np.all(abs(errors) < _TOLERANCE * np.maximum(rises[possible], 1)))

@@ -156,7 +156,8 @@ def _galaxy_keys(combined: Combined) -> list[Hashable]:
 
 def _linear_keys(combined: Combined) -> list[Hashable]:
     """The rows of the theory's own priors come first."""
-    data, priors = combined.data, combined.theory.priors
+    data = combined.data
+    priors = combined.theory.priors
     digests = [each.digest for each in data.probes] + [each.digest for each in data.masers]
     digests += [each.digest for each in data.priors]
     return [*priors, *(digests[owner] for owner in combined.linear.owners[len(priors) :])]

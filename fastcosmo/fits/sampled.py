@@ -54,7 +54,8 @@ def draw(combined: Combined, sampling: FitSampling, seed: int) -> Solution:
         found, offset = _weigh(combined, tables, modes, covariances, around.landmarks, sampling, rng)
         points, size, converged = found.samples, found.effective_size, found.converged
         log_density = found.log_density + offset
-        log_integral, error = found.log_evidence + offset, found.log_evidence_error
+        log_integral = found.log_evidence + offset
+        error = found.log_evidence_error
 
     with_relations = sampling.relations and bool(combined.curves.candles)
     at = combined.evaluate(tables, points, curves=with_relations or bool(combined.magnitudes))
@@ -80,7 +81,8 @@ def draw(combined: Combined, sampling: FitSampling, seed: int) -> Solution:
 
 def _one_universe(combined: Combined, best: Best, sampling: FitSampling, rng: np.random.Generator) -> Solution:
     """With no parameter to move, only the supernovae's M and the candles' relations have a posterior."""
-    curves, size = combined.curves, sampling.effective_size
+    curves = combined.curves
+    size = sampling.effective_size
     relations = curves.sample(np.tile(best.shape, (size, 1)), rng) if sampling.relations else []
     tables = combined.tables(curves.without_candles())
     magnitudes = combined.draw_magnitudes(combined.evaluate(tables, np.empty((size, 0)), curves=True), rng)
@@ -127,7 +129,8 @@ def _log_density(combined: Combined, tables: Tables, points: Floats, exact: bool
     low, high = combined.ranges
     inside = np.where(combined.is_loose, points > 0, (low <= points) & (points <= high)).all(axis=1)
     log_density = np.full(len(points), -np.inf)
-    points, with_candles = points[inside], exact and bool(combined.curves.candles)
+    points = points[inside]
+    with_candles = exact and bool(combined.curves.candles)
     at = combined.evaluate(tables, points, curves=with_candles)
     values = -0.5 * at.chi2 + combined.log_scale_prior(at)
     for k in np.flatnonzero(combined.is_loose):  # The prior is flat in the scale, and not in its ratio to the best.
@@ -142,7 +145,8 @@ def _log_density(combined: Combined, tables: Tables, points: Floats, exact: bool
 
 def _covariance(combined: Combined, tables: Tables, mode: Floats) -> Floats:
     """A Gaussian guess about a minimum, no wider than the bounds."""
-    widths, size = np.where(combined.is_loose, 1.0, np.diff(combined.ranges, axis=0)[0]), len(mode)
+    widths = np.where(combined.is_loose, 1.0, np.diff(combined.ranges, axis=0)[0])
+    size = len(mode)
     lengths = _step_lengths(combined, tables, mode, 1e-4 * widths)
     steps = np.diag(lengths)
     offsets = [first * steps[:, None] + second * steps for first, second in ((1, 1), (1, -1), (-1, 1), (-1, -1))]
@@ -174,7 +178,8 @@ def _held(combined: Combined, point: Floats) -> Floats:
 def _refuse_stray_scales(combined: Combined, best: Best) -> None:
     values = combined.values(best.point)
     for name in (*combined.scales.loose, *combined.bounded_derived):
-        value, (low, high) = values[name], combined.theory.range(name)
+        value = values[name]
+        low, high = combined.theory.range(name)
         if not low <= value <= high:
             raise InputError(
                 f"the {combined.data.label} give {name} = {value:.4g}, outside its prior [{low:g}, {high:g}]; "

@@ -40,7 +40,8 @@ class Search(Protocol):
 
 def settle(curves: CurveTerms, search: Search, start: Floats) -> Best:
     """Minimise, expand the candles about the new curve, and repeat until nothing is gained."""
-    point, quadratic = start, curves.near(search.shape(start))
+    point = start
+    quadratic = curves.near(search.shape(start))
     if not curves.candles:
         point, chi2, converged = search.minimise(quadratic)
         return Best(point, chi2, search.shape(point), quadratic, converged)
@@ -85,7 +86,8 @@ class ManyStarts:
         fits = minimise(self.combined, self.combined.tables(quadratic), self.points, self.free)
         order = np.argsort(fits.chi2)
         distinct = order[np.diff(fits.chi2[order], prepend=-np.inf) > 1e-3]
-        self.points, self.minima = fits.params[distinct], fits.chi2[distinct]
+        self.points = fits.params[distinct]
+        self.minima = fits.chi2[distinct]
         return self.points[0], float(self.minima[0]), bool(fits.converged[fits.chi2 < self.minima[0] + 1e-3].any())
 
 

@@ -151,7 +151,8 @@ def sample(
     paved = proposal
     far_and_wide: list[Floats] = []
     for attempt in range(_ATTEMPTS):
-        proposal, least_efficiency = paved, _HOPELESS if attempt else _POOR
+        proposal = paved
+        least_efficiency = _HOPELESS if attempt else _POOR
         batch, rows, size = _gather(log_density, proposal, rng, effective_size, least_efficiency, advance)
         chosen = batch.points[rows]
         resolved = size >= effective_size and _is_resolved(batch.log_weights)
@@ -171,7 +172,8 @@ def sample(
         if converged := resolved and coverage.share_missed(fresh, rng) < _MOST_MISSED:
             break
     error = math.sqrt(max(1 / efficiency(batch.log_weights) - 1, 0) / len(batch.points))
-    rows, log_evidence = shuffled(rows, rng), log_mean_exp(batch.log_weights)
+    rows = shuffled(rows, rng)
+    log_evidence = log_mean_exp(batch.log_weights)
     return Sampled(batch.points[rows], batch.log_target[rows], size, log_evidence, error, converged, proposal)
 
 
@@ -216,7 +218,8 @@ def _pave(
 
 
 def _explore(log_density: LogDensity, proposal: Proposal, rng: np.random.Generator) -> _Batch:
-    size, fitted = proposal.centres.shape[1], len(proposal.shares) - proposal.guards
+    size = proposal.centres.shape[1]
+    fitted = len(proposal.shares) - proposal.guards
     return _draw(log_density, proposal.scout(), (size + 1) * max(300, max(50, 8 * size) * fitted), rng)
 
 
@@ -227,7 +230,8 @@ def _draw(
     rng: np.random.Generator,
     advance: Advance | None = None,
 ) -> _Batch:
-    points, log_target = proposal.draw(count, rng), np.empty(count)
+    points = proposal.draw(count, rng)
+    log_target = np.empty(count)
     for start in range(0, count, 16 * BLOCK):
         block = slice(start, start + 16 * BLOCK)
         log_target[block] = log_density(points[block])
@@ -246,7 +250,8 @@ def _improve(
 ) -> tuple[Proposal, float]:
     """Refit until a scout's batch shows nothing missed, and more efficiency is not to be had, or not worth it."""
     # What may be missed is a fifth of the samples' own noise in a probability, and never much.
-    best, allowance = 0.0, min(max(0.1 / math.sqrt(effective_size), 3e-4), 1e-3)
+    best = 0.0
+    allowance = min(max(0.1 / math.sqrt(effective_size), 3e-4), 1e-3)
     for _ in range(_ROUNDS):
         found, missed, log_shortfalls = _assess(proposal, batch)
         worth_a_round = effective_size * (1 / found - 1 / _GOOD_EFFICIENCY) > 2 * len(batch.points)
@@ -276,7 +281,8 @@ def _look_further(
     log_density: LogDensity, proposal: Proposal, batch: _Batch, log_shortfalls: Floats, rng: np.random.Generator
 ) -> _Batch:
     """The scout's batch, with more draws about any outlying points where the density has not fallen as it should."""
-    size, fitted = proposal.centres.shape[1], slice(proposal.guards, None)
+    size = proposal.centres.shape[1]
+    fitted = slice(proposal.guards, None)
     points = batch.points[log_shortfalls > 0]
     distances = proposal.distances(points.T)[fitted]
     # About the 98th percentile of a Gaussian's.
@@ -291,7 +297,8 @@ def _look_further(
         degrees=np.full(len(chosen), SCOUT_DEGREES),
     )
     extra = _draw(log_density, outposts, 25 * (size + 1) * len(chosen), rng)
-    both, share = batch.joined(extra), len(extra.points) / (len(batch.points) + len(extra.points))
+    both = batch.joined(extra)
+    share = len(extra.points) / (len(batch.points) + len(extra.points))
     by_scout = np.append(batch.log_proposal, proposal.scout().log_density(extra.points))
     by_outposts = np.append(outposts.log_density(batch.points), extra.log_proposal)
     return both._replace(log_proposal=np.logaddexp(math.log1p(-share) + by_scout, math.log(share) + by_outposts))
@@ -307,9 +314,11 @@ def _clipped(log_weights: Floats, count: int) -> Floats:
 def _refit(proposal: Proposal, batch: _Batch, log_shortfalls: Floats, rng: np.random.Generator) -> Proposal:
     """Add components where the proposal falls short, if the batch can determine them, and take a few steps of EM."""
     possible = np.isfinite(batch.log_target)
-    batch, log_shortfalls = _Batch(*(each[possible] for each in batch)), log_shortfalls[possible]
+    batch = _Batch(*(each[possible] for each in batch))
+    log_shortfalls = log_shortfalls[possible]
     columns = np.ascontiguousarray(batch.points.T)
-    size, guards = len(columns), proposal.guards
+    size = len(columns)
+    guards = proposal.guards
     weights = (1 - _FLATTENED_SHARE) * _clipped(batch.log_weights, 2 * size + 4)
     weights += _FLATTENED_SHARE * _clipped(batch.flattened_log_weights, 2 * size + 4)
     worth = 1 / float(np.sum(weights**2))
@@ -340,13 +349,17 @@ def _refit(proposal: Proposal, batch: _Batch, log_shortfalls: Floats, rng: np.ra
 
 def _em_step(mixture: Proposal, columns: Floats, weights: Floats) -> Proposal:
     """One step of expectation and maximisation for weighted columns[d, n]. It drops components that hold nothing."""
-    size, distances = len(columns), mixture.distances(columns)
+    size = len(columns)
+    distances = mixture.distances(columns)
     terms = mixture.log_terms(distances)
     owned = np.exp(terms - terms.max(axis=0))
     owned *= weights / owned.sum(axis=0)
     shares = owned.sum(axis=1)
     kept = shares > 1e-4
-    owned, shares, degrees, old = owned[kept], shares[kept], mixture.degrees[kept], mixture.factors[kept]
+    owned = owned[kept]
+    shares = shares[kept]
+    degrees = mixture.degrees[kept]
+    old = mixture.factors[kept]
 
     pulls = owned * (degrees[:, None] + size) / (degrees[:, None] + distances[kept])
     pulls /= pulls.sum(axis=1, keepdims=True)
@@ -365,7 +378,8 @@ def _equalise(batch: _Batch, rng: np.random.Generator) -> tuple[Indices, float]:
         raise InputError("the posterior is zero wherever it was tried; check the priors")
     count = math.ceil(1.5 * efficiency(batch.log_weights) * len(batch.points))
     rows = resample(batch.log_weights, max(count, 100), rng)
-    samples, copies = batch.points[rows], np.bincount(rows)[rows]
+    samples = batch.points[rows]
+    copies = np.bincount(rows)[rows]
     # Copies of one draw err together, so each sample's variance counts as many times as it has copies.
     squares = (samples - samples.mean(axis=0)) ** 2 + 1e-300
     inflation = np.einsum("n,nd->d", copies.astype(float), squares) / squares.sum(axis=0)

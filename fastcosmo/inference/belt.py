@@ -80,7 +80,8 @@ class Belt(Quoted, Result):
     def critical(self, cl: float = ONE_SIGMA) -> Floats:
         """At each grid value, the Δχ² that holds the share `cl` of the mocks."""
         if not self.resolves(cl):
-            needed, fitted = math.ceil(round(TAIL_MOCKS / min(cl, 1 - cl), 6)), self.mocks - self.failed.max()
+            needed = math.ceil(round(TAIL_MOCKS / min(cl, 1 - cl), 6))
+            fitted = self.mocks - self.failed.max()
             raise InputError(f"cl = {cl} needs {needed:,} fitted mocks at each grid value, not {fitted:,}; raise mocks")
         return self._quantile(cl)
 
@@ -96,7 +97,9 @@ class Belt(Quoted, Result):
 
     def interval(self, cl: float = ONE_SIGMA) -> BeltInterval:
         """The values whose Δχ² in the real data is at most their critical value."""
-        grid, critical, failed = self.grid, self.critical(cl), self.failed
+        grid = self.grid
+        critical = self.critical(cl)
+        failed = self.failed
         ends = self._ends(critical)
         if not ends:
             raise InputError(
@@ -201,7 +204,8 @@ class Belt(Quoted, Result):
         )
 
     def _ends(self, critical: Floats) -> list[float]:
-        grid, curve = self.grid, self.profile.curve
+        grid = self.grid
+        curve = self.profile.curve
         points = np.union1d(grid, curve.x[(grid[0] < curve.x) & (curve.x < grid[-1])])
         limits = self._between(np.sqrt(critical), points) ** 2 + _TIE
         ends = curve.ends_below(points, limits)

@@ -60,7 +60,8 @@ def run_emcee(
                 break
             goal = math.ceil(min(3 * sampler.iteration, 1.1 * needed / 0.8))
 
-    size, converged = walkers * len(chain) / tau, len(chain) >= needed
+    size = walkers * len(chain) / tau
+    converged = len(chain) >= needed
     if not converged:
         warn_unconverged(
             f"the chain has not converged after {sampler.iteration:,} steps: its autocorrelation time is at least "

@@ -76,11 +76,13 @@ class Contours(Quoted, Result):
         level = self.level(cl)
         if cl > _HIGHEST_LEVEL:
             raise InputError(f"cl = {cl} is beyond the {percent(_HIGHEST_LEVEL)} to which contours are traced")
-        surface, axes = self.surface, []
+        surface = self.surface
+        axes = []
         for curve, nodes in zip(self.curves, self.mesh, strict=True):
             ends = curve.ends(1.05 * level)
             axes.append(np.linspace(max(ends[0], nodes[0]), min(ends[-1], nodes[-1]), _DRAWING_POINTS))
-            columns, surface = surface.T.copy(), np.empty((surface.shape[1], _DRAWING_POINTS))
+            columns = surface.T.copy()
+            surface = np.empty((surface.shape[1], _DRAWING_POINTS))
             for column, out in zip(columns, surface, strict=True):
                 interpolate(nodes, column, axes[-1], out)
         generator = contourpy.contour_generator(

@@ -102,7 +102,8 @@ def build_belt(
     scan = _scan_for_belt(objective, name, grid, restarts, starts)
     checks.count("the number of mocks in all", mocks * len(scan.grid), high=_MAX_MOCKS)
     dips = _other_dips(scan)
-    statistics, blocks = np.empty((len(scan.grid), mocks)), math.ceil(mocks / _BLOCK)
+    statistics = np.empty((len(scan.grid), mocks))
+    blocks = math.ceil(mocks / _BLOCK)
 
     def fit_blocks(first: int, stop: int) -> None:
         for point, block in (divmod(item, blocks) for item in range(first, stop)):
@@ -181,7 +182,8 @@ def _mock_fitter(objective: Objective, simulate: Simulate) -> MockFitter:
     if not (objective.compiled and is_compiled(simulate)):
         objective.threads = 1
         return in_python
-    kind, loop = mock_type(simulate), mock_loop(simulate, LIKELIHOOD_RATIO_ADDRESS)
+    kind = mock_type(simulate)
+    loop = mock_loop(simulate, LIKELIHOOD_RATIO_ADDRESS)
 
     def compiled(truth: Truth, rng: np.random.Generator, out: Floats) -> None:
         objective.make_room(truth.fitter, kind)

@@ -15,7 +15,8 @@ def chi2_tail(chi2: float, dof: float) -> float:
     if chi2 <= 0:
         return 1.0
     # With y = χ²/2, two more degrees of freedom add e^−y y^a / Γ(a + 1), where a is half of those before.
-    y, (count, odd) = chi2 / 2, divmod(max(round(dof), 1), 2)
+    y = chi2 / 2
+    count, odd = divmod(max(round(dof), 1), 2)
     powers = odd / 2 + np.arange(count)
     log_gammas = math.lgamma(odd / 2 + 1) + np.cumsum(np.log(np.where(powers < 1, 1, powers)))
     return min(odd * math.erfc(math.sqrt(y)) + float(np.exp(powers * math.log(y) - y - log_gammas).sum()), 1.0)

@@ -137,9 +137,11 @@ class Curve(Record):
         start, stop = self.x.searchsorted((ends[0], ends[-1])).tolist()
         stop += stop < len(self.x) and float(self.x[stop]) == ends[-1]
         faults = self._faults(ends, limit)
-        ends, kinds = ends.copy(), []
+        ends = ends.copy()
+        kinds = []
         for side, edge, beyond in ((0, first, start - 1), (-1, last, stop)):
-            kind, bound = "crossing", self.bounds[side]
+            kind = "crossing"
+            bound = self.bounds[side]
             if ends[side] == edge:
                 kind = "bound" if edge == bound else "open"
             elif not 0 <= beyond < len(self.x):
@@ -179,7 +181,8 @@ class Curve(Record):
         """A range that shows the curve up to Δχ² = `limit`, or as much as is of interest where it never gets there."""
         span = []
         for side, sign in ((0, -1), (-1, 1)):
-            edge, end = float(self.x[side]), self.ends(limit)[side]
+            edge = float(self.x[side])
+            end = self.ends(limit)[side]
             if end == edge != self.bounds[side]:
                 bracketed = [each for level in (1, 4) if (each := self.ends(level)[side]) != edge]
                 reach = 3 * abs(bracketed[-1] - self.best) if bracketed else 10 * self.width

@@ -25,7 +25,8 @@ _SORTED, _OUTERMOST, _GAPS = 3000, 10, 2
 
 def scatter(start: Floats, box: Floats, moved: list[int], count: int) -> Floats:
     """`count` copies of `start`, with the parameters `moved` on a Latin hypercube in the box. It is always the same."""
-    points, rng = np.repeat(start[None], count, axis=0), np.random.default_rng(0)
+    points = np.repeat(start[None], count, axis=0)
+    rng = np.random.default_rng(0)
     for k in moved:
         low, high = box[:, k]
         points[:, k] = low + (high - low) * (rng.permutation(count) + 0.5) / count
@@ -45,7 +46,8 @@ class Survey:
 
     def landmarks(self, samples: Floats, thorough: bool) -> Floats:
         """Points on the crests of exp(−cost/2): beyond the `samples`, in gaps among them, and from scattered starts."""
-        scattered, points = self._starts(thorough), [samples[:0]]
+        scattered = self._starts(thorough)
+        points = [samples[:0]]
         for k in self.moved:
             starts = np.vstack([self._beyond(samples, k, _BEYOND), self._in_gaps(samples, k), scattered])
             points.append(self._held(k, starts).params)
@@ -55,10 +57,12 @@ class Survey:
 
     def edges(self, samples: Floats) -> dict[str, tuple[float, float]]:
         """The least cost at the two bounds of each parameter `moved`, or inf for one that is far from the samples."""
-        parameters, costs = self.parameters, {}
+        parameters = self.parameters
+        costs = {}
         for k in self.moved:
             starts = self._beyond(samples, k, _NEAR_EDGE)
-            near, least = starts[:, k] == parameters.box[:, k], np.full(2, np.inf)
+            near = starts[:, k] == parameters.box[:, k]
+            least = np.full(2, np.inf)
             least[near] = self._held(k, starts[near]).chi2
             costs[parameters.names[k]] = float(least[0]), float(least[1])
         return costs
@@ -81,7 +85,8 @@ class Survey:
         """Samples moved into the gaps in a parameter that are widest beside their neighbours, from either side."""
         some = samples[:: max(len(samples) // _SORTED, 1)]
         ordered = some[np.unique(some[:, k], return_index=True)[1]]
-        values, reach = ordered[:, k], 3 * _OUTERMOST
+        values = ordered[:, k]
+        reach = 3 * _OUTERMOST
         below = np.arange(_OUTERMOST, len(values) - _OUTERMOST - 1)
         gaps = values[below + 1] - values[below]
         around = values[np.minimum(below + reach, len(values) - 1)] - values[np.maximum(below - reach, 0)]

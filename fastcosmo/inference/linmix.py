@@ -97,7 +97,8 @@ def linmix(
     points, origin, scale = _standardised(data)
     samplers = _start(points, censored, components, np.random.default_rng(seed).spawn(chains))
 
-    trace, goal = np.empty((chains, 0, 3)), _FIRST_STEPS
+    trace = np.empty((chains, 0, 3))
+    goal = _FIRST_STEPS
     with progress_bar(progress, "LINMIX", None, " sweeps") as advance:
         while True:
             more = _sweep(samplers, min(goal, max_steps) - trace.shape[1], points.shape[1], advance)

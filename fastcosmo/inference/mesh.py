@@ -80,7 +80,8 @@ class Plane:
 
     def lower(self, axes: tuple[Floats, Floats], fits: FitTable, starts: Floats) -> None:
         """Fit from each of `starts` at the point nearest to it. A fit that is lower spreads while it stays so."""
-        nuisances, scanned = self.objective.parameters.free(*self.names)[:-2], [scan.free[-1] for scan in self.scans]
+        nuisances = self.objective.parameters.free(*self.names)[:-2]
+        scanned = [scan.free[-1] for scan in self.scans]
         starts = starts[np.isfinite(starts).all(axis=1)]
         nearest = [np.interp(starts[:, k], axis, np.arange(len(axis))) for k, axis in zip(scanned, axes, strict=True)]
         places = np.rint(nearest).astype(np.intp).T
@@ -100,7 +101,8 @@ class Plane:
         first, second = (np.linspace(*scan.curve.span(COVERED), _FIRST_POINTS) for scan in self.scans)
         mesh = Mesh((first, second), self.sweep((first, second)), np.zeros((_FIRST_POINTS, _FIRST_POINTS)))
         if starts is not None:
-            spread, rng = np.tile(starts, (_TRIES, 1)), np.random.default_rng(0)
+            spread = np.tile(starts, (_TRIES, 1))
+            rng = np.random.default_rng(0)
             for scan, values in zip(self.scans, mesh.axes, strict=True):
                 spread[:, scan.free[-1]] = rng.choice(values, len(spread))
             self.lower(mesh.axes, mesh.fits, spread)
@@ -136,7 +138,8 @@ class Plane:
 
     def _fit(self, mesh: Mesh, rows: NDArray[np.intp], columns: NDArray[np.intp]) -> None:
         """Fit some points of the mesh, from their interpolated nuisance parameters."""
-        best, nuisances = self.scans[0].best, self.objective.parameters.free(*self.names)[:-2]
+        best = self.scans[0].best
+        nuisances = self.objective.parameters.free(*self.names)[:-2]
         starts = mesh.fits.params[rows, columns]
         fits = fit_each(self.objective, starts, nuisances, self.advance, best)
 

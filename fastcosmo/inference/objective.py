@@ -82,13 +82,16 @@ class Objective:
     def __init__(
         self, cost: Cost, data: Any, parameters: Parameters, entry: Any = None, kind: Any = None, seconds: float = 0.0
     ) -> None:
-        self.cost, self.parameters, self.compiled = cost, parameters, is_compiled(cost)
+        self.cost = cost
+        self.parameters = parameters
+        self.compiled = is_compiled(cost)
         self.data = native(data) if self.compiled and entry is None else data
         self.seconds = seconds or self._first_call()
         # Python's lock would undo the pool, and a cost with Numba's own threads aborts if two threads call it.
         self.threads = None if self.compiled and not has_option(cost, "parallel") else 1
         self.halted = np.zeros(1, dtype=bool)
-        self._entry, self._kind = entry, kind
+        self._entry = entry
+        self._kind = kind
         self._attached: tuple[Floats, int] | None = None  # A link to the data, and the entry, for every fitter.
         self._raised: tuple[Floats, BaseException | None] | None = None
 
@@ -100,7 +103,9 @@ class Objective:
     @property
     def settings(self) -> dict[str, Any]:
         """For a provenance."""
-        names, start, box = self.parameters.names, self.parameters.start.tolist(), self.parameters.box.T.tolist()
+        names = self.parameters.names
+        start = self.parameters.start.tolist()
+        box = self.parameters.box.T.tolist()
         return {
             "cost": getattr(self.cost, "__name__", type(self.cost).__name__),
             "start": dict(zip(names, start, strict=True)),
@@ -184,10 +189,12 @@ class Objective:
         """Try the cost at the start, and return the seconds that it takes."""
         if not callable(self.cost):
             raise InputError(f"cost = {self.cost!r} is not a function of (params, data)")
-        start, seconds = self.parameters.start, 0.0
+        start = self.parameters.start
+        seconds = 0.0
         try:
             for _ in range(2 if self.compiled else 1):  # The first call may compile.
-                params, began = start.copy(), time.perf_counter()
+                params = start.copy()
+                began = time.perf_counter()
                 value = self.cost(params, self.data)
                 seconds = time.perf_counter() - began
         except Exception as error:

@@ -83,7 +83,8 @@ def ends(name: str, pair: Any) -> tuple[float, float]:
         low, high = pair
     except (TypeError, ValueError):
         raise InputError(f"{name} = {pair!r} is not a pair (lower, upper)") from None
-    low, high = -math.inf if low is None else low, math.inf if high is None else high
+    low = -math.inf if low is None else low
+    high = math.inf if high is None else high
     if not (isinstance(low, numbers.Real) and isinstance(high, numbers.Real) and low <= high):
         raise InputError(f"{name} = {pair!r} is not two numbers with the lower one first")
     return float(low), float(high)

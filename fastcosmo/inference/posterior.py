@@ -69,7 +69,8 @@ class Samples:
         samples: Floats, effective_size: float, converged: bool = True, log_likelihood: Floats | None = None
     ) -> "Samples":
         """With the samples' own mean and covariance."""
-        mean, covariance = samples.mean(axis=0), np.cov(samples.T).reshape(samples.shape[1], samples.shape[1])
+        mean = samples.mean(axis=0)
+        covariance = np.cov(samples.T).reshape(samples.shape[1], samples.shape[1])
         return Samples(
             samples=samples,
             mean=mean,
@@ -160,7 +161,8 @@ class Posterior(Samples, Quoted, Result):
         _, first, which = np.unique(self.samples[:, 0], return_index=True, return_inverse=True)
         order = np.argsort(first[which], kind="stable")
         starts = np.flatnonzero(np.diff(self.samples[order], axis=0, prepend=np.nan).any(axis=1))
-        rows, copies = order[starts], np.diff(starts, append=len(order))
+        rows = order[starts]
+        copies = np.diff(starts, append=len(order))
         costs = None if self.log_likelihood is None else -self.log_likelihood[rows]
         # Samples given to the constructor would make it print.
         converted.setSamples(self.samples[rows], weights=copies.astype(float), loglikes=costs)
@@ -189,7 +191,8 @@ class Posterior(Samples, Quoted, Result):
         return [*self._cuts(), *self.cautions]
 
     def _quote(self, name: str, cl: float | None) -> cells.Cell:
-        estimate, values = self[name], self.column(name)
+        estimate = self[name]
+        values = self.column(name)
         floor, ceiling = (_piles_up(values, end) for end in self.bounds.get(name, (None, None)))
         if floor and ceiling:
             return UNCONSTRAINED

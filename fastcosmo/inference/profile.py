@@ -70,7 +70,9 @@ class Profile(Quoted, Result):
     def quote(self, interval: Interval | None = None) -> str:
         """The best fit with the offsets of an interval (default: Wilks' 68%), as in "73.35 +3.06 −2.88"."""
         interval = interval or self.interval()
-        places, above, below = interval.places, interval.upper - self.best, self.best - interval.lower
+        places = interval.places
+        above = interval.upper - self.best
+        below = self.best - interval.lower
         return f"{self.best:.{places}f} +{above:.{places}f} −{below:.{places}f}"
 
     def summary(self) -> dict[str, Any]:
@@ -92,7 +94,8 @@ class Profile(Quoted, Result):
 
 def profile_fields(objective: Objective, scan: Scan) -> dict[str, Any]:
     """The fields of a Profile, but for its provenance."""
-    names, delta_chi2 = objective.parameters.names, np.maximum(scan.delta_chi2, 0)
+    names = objective.parameters.names
+    delta_chi2 = np.maximum(scan.delta_chi2, 0)
     values, at_bound = best_fit(objective, scan)
     columns = scan.params.T.copy()
     if delta_chi2.max() == np.inf:

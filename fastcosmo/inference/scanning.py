@@ -76,7 +76,8 @@ def scan_parameter(
     `name` held at values along the curve, look for valleys that are not joined to those that were traced.
     """
     parameters = objective.parameters
-    free, size = parameters.free(name), len(parameters.names)
+    free = parameters.free(name)
+    size = len(parameters.names)
     low, high = parameters.box[:, free[-1]].tolist()
     if high - low == math.inf:
         low, high = (math.inf, -math.inf) if grid is None or not fit else (float(grid.min()), float(grid.max()))
@@ -90,7 +91,8 @@ def scan_parameter(
                 valley = fitter.trace(parameters.start, first, seeds, restarts, low, high)
             curve = _curve_of(valley, objective, free[-1])
             points = np.linspace(*curve.span(_GRID_DELTA_CHI2), GRID_POINTS) if grid is None else grid
-            fits, missed = FitTable.blank(points.shape, size), []
+            fits = FitTable.blank(points.shape, size)
+            missed = []
             if fit:
                 missed = _fit_grid(objective, free, valley, points, fits, progress)
             else:
@@ -115,17 +117,21 @@ def scan_parameter(
 
 def _other_valleys(objective: Objective, scan: Scan, starts: Floats) -> Floats:
     """Where fits from `starts` end below the curve. A third of them are held beyond its span, out to the bounds."""
-    valley, scanned, starts = scan.valley, scan.free[-1], starts.copy()
+    valley = scan.valley
+    scanned = scan.free[-1]
+    starts = starts.copy()
     within = np.arange(len(starts)) % 3 > 0
     starts[within, scanned] = np.linspace(*scan.curve.span(_GRID_DELTA_CHI2), np.count_nonzero(within))
-    fits, traced = fit_each(objective, starts, scan.free[:-1]), np.empty(len(starts))
+    fits = fit_each(objective, starts, scan.free[:-1])
+    traced = np.empty(len(starts))
     interpolate(valley.x, valley.chi2, starts[:, scanned].copy(), traced)
     below = np.flatnonzero(fits.chi2 < np.minimum(traced, valley.best.chi2 + valley.ceiling) - LOWER)
     return fits.params[below[np.argsort(fits.chi2[below])[:_MOST_HINTS]]]
 
 
 def _curve_of(valley: Valley, objective: Objective, scanned: int) -> Curve:
-    parameters, best = objective.parameters, valley.best
+    parameters = objective.parameters
+    best = valley.best
     if not best.converged and np.array_equal(best.params, parameters.start) and (error := objective.exception()):
         raise error  # No fit could leave the start, so the exception is not confined to some odd point.
     if best.chi2 == math.inf:
@@ -205,7 +211,8 @@ def fit_each(
 
 def best_fit(objective: Objective, scan: Scan) -> tuple[dict[str, float], tuple[str, ...]]:
     """The best fit by name, and the free parameters that it leaves on a bound."""
-    names, (lows, highs) = objective.parameters.names, objective.parameters.box.tolist()
+    names = objective.parameters.names
+    lows, highs = objective.parameters.box.tolist()
     values = scan.best.params.tolist()
     # A fit only creeps up to a bound at which the cost is level or undefined, but it gets well within its last step.
     near = {i: min(scan.best.step(i) / 2, 1e-3 * (highs[i] - lows[i])) for i in scan.free}

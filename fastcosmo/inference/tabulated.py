@@ -39,7 +39,8 @@ class Tabulated:
         """The best value and its χ², from the parabola through the lowest three points."""
         k = min(max(int(np.argmin(self.chi2)), 1), _POINTS - 2)
         left, middle, right = self.chi2[k - 1 : k + 2].tolist()
-        slope, bend = (right - left) / 2, left - 2 * middle + right
+        slope = (right - left) / 2
+        bend = left - 2 * middle + right
         x = min(max(-slope / bend, -1.0), 1.0) if bend > 0 else -float(np.sign(slope))
         return float(self.grid[k] + x * (self.grid[1] - self.grid[0])), middle + x * slope + x * x * bend / 2
 

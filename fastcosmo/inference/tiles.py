@@ -69,7 +69,8 @@ class Tiles:
     @property
     def log_volumes(self) -> Floats:
         """ln of each bump's integral over its height."""
-        size, power = self.centres.shape[1], 2**self._squarings
+        size = self.centres.shape[1]
+        power = 2**self._squarings
         unit = math.lgamma(power - size / 2) - math.lgamma(power) + size / 2 * math.log(math.tau * power)
         return unit - np.log(np.abs(np.einsum("kii->ki", self.whitenings))).sum(axis=1)
 
@@ -89,7 +90,8 @@ class Tiles:
 
     def draw_from(self, rows: Indices, rng: np.random.Generator, reach: float = 1.0) -> tuple[Floats, Floats]:
         """A point from each of the tiles `rows`, widened by `reach`, and ln of that tile's own bump there."""
-        size, power = self.centres.shape[1], 2**self._squarings
+        size = self.centres.shape[1]
+        power = 2**self._squarings
         stretch = reach * np.sqrt(2 * power / rng.chisquare(2 * power - size, len(rows)))
         whitened = rng.standard_normal((len(rows), size)) * stretch[:, None]
         points = self.centres[rows] + np.einsum("nij,nj->ni", self.axes[rows], whitened)
@@ -97,7 +99,8 @@ class Tiles:
 
     def log_sum(self, points: Floats) -> Floats:
         """ln of the sum of the bumps at points[n, d]."""
-        top, sums = self.log_heights.max(initial=-np.inf), np.zeros(len(points))
+        top = self.log_heights.max(initial=-np.inf)
+        sums = np.zeros(len(points))
         arrays = np.array(self.centres, order="C"), self.whitenings, np.exp(self.log_heights - top)
         points = np.array(points, order="C")
 
@@ -110,7 +113,9 @@ class Tiles:
 
     def needed(self, points: Floats, log_wants: Floats) -> Indices:
         """In turn, those tiles whose own one of `points` the tiles kept so far leave below its `log_wants`."""
-        top, sums, kept = log_wants.max(), np.zeros(len(points)), []
+        top = log_wants.max()
+        sums = np.zeros(len(points))
+        kept = []
         wants, heights = np.exp(log_wants - top), np.exp(np.minimum(self.log_heights - top, 500))
         for k in range(len(self)):
             if sums[k] <= wants[k]:
@@ -137,17 +142,23 @@ def pave(
     for _ in range(2):  # The second pass takes its differences along better axes.
         offered = _shaped(log_density, seeds, axes, widths)
         axes = offered.axes
-    points, log_values, waiting = seeds, log_density(seeds), np.zeros(0, np.intp)
-    top, first, swept = max(top, log_values.max()), len(tiles), False
+    points = seeds
+    log_values = log_density(seeds)
+    waiting = np.zeros(0, np.intp)
+    top = max(top, log_values.max())
+    first = len(tiles)
+    swept = False
     while len(tiles) < MOST_TILES:
         if len(points):
             new = offered[offered.needed(points, log_values - math.log(_SLACK))]
             waiting = np.append(waiting, len(tiles) + np.arange(len(new)))
-            tiles, top = tiles.joined(new), max(top, new.log_heights.max())
+            tiles = tiles.joined(new)
+            top = max(top, new.log_heights.max())
         elif swept:
             break
         else:  # The front may have halted by chance, so every new tile looks once more.
-            waiting, swept = np.arange(first, len(tiles)), True
+            waiting = np.arange(first, len(tiles))
+            swept = True
 
         parents = np.repeat(waiting, max(_DRAWS_EACH, _DRAWS // len(waiting)))
         points, log_own = tiles.draw_from(parents, rng, _REACH)
@@ -158,12 +169,14 @@ def pave(
         bare = bare[log_values[bare] > log_covered(points[bare])]
         log_sums = tiles.log_sum(points[bare])
         short = log_values[bare] > log_sums + math.log(_SLACK)
-        bare, log_sums = bare[short], log_sums[short]
+        bare = bare[short]
+        log_sums = log_sums[short]
 
         waiting = np.unique(parents[bare])
         # A point that is both high and far from the tiles makes the best centre.
         offers = _leaders(bare[np.argsort(log_sums - 2 * log_values[bare])], parents)[:_MOST_OFFERS]
-        points, log_values = points[offers], log_values[offers]
+        points = points[offers]
+        log_values = log_values[offers]
         if len(points):
             offered = _shaped(log_density, points, tiles.axes[parents[offers]], widths)
     return tiles
@@ -179,7 +192,9 @@ def _leaders(rows: Indices, parents: Indices) -> Indices:
 
 def _shaped(log_density: LogDensity, points: Floats, axes: Floats, widths: Floats) -> Tiles:
     """A tile on the crest beside each of `points`, given the `axes` of a tile nearby."""
-    heights, axes, slopes = log_density(points), axes.copy(), np.zeros(points.shape)
+    heights = log_density(points)
+    axes = axes.copy()
+    slopes = np.zeros(points.shape)
     pending = np.arange(len(points))
     for step in _STEPS:
         steps = step * axes[pending]

@@ -29,7 +29,8 @@ def shuffled(rows: Indices, rng: np.random.Generator) -> Indices:
     Tools that count effective samples by autocorrelation would take scattered copies for independent samples.
     """
     rows = rng.permutation(rows)
-    places, first = np.arange(len(rows)), np.full(rows.max() + 1, len(rows))
+    places = np.arange(len(rows))
+    first = np.full(rows.max() + 1, len(rows))
     np.minimum.at(first, rows, places)
     distinct = rows[first[rows] == places]
     return np.repeat(distinct, np.bincount(rows)[distinct])

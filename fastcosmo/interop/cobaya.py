@@ -167,7 +167,8 @@ class _Sampled:
         centre, covariance = typical(self.asked)
         to_sampled = np.eye(len(centre))
         to_sampled[relation.names.index("beta"), relation.names.index("gamma")] = self.pivot - relation.pivot
-        centre, covariance = to_sampled @ centre, to_sampled @ covariance @ to_sampled.T
+        centre = to_sampled @ centre
+        covariance = to_sampled @ covariance @ to_sampled.T
         widths = np.sqrt(covariance.diagonal())
         # Cobaya steps one parameter at a time at first, so it wants each one's width with the others held.
         steps = widths / np.sqrt(np.linalg.inv(covariance / np.outer(widths, widths)).diagonal())

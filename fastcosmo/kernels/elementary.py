@@ -81,7 +81,8 @@ def subtract(row: Floats, multiple: float, other: Floats) -> None:
 @kernel
 def spanning_rows(rest: Floats, tolerance: float) -> Floats:
     """Orthonormal rows that leave no row of `rest` with a norm above the tolerance, by pivoted Gram–Schmidt."""
-    rows, rank = np.empty((min(rest.shape), rest.shape[1])), 0
+    rows = np.empty((min(rest.shape), rest.shape[1]))
+    rank = 0
     while rank < len(rows):
         worst, largest = 0, 0.0
         for p in range(len(rest)):

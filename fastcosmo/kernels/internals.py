@@ -121,7 +121,8 @@ class Kernel(CPUDispatcher):
         with _compiling():
             self._part.compile(args if return_type is None else return_type(*args))
             part = self._part.overloads[tuple(args)]
-            context, described = part.target_context, (part.fndesc, part.environment, part.call_helper)
+            context = part.target_context
+            described = (part.fndesc, part.environment, part.call_helper)
             library = _ProgramLibrary(context.codegen(), self.__name__)
             library.main = part.fndesc.llvm_func_name
             library.enable_object_caching()
@@ -183,7 +184,8 @@ class _Cache:
         pass
 
     def _file_name(self, signature: Any, context: Any) -> str:
-        function, config = self._function, numba.config
+        function = self._function
+        config = numba.config
         source = function.__module__, function.__qualname__, function.__code__.co_firstlineno, str(signature)
         tools = sys.implementation.cache_tag, numba.__version__, np.__version__, config.BOUNDSCHECK, int(config.OPT)
         key = hashlib.sha256(repr((source, tools, context.codegen().magic_tuple())).encode()).hexdigest()
@@ -193,7 +195,8 @@ class _Cache:
 @contextmanager
 def _compiling() -> Iterator[None]:
     """Let kernels see each other as parts, and spare the collector a walk over the compiler's many small objects."""
-    nested, collecting = getattr(_thread, "compiling", False), gc.isenabled()
+    nested = getattr(_thread, "compiling", False)
+    collecting = gc.isenabled()
     _thread.compiling = True
     gc.disable()
     try:

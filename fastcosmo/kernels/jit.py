@@ -56,7 +56,8 @@ def _fingerprint(path: Path) -> str:
 
     tests/test_layers.py holds kernels to the one form of import that this follows.
     """
-    source, tree = path.read_text(encoding="utf-8"), Path(__file__).parent
+    source = path.read_text(encoding="utf-8")
+    tree = Path(__file__).parent
     imports = re.findall(r"^from (\.+)([\w.]+) import", source, flags=re.MULTILINE)
     modules = [path.parents[len(dots) - 1] / f"{name.replace('.', '/')}.py" for dots, name in imports]
     # parameter.py has the order of a model's values.

@@ -62,7 +62,8 @@ def run_chunks(
     failed = threading.Event()
 
     def drain() -> None:
-        was_busy, _local.busy = getattr(_local, "busy", False), True
+        was_busy = getattr(_local, "busy", False)
+        _local.busy = True
         try:
             while not failed.is_set():
                 with _lock:
@@ -114,7 +115,8 @@ def _pool(helpers: int) -> ThreadPoolExecutor:
 def _forget_pool() -> None:
     """A forked child inherits the pool and its lock, but none of the threads."""
     global _executor, _lock
-    _executor, _lock = None, threading.Lock()
+    _executor = None
+    _lock = threading.Lock()
 
 
 if hasattr(os, "register_at_fork"):

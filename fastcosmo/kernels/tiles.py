@@ -17,7 +17,8 @@ def add_bumps(
 
     Each whitening is lower triangular. m is 2^squarings, so that the power takes no logarithm.
     """
-    size, step = points.shape[1], 0.5 / 2**squarings
+    size = points.shape[1]
+    step = 0.5 / 2**squarings
     columns, whitened, bumps = np.empty((size, _BLOCK)), np.empty(_BLOCK), np.empty(_BLOCK)
     for start in range(0, len(points), _BLOCK):
         count = min(_BLOCK, len(points) - start)
@@ -32,7 +33,8 @@ def add_bumps(
                 for n in range(count):
                     whitened[n] = 0.0
                 for j in range(i + 1):
-                    entry, centre = whitenings[k, i, j], centres[k, j]
+                    entry = whitenings[k, i, j]
+                    centre = centres[k, j]
                     for n in range(count):
                         whitened[n] += entry * (columns[j, n] - centre)
                 for n in range(count):

@@ -84,7 +84,8 @@ def leave_one_out_h0(
     def fit(galaxies: Masers) -> Profile:
         return profile_h0(galaxies, Omega_m0=Omega_m0, sigma_pec=sigma_pec, two_sided=two_sided)
 
-    full, profiles = fit(masers), []
+    full = fit(masers)
+    profiles = []
     if len(masers) < 2:
         raise InputError("leaving one out needs at least 2 galaxies, and the catalogue has 1")
     with progress_bar(progress, "leave one out", len(masers), " galaxies") as advance:

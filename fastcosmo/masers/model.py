@@ -86,7 +86,8 @@ class Model:
 
     def fit_velocities(self, points: Floats) -> tuple[Floats, Floats]:
         """The cost, and the true velocities shaped (galaxies, points), for parameters shaped (3, points)."""
-        costs, velocities = np.zeros(points.shape[1]), np.empty((len(self.masers), points.shape[1]))
+        costs = np.zeros(points.shape[1])
+        velocities = np.empty((len(self.masers), points.shape[1]))
         # Chunks hold whole vectors, since the scalar code for a remainder may round differently.
         task = partial(kernels.fit_velocities, points, self.table, costs, velocities)
         run_chunks(lambda a, b: task(64 * a, 64 * b), math.ceil(len(costs) / 64), 5e-7 * len(velocities))

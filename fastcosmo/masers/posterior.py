@@ -54,7 +54,8 @@ def sample_h0(
     paper's, multiplies the posterior by up to one power of H0 for each galaxy. `method="emcee"` runs a chain of at most
     `max_steps`, which alone can hold the velocities within `velocity_bounds`. The other options are `profile_h0`'s.
     """
-    model, seed = Model(masers, Omega_m0, sigma_pec, two_sided, profiled=False), checks.seed(seed)
+    model = Model(masers, Omega_m0, sigma_pec, two_sided, profiled=False)
+    seed = checks.seed(seed)
     prior = _prior("H0", H0, 1e-3)
     box = model.parameters.box.copy()
     box[:, 0] = prior
@@ -111,7 +112,8 @@ class _Target:
     """
 
     def __init__(self, model: Model, box: Floats, flat: bool) -> None:
-        self.model, self.flat = model, flat
+        self.model = model
+        self.flat = flat
         self.free = np.flatnonzero(box[0] < box[1])
         self.box = box[:, self.free]
 
@@ -123,7 +125,8 @@ class _Target:
 
     def cost(self, values: Floats) -> Floats:
         """−2 ln of the density, with the velocities integrated out."""
-        batch, parts = math.ceil(_BATCH_VALUES / len(self.model.masers)), []
+        batch = math.ceil(_BATCH_VALUES / len(self.model.masers))
+        parts = []
         for first in range(0, max(values.shape[1], 1), batch):
             points = self.points(values[:, first : first + batch])
             costs, velocities = self.model.fit_velocities(points)
@@ -138,7 +141,9 @@ class _Target:
         points = self.points(found.samples.T)
         costs, velocities = self.model.fit_velocities(points)
         rows = np.vstack([found.samples.T, Tangents.at(self.model.table, points, velocities).draw(rng)])
-        mean, covariance, size = rows.mean(axis=1), np.cov(rows), len(self.free)
+        mean = rows.mean(axis=1)
+        covariance = np.cov(rows)
+        size = len(self.free)
         stretch = np.ones(len(rows))
         stretch[:size] = np.sqrt(np.diag(found.covariance) / np.diag(covariance)[:size])
         mean[:size] = found.mean
@@ -151,7 +156,8 @@ class _Target:
 
     def chain_with_velocities(self, reach: tuple[float, float], run: dict[str, Any]) -> Samples:
         """An emcee chain of the parameters and of the true velocities, which stay within `reach`."""
-        model, size = self.model, len(self.free)
+        model = self.model
+        size = len(self.free)
 
         def cost(values: Floats) -> Floats:
             points = self.points(values[:size])

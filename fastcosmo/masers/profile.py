@@ -25,19 +25,22 @@ def profile_h0(
     likelihood is the shifted log-normal through its two errors; `two_sided=False` takes their mean as a Gaussian's.
     """
     model = Model(masers, Omega_m0, sigma_pec, two_sided)
-    objective, values = model.objective(), None if grid is None else model.parameters.grid("H0", grid)
+    objective = model.objective()
+    values = None if grid is None else model.parameters.grid("H0", grid)
     # With only the velocities to fit, the one vectorised pass below does the whole grid.
     alone = not (model.fits_matter or model.fits_scatter)
     scan = scan_parameter(objective, "H0", values, restarts=0, fit=not alone)
 
     points = np.empty((len(NAMES), len(scan.grid) + 1))
-    points[:, :-1], points[:, -1] = scan.params.T, scan.best.params
+    points[:, :-1] = scan.params.T
+    points[:, -1] = scan.best.params
     costs, velocities = model.fit_velocities(points)
     velocities.setflags(write=False)
     if alone:
         scan.delta_chi2[:] = costs[:-1] - scan.best.chi2
         scan.converged[:] = np.isfinite(costs[:-1])
-    fields, names = profile_fields(objective, scan), model.velocity_names
+    fields = profile_fields(objective, scan)
+    names = model.velocity_names
     for name, row, best in zip(names, velocities[:, :-1], velocities[:, -1].tolist(), strict=True):
         fields["nuisance"][name], fields["best_fit"][name] = row, best
     chi2 = model.least_chi2(points[:, -1:]) if model.fits_scatter else scan.best.chi2

@@ -56,13 +56,15 @@ class _Grid:
     @cached_property
     def moments(self) -> tuple[Floats, Floats]:
         """Each parameter's mean and standard deviation."""
-        points, masses = _points(self.axes), np.exp(self.log_masses)
+        points = _points(self.axes)
+        masses = np.exp(self.log_masses)
         mean = np.average(points, axis=1, weights=masses)
         return mean, np.sqrt(np.average((points - mean[:, None]) ** 2, axis=1, weights=masses))
 
     def ends_needed(self, k: int, least: float, most: float) -> tuple[float, float]:
         """Where axis k should start and stop, between `least` and `most`. They are its present ends if those serve."""
-        axis, width = self.axes[k], self.axes[k][-1] - self.axes[k][0]
+        axis = self.axes[k]
+        width = self.axes[k][-1] - self.axes[k][0]
         rise = np.moveaxis(self.costs, k, 0).reshape(len(axis), -1).min(axis=1) - self.costs.min()
         near = np.flatnonzero(rise <= _REACH)
         low, high = axis[max(near[0] - 1, 0)], axis[min(near[-1] + 1, len(axis) - 1)]
@@ -76,7 +78,8 @@ class _Grid:
 
     def nodes_needed(self, k: int) -> int:
         """Along axis k. It is the present number if that is enough."""
-        axis, (mean, std) = self.axes[k], self.moments
+        axis = self.axes[k]
+        mean, std = self.moments
         halved = _Grid([*self.axes[:k], axis[::2], *self.axes[k + 1 :]], self.costs[(slice(None),) * k + (np.s_[::2],)])
         if std[k] * (len(axis) - 1) < _NODES_PER_SIGMA * (axis[-1] - axis[0]):
             gaps = 1.1 * _NODES_PER_SIGMA * (axis[-1] - axis[0]) / max(std[k], (axis[1] - axis[0]) / 2)
@@ -107,13 +110,15 @@ def integrate(cost: Cost, prior: Floats, count: int, rng: np.random.Generator) -
         message = 'the grid has not resolved the posterior; narrow the priors, or try method="emcee"'
         warn_unconverged(message)
     covariance = np.atleast_2d(np.cov(_points(grid.axes), aweights=np.exp(grid.log_masses), bias=True))
-    samples, mean = grid.draw(count, rng).T, grid.moments[0]
+    samples = grid.draw(count, rng).T
+    mean = grid.moments[0]
     return Samples(samples=samples, mean=mean, covariance=covariance, effective_size=float(count), converged=converged)
 
 
 def _resolve(cost: Cost, prior: Floats) -> tuple[_Grid, bool]:
     """Move the box until the posterior fills it, and add nodes until they are enough. Also says if both were done."""
-    box, size = prior, prior.shape[1]
+    box = prior
+    size = prior.shape[1]
     sizes = [_FIRST_NODES[size]] * size
     for _ in range(_ROUNDS):
         grid = _Grid.of(cost, box, sizes)

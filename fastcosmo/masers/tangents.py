@@ -105,7 +105,8 @@ class _Nearby(NamedTuple):
 
     def log_excess(self, normals: Floats) -> Floats:
         """ln of the likelihood's density in χ over the Gaussian's."""
-        steps, moves = self.spread * normals, self.moves(normals)
+        steps = self.spread * normals
+        moves = self.moves(normals)
         # At the best velocity the two terms' gradients cancel, so the velocity's own pull is −pull / lever.
         rise = steps * (steps + 2 * self.pull) + moves * (moves - 2 * self.pull / self.lever)
         return self.skew * steps + 0.5 * (normals**2 - rise)

@@ -224,7 +224,8 @@ class Cosmology(Record):
         if z2 is not None:
             second, second_shape, second_max = _redshifts("z2", z2)
             pair = far.reshape(shape), second.reshape(second_shape)
-            shape, z_max = _common_shape(shape, second_shape, "z2"), max(z_max, second_max)
+            shape = _common_shape(shape, second_shape, "z2")
+            z_max = max(z_max, second_max)
             near, far = (np.broadcast_to(each, shape).ravel() for each in pair)
         if self.m_nu:
             return self._massive_distance(kind, near, far).reshape(self.shape + shape)[()]
@@ -302,7 +303,8 @@ class Cosmology(Record):
         value: float,
     ) -> Floats:
         """Run a kernel over every model and point. For a model that has no answer, raise `fault` about `value`."""
-        models, points = self._table, math.prod(shape)
+        models = self._table
+        points = math.prod(shape)
         out = np.empty((len(models), points))
         failed = []
 

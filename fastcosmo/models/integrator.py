@@ -126,7 +126,8 @@ class Integrator:
 
     def horizons(self, columns: Mapping[str, ArrayLike]) -> dict[str, Floats]:
         """`r_d` and `theta_star` for each row of these parameters, which include H0 and omega_b."""
-        values, grid = self.rows(columns), Grid(LATE)
+        values = self.rows(columns)
+        grid = Grid(LATE)
         with self.guard():
             recombine_each(self.expansion, self.early(grid), values, self.sites(np.zeros(0), grid))
         for fault in self.early_faults(values, tolerated=0):
@@ -233,7 +234,8 @@ class Integrator:
             again = link if isinstance(link, InterpretedLink) else InterpretedLink(formula)
             if again.error is None:
                 again(z if formula.takes_redshift else z[:1], self._arguments(formula, values))
-            error, again.error = again.error, None
+            error = again.error
+            again.error = None
             if error is not None:
                 raise error
 

@@ -112,7 +112,8 @@ class Model:
         return f"Model {self.name}, given by its {self.form}: {', '.join(ranges) or 'no parameters'}"
 
     def _cosmology(self, H0: float, values: dict[str, float]) -> AnyCosmology:
-        integrator, columns = self.integrator(values), values | {"H0": H0}
+        integrator = self.integrator(values)
+        columns = values | {"H0": H0}
         horizons = integrator.horizons(columns) if "omega_b" in values else {}
         derived = {name: each.item() for name, each in horizons.items()}
         return ModelCosmology(H0, values | derived, integrator.universes(columns), self)

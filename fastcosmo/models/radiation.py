@@ -31,7 +31,8 @@ def radiation_of(
     momenta, weights = laguerre.laggauss(_MOMENTA)
     weights = weights * momenta**2 / (1 + np.exp(-momenta))
     weights = np.tile(each_species * weights / (weights @ momenta), len(masses))
-    momenta, rest = np.tile(momenta, len(masses)), np.repeat(np.divide(masses, thermal_energy), _MOMENTA)
+    momenta = np.tile(momenta, len(masses))
+    rest = np.repeat(np.divide(masses, thermal_energy), _MOMENTA)
     return Radiation(
         photons=photons,
         massless=photons + (3 - len(masses)) * each_species,

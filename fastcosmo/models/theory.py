@@ -158,7 +158,8 @@ class Theory:
         return self.parameters[name].bounds
 
     def narrows(self, scale: str) -> bool:
-        (low, high), (least, most) = self.range(scale), SHARED[scale].bounds
+        low, high = self.range(scale)
+        least, most = SHARED[scale].bounds
         return low > least or high < most
 
     def integrator(self, z_max: float) -> Integrator:

@@ -10,7 +10,8 @@ from ..masers.profile import profile_h0
 from ..masers.tension import REFERENCES, Measurement, tension_h0
 from .published_row import Row
 
-_PHYSICAL, _WIDE = (0.0, 1.0), (-5.0, 100.0)
+_PHYSICAL = (0.0, 1.0)
+_WIDE = (-5.0, 100.0)
 _POSTERIOR: dict[str, Any] = {"velocity_prior": "flat", "velocity_bounds": (500.0, 20_000.0), "method": "emcee"}
 _PUBLISHED_TENSION = {"Planck 2018": "2.13σ", "SH0ES": "0.2σ", "TDCOSMO": "0.2σ", "TDCOSMO+SLACS": "1.4σ"}
 
@@ -38,7 +39,8 @@ def comparison(results: dict[str, Any]) -> list[Row]:
 
 
 def _fixed_rows(results: dict[str, Any]) -> list[Row]:
-    h0, profile = results["posterior"]["H0"], results["profile"]
+    h0 = results["posterior"]["H0"]
+    profile = results["profile"]
     invariant = results["posterior_invariant"]["H0"]
     return [
         Row("H0, posterior", "73.9 ± 3.0", f"{h0.mean:.2f} ± {h0.std:.2f}", "They agree within rounding and sampling."),
@@ -69,7 +71,8 @@ def _free_rows(results: dict[str, Any]) -> list[Row]:
     posterior, physical, wide = (
         results[name] for name in ("posterior_free_omega_m", "profile_free_omega_m", "profile_unphysical_omega_m")
     )
-    mean, (lower, upper) = posterior["H0"].mean, posterior.highest_density("H0")
+    mean = posterior["H0"].mean
+    lower, upper = posterior.highest_density("H0")
     widths = [each.interval().upper - each.interval().lower for each in (wide, physical, results["profile"])]
     return [
         Row(
@@ -116,7 +119,9 @@ def _belt_rows(results: dict[str, Any]) -> list[Row]:
 
 
 def _tension_rows(results: dict[str, Any]) -> list[Row]:
-    rows, posterior, profile = [], Measurement(73.9, 3.0, 3.0), Measurement(73.5, 3.0, 2.9)
+    rows = []
+    posterior = Measurement(73.9, 3.0, 3.0)
+    profile = Measurement(73.5, 3.0, 2.9)
     bayesian, frequentist = tension_h0(results["posterior"]), tension_h0(results["profile"])
     for name, published in _PUBLISHED_TENSION.items():
         probe = REFERENCES[name]

@@ -28,7 +28,9 @@ _FIGURE_DRAWS = 10_000  # Figure 7 is a histogram over 640 cells.
 
 def analyses(seed: int, progress: bool) -> dict[str, Any]:
     """Run the paper's analyses with its own choices and with our defaults, and those that go beyond it."""
-    supernovae, plus, quasars = pantheon(progress), pantheon_plus(progress), lusso2020(progress)
+    supernovae = pantheon(progress)
+    plus = pantheon_plus(progress)
+    quasars = lusso2020(progress)
     options: dict[str, Any] = {"seed": seed, "progress": progress}
     expansion = reconstruct(supernovae, **_MEAN, **options)
     calibration = calibrate(quasars, expansion, errors=_ERRORS, effective_size=_CORNER_SAMPLES, **options)
@@ -89,7 +91,8 @@ def _supernova_rows(results: dict[str, Any]) -> list[Row]:
 
 def _calibration_rows(results: dict[str, Any]) -> list[Row]:
     fit, every, newer = (results[name] for name in ("calibration", "calibration_all", "calibration_pantheon_plus"))
-    tests, slope_noise = results["residuals"].summary(), fit.anchor(trend=False).noise_covariance[0, 0] ** 0.5
+    tests = results["residuals"].summary()
+    slope_noise = fit.anchor(trend=False).noise_covariance[0, 0] ** 0.5
     return [
         Row("Quasars in all", "2421", str(len(results["quasars"]))),
         Row("Quasars within the supernovae's range", "2066", str(fit.n_candles), "The paper's z = 2.3 is z = 2.26."),
@@ -143,7 +146,8 @@ def _further_rows(results: dict[str, Any]) -> list[Row]:
     history, trend, joint = results["expansion_from_quasars"], results["drift"], results["joint"]
     factors = [history.bayes_factor(name) for name in ("flat", "log-flat")]
     slope, scatter = (results["redshift_bins"].average(name) for name in ("gamma", "delta"))
-    drifting, calmer = trend.drifting, results["expansion_with_drift"]
+    drifting = trend.drifting
+    calmer = results["expansion_with_drift"]
     return [
         Row(
             "Departure from ΛCDM, σ_f > 0",
@@ -239,5 +243,6 @@ def _median(estimate: Estimate) -> str:
 
 def _best(fit: CosmologyFit) -> str:
     assert fit.profile_interval is not None
-    best, (lower, upper) = fit.best["Omega_m0"], fit.profile_interval
+    best = fit.best["Omega_m0"]
+    lower, upper = fit.profile_interval
     return f"{best:.4f} +{upper - best:.4f} −{best - lower:.4f}, χ² = {fit.chi2_min:.2f}"

@@ -22,11 +22,13 @@ def luminosity_relation(
 
     Where the relation has other terms, the line holds them at typical values; the residuals are each from its own.
     """
-    form, (x, y) = _form(candles), luminosities(candles, cosmology)
+    form = _form(candles)
+    x, y = luminosities(candles, cosmology)
     distances = np.log10(cosmology.luminosity_distance(candles.z) * cosmology.H0)
     linear = calibration.design(candles).at(distances).linearise(calibration.pivoted)
     line, curve = relation_line(calibration, candles, cosmology)
-    gamma, delta = calibration["gamma"].mean, calibration["delta"].mean
+    gamma = calibration["gamma"].mean
+    delta = calibration["delta"].mean
 
     figure = sheet(fig, 3.9)
     upper, lower = figure.subplots(2, sharex=True, height_ratios=(2.2, 1))

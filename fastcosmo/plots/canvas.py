@@ -89,7 +89,8 @@ def mark_simulated(part: Axes | Sheet, *results: Any) -> None:
     """Say so above the figure, or above the user's axes, if any of the results or catalogues is simulated."""
     if not any(getattr(result, "provenance", result).simulated for result in results):
         return
-    words, look = "simulated data", {"color": ORANGE, "fontweight": "bold"}
+    words = "simulated data"
+    look = {"color": ORANGE, "fontweight": "bold"}
     if isinstance(part, Axes) and not isinstance(part.figure, OwnFigure):
         part.set_title(words, loc="right", fontdict=look, fontsize="small")
     else:

@@ -47,7 +47,8 @@ def corner(
     posteriors = [result for _, result in results]
     names = chosen(names, list(dict.fromkeys(name for result in posteriors for name in result.names)))
     places = checked_marks(posteriors, names, marks, truth)
-    size, alone = len(names), len(results) == 1
+    size = len(names)
+    alone = len(results) == 1
     levels = LEVELS if alone else LEVELS[:2]
 
     most_in_column, spacing = (4, 0.9) if len(results) <= MOST_FILLED else (2, 1.7)
@@ -134,7 +135,8 @@ def _draw(
 
 def _axis_label(figure: Sheet, name: str, cell: float) -> str:
     """On as many lines as a panel `cell` inches wide needs. A unit that is too long for it is left out."""
-    size, unit = _font("axes.labelsize", cell), symbol(name).unit
+    size = _font("axes.labelsize", cell)
+    unit = symbol(name).unit
     letters = max(4, int(cell * 72 / (0.6 * size)))
     line = re.compile(rf".{{1,{letters}}}(?:$|(?<=[ _-]))|.{{{letters}}}")  # Best ended where a word ends.
     text = symbol(name).label(lambda words: "\n".join(map(plain, line.findall(words))), with_unit=False)
@@ -155,7 +157,8 @@ def _font(setting: str, cell: float) -> float:
 
 def _frame(axes: Axes, which: Any, ends: tuple[float, float], text: str | None, cell: float) -> None:
     """Set one axis. Only an outer one has `text`, and numbers."""
-    axis, (low, high) = getattr(axes, f"{which}axis"), ends
+    axis = getattr(axes, f"{which}axis")
+    low, high = ends
     # Round values, but none so near an edge that its label would meet the next panel's.
     margin = max(0.06, 0.04 / cell) * (high - low)
     ticks = MaxNLocator(2 if cell < _NARROW else 4, steps=[1, 2, 3, 4, 5, 10]).tick_values(low + margin, high - margin)
@@ -171,7 +174,8 @@ def _frame(axes: Axes, which: Any, ends: tuple[float, float], text: str | None, 
 
 def _quote(diagonal: Mapping[str, Axes], posterior: Posterior) -> None:
     """Each estimate above its density, if all of them fit at a size that can be read."""
-    quotes, size = posterior.quotes(), points("axes.titlesize")
+    quotes = posterior.quotes()
+    size = points("axes.titlesize")
     place: dict[str, Any] = {"xycoords": "axes fraction", "textcoords": "offset points", "ha": "center", "va": "bottom"}
     texts = [
         axes.annotate(formula(quotes[name]), (0.5, 1), (0, 2.5), fontsize=size, in_layout=False, **place)

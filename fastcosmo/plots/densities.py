@@ -58,7 +58,8 @@ def _samples(posterior: Posterior, names: Sequence[str]) -> Iterator[tuple[Any, 
     def from_elsewhere(record: logging.LogRecord) -> bool:
         return "getdist" not in record.pathname
 
-    root, placeholder = logging.getLogger(), logging.NullHandler()
+    root = logging.getLogger()
+    placeholder = logging.NullHandler()
     root.addHandler(placeholder)
     root.addFilter(from_elsewhere)
     try:
@@ -99,7 +100,8 @@ def draw_regions(
 
 def region_keys(results: Sequence[tuple[str, Any]], levels: Sequence[float]) -> list[Artist]:
     """A key to each overlaid result, or else to each level."""
-    shown, count = [plain(percent(round(cl, 3))) for cl in levels], len(results)
+    shown = [plain(percent(round(cl, 3))) for cl in levels]
+    count = len(results)
     if count == 1:
         fills = [Patch(facecolor=shade(depth), label=text) for depth, text in enumerate(shown)]
         return [*(_remark(title) for title, _ in results if title), *fills]

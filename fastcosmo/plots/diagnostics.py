@@ -20,10 +20,12 @@ def residuals(calibration: Calibration, *, fig: Sheet | None = None) -> Figure:
 
     In the means and the histogram, an upper limit counts as a draw among the values below it.
     """
-    figure, candles = sheet(fig, 2.8), calibration.candles
+    figure = sheet(fig, 2.8)
+    candles = calibration.candles
     left, right = figure.subplots(1, 2, sharey=True, width_ratios=(2.4, 1))
     scatter = calibration.scatter()
-    z, pulls = candles.z, scatter.pulls()
+    z = candles.z
+    pulls = scatter.pulls()
     reach = max(4.5, np.ceil(np.abs(pulls).max()) + 0.5)
     limit, detected = candles.upper_limit, ~candles.upper_limit
     cloud(left, z[detected], pulls[detected], name=f"{detected.sum():,} {candles.noun}")
@@ -53,7 +55,8 @@ def redshift_bins(bins: RedshiftBins, calibration: Calibration | None = None, *,
     figure = sheet(fig, 3.4)
     panels = figure.subplots(2, sharex=True)
     for axes, name in zip(panels, ("gamma", "delta"), strict=True):
-        widths, average = (bins.z - bins.z_low, bins.z_high - bins.z), bins.average(name)
+        widths = (bins.z - bins.z_low, bins.z_high - bins.z)
+        average = bins.average(name)
         axes.errorbar(bins.z, getattr(bins, name), getattr(bins, f"{name}_err"), widths, "o", ms=2.5, lw=0.8, c=BLUE)
         levels = [(average["mean"], average["std"], BLUE, "-", "mean of the bins")]
         if calibration is not None:
@@ -72,7 +75,8 @@ def redshift_bins(bins: RedshiftBins, calibration: Calibration | None = None, *,
 @styled
 def residual_correlation(test: ResidualCorrelation, *, ax: Axes | None = None) -> Figure:
     """The residuals' means in redshift, with the most likely smooth trend and its 68% band."""
-    axes, name = panel(ax), rf"likeliest trend, $\ln B = {test.log_bayes_factor:.1f}$"
+    axes = panel(ax)
+    name = rf"likeliest trend, $\ln B = {test.log_bayes_factor:.1f}$"
     binned(axes, test.z, test.residuals, test.errors, redshift_edges(test.z))
     axes.plot(test.z, test.trend, color=ORANGE, label=name)
     if test.trend_err is not None:

@@ -57,11 +57,14 @@ def expansion_history(
     is that of the flat ΛCDM, and the one that "w" assumes where the result has none.
     """
     if isinstance(result, Reconstruction):
-        universes, z_max, usual = result.universes(), result.z_max, result.Omega_m0
+        universes = result.universes()
+        z_max = result.z_max
+        usual = result.Omega_m0
         default = ["distance", "excess", "h", "om"]
     elif isinstance(result, CosmologyFit):
         universes = result.universes(slice(0, -1, max(len(result.samples) // _DRAWS, 1)))
-        z_max, usual = result.reach, result.best.get("Omega_m0", SHARED["Omega_m0"].usual)
+        z_max = result.reach
+        usual = result.best.get("Omega_m0", SHARED["Omega_m0"].usual)
         default = ["excess", "h", "q", "w"][: 3 if universes.matter is None and Omega_m0 is None else 4]
     else:
         raise InputError(f"expansion_history takes a reconstruction or a fit, not {type(result).__name__}")
@@ -137,14 +140,16 @@ def hyperparameters(expansion: Reconstruction, *, fig: Sheet | None = None) -> F
     (top, corner), (joint, side) = figure.subplots(
         2, 2, sharex="col", sharey="row", width_ratios=(3, 1.2), height_ratios=(1.2, 3)
     )
-    edges, hyperprior = (prior.AMPLITUDE_EDGES, prior.LENGTH_EDGES), expansion.options.hyperprior
+    edges = (prior.AMPLITUDE_EDGES, prior.LENGTH_EDGES)
+    hyperprior = expansion.options.hyperprior
     masses = np.histogram2d(expansion.sigma_f, expansion.length, edges)[0].T / len(expansion)
     expected = np.exp(prior.log_cell_masses(hyperprior)).reshape(masses.shape)
     joint.pcolormesh(*edges, masses, cmap="Blues", rasterized=True)
     joint.set(xscale="log", yscale="log", xlabel=r"amplitude $\sigma_f$", ylabel=r"length $\ell$")
     joint.set_yticks([0.05, 0.1, 0.2, 0.5, 1, 2], labels=["0.05", "0.1", "0.2", "0.5", "1", "2"])
     joint.xaxis.set_major_formatter("{x:g}")
-    found, assumed = f"posterior {source(expansion)}", f"{hyperprior} prior"
+    found = f"posterior {source(expansion)}"
+    assumed = f"{hyperprior} prior"
     for axis, axes, direction in (0, top, "vertical"), (1, side, "horizontal"):
         axes.stairs(masses.sum(axis), edges[axis], orientation=direction, color=BLUE, lw=1.2, label=found)
         axes.stairs(expected.sum(axis), edges[axis], orientation=direction, color=GREY, ls="--", label=assumed)

@@ -68,7 +68,9 @@ def _draw(upper: Axes, lower: Axes, data: FittedData, cosmology: AnyCosmology) -
     residuals = data.value - data.prediction
     limit = data.to_limit != 0 if len(data.to_limit) else np.zeros(len(data.z), dtype=bool)
     if hosted.any():
-        z, errors, name = data.z[hosted], data.error[hosted], "with a host's modulus"
+        z = data.z[hosted]
+        errors = data.error[hosted]
+        name = "with a host's modulus"
         if many:
             cloud(upper, z, data.value[hosted], errors, name, PURPLE)
             binned(lower, z, residuals[hosted], errors, np.array([z.min(), z.max()]), PURPLE)
@@ -76,9 +78,12 @@ def _draw(upper: Axes, lower: Axes, data: FittedData, cosmology: AnyCosmology) -
             measured(upper, z, data.value[hosted], errors, name, PURPLE, "s")
             measured(lower, z, residuals[hosted] / errors, np.ones(len(z)), "", PURPLE, "s")
     for rank, quantity in enumerate(dict.fromkeys(data.quantity[~hosted].tolist())):
-        rows, colour, marker = data.quantity == quantity, look(rank)["color"], "os^"[rank]
+        rows = data.quantity == quantity
+        colour = look(rank)["color"]
+        marker = "os^"[rank]
         detected = rows & ~limit
-        z, errors = data.z[detected], data.error[detected]
+        z = data.z[detected]
+        errors = data.error[detected]
         if data.kind in _AXES:
             upper.plot(fine, data.curve(cosmology, fine, quantity), color="black", lw=0.6, zorder=3)
         else:  # A user's own kind of probe is known only at its rows.

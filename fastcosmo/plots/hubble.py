@@ -57,12 +57,14 @@ def hubble_diagram(
     if Omega_m0 is None:
         Omega_m0 = expansion.Omega_m0 if isinstance(expansion, Reconstruction) else diagram.supernova_omega_m
     flat = Cosmology(H0=H0, Omega_m0=_USUAL_OMEGA_M if Omega_m0 is None else Omega_m0)
-    z, (moduli, errors) = diagram.z, diagram.distance_modulus(H0)
+    z = diagram.z
+    moduli, errors = diagram.distance_modulus(H0)
     bands = [] if expansion is None else _bands(diagram, expansion, H0)
     anchors = [(probe, *_distances(probe, flat, expansion)) for probe in probes]
 
     panels = [panel(ax)] if ax is not None else sheet(fig, 3.9).subplots(2, sharex=True, height_ratios=(2.4, 1))
-    upper, noun = panels[0], diagram.label
+    upper = panels[0]
+    noun = diagram.label
     whole = diagram.calibrated.all() or not diagram.calibrated.any()
     limit = diagram.candles.upper_limit
     for group, colour, role in (diagram.calibrated, BLUE, "calibrating "), (~diagram.calibrated, GREEN, "other "):
@@ -118,7 +120,8 @@ def _bands(
         return 5 * (np.quantile(log_distances, QUANTILES, axis=0) - np.log10(H0)) + 25
 
     if isinstance(expansion, Reconstruction):
-        edge, name = min(expansion.z_max, 1.02 * z.max()), plain(f"GP from {expansion.label}, 68%")
+        edge = min(expansion.z_max, 1.02 * z.max())
+        name = plain(f"GP from {expansion.label}, 68%")
         stretches = [(min(z.min(), edge / 2), edge, name, "-"), (edge, z.max(), "extrapolated", ":")]
         found = [(np.geomspace(a, b, _CURVE_POINTS), name, dashes) for a, b, name, dashes in stretches if a < b]
         return [(at, moduli(expansion.log_distance(at)), name, dashes) for at, name, dashes in found]
@@ -151,7 +154,9 @@ def _distances(
 def _excess(probe: Probe, cosmology: Cosmology) -> tuple[Floats, Floats, Floats]:
     if not isinstance(probe, Probe):
         raise InputError(f"calibrators must be Supernovae, BAO or Chronometers, not {type(probe).__name__}")
-    observed, predicted, errors = probe.observed, probe.predict(cosmology), np.sqrt(probe.covariance.diagonal())
+    observed = probe.observed
+    predicted = probe.predict(cosmology)
+    errors = np.sqrt(probe.covariance.diagonal())
     if isinstance(probe, Supernovae):
         return probe.z, observed - predicted, errors
     rows = probe.quantity == "DM" if isinstance(probe, BAO) else np.zeros(len(probe), bool)

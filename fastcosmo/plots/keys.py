@@ -18,7 +18,8 @@ from .canvas import Sheet, root
 SMALLEST = 7.0  # points
 _COMPACT = {"handlelength": 1.6, "handletextpad": 0.5, "columnspacing": 1.0, "labelspacing": 0.25, "borderpad": 0.2}
 # Beyond so many lines, a key must be long enough to show each one's whole pattern of dashes.
-_FEW_LINES, _LONG_HANDLE = 4, {"handlelength": 2.8}
+_FEW_LINES = 4
+_LONG_HANDLE = {"handlelength": 2.8}
 
 
 def points(setting: Any) -> float:
@@ -45,8 +46,10 @@ def key(
     legend.set_in_layout(False)
 
     # Heights are shares of the axes, counted from the side that is further from the legend.
-    box, upper = legend.get_window_extent().transformed(axes.transAxes.inverted()), loc.startswith("upper")
-    free, reach = max(0.4, (box.y0 if upper else 1 - box.y1) - 0.02), 1.0
+    box = legend.get_window_extent().transformed(axes.transAxes.inverted())
+    upper = loc.startswith("upper")
+    free = max(0.4, (box.y0 if upper else 1 - box.y1) - 0.02)
+    reach = 1.0
     if clear is not None:
         axes.autoscale_view()
         x, y = (axes.transData + axes.transAxes.inverted()).transform(np.column_stack(clear)).T

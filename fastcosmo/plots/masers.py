@@ -31,7 +31,9 @@ def posterior_and_profile(posterior: Posterior, profile: Profile, *, ax: Axes | 
     ((posterior_title, _), (profile_title, _)) = named(
         [posterior, profile], (Posterior, Profile), ["posterior", "profile"]
     )
-    estimate, interval, curve = posterior[profile.name], profile.interval(), profile.curve
+    estimate = posterior[profile.name]
+    interval = profile.interval()
+    curve = profile.curve
     grid, density = marginal(posterior, profile.name)
     heights = density / density.max()
     axes = panel(ax)
@@ -51,7 +53,8 @@ def posterior_and_profile(posterior: Posterior, profile: Profile, *, ax: Axes | 
 @styled
 def matter_profiles(*profiles: Profile, fig: Sheet | None = None) -> Figure:
     """Profiles of H0 under different ranges of Ωm, above the Ωm that each needs."""
-    figure, top = sheet(fig, 4.0), 5.6
+    figure = sheet(fig, 4.0)
+    top = 5.6
     upper, lower = figure.subplots(2, 1, sharex=True, height_ratios=(2, 1))
     for rank, profile in enumerate(profiles):
         matter = profile.provenance.settings["Omega_m0"]
@@ -79,7 +82,8 @@ def matter_profiles(*profiles: Profile, fig: Sheet | None = None) -> Figure:
 @styled
 def leave_one_out(result: LeaveOneOut, *, ax: Axes | None = None) -> Figure:
     """H0 without each galaxy, against the 68% interval from all of them."""
-    axes, whole = panel(ax, min(1.3 + 0.2 * len(result.names), 40)), result.full.interval()
+    axes = panel(ax, min(1.3 + 0.2 * len(result.names), 40))
+    whole = result.full.interval()
     for row, profile in enumerate(result.profiles):
         interval = profile.interval()
         color = BLUE if interval.valid else ORANGE

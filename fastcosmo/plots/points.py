@@ -17,14 +17,16 @@ def cloud(axes: Axes, x: Floats, y: Floats, errors: Floats | None = None, name: 
     """Faint points. Of very many, an even selection is drawn, and the legend says so."""
     if not len(x):
         return
-    stride, bold = -(-len(x) // _MOST), len(x) < _FEW
+    stride = -(-len(x) // _MOST)
+    bold = len(x) < _FEW
     name += f" (1 in {stride} drawn)" if name and stride > 1 else ""
     common: dict[str, Any] = {"color": colour, "rasterized": not bold}
     axes.plot(
         x[::stride], y[::stride], ".", ms=4 if bold else 2, mew=0, alpha=0.8 if bold else 0.5, label=name, **common
     )
     if errors is not None:
-        low, high = (y - errors)[::stride], (y + errors)[::stride]
+        low = (y - errors)[::stride]
+        high = (y + errors)[::stride]
         axes.vlines(x[::stride], low, high, alpha=0.3 if bold else 0.06, linewidth=0.4, zorder=1, **common)
 
 
@@ -41,7 +43,8 @@ def binned(
 
     `shared` is U and S, if the points' covariance has Uᵀ S U beside their own `errors`.
     """
-    places, weights = np.digitize(x, edges[1:-1]), errors**-2.0
+    places = np.digitize(x, edges[1:-1])
+    weights = errors**-2.0
     total = np.bincount(places, weights)
     kept = (np.bincount(places) >= 3) & (total > 0.1 * weights.mean())  # Shallow upper limits weigh next to nothing.
     total = total[kept]

@@ -42,7 +42,8 @@ def quoted(profile: Profile) -> str:
 
 def draw_profile(axes: Axes, profile: Profile, title: str, top: float, rank: int) -> None:
     """The curve up to Δχ² = `top`, with the ends of its 68% interval and any grid points whose fits failed."""
-    curve, line = profile.curve, look(rank)
+    curve = profile.curve
+    line = look(rank)
     values = np.linspace(*curve.span(1.05 * top), 600)
     axes.plot(values, curve(values), label=f"{title}: {quoted(profile)}", **line)
     ends = [end for piece in profile.interval().pieces for end in piece if values[0] < end < values[-1]]
@@ -97,12 +98,14 @@ def contours(
     `levels` defaults to 68, 95 and 99%, or the first two in an overlay. `marks` and `truth` are as in `corner`.
     """
     results = named(result, (Contours, Posterior), labels)
-    regions, count = [each for _, each in results], len(results)
+    regions = [each for _, each in results]
+    count = len(results)
     pair = _pair(regions, names)
     places = checked_marks(regions, pair, marks, truth)
     levels = sorted((ONE_SIGMA, 0.95, 0.99)[: 3 if count == 1 else 2] if levels is None else levels)
     is_crowded = count > MOST_FILLED and ax is None
-    axes, corners = panel(ax, 3.7 if is_crowded else 3.1), []
+    axes = panel(ax, 3.7 if is_crowded else 3.1)
+    corners = []
     for rank, each in enumerate(regions):
         if isinstance(each, Contours):
             corners += list(_draw_contours(axes, each, pair, levels, rank, count))
@@ -139,8 +142,10 @@ def _draw_contours(
     axes: Axes, result: Contours, pair: Sequence[str], levels: Sequence[float], rank: int, count: int
 ) -> Floats:
     """Draw the regions and the best fit, and return the lower and the upper corner of what the axes must hold."""
-    order, line = [result.names.index(name) for name in pair], look(rank)
-    best, boxes = np.array(result.best)[order], {}
+    order = [result.names.index(name) for name in pair]
+    line = look(rank)
+    best = np.array(result.best)[order]
+    boxes = {}
     for depth, cl in reversed(list(enumerate(levels))):
         edges = [each[:, order] for each in result.contour(cl)]
         region = Path.make_compound_path(*(Path(each, closed=True) for each in edges))
@@ -158,9 +163,13 @@ def belt(result: Belt, levels: Sequence[float] | None = None, *, ax: Axes | None
     `levels` defaults to 68% and, with enough mocks, 95%.
     """
     levels = [ONE_SIGMA, *[0.95] * result.resolves(0.95)] if levels is None else levels
-    axes, top, allowed = panel(ax, 3.0), 0.0, ~result.excluded
+    axes = panel(ax, 3.0)
+    top = 0.0
+    allowed = ~result.excluded
     for rank, cl in enumerate(levels):
-        color, critical, interval = look(rank)["color"], result.critical(cl), result.interval(cl)
+        color = look(rank)["color"]
+        critical = result.critical(cl)
+        interval = result.interval(cl)
         ends = np.array([end for piece in interval.pieces for end in piece if result.grid[0] < end < result.grid[-1]])
         span = f"[{interval.lower:z.{interval.places}f}, {interval.upper:z.{interval.places}f}]".replace("-", "−")
         text = f"mocks, {percent(round(cl, 3))}: {span}" + ("" if interval.valid else ", NOT VALID")

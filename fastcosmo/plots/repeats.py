@@ -17,7 +17,8 @@ from .style import BLUE, GREY, ORANGE, label, plain, styled
 def repeats(table: Repeats, *, fig: Sheet | None = None) -> Figure:
     """A histogram of each parameter's estimates and, for mocks, the coverage at each confidence level beside it."""
     summary = table.summary()
-    count, parameters = summary["repeats"] - summary["failed"], summary["parameters"]
+    count = summary["repeats"] - summary["failed"]
+    parameters = summary["parameters"]
     if not count:
         raise InputError("no repeat succeeded, so there is nothing to plot")
     rows = len(parameters) if table.truth else -(-len(parameters) // 2)

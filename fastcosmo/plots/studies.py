@@ -55,7 +55,8 @@ def _most_apart(test: Tension, shared: list[str]) -> list[str]:
     shared = [name for name in shared if all(each[name] != UNCONSTRAINED for each in quotes)] or shared
 
     def rank(name: str) -> tuple[bool, float]:
-        first, second = test.first[name], test.second[name]
+        first = test.first[name]
+        second = test.second[name]
         return name not in OF_DATA or name == "H0", abs(first.mean - second.mean) / np.hypot(first.std, second.std)
 
     kept = sorted(shared, key=rank)[-2:]
@@ -101,7 +102,8 @@ def _draw_estimates(axes: Axes, study: Influence, name: str) -> None:
     low, high = whole.median - _REACH * whole.std, whole.median + _REACH * whole.std
     for place, row in enumerate(study.rows):
         if row.fit and name in row.fit:
-            estimate, colour = row.fit[name], BLUE if row.status == "ok" else ORANGE
+            estimate = row.fit[name]
+            colour = BLUE if row.status == "ok" else ORANGE
             ends = np.clip([estimate.lower, estimate.upper], low, high)
             axes.plot(ends, [place, place], color=colour)
             for end, arrow, runs_off in (low, "<", estimate.lower < low), (high, ">", estimate.upper > high):

@@ -61,7 +61,8 @@ class ProbeLikelihood(Record):
         """The likelihood whose χ² is constant − 2 score·g + gᵀ fisher g, in the directions that it constrains."""
         values, vectors = np.linalg.eigh(fisher)
         kept = np.flatnonzero(values > max(_UNINFORMED * values[-1], 1e-12))[::-1]
-        directions, roots = vectors.T[kept], np.sqrt(values[kept])
+        directions = vectors.T[kept]
+        roots = np.sqrt(values[kept])
         # LAPACK's choice of signs must not decide what a seed draws.
         directions *= np.copysign(1.0, directions @ np.sin(np.arange(NODES) ** 2 + 1.0))[:, None]
         data = directions @ score / roots

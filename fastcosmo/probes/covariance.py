@@ -24,10 +24,12 @@ def symmetrised(given: ArrayLike, n: int, plural: str) -> Floats:
     if not (variance := matrix.diagonal()).min() > 0:
         k = variance.argmin()
         raise InputError(f"covariance is not positive definite: covariance[{k}, {k}] = {variance[k]:g}")
-    sigma, result = np.sqrt(variance), np.empty((n, n))
+    sigma = np.sqrt(variance)
+    result = np.empty((n, n))
     for start in range(0, n, _BLOCK):
         rows = slice(start, start + _BLOCK)
-        upper, lower = matrix[rows], np.ascontiguousarray(matrix[:, rows].T)
+        upper = matrix[rows]
+        lower = np.ascontiguousarray(matrix[:, rows].T)
         if (skew := np.abs(upper - lower) > _ASYMMETRY * np.outer(sigma[rows], sigma)).any():
             i, j = np.argwhere(skew)[0] + (start, 0)
             raise InputError(

@@ -165,7 +165,9 @@ class Supernovae(Probe, ExtraColumns):
             design = 5 * grid.matrix(self.z) * ~self.has_host[:, None]
             whitened, offsets = self._without_offsets(np.column_stack([design, data - data.mean()]))
             gram = matmul(whitened.T.copy(), whitened)
-            fisher, score, constant = gram[:NODES, :NODES], gram[NODES, :NODES], float(gram[NODES, NODES])
+            fisher = gram[:NODES, :NODES]
+            score = gram[NODES, :NODES]
+            constant = float(gram[NODES, NODES])
             by_node, left, by_magnitude, by_modulus = np.split(offsets, [NODES, NODES + 1, NODES + 2], axis=1)
             offsets = np.hstack([by_node, by_modulus, by_magnitude, left + data.mean() * by_magnitude])
             kept = ProbeLikelihood.from_nodes(grid, fisher, score, constant, offsets=offsets, **self._origin())
@@ -248,7 +250,8 @@ def _cut_nearby(found: Found, min_z: float | None) -> None:
 
 def _refuse_raw_magnitudes(found: Found) -> None:
     """Where mb is standardised, as in Pantheon, the stretch column is zero. In JLA it is not, and mb is raw."""
-    header, stretch = found.headers["magnitude"], found.values.get("stretch", np.zeros(1))
+    header = found.headers["magnitude"]
+    stretch = found.values.get("stretch", np.zeros(1))
     if header.lower().replace("_", "") == "mb" and np.nan_to_num(stretch).any():
         raise InputError(
             f"{found.origin}, column {header}: beside a stretch x1 that is not zero, it is a raw magnitude; "

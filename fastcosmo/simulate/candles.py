@@ -63,7 +63,8 @@ def observe(
     stand_in = design.y if flux_limit is None else np.full(len(design), checks.finite("flux_limit", flux_limit).max())
     blank = design.remeasured(stand_in, [each.values for each in design.covariates], upper_limit=False)
     limited, form = parse_form(blank, evolve=("beta", "gamma", "delta"), quadratic=True, scatter=scatter, **selection)
-    relation, slopes = Relation.of(form, limited, distances), checks.finite("gamma", gamma).ravel()
+    relation = Relation.of(form, limited, distances)
+    slopes = checks.finite("gamma", gamma).ravel()
     if len(slopes) != len(relation.slopes):
         raise InputError(f"gamma has {len(slopes)} values, and these candles have {len(relation.slopes)} covariates")
     values = dict(zip(relation.slopes, slopes.tolist(), strict=True))
@@ -87,7 +88,9 @@ def quasars(n: int = 2421, *, cosmology: Universe | None = None, seed: int | Non
 def bursts(n: int = 118, *, cosmology: Universe | None = None, seed: int | None = None, **relation: Any) -> Bursts:
     """Gamma-ray bursts like those of A118. `relation` replaces entries of BURST_TRUTH, or adds to them."""
     z, distances, rng = _redshifts(_BURST_Z, n, cosmology, seed)
-    x, x_err, y_err = rng.normal(2.7, 0.43, n), rng.uniform(0.02, 0.15, n), rng.uniform(0.02, 0.1, n)
+    x = rng.normal(2.7, 0.43, n)
+    x_err = rng.uniform(0.02, 0.15, n)
+    y_err = rng.uniform(0.02, 0.1, n)
     design = Bursts(z, y=np.zeros(n), y_err=y_err, x=x, x_err=x_err, simulated=True)
     return observe(design, distances, rng, **BURST_TRUTH | relation)
 

@@ -33,7 +33,8 @@ def masers(
     published ones do. With `two_sided=False` it is a Gaussian error, as a share of the true distance. `sigma_pec` is
     the peculiar velocities' scatter.
     """
-    n, rng = checks.count("n", n, high=MAX_ROWS), np.random.default_rng(checks.seed(seed))
+    n = checks.count("n", n, high=MAX_ROWS)
+    rng = np.random.default_rng(checks.seed(seed))
     low, high = (
         checks.number("an end of velocities", end, 1, SPEED_OF_LIGHT) for end in ends("velocities", velocities)
     )

@@ -22,10 +22,12 @@ _SUPERNOVA_Z = (0.01, 0.014, 0.03, 0.13, 0.25, 0.42, 0.74, 1.3, 2.26)
 @checks.keywords()
 def supernovae(n: int = 1048, *, cosmology: Universe | None = None, seed: int | None = None) -> Supernovae:
     """A sample like Pantheon, from z = 0.01 to 2.26, with systematic errors that are correlated in redshift."""
-    n, rng = checks.count("n", n, low=2, high=MAX_SUPERNOVAE), np.random.default_rng(checks.seed(seed))
+    n = checks.count("n", n, low=2, high=MAX_SUPERNOVAE)
+    rng = np.random.default_rng(checks.seed(seed))
     z = like(_SUPERNOVA_Z, n, rng)
     z[z.argmax()] = _SUPERNOVA_Z[-1]
-    errors, t = rng.uniform(0.1, 0.18, n), np.log1p(z)
+    errors = rng.uniform(0.1, 0.18, n)
+    t = np.log1p(z)
     systematics = 0.015 * np.array([t, np.exp(-z / 0.1), np.sin(4 * t), np.cos(7 * t)])
     covariance = systematics.T @ systematics
     covariance[np.diag_indices(n)] += errors**2
@@ -36,7 +38,8 @@ def supernovae(n: int = 1048, *, cosmology: Universe | None = None, seed: int | 
 @checks.keywords()
 def bao(*, cosmology: AnyCosmology | None = None, r_d: float = 145.0, seed: int | None = None) -> BAO:
     """The rows of DESI DR2 with their covariance, observed again. The sound horizon `r_d` is in Mpc."""
-    real, r_d = published.desi_dr2(), checks.number("r_d", r_d, 50, 500)
+    real = published.desi_dr2()
+    r_d = checks.number("r_d", r_d, 50, 500)
     truth = real.lengths().of(_one_model(cosmology), real.z) / r_d
     return BAO(real.z, real.quantity, _observed(truth, real, seed), real.covariance, simulated=True)
 
@@ -44,7 +47,8 @@ def bao(*, cosmology: AnyCosmology | None = None, r_d: float = 145.0, seed: int 
 @checks.keywords()
 def chronometers(*, cosmology: AnyCosmology | None = None, seed: int | None = None) -> Chronometers:
     """The 15 published chronometers with their covariance, observed again."""
-    real, model = published.chronometers(), _one_model(cosmology)
+    real = published.chronometers()
+    model = _one_model(cosmology)
     rates = _observed(model.H0 * model.H_over_H0(real.z), real, seed)
     return Chronometers(real.z, rates, real.covariance, simulated=True)
 

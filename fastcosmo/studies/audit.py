@@ -158,7 +158,8 @@ class Audit(Result):
         ruled_out = f"The data rule out {phrase(lost)}"
         if len(kept) == 1:
             return f"{ruled_out}, and leave only {kept[0].label}; that does not exclude a cause that was not tried."
-        gammas, tests = [each.gamma for each in kept], [_WOULD_TELL[e.name] for e in kept if e.name in _WOULD_TELL]
+        gammas = [each.gamma for each in kept]
+        tests = [_WOULD_TELL[e.name] for e in kept if e.name in _WOULD_TELL]
         return (
             f"{ruled_out}, but cannot tell apart {phrase([each.label for each in kept])}, which give γ from "
             f"{min(gammas):.2f} to {max(gammas):.2f}; {', and '.join(tests)}."
@@ -230,13 +231,15 @@ def audit(
     `covariates` join every one of them. `groups` names the column whose sub-samples are tested for offsets, by default
     "group" if there is one. Ωm and the evidence against ΛCDM come from all the given candles, as in a Hubble diagram.
     """
-    mocks, seed = checks.count("mocks", mocks, low=round(1 / LEVEL), high=10**6), checks.seed(seed)
+    mocks = checks.count("mocks", mocks, low=round(1 / LEVEL), high=10**6)
+    seed = checks.seed(seed)
     candles, plain = parse_form(candles, covariates=covariates)
     groups = "group" if groups is None and "group" in candles.extra else groups
     parse_form(candles, groups=groups)
     used, draws = pair(candles, expansion, extrapolate)
     settings = vars(plain) | {"mocks": mocks, "groups": groups, "extrapolate": bool(extrapolate)}
-    provenance, forms = origin(candles, plain, expansion, settings, seed), rival_forms(plain, candles)
+    provenance = origin(candles, plain, expansion, settings, seed)
+    forms = rival_forms(plain, candles)
     designs = {name: Design.of(form, used, draws.mean) for name, form in forms.items()}
     reconstruction = expansion if isinstance(expansion, Reconstruction) else None
     with progress_bar(progress, "audit", len(forms) * mocks, " mocks") as advance:

@@ -86,7 +86,8 @@ class Influence(StudyTable):
 
     def _further(self, row: ComparedFit) -> dict[str, Any]:
         """NAME_shift is how far a mean moves, in standard deviations of the fit to all the data."""
-        full, fit = self.full, row.fit
+        full = self.full
+        fit = row.fit
         return {
             f"{name}_shift": (fit[name].mean - full[name].mean) / full[name].std if fit and name in fit else None
             for name in full.cosmological_names
@@ -155,9 +156,11 @@ def _parts(data: Data, edges: Floats) -> Iterator[tuple[str, Callable[[], Data]]
         if len(places) > 1:
             yield label, partial(replace, data, **{kind: own[:k] + own[k + 1 :]})
         if isinstance(own[k], CandleLikelihood):
-            pieces, without = _ranges(own[k].candles.z, edges), _without_candles
+            pieces = _ranges(own[k].candles.z, edges)
+            without = _without_candles
         else:
-            pieces, without = _pieces(data.catalogs.get(own[k].digest), edges), _without_rows
+            pieces = _pieces(data.catalogs.get(own[k].digest), edges)
+            without = _without_rows
         for name, rows in pieces.items():
             if rows.any() and not rows.all():
                 yield f"{label}, {name}", partial(without, data, k, rows)

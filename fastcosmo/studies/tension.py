@@ -214,7 +214,8 @@ def _mock_gains(
         ]
         return [tables._replace(quadratic=_added(*quadratics)), *own]
 
-    gains, failures = np.empty(mocks), 0
+    gains = np.empty(mocks)
+    failures = 0
     with progress_bar(progress, "mocks", mocks, " mocks") as advance:
         for rows, chi2, converged in refit([joint, *apart], truths[0].point, draw, mocks):
             gains[rows] = chi2[0] - chi2[1] - chi2[2]

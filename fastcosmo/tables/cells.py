@@ -43,11 +43,14 @@ def measurement(value: float, above: float, below: float | None = None) -> Cell:
     errors = (above,) if below is None else (above, below)
     (centre, *rounded), power = _rounded(value, errors)
     if len(set(rounded)) == 1:
-        latex, plain = rf"{centre} \pm {rounded[0]}", f"{centre} ± {rounded[0]}"
+        latex = rf"{centre} \pm {rounded[0]}"
+        plain = f"{centre} ± {rounded[0]}"
     else:
-        latex, plain = f"{centre}^{{+{rounded[0]}}}_{{-{rounded[1]}}}", f"{centre} +{rounded[0]} -{rounded[1]}"
+        latex = f"{centre}^{{+{rounded[0]}}}_{{-{rounded[1]}}}"
+        plain = f"{centre} +{rounded[0]} -{rounded[1]}"
     if power:
-        latex, plain = rf"({latex})\times10^{{{power}}}", f"({plain})e{power}"
+        latex = rf"({latex})\times10^{{{power}}}"
+        plain = f"({plain})e{power}"
     return Cell("$" + latex.replace("inf", r"\infty") + "$", plain.replace("-", "−").replace("inf", "∞"))
 
 

@@ -41,7 +41,8 @@ def find_oddities(fits: dict[str, Calibration], candles: Candles, groups: str | 
     `fits` are the explanations that the data allow, by their labels and with the best first. A flux limit narrows the
     scatter of faint objects, so whether it varies is asked of each.
     """
-    found, fit = [], next(iter(fits.values()))
+    found = []
+    fit = next(iter(fits.values()))
     if fit.n_candles >= FEWEST:
         found.append(_heavy_tails(residual_tests(fit)))
     if len(candles) >= 3 * _FEWEST_A_BIN:
@@ -68,7 +69,8 @@ def _varying_scatter(fit: Calibration, candles: Candles) -> Oddity:
     parts = np.array_split(pulls, min(len(pulls) // _FEWEST_A_BIN, _MOST_BINS))
     squares = [(part - part.mean()) ** 2 for part in parts]
     # The squares' own variance allows for heavy tails.
-    every, free = np.concatenate(squares), len(parts) - 1
+    every = np.concatenate(squares)
+    free = len(parts) - 1
     chi2 = float(sum(len(each) * (each.mean() - every.mean()) ** 2 for each in squares) / every.var())
     ratios = [each.mean() ** 0.5 for each in squares]
     measured = f"from {min(ratios):.2f} to {max(ratios):.2f} of the expected in {len(parts)} bins of redshift"
@@ -79,5 +81,6 @@ def _offsets(fit: Calibration, groups: str) -> Oddity:
     common, apart = (
         Design.of(replace(fit.relation.form, groups=each), fit.candles, fit.mean_distance) for each in (None, groups)
     )
-    gain, free = max(0.0, best_fit(common)[1] - best_fit(apart)[1]), len(apart.relation.groups) - 1
+    gain = max(0.0, best_fit(common)[1] - best_fit(apart)[1])
+    free = len(apart.relation.groups) - 1
     return Oddity(f"offsets by {groups}", f"Δχ² = {gain:.1f} for {free}", chi2_tail(gain, free))

@@ -72,7 +72,8 @@ def residual_correlation(
     provenance = calibration.origin_with(candles)
     candles = calibration.candles if candles is None else candles
     candles = candles[np.argsort(candles.z, kind="stable")]
-    linear, t = calibration.linearise(candles), np.log1p(candles.z)
+    linear = calibration.linearise(candles)
+    t = np.log1p(candles.z)
     wobbles = np.empty((0, len(t)))
     if (expansion := calibration.expansion) is not None:
         shapes = expansion.shapes(candles.z[-1])
@@ -91,7 +92,8 @@ def residual_correlation(
         mix = np.append(1.0, -np.linalg.solve(normal, gram[1:, 0]))
         return -0.5 * (gram[0] @ mix + log_determinant + np.linalg.slogdet(normal)[1]), mix
 
-    cells, evidences = list(itertools.product(AMPLITUDES.tolist(), LENGTHS.tolist())), []
+    cells = list(itertools.product(AMPLITUDES.tolist(), LENGTHS.tolist()))
+    evidences = []
     with progress_bar(progress, "residual GP", len(cells)) as advance:
         for cell in cells:
             noise = MaternNoise(t, variances, *cell)
@@ -123,7 +125,8 @@ def residual_correlation(
 
 def _trend_variance(t: Floats, variances: Floats, amplitude: float, length: float) -> Floats:
     """The process's variance about its own weighted mean, at a few points and interpolated between them."""
-    points, weights = np.linspace(t[0], t[-1], _BAND_POINTS), 1 / variances / np.sum(1 / variances)
+    points = np.linspace(t[0], t[-1], _BAND_POINTS)
+    weights = 1 / variances / np.sum(1 / variances)
     gaps = np.sqrt(3) * np.abs(t[:, None] - points) / length
     with_points = amplitude**2 * (1 + gaps) * np.exp(-gaps)
     point_with_mean = weights @ with_points

@@ -23,9 +23,11 @@ def luminosities(candles: Candles, cosmology: Cosmology) -> tuple[Floats, Floats
     """
     if not isinstance(candles, Candles) or not isinstance(cosmology, Cosmology) or cosmology.shape:
         raise InputError("luminosities take a catalogue of candles and one Cosmology")
-    log_distance, usual = np.log10(cosmology.luminosity_distance(candles.z)), candles.luminosity_form
+    log_distance = np.log10(cosmology.luminosity_distance(candles.z))
+    usual = candles.luminosity_form
     first = candles.covariates[0]
-    x, y = first.values + first.power * log_distance, candles.y + candles.y_power * log_distance
+    x = first.values + first.power * log_distance
+    y = candles.y + candles.y_power * log_distance
     return (x + usual.x[0].constant, y + usual.y.constant) if usual else (x, y)
 
 
@@ -33,11 +35,13 @@ def relation_line(calibration: Calibration, candles: Candles, cosmology: Cosmolo
     """Points along the relation in the axes of `luminosities`, with all else at the candles' typical values."""
     x, y = luminosities(candles, cosmology)
     distances = np.log10(cosmology.luminosity_distance(candles.z) * cosmology.H0)
-    design, relation = calibration.design(candles).at(distances), calibration.relation
+    design = calibration.design(candles).at(distances)
+    relation = calibration.relation
     first = candles.covariates[0]
     x_offset = np.mean(x - first.values - first.power * distances) + relation.pivot
     y_offset = np.mean(y - candles.y - candles.y_power * distances)
-    along, values = np.linspace(x.min() - 0.1, x.max() + 0.1), calibration.pivoted[relation.places(relation.linear)]
+    along = np.linspace(x.min() - 0.1, x.max() + 0.1)
+    values = calibration.pivoted[relation.places(relation.linear)]
     terms = [[np.median(term) for term in design.terms(np.full(len(x), u)).values()] for u in along - x_offset]
     return along, np.array(terms) @ values + y_offset
 
@@ -53,7 +57,8 @@ def luminosity_relation(candles: Candles, cosmology: Cosmology | None = None, **
     if others:
         raise InputError(f"LINMIX takes one covariate, and these {candles.noun} have {1 + len(others)}")
     if usual := candles.luminosity_form:
-        x, y = x - usual.x[0].origin, y - usual.y.origin
+        x = x - usual.x[0].origin
+        y = y - usual.y.origin
     options = {"upper_limit": candles.upper_limit} | options
     line = linmix(x, y, first.errors, candles.y_err, xy_cov=first.xy_cov, simulated=candles.simulated, **options)
     return replace(line, provenance=replace(line.provenance, notes=notes_on([(candles.noun, candles)])))

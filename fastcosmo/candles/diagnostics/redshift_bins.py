@@ -45,7 +45,8 @@ class RedshiftBins(Result):
     def average(self, name: str) -> dict[str, float]:
         """The weighted mean of "gamma" or "delta", its error, and the bins' χ² about it."""
         checks.choice("name", name, ("gamma", "delta"))
-        values, weights = getattr(self, name), getattr(self, f"{name}_err") ** -2.0
+        values = getattr(self, name)
+        weights = getattr(self, f"{name}_err") ** -2.0
         mean = float(np.average(values, weights=weights))
         return {"mean": mean, "std": float(weights.sum() ** -0.5), "chi2": float(weights @ (values - mean) ** 2)}
 
@@ -89,14 +90,16 @@ def redshift_bins(
     edges = checks.finite("edges", edges)
     if edges.ndim != 1 or len(edges) < 2 or (np.diff(edges) <= 0).any():
         raise InputError(f"edges = {edges.tolist()} must be two or more rising redshifts")
-    rows, places = [], np.where(candles.z == edges[-1], len(edges) - 1, np.digitize(candles.z, edges))
+    rows = []
+    places = np.where(candles.z == edges[-1], len(edges) - 1, np.digitize(candles.z, edges))
     faults = list(expansion.passed_on("the reconstruction")) if isinstance(expansion, Reconstruction) else []
     for k in range(1, len(edges)):
         if np.count_nonzero((inside := places == k) & ~candles.upper_limit) >= min_count:
             distances = expansion if isinstance(expansion, Reconstruction) else np.asarray(expansion)[:, inside]
             used, draws = pair(candles[inside], distances, extrapolate=True)
             design = Design.of(form, used, draws.mean)
-            pooled, places_of = pool(design, draws, Sampling(0, effective_size=0)), design.relation.places
+            pooled = pool(design, draws, Sampling(0, effective_size=0))
+            places_of = design.relation.places
             gamma, delta = pooled.mean[places_of(("gamma", "delta"))]
             gamma_err, delta_err = np.sqrt(pooled.covariance.diagonal()[places_of(("gamma", "delta"))])
             if not pooled.converged:

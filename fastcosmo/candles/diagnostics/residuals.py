@@ -73,7 +73,8 @@ def residual_tests(calibration: Calibration, candles: Candles | None = None) -> 
     pulls = calibration.scatter(candles).normal_scores()
     if len(pulls) < FEWEST:
         raise InputError(f"{len(pulls)} residuals are too few to test; at least {FEWEST} are needed")
-    outliers, chance = int(np.sum(np.abs(pulls) > 3)), math.erfc(3 / math.sqrt(2))
+    outliers = int(np.sum(np.abs(pulls) > 3))
+    chance = math.erfc(3 / math.sqrt(2))
     centred = pulls - pulls.mean()
     kurtosis = float(np.mean(centred**4) / np.mean(centred**2) ** 2)
     return ResidualTests(
@@ -116,5 +117,6 @@ def _ks_p(pulls: Floats) -> float:
     below = np.array([math.erfc(-pull / math.sqrt(2)) / 2 for pull in np.sort(pulls).tolist()])
     n = len(below)
     gap = np.abs(below - (np.arange(n) + 0.5) / n).max() + 0.5 / n
-    k, scaled = np.arange(1, 101), gap * (n**0.5 + 0.12 + 0.11 / n**0.5)
+    k = np.arange(1, 101)
+    scaled = gap * (n**0.5 + 0.12 + 0.11 / n**0.5)
     return min(1.0, float(2 * np.sum((-1.0) ** (k - 1) * np.exp(-2 * (k * max(scaled, 0.1)) ** 2))))

@@ -57,7 +57,8 @@ class Anchor(Record):
     ) -> "Anchor":
         sums = draws.responses(linear.information, linear.terms, linear.lever)[1][:-1]
         noise = inverse(information(design.relation, linear, covariance))
-        moves, count = np.einsum("jk,km->jm", noise, sums), count_of_mean(linear)
+        moves = np.einsum("jk,km->jm", noise, sums)
+        count = count_of_mean(linear)
         offset = np.zeros(len(noise))
         in_mean = linear.terms[:count]
         offset[:count] = inverse(gram(in_mean, linear.information)) @ (in_mean * linear.score).sum(axis=1)
@@ -94,11 +95,13 @@ def information(relation: Relation, linear: Linearised, covariance: Floats | Non
     The mean residuals hardly fix a flux limit's parameters; the shape of the scatter does. What the posterior's
     `covariance` knows of them beyond the mean residuals is added.
     """
-    matrix, count = gram(linear.terms, linear.information), count_of_mean(linear)
+    matrix = gram(linear.terms, linear.information)
+    count = count_of_mean(linear)
     if count < len(matrix):
         assert covariance is not None
         places = relation.places(linear.names[count:])
-        own, mixed = covariance[np.ix_(places, places)], matrix[count:, :count]
+        own = covariance[np.ix_(places, places)]
+        mixed = matrix[count:, :count]
         from_mean = matrix[count:, count:] - mixed @ inverse(matrix[:count, :count]) @ mixed.T
         factor = np.linalg.cholesky(own)
         values, vectors = np.linalg.eigh(np.eye(len(own)) - factor.T @ from_mean @ factor)

@@ -39,7 +39,8 @@ def apply(
     A calibrating object keeps the very numbers that calibrated, and only others get a latent form of their own.
     """
     check_candles(candles)
-    observed, count = relation.measure(calibrating), len(calibrating)
+    observed = relation.measure(calibrating)
+    count = len(calibrating)
     own = Design.over(relation, observed, mean_distance, candles.noun)
     if candles is calibrating:
         return Applied(own, candles, np.ones(count, dtype=bool))

@@ -50,7 +50,9 @@ def climb(heights: Heights, starts: Floats, factors: Floats, tolerance: float) -
         found = np.maximum(heights(points, problems), -1e100)
         return found[:, 0], (found[:, 1 : size + 1] - found[:, size + 1 :]) / (2 * _STEP)
 
-    x, radius, inverse = np.zeros((count, size)), np.full(count, 10.0), np.tile(np.eye(size), (count, 1, 1))
+    x = np.zeros((count, size))
+    radius = np.full(count, 10.0)
+    inverse = np.tile(np.eye(size), (count, 1, 1))
     height, gradient = measure(x, np.arange(count))
     for _ in range(_MOST_STEPS):
         steps = np.einsum("pjk,pk->pj", inverse, gradient)
@@ -60,13 +62,15 @@ def climb(heights: Heights, starts: Floats, factors: Floats, tolerance: float) -
         length = np.linalg.norm(steps[live], axis=1)
         step = steps[live] * np.minimum(1, radius[live] / length)[:, None]
         new_height, new_gradient = measure(x[live] + step, live)
-        rose, length = new_height > height[live], np.minimum(length, radius[live])
+        rose = new_height > height[live]
+        length = np.minimum(length, radius[live])
         # A step far down a cliff says nothing of the curvature here.
         near = new_height > height[live] - 4 * (step * gradient[live]).sum(axis=1)
         inverse[live[near]] = _updated(inverse[live[near]], step[near], (gradient[live] - new_gradient)[near])
         radius[live] = np.where(rose, np.maximum(radius[live], 2 * length), length / 4)
         x[live[rose]] += step[rose]
-        height[live[rose]], gradient[live[rose]] = new_height[rose], new_gradient[rose]
+        height[live[rose]] = new_height[rose]
+        gradient[live[rose]] = new_gradient[rose]
     values, vectors = np.linalg.eigh(inverse)
     roots = vectors * np.sqrt(np.clip(values, 1e-8, 1e4))[:, None]
     return starts + np.einsum("pjk,pk->pj", factors, x), height, factors @ roots
@@ -83,8 +87,11 @@ def _updated(inverse: Floats, step: Floats, change: Floats) -> Floats:
 
 def first_guesses(design: Design) -> tuple[Floats, Floats]:
     """One or more unbounded vectors to start from, and a factor of their covariance."""
-    relation, fit = design.relation, FirstFit.of(design)
-    delta, size, y = max(fit.delta2**0.5, fit.delta_error), len(relation.names), design.variables.headroom
+    relation = design.relation
+    fit = FirstFit.of(design)
+    delta = max(fit.delta2**0.5, fit.delta_error)
+    size = len(relation.names)
+    y = design.variables.headroom
     values = dict(zip(relation.linear, fit.coefficients, strict=True)) | {"delta": delta, "delta_z": 0.0, "nu": 12.0}
     values["delta_x"] = 0.3 * design.variables.spread**0.5
     limits: list[dict[str, float]] = [{}]
@@ -92,7 +99,8 @@ def first_guesses(design: Design) -> tuple[Floats, Floats]:
         limits = [{"limit": np.quantile(y, share) - 1e-3, "limit_width": width * y.std()} for share, width in _LIMITS]
     pivoted = np.array([[(values | limit)[name] for name in relation.names] for limit in limits])
 
-    factor, linear = np.eye(size) * min(1.0, 6 / len(design) ** 0.5), relation.places(relation.linear)
+    factor = np.eye(size) * min(1.0, 6 / len(design) ** 0.5)
+    linear = relation.places(relation.linear)
     factor[np.ix_(linear, linear)] = np.linalg.cholesky(np.linalg.inv(gram(fit.columns[1:], fit.weights)))
     factor[relation.names.index("delta")] *= fit.delta_error / delta / factor.diagonal()[relation.names.index("delta")]
     return Coordinates(design).free(pivoted), factor
@@ -100,7 +108,8 @@ def first_guesses(design: Design) -> tuple[Floats, Floats]:
 
 def local_peaks(design: Design, with_prior: bool, tolerance: float) -> list[Peak]:
     """The peaks of the likelihood or the posterior that the first guesses lead to, the highest first."""
-    density, (starts, factor) = Density.at_mean(design), first_guesses(design)
+    density = Density.at_mean(design)
+    starts, factor = first_guesses(design)
     found = climb(lambda points, problems: density(points, 0 * problems, with_prior), starts, factor, tolerance)
     return sorted(map(Peak, *found), key=lambda peak: -peak.height)
 
@@ -123,7 +132,8 @@ def modes(design: Design) -> list[Peak]:
 
 
 def _with_curvature(density: Density, peak: Peak) -> Peak:
-    size, step = len(peak.free), 0.1
+    size = len(peak.free)
+    step = 0.1
     pairs = list(itertools.combinations_with_replacement(range(size), 2))
     offsets = step * np.array([np.eye(size)[j] + np.eye(size)[k] for j, k in pairs]) @ peak.factor.T
     heights = density(peak.free + np.vstack([offsets, -offsets])[None], np.zeros(1, np.int64)).reshape(2, -1)

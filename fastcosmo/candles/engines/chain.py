@@ -19,8 +19,10 @@ def sample_pooled(design: Design, draws: DistanceDraws, log_evidences: Floats, *
     A sum over all draws would cost M times more, so the draw is one more coordinate, whose marginal is that sum. The
     other coordinates are counted from that draw's mode, which leaves the density nearly flat along it.
     """
-    density, mode = Density(design, draws), modes(design)[0]
-    centres, size = peaks_by_draw(design, draws, mode)[0], len(mode.free)
+    density = Density(design, draws)
+    mode = modes(design)[0]
+    centres = peaks_by_draw(design, draws, mode)[0]
+    size = len(mode.free)
 
     def place(points: Floats) -> tuple[Floats, np.ndarray]:
         chosen = np.clip(points[:, -1] * draws.count, 0, draws.count - 1).astype(np.int64)

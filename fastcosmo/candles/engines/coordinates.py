@@ -24,7 +24,8 @@ class Coordinates:
 
     def constrain(self, free: Floats) -> tuple[Floats, Floats]:
         """Pivoted vectors from unbounded ones, and ln of the prior's density in the latter."""
-        pivoted, log_prior = free.copy(), np.zeros(free.shape[:-1])
+        pivoted = free.copy()
+        log_prior = np.zeros(free.shape[:-1])
         for k, name, low, high in self._bounded:
             t = np.minimum(np.maximum(free[..., k], -200), 200)
             if high is None:
@@ -79,7 +80,8 @@ class Coordinates:
         """In place, from the local slope, the whole scatter and the angle to γ, δ and δ_x. Returns ln |Jacobian|."""
         gamma, delta, delta_x = self.design.relation.places(("gamma", "delta", "delta_x"))
         slope, whole, angle = (vectors[..., k].copy() for k in (gamma, delta, delta_x))
-        spread, steepness = self.design.variables.spread, np.abs(slope) + 1e-30
+        spread = self.design.variables.spread
+        steepness = np.abs(slope) + 1e-30
         odds = (whole * np.sin(angle) / steepness) ** 2 / spread  # ρ / (1 − ρ)
         vectors += (slope * odds)[..., None] * self._ridge
         vectors[..., delta] = whole * np.cos(angle)

@@ -33,7 +33,9 @@ class Density:
 
     def log_likelihood(self, pivoted: Floats, cases: Indices) -> Floats:
         """ln L of each row of pivoted vectors, in that row's case."""
-        draws, data, only = self.draws, self.design.variables, np.zeros(len(cases), np.int64)
+        draws = self.draws
+        data = self.design.variables
+        only = np.zeros(len(cases), np.int64)
         mocked = self.mocks is not None
         responses = self.mocks or self.design.as_observed
         chosen = Cases(
@@ -47,7 +49,8 @@ class Density:
             stations=NO_STATIONS if mocked else self.design.stations,
         )
         arguments = data, self.design.relation.named(pivoted), chosen
-        out, seconds = np.empty(len(cases)), len(self.design) * (2e-9 if data.selected or data.censored else 8e-10)
+        out = np.empty(len(cases))
+        seconds = len(self.design) * (2e-9 if data.selected or data.censored else 8e-10)
         run_chunks(lambda start, stop: log_likelihoods(*arguments, out, start, stop), len(out), seconds)
         return out
 

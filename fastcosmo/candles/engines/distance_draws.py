@@ -85,7 +85,8 @@ class DistanceDraws:
 
     def table(self, linear: Floats, band: Floats) -> Floats:
         """[block, column, set, draw]: Σ w e·column, and as the last column Σ w e²."""
-        (nodes, columns, sets), (blocks, _, width) = linear.shape, self.blocks.shape
+        nodes, columns, sets = linear.shape
+        blocks, _, width = self.blocks.shape
         table = np.empty((blocks, columns + 1, sets, width))
         seconds = 1e-10 * nodes * (columns + 5) * sets * width
         run_chunks(lambda i, j: contract(linear, band, self.blocks[i:j], table[i:j]), blocks, seconds)
@@ -127,7 +128,8 @@ def pair(candles: Candles, distances: Distances, extrapolate: bool) -> tuple[Can
             f"a {type(distances).__name__} gives no draws of the distances; pass a reconstruction, or an array "
             "(draws, candles) of log10(D_L·H0), such as fastcosmo.simulate.log_distance(z, cosmology)[None]"
         )
-    array, count = checks.finite("log_distance", distances), len(candles)
+    array = checks.finite("log_distance", distances)
+    count = len(candles)
     if array.ndim != 2 or array.shape[1] != count or not len(array):
         raise InputError(f"the draws have shape {array.shape}; {count} {candles.noun} need (draws, {count})")
     checks.count("draws", len(array), high=MAX_DRAWS)
@@ -156,5 +158,6 @@ def origin(candles: Candles, form: Form, distances: Distances, settings: dict, s
         inputs = distances.provenance.inputs | {"expansion": distances.digest}
         simulated = candles.simulated or distances.provenance.simulated
     else:
-        inputs, simulated = {"expansion": digest(distances)}, candles.simulated
+        inputs = {"expansion": digest(distances)}
+        simulated = candles.simulated
     return Provenance(inputs | form.inputs(candles), settings, seed, simulated, notes=notes)

@@ -31,7 +31,9 @@ def importance_sample(
     design: Design, draws: DistanceDraws, effective_size: int, rng: np.random.Generator, advance: Advance
 ) -> Pooled:
     """Samples worth `effective_size` independent ones."""
-    relation, found, at_mean = design.relation, modes(design), Density.at_mean(design)
+    relation = design.relation
+    found = modes(design)
+    at_mean = Density.at_mean(design)
     proposal, efficiency = adapt(
         lambda points: at_mean(points[None], np.zeros(1, np.int64))[0],
         np.array([mode.free for mode in found]),
@@ -39,10 +41,13 @@ def importance_sample(
         rng,
     )
     centres, heights = peaks_by_draw(design, draws, found[0])
-    density, shifts, goal = Density(design, draws), centres - found[0].free, max(effective_size, _FEWEST)
+    density = Density(design, draws)
+    shifts = centres - found[0].free
+    goal = max(effective_size, _FEWEST)
 
     free, log_weights = np.empty((draws.count, 0, len(relation.names))), np.empty((draws.count, 0))
-    wanted, worth = goal / efficiency, 0.0
+    wanted = goal / efficiency
+    worth = 0.0
     while _HOPELESS * log_weights.size <= worth < goal and log_weights.size < _MOST_POINTS:
         each = max(math.ceil(min(wanted, _MOST_POINTS) / draws.count) - free.shape[1], 2)
         offsets = rng.permutation(proposal.draw(each * draws.count, rng))

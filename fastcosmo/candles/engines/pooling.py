@@ -47,7 +47,8 @@ class Sampling:
 
 def pool(design: Design, draws: DistanceDraws, sampling: Sampling) -> Samples:
     """The posterior of the public vector: each draw's own, mixed equally."""
-    rng, size = np.random.default_rng(sampling.seed), sampling.effective_size
+    rng = np.random.default_rng(sampling.seed)
+    size = sampling.effective_size
     pooled = integrate(design, draws, math.ceil(size / draws.count), rng)
     if pooled is None:
         with progress_bar(sampling.progress, "calibration", None, " rounds") as advance:
@@ -56,8 +57,10 @@ def pool(design: Design, draws: DistanceDraws, sampling: Sampling) -> Samples:
     if sampling.method == "emcee":
         options = {name: value for name, value in vars(sampling).items() if name != "method"}
         found = sample_pooled(design, draws, pooled.log_evidences, **options)
-    shear, stretch = design.relation.shear(-1), population_stretch(design, found.mean, found.covariance)
-    mean, linear = shear @ found.mean, shear @ stretch
+    shear = design.relation.shear(-1)
+    stretch = population_stretch(design, found.mean, found.covariance)
+    mean = shear @ found.mean
+    linear = shear @ stretch
     return Samples(
         samples=np.einsum("jk,kn->nj", linear, np.subtract(found.samples.T, found.mean[:, None], order="C")) + mean,
         mean=mean,
@@ -71,7 +74,8 @@ def typical(design: Design) -> tuple[Floats, Floats]:
     """A pivoted vector at the heart of the posterior at the design's own distances, and the covariance about it."""
     if pooled := integrate(design, DistanceDraws.from_array(design.distances[None]), 0, np.random.default_rng(0)):
         return pooled.mean, pooled.covariance
-    mode, step = modes(design)[0], 1e-4
+    mode = modes(design)[0]
+    step = 1e-4
     centre, *moved = Coordinates(design).pivoted(np.vstack([mode.free, mode.free + step * mode.factor.T]))
     factor = (np.array(moved) - centre).T / step
     return centre, factor @ factor.T
@@ -82,7 +86,8 @@ def population_stretch(design: Design, pivoted: Floats, covariance: Floats) -> F
 
     The engines hold those two at their best fit. To first order, their errors move only the linear parameters.
     """
-    relation, stretch = design.relation, np.eye(len(pivoted))
+    relation = design.relation
+    stretch = np.eye(len(pivoted))
     theta = relation.named(pivoted)
     kept = 1 - theta.delta_x**2 / design.variables.spread
     changes = [
@@ -93,7 +98,8 @@ def population_stretch(design: Design, pivoted: Floats, covariance: Floats) -> F
     if sum(np.einsum("mn,mn->", change, change) for change in changes) < _NEGLIGIBLE * theta.delta**2:
         return stretch
     _, variance, _, terms = design.predict(pivoted)
-    sums, count = gram(np.vstack([*terms.values(), *changes]), 1 / variance), len(terms)
+    sums = gram(np.vstack([*terms.values(), *changes]), 1 / variance)
+    count = len(terms)
     moves = np.linalg.lstsq(sums[:count, :count], sums[:count, count:], rcond=1e-12)[0][: len(relation.linear)]
     # Bounded parameters go first, so that the triangular map leaves them as they are.
     linear = relation.places(relation.linear)

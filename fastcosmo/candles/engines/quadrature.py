@@ -67,12 +67,14 @@ class _Axis:
     def improved(self, below: float, above: float, odd_against_even: float, spacing: float) -> "_Axis":
         """This axis if it passes the checks of `kernels.integrate_blocks`, else a wider or finer one."""
         more = max(2, len(self) // 4)
-        low, high = self.low - more * (below > _EDGE_MASS), self.high + more * (above > _EDGE_MASS)
+        low = self.low - more * (below > _EDGE_MASS)
+        high = self.high + more * (above > _EDGE_MASS)
         axis = replace(self, low=low, high=high).clipped()
         coarseness = spacing / (_SPACING_AT_ZERO if self.low == self.floor and below > 1e-3 else _SPACING)
         if axis == self and (coarseness > 1 or odd_against_even > _ODD_AGAINST_EVEN):
             finer = min(max(1.4, 1.2 * coarseness), 4.0)
-            low, high = math.floor((self.low + 0.5) * finer), math.ceil((self.high + 0.5) * finer)
+            low = math.floor((self.low + 0.5) * finer)
+            high = math.ceil((self.high + 0.5) * finer)
             axis = replace(self, step=self.step / finer, low=low, high=high).clipped()
         return axis
 
@@ -86,9 +88,13 @@ def integrate(design: Design, draws: DistanceDraws, each: int, rng: np.random.Ge
         return None
     fit = FirstFit.of(design)
     covariance, moves, delta_moves = fit.shifts(draws, design.relation.lever(fit.coefficients[0]))
-    gamma, gamma_error = float(fit.coefficients[0]), float(covariance[0, 0]) ** 0.5
-    delta, delta_error, count = fit.delta2**0.5, fit.delta_error, len(draws.mean)
-    gamma_scale, delta_scale = gamma_error * count**0.5, max(delta / 2, delta_error)
+    gamma = float(fit.coefficients[0])
+    gamma_error = float(covariance[0, 0]) ** 0.5
+    delta = fit.delta2**0.5
+    delta_error = fit.delta_error
+    count = len(draws.mean)
+    gamma_scale = gamma_error * count**0.5
+    delta_scale = max(delta / 2, delta_error)
     gamma_ends = gamma + moves[0].min() - _REACH * gamma_error, gamma + moves[0].max() + _REACH * gamma_error
     # The posterior of δ is skewed to the right, by an amount that falls as 1/√N.
     skew = 1 + 6 / count**0.5
@@ -129,8 +135,11 @@ def _on_grid(
     rng: np.random.Generator,
 ) -> tuple[list[list[float]], Pooled]:
     """Each axis's worst verdict, and the posterior. The kernel's order of parameters is (γ, δ, β...)."""
-    (blocks, _, width), origin = draws.blocks.shape, lattice.origin
-    size, nodes, terms = len(origin), len(axes[0]) * len(axes[1]), len(origin) - 2
+    blocks, _, width = draws.blocks.shape
+    origin = lattice.origin
+    size = len(origin)
+    nodes = len(axes[0]) * len(axes[1])
+    terms = len(origin) - 2
     shared = kernels.Shared(
         weights=np.empty((nodes, len(tables.counts))),
         log_p=np.empty(nodes),
@@ -175,7 +184,9 @@ def _in_two_parts(
     one, other = (integrate(design.at(part.mean), part, each, rng) for part in map(draws.some, groups))
     if one is None or other is None:
         return None
-    share, gap, back = len(groups[1]) / draws.count, other.mean - one.mean, np.argsort(np.concatenate(groups))
+    share = len(groups[1]) / draws.count
+    gap = other.mean - one.mean
+    back = np.argsort(np.concatenate(groups))
     rounds = [
         part.samples.reshape(each, len(group), len(gap)) for part, group in zip((one, other), groups, strict=True)
     ]

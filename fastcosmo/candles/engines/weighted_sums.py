@@ -30,7 +30,8 @@ class FirstFit:
     def of(cls, design: Design) -> "FirstFit":
         relation, data = design.relation, design.variables
         columns = np.array([data.response, *design.terms(data.covariates[0]).values()])
-        y_variance, x_variance = data.y_variance, data.x_covariance[0, 0]
+        y_variance = data.y_variance
+        x_variance = data.x_covariance[0, 0]
         if data.censored:
             detected = ~design.measurements.upper_limit
             columns, y_variance, x_variance = (
@@ -89,11 +90,13 @@ def tabulate_sums(
     design: Design, draws: DistanceDraws, columns: Floats, box: Floats, budget: float
 ) -> WeightedSums | None:
     """Sums whose weights add about `budget` to ln L at most, or None if the box is too wide for that."""
-    y_variance, x_variance = design.variables.y_variance, design.variables.x_covariance[0, 0]
+    y_variance = design.variables.y_variance
+    x_variance = design.variables.x_covariance[0, 0]
     chosen, pivots, factors, reached = choose(y_variance, x_variance, box, budget)
     if not reached:
         return None
-    counts, constant = np.zeros(len(factors)), 0.0
+    counts = np.zeros(len(factors))
+    constant = 0.0
     gram, linear, band = draws.empty_sums(len(columns), len(counts))
     for start in range(0, len(design), CHUNK):
         part = slice(start, start + CHUNK)

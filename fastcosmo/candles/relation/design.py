@@ -106,7 +106,8 @@ class Design:
     @classmethod
     def over(cls, relation: Relation, observed: Measurements, distances: Floats, noun: str) -> "Design":
         """A given relation, over measurements as they were observed."""
-        form, censored = relation.form, bool(observed.upper_limit.any())
+        form = relation.form
+        censored = bool(observed.upper_limit.any())
         if form.errors == "propagated" or not (form.covariate_scatter or observed.x_covariance.any()):
             return cls(relation, observed, distances, noun, fitted_to_limits=censored)
         measurements, populations = latent(observed, np.outer(relation.x_powers, distances))
@@ -173,7 +174,9 @@ class Design:
         return {name: terms[name] for name in relation.linear}
 
     def predict(self, pivoted: Floats) -> Prediction:
-        relation, data, spread = self.relation, self.variables, self.measurements.spread
+        relation = self.relation
+        data = self.variables
+        spread = self.measurements.spread
         theta = relation.named(pivoted)
         # Scatter in the covariate is a share of its spread that the relation does not follow.
         share = np.minimum(theta.delta_x**2 / spread, 1.0) if theta.delta_x else 0.0
@@ -205,7 +208,8 @@ class Design:
     def linearise(self, pivoted: Floats, limit_terms: bool = True) -> Linearised:
         """`limit_terms` adds the terms of the parameters that move the mean y only through a limit."""
         prediction = self.predict(pivoted)
-        scatter, terms = self.scatter(pivoted, prediction), prediction.terms
+        scatter = self.scatter(pivoted, prediction)
+        terms = prediction.terms
         if limit_terms and self.is_skewed:
             steps = zip(self.relation.names, _STEP * np.eye(len(pivoted)), strict=True)
             moved = {name: self.scatter(pivoted + step) for name, step in steps if name in _OF_THE_LAW}

@@ -83,7 +83,8 @@ class Population:
         powers = [np.ones(len(z))]
         for _ in range(min(_DEGREE, len(z) // _ROWS_A_DEGREE)):
             powers.append(powers[-1] * log_z)
-        weights, exact = np.empty(len(z)), np.zeros(len(z))
+        weights = np.empty(len(z))
+        exact = np.zeros(len(z))
         # A sample at few redshifts, or columns that only restate them, leave room for fewer terms.
         for basis in ([*powers[:count], *columns] for count in range(len(powers), 0, -1)):
             table = np.array([values, *basis])

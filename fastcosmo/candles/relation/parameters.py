@@ -143,7 +143,9 @@ class Relation(Record):
 
     def measure(self, candles: Candles) -> Measurements:
         """The candles' numbers as they were observed."""
-        form, covariates, count = self.form, candles.covariates, len(candles)
+        form = self.form
+        covariates = candles.covariates
+        count = len(candles)
         if (candles.y_power, *(each.power for each in covariates)) != (self.y_power, *self.x_powers):
             raise InputError(f"these {candles.noun} are another kind of candle than the calibrated one")
         x_covariance = np.zeros((len(covariates), len(covariates), count))

@@ -34,7 +34,8 @@ class Deconvolved:
     @classmethod
     def of(cls, design: Design, pivoted: Floats) -> "Deconvolved":
         """For a design in the latent form, with one covariate and one slope."""
-        (population,), theta = design.populations, design.relation.named(pivoted)
+        (population,) = design.populations
+        theta = design.relation.named(pivoted)
         deviation, reliability = population.deviation, population.reliability
         spread = max(population.variance - float(theta.delta_x) ** 2, 1e-6 * population.variance)
         noise = np.maximum(population.variance / reliability - spread, 1e-12 * spread)
@@ -52,7 +53,8 @@ class Deconvolved:
 
         # An error of y that goes with the noise in x also depends on how much of the deviation is true.
         slope = theta.slopes[0] - design.measurements.xy_covariance[0] / reliability / noise
-        in_whole, in_component = spread / (spread + noise), width**2 / (width**2 + noise)
+        in_whole = spread / (spread + noise)
+        in_component = width**2 / (width**2 + noise)
         prediction = design.predict(pivoted)
         variance = np.maximum(prediction.variance + slope**2 * noise * (in_component - in_whole), theta.delta**2)
         return cls(

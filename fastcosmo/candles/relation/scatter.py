@@ -135,7 +135,9 @@ class Truncated(Scatter):
         """The limit skews r / s, so these are the unit Gaussian values of equal probability."""
         from scipy.special import ndtri
 
-        residual, edge, reach = self.residual, -self.above, 8 * np.sqrt(self.variance)
+        residual = self.residual
+        edge = -self.above
+        reach = 8 * np.sqrt(self.variance)
         lowest = np.maximum(np.minimum(residual, 0) - reach, np.minimum(residual, edge) - 8 * self.width)
         highest = np.maximum(np.maximum(residual, edge), 0) + reach
         lower, upper = self._mass(lowest, residual), self._mass(residual, highest)
@@ -181,7 +183,8 @@ class Censored(Scatter):
     def working(self) -> Working:
         """A limit stands as the measurement whose ln L has the same slope and curvature, which lies below it."""
         scale, height, hazard = self._limits()
-        residual, information = self.residual.copy(), 1 / self.variance
+        residual = self.residual.copy()
+        information = 1 / self.variance
         residual[self.upper_limit] = -scale / (height + hazard)
         information[self.upper_limit] *= hazard * (height + hazard)
         return Working.weighted(residual, information)

@@ -29,11 +29,14 @@ def stations_for(headroom: Floats) -> Stations:
 
     ln Φ has its nearest singularity 2.8 widths off the axis, so for a wide enough limit the sum holds to 1e-10.
     """
-    middle, half = (headroom.max() + headroom.min()) / 2, np.ptp(headroom) / 2
+    middle = (headroom.max() + headroom.min()) / 2
+    half = np.ptp(headroom) / 2
     if len(headroom) < 4 * _STATIONS or not half:
         return NO_STATIONS
-    x, moments = (headroom - middle) / half, np.empty(_STATIONS)
-    previous, polynomial = x, np.ones(len(x))
+    x = (headroom - middle) / half
+    moments = np.empty(_STATIONS)
+    previous = x
+    polynomial = np.ones(len(x))
     for degree in range(_STATIONS):
         moments[degree] = polynomial.sum() / (1 if degree else 2)
         previous, polynomial = polynomial, 2 * x * polynomial - previous

@@ -150,14 +150,16 @@ def curved_modes(grid: Grid, z: Floats, sums: NodeSums, relation: Relation, pivo
 
 def _likeliest_variances(fisher: Floats, pull: Floats, total_weight: float) -> Floats:
     """Each degree's variance, at the size and roughness that the residuals favour. They may favour none at all."""
-    best, least = np.zeros(len(pull)), -_COST_OF_A_SIZE
+    best = np.zeros(len(pull))
+    least = -_COST_OF_A_SIZE
     variances = _SIZES[:, None] ** 2 / total_weight
     for shares in _SPECTRA:
         strengths, axes = np.linalg.eigh(fisher * np.sqrt(np.outer(shares, shares)))
         gains = variances * np.maximum(strengths, 0)
         chi2 = (np.log1p(gains) - variances * (pull * np.sqrt(shares) @ axes) ** 2 / (1 + gains)).sum(axis=1)
         if chi2.min() < least:
-            best, least = variances[chi2.argmin()] * shares, chi2.min()
+            best = variances[chi2.argmin()] * shares
+            least = chi2.min()
     return best
 
 

@@ -70,7 +70,8 @@ def judge_rivals(
             found = _fit_all(designs, truth.mocks(count, stream))
             deficits = found[name][1] - np.min([each for _, each in found.values()], axis=0)
             advance(max(0, min(count, mocks - made)))
-            made, matches = made + count, matches + int(np.sum(deficits >= chi2 - least))
+            made = made + count
+            matches = matches + int(np.sum(deficits >= chi2 - least))
         advance(max(0, mocks - made))
         rivals[name] = Rival(design, pivoted, float(chi2), made, matches)
     return rivals
@@ -106,8 +107,10 @@ def _fit_all(designs: dict[str, Design], mocks: Responses) -> dict[str, tuple[Fl
 
 
 def _fit(design: Design, mocks: Responses) -> tuple[Floats, Floats]:
-    density, (guesses, factor) = Density.at_mean(design, mocks), first_guesses(design)
-    starts, tries = np.tile(guesses, (len(mocks.changes), 1)), len(guesses)
+    density = Density.at_mean(design, mocks)
+    guesses, factor = first_guesses(design)
+    starts = np.tile(guesses, (len(mocks.changes), 1))
+    tries = len(guesses)
     peaks, heights, _ = climb(lambda points, rows: density(points, rows // tries, False), starts, factor, _TOLERANCE)
     best = heights.reshape(-1, tries).argmax(axis=1) + tries * np.arange(len(mocks.changes))
     return Coordinates(design).pivoted(peaks[best]), -2 * heights[best]

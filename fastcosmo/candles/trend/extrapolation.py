@@ -33,7 +33,8 @@ def departure_errors(anchor: Anchor, own: Design, applied: Applied, linear: Line
 
     `own` is the calibrators' design, and `linear` that of the `applied` candles. The residuals of both set the size.
     """
-    calibrating_z, z = own.measurements.z, applied.candles.z
+    calibrating_z = own.measurements.z
+    z = applied.candles.z
     every_z = np.append(calibrating_z, z)
     grid = Grid(float(every_z.max()))
     inside = distance_sums(grid, calibrating_z, own.linearise(anchor.pivoted))

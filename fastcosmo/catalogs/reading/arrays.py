@@ -16,7 +16,8 @@ def memory_table(source: Any, limit: int, origin: str = "the table") -> RawTable
     """A table that is in memory. A unit is on its column, or in the table's own description."""
     if hasattr(source, "reset_index") and hasattr(source, "columns"):
         frame = source.reset_index(allow_duplicates=True) if any(source.index.names) else source
-        headers, columns = list(frame.columns), [frame.iloc[:, at] for at in range(frame.shape[1])]
+        headers = list(frame.columns)
+        columns = [frame.iloc[:, at] for at in range(frame.shape[1])]
         by_name = source.attrs.get("units")
         described = [by_name.get(name) if isinstance(by_name, Mapping) else None for name in headers]
     elif hasattr(source, "__arrow_c_stream__") and not hasattr(source, "colnames"):
@@ -68,7 +69,8 @@ def array_table(origin: str, headers: Sequence[str], units: Sequence[str], colum
         return np.ma.array(values, mask=missing | np.asarray(column(headers.index(mask)), dtype=bool))
 
     def load(numeric: Collection[int], text: Collection[int]) -> Cells:
-        cells, strings = Cells(), {}
+        cells = Cells()
+        strings = {}
         for at in (*numeric, *text):
             values, missing = unmasked(masked(at))
             if values.ndim != 1 or len(values) != len(next(iter(cells.values.values()), values)):

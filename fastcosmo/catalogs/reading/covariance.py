@@ -76,7 +76,8 @@ def total_covariance(
         _refuse_other_matrix(matrix, errors, origin, header)
     _refuse_inverse(matrix, origin, found.values[name], precision)
     if holds is not None or errors_are_total:
-        holds, reason = holds or "total", "as you said"
+        holds = holds or "total"
+        reason = "as you said"
     elif inverted:
         holds, reason = "total", "the file holds its inverse"
     elif errors is None:
@@ -106,9 +107,11 @@ def total_covariance(
 def _refuse_inverse(matrix: Floats, origin: str, values: Floats, precision: tuple[float, float] | None) -> None:
     errors = np.sqrt(np.abs(matrix.diagonal()))
     if precision is None:
-        wrong, unit = np.median(errors) > 2, "mag²"
+        wrong = np.median(errors) > 2
+        unit = "mag²"
     else:
-        wrong, unit = not precision[0] < np.median(errors / values) < precision[1], "the values' units, squared"
+        wrong = not precision[0] < np.median(errors / values) < precision[1]
+        unit = "the values' units, squared"
     if wrong:
         raise InputError(
             f"{origin} has variances of about {np.median(errors) ** 2:.3g}: it is an inverse, or is not in {unit}"
@@ -118,7 +121,8 @@ def _refuse_inverse(matrix: Floats, origin: str, values: Floats, precision: tupl
 def _refuse_other_matrix(matrix: Floats, errors: Floats, origin: str, header: str) -> None:
     """Refuse a diagonal that is the table's variances only when it is read as something else."""
     rows = (errors > 0) & (matrix.diagonal() > 0)
-    diagonal, variance = np.log(matrix.diagonal()[rows]), 2 * np.log(errors[rows])
+    diagonal = np.log(matrix.diagonal()[rows])
+    variance = 2 * np.log(errors[rows])
     if not rows.any() or np.quantile(np.abs(diagonal - variance), _MOST) < math.log(_ALIKE):
         return
     for power, meaning in (2, f"{header}, and not {header}²"), (-1, f"about 1 / {header}², as that of an inverse is"):
@@ -141,11 +145,13 @@ def _refuse_other_size(matrix: Floats, errors: Floats, origin: str, header: str,
 def _refuse_other_order(matrix: Floats, errors: Floats, origin: str, header: str, table: str) -> None:
     """A total covariance's diagonal holds the table's errors, or at least rises and falls with them."""
     rows = (errors > 0) & (matrix.diagonal() > 0)
-    own, total = np.log(errors[rows]), 0.5 * np.log(matrix.diagonal()[rows])
+    own = np.log(errors[rows])
+    total = 0.5 * np.log(matrix.diagonal()[rows])
     if not (own > total + 0.05).any():
         return
     typical = np.argsort(np.abs(own - total - np.median(own - total)))[: math.ceil(_MOST * len(own))]
-    own, total = own[typical], total[typical]
+    own = own[typical]
+    total = total[typical]
     if min(np.ptp(own), np.ptp(total)) < 1e-6:
         return
     if (correlation := np.corrcoef(own, total)[0, 1]) < _SAME_ORDER:
@@ -200,7 +206,8 @@ def _matrix(source: Any, n: int, table: str, in_mag: bool) -> tuple[Floats, str,
         path = existing(source)
         with open_bytes(path) as file:
             magic = file.read(4)
-        origin, inverted = str(path), magic == b"PK\3\4"
+        origin = str(path)
+        inverted = magic == b"PK\3\4"
         if inverted:
             given = inverse_of_packed(path, n, table)
         elif magic == b"\x93NUM":
@@ -209,7 +216,8 @@ def _matrix(source: Any, n: int, table: str, in_mag: bool) -> tuple[Floats, str,
         else:
             given = _text_matrix(Text(path), n, table, in_mag)
     else:
-        origin, given = "the covariance", checks.floats("covariance", source).view()
+        origin = "the covariance"
+        given = checks.floats("covariance", source).view()
     if given.shape != (n, n):
         raise _wrong_size(origin, f"has shape {given.shape}", n, table)
     matrix = checks.floats(origin, given)
@@ -237,12 +245,16 @@ def _text_matrix(text: Text, n: int, table: str, in_mag: bool) -> Floats:
     )
     separators = str.maketrans(dict.fromkeys(';"' if commas else ';",', " "))
 
-    marks, matrix = {"," if commas else "."}, np.empty((n, n))
-    flat, filled, size = matrix.reshape(-1), 0, None
+    marks = {"," if commas else "."}
+    matrix = np.empty((n, n))
+    flat = matrix.reshape(-1)
+    filled = 0
+    size = None
     for block in text.blocks():
         block = _COMMENT.sub("", block) if "#" in block or "`" in block else block
         while titles and block.strip():
-            block, titles = block.lstrip().partition("\n")[2], titles - 1
+            block = block.lstrip().partition("\n")[2]
+            titles = titles - 1
         cells = block.translate(separators).split()
         if size is None and cells:
             # No variance is a whole number of mag² above 1, so such a first number is the size.
@@ -278,7 +290,8 @@ def inverse_of_packed(path: Path, n: int, table: str) -> Floats:
             packed = np.lib.format.read_array(file)
     if packed.shape != (size,):
         raise _wrong_size(path, f"has shape {packed.shape} for one triangle", n, table)
-    inverse, upper = np.empty((n, n)), ~np.tri(n, k=-1, dtype=bool)
+    inverse = np.empty((n, n))
+    upper = ~np.tri(n, k=-1, dtype=bool)
     inverse[upper] = inverse.T[upper] = checks.finite(str(path), packed)
     try:
         return interruptibly(lambda: np.linalg.inv(inverse).astype(np.float64, copy=False))

@@ -115,7 +115,8 @@ def read_columns(
     else:
         wanted = Wanted(wanted_columns, columns, layouts)
     with ExitStack() as stack:
-        table, kind = open_table(source, wanted, limit, sheet, readme, stack), ""
+        table = open_table(source, wanted, limit, sheet, readme, stack)
+        kind = ""
         if isinstance(wanted, AnyOf):
             kind, wanted = wanted.chosen(table.headers, table.origin)
         given = wanted.by_column("units", units)
@@ -229,8 +230,10 @@ def _take_numbers(
     """Put the numeric columns into `found`, in their own units, and clear its `rows` where one has a fault."""
     faults = []
     for column in (each for each in wanted.columns if each.name in places and each.unit != TEXT):
-        name, (at, in_header) = column.name, places[column.name]
-        header, raw = found.headers[name], cells.values[at]
+        name = column.name
+        at, in_header = places[column.name]
+        header = found.headers[name]
+        raw = cells.values[at]
         if column.unit == UNCHECKED:
             found.values[name] = raw
             continue
@@ -257,9 +260,11 @@ def _take_numbers(
 
 
 def _drop_or_refuse(found: Found, fault: _Fault, cells: Cells, drop: bool) -> None:
-    good, count = found.rows, len(found.rows)
+    good = found.rows
+    count = len(found.rows)
     line = "" if cells.lines is None else f" (line {cells.lines[fault.row]})"
-    first, bad = f"row {fault.row + 1}{line}, column {fault.column}: {fault.what}", count - int(good.sum())
+    first = f"row {fault.row + 1}{line}, column {fault.column}: {fault.what}"
+    bad = count - int(good.sum())
     if bad == count:
         raise InputError(f"{found.origin}, {first}; no row is usable")
     if not drop:

@@ -63,7 +63,8 @@ def _choose(path: Path, choices: Choices, wanted: Wanted, sheet: str | None) -> 
         if str(sheet) not in choices:
             raise InputError(f"{path} has no sheet or table {sheet!r}; it has {names}")
         return choices[str(sheet)]()
-    tables, errors = {}, [InputError(f"{path} holds no table")]
+    tables = {}
+    errors = [InputError(f"{path} holds no table")]
     for name, opener in choices.items():
         try:
             tables[name] = opener()
@@ -123,7 +124,8 @@ def _votable(path: Path, limit: int) -> Choices:
     with open_bytes(path) as file:
         rows, size, tail = 0, 0, b""
         while block := file.read(1 << 22):
-            rows, size = rows + block.count(b"<TR"), size + len(block)
+            rows = rows + block.count(b"<TR")
+            size = size + len(block)
             declared = re.findall(rb"nrows\s*=\s*[\"'](\d{1,30})", tail + block)
             check_rows(path, max([rows, *map(int, declared)]), limit)
             check_bytes(path, size)
@@ -161,7 +163,8 @@ def _workbook(path: Path, wanted: Wanted, limit: int, stack: ExitStack) -> Choic
 
     def rows(sheet: Any) -> Iterator[Row]:
         sheet.reset_dimensions()  # Some programs declare too few rows, and openpyxl would stop there.
-        values, line = sheet.iter_rows(values_only=True), 0
+        values = sheet.iter_rows(values_only=True)
+        line = 0
         while True:
             with parsing(path, "an Excel workbook"):
                 if (row := next(values, None)) is None:

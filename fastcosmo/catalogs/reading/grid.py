@@ -89,7 +89,8 @@ def read_rows(
 
     A row may differ from the others by separators at its end, or by a comment there.
     """
-    result, lines = Cells(), []
+    result = Cells()
+    lines = []
     parts: dict[int, list[np.ndarray]] = {at: [] for at in (*numeric, *text)}
     marks: set[str] = set()
     last: list[Row] = []
@@ -127,7 +128,8 @@ def read_rows(
         for at in text:
             parts[at].append(np.array([cells[at].strip() for _, cells in kept], dtype=object))
         lines.append(np.array([line for line, _ in kept], dtype=np.int64))
-        done, last = done + len(kept), (last + kept[-5:])[-5:]
+        done = done + len(kept)
+        last = (last + kept[-5:])[-5:]
         check_rows(origin, done, limit)
     for line, cells in last:
         if _SUMMARY.fullmatch(label := next(filter(None, map(str.strip, cells)), "")):
@@ -206,7 +208,8 @@ def _candidates(rows: Rows, wanted: Wanted, placed: bool, errors: list[InputErro
 def _units_row(header: _Header, wanted: Wanted) -> tuple[list[str], int]:
     """The units in a row under the header, if there is one, and the last line before the data."""
     used = wanted.numeric(header.names)
-    declared, start = [""] * len(header.names), header.line
+    declared = [""] * len(header.names)
+    start = header.line
     for index, (line, cells) in enumerate(header.below[:3]):
         plain = [_bare(cell) for cell in _uncommented(cells)]
         worded = len(plain) == len(declared) and not any(numbers.is_number(plain[at]) for at in used)

@@ -160,7 +160,8 @@ class Wanted:
         if clash := sorted(unused & self.named.keys()):
             raise InputError(f"columns names two forms of one quantity; leave out {clash[0]!r} or the other")
         for column in (each for each in self.columns if each.name not in unused):
-            name, fits = column.name, found.get(column.name, {})
+            name = column.name
+            fits = found.get(column.name, {})
             if column.side and name not in self.named and not found.keys() & self._with_errors(column.error_of)[1:]:
                 name = name.removesuffix(f"_{column.side}")  # One column may serve for both sides.
             remedy = f'name it with columns={{"{name}": HEADER}} (--column {name}=HEADER){self.other_forms(column)}'

@@ -37,7 +37,8 @@ def parse(cells: Sequence[str], marks: set[str]) -> tuple[Floats, tuple[int, str
                 return np.array(cells, dtype=np.float64), None
             if "." not in marks and "." not in text:
                 return np.array([cell.replace(",", ".") for cell in cells], dtype=np.float64), None
-    values, first = np.full(len(cells), np.nan), None
+    values = np.full(len(cells), np.nan)
+    first = None
     for index, cell in enumerate(cells):
         try:
             values[index] = _value(cell.strip(), marks)

@@ -51,7 +51,8 @@ class Text:
 
     def blocks(self) -> Iterator[str]:
         """Runs of whole lines, each ended by a line feed whatever the file has."""
-        text, start = self._text, 0
+        text = self._text
+        start = 0
         while start < len(text):
             end = text.find("\n", start + _BLOCK // 16) + 1 or len(text)
             if end - start > MAX_LINE + _BLOCK // 16:
@@ -78,7 +79,8 @@ class Text:
         last = 0
         try:
             for cells in reader:
-                first, last = last + 1, reader.line_num
+                first = last + 1
+                last = reader.line_num
                 if first < last and any("\n" in cell and cell.count(separator) >= len(cells) - 1 for cell in cells):
                     raise InputError(f"{self.path}, line {first}: a quote opens here and takes in the rows below")
                 if cells and (cells[0].strip() or "".join(cells).strip()):

@@ -103,7 +103,8 @@ def take_flags(table: RawTable, cells: Cells, at: int, meaning: Meaning, of: int
     marked = {row: sides[word] for row, word in enumerate(words) if sides.get(word)}
     odd = None
     if unknown and (meaning.yes or meaning.no):
-        limits, values = numbers.parse(words, cells.marks)[0], cells.values[of]
+        limits = numbers.parse(words, cells.marks)[0]
+        values = cells.values[of]
         are_codes = all(word.lstrip("-").isdigit() for word in unknown) and any(map(_DIGIT.fullmatch, words))
         odd = next((row for row in np.flatnonzero(np.isnan(limits) | are_codes) if words[row] in unknown), None)
         if meaning.values:  # They stand for the rows that have no value of their own.

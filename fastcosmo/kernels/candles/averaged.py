@@ -73,7 +73,9 @@ def _log_sum(terms: Floats, log_weights: Floats) -> float:
 @inline
 def _terms_of_quasars(exact: Exact, theta: Floats, weights: Floats, residuals: Floats) -> float:
     """A draw's ln L is the value returned, plus Σ weight · e · (residual + lever · e). Fills those two."""
-    gamma, delta, columns = theta[0], theta[2], exact.columns
+    gamma = theta[0]
+    delta = theta[2]
+    columns = exact.columns
     slope, shift = _offsets(exact.origin, gamma, theta[1])
     common = 0.0
     for i in range(len(weights)):
@@ -139,7 +141,8 @@ def _eight_nodes(blocks: Floats, b: int, i: int, m: int) -> tuple:
 @kernel
 def exact_many(exact: Exact, theta: Floats, out: Floats) -> None:
     """The sum over all quasars and draws, for any rows (γ, β, δ)."""
-    n, (blocks, _, width) = len(exact.first), exact.blocks.shape
+    n = len(exact.first)
+    blocks, _, width = exact.blocks.shape
     weights, residuals = np.empty((len(theta), n)), np.empty((len(theta), n))
     terms = np.zeros((len(theta), blocks, width))
     for row in range(len(theta)):
@@ -161,7 +164,8 @@ def exact_many(exact: Exact, theta: Floats, out: Floats) -> None:
 
 @inline
 def _inside(box: Floats, origin: Floats, gamma: float, beta: float, delta: float) -> bool:
-    gamma2, delta2 = gamma * gamma, delta * delta
+    gamma2 = gamma * gamma
+    delta2 = delta * delta
     in_box = box[0, 0] <= gamma2 <= box[0, 2] and box[1, 0] <= delta2 <= box[1, 2]
     return in_box and delta > 0 and gamma * origin[0] >= 0 and abs(beta) < 1e3
 
@@ -169,7 +173,8 @@ def _inside(box: Floats, origin: Floats, gamma: float, beta: float, delta: float
 @kernel
 def coefficients(weights: Floats, gamma: float, slope: float, shift: float, out: Floats) -> None:
     """What multiplies each tabulated sum in a draw's ln L, given the representatives' weights, Δγ and Δβ."""
-    rank, lever = len(weights), _lever(gamma)
+    rank = len(weights)
+    lever = _lever(gamma)
     for r in range(rank):
         out[r] = -lever * weights[r]
         out[rank + r] = lever * slope * weights[r]
@@ -180,7 +185,9 @@ def coefficients(weights: Floats, gamma: float, slope: float, shift: float, out:
 @kernel
 def fast_many(fast: Fast, origin: Floats, log_weights: Floats, theta: Floats, out: Floats) -> int:
     """Fill `out` for the rows (γ, β, δ) inside the box, and with NaN for the others. Returns how many those are."""
-    rank, gram, (groups, depth, width) = len(fast.counts), fast.gram, fast.rows.shape
+    rank = len(fast.counts)
+    gram = fast.gram
+    groups, depth, width = fast.rows.shape
     weights, of_sums, common = np.empty(rank), np.empty((len(theta), 4 * rank)), np.empty(len(theta))
     outside = 0
     for row in range(len(theta)):
@@ -196,7 +203,8 @@ def fast_many(fast: Fast, origin: Floats, log_weights: Floats, theta: Floats, ou
             for d in range(c + 1):
                 total += (1 if c == d else 2) * mix[c] * mix[d] * dot(gram[c, d], weights)
         coefficients(weights, gamma, slope, shift, of_sums[row])
-        common[row], out[row] = total, -np.inf
+        common[row] = total
+        out[row] = -np.inf
 
     of_rows, terms = np.empty(depth), np.empty(width)
     for group in range(groups):

@@ -30,6 +30,7 @@ def normal_cdf(x: float) -> tuple[float, float]:
     series = 0.0
     for coefficient in _TAIL:
         series = series * t + coefficient
-    tail, exponent = t * series, -0.5 * x * x
+    tail = t * series
+    exponent = -0.5 * x * x
     complement = 1 - tail * exp(exponent)
     return (tail if x < 0 else complement), (exponent if x < 0 else 0.0)

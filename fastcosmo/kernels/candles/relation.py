@@ -80,7 +80,10 @@ class _Case(NamedTuple):
 @pasted
 def _enter(data: Variables, cases: Cases, row: int, curve: Floats, case: _Case) -> None:
     """Fill `case` for this row. `curve` is room for a draw's nodes."""
-    first, stencil, draw, change = cases.first, cases.stencil, cases.draw[row], cases.changes[cases.change[row]]
+    first = cases.first
+    stencil = cases.stencil
+    draw = cases.draw[row]
+    change = cases.changes[cases.change[row]]
     for j in range(len(curve)):
         curve[j] = cases.blocks[draw // BLOCK, j, draw % BLOCK]
     shift, covariate, response, headroom = case
@@ -88,7 +91,8 @@ def _enter(data: Variables, cases: Cases, row: int, curve: Floats, case: _Case) 
         node = np.uint64(first[i])  # Unsigned, which spares the test for a negative index.
         near = stencil[i, 0] * curve[node] + stencil[i, 1] * curve[node + np.uint64(1)]
         shift[i] = near + stencil[i, 2] * curve[node + np.uint64(2)] + stencil[i, 3] * curve[node + np.uint64(3)]
-    x_power, at_mean = data.x_powers[0], data.covariates[0]
+    x_power = data.x_powers[0]
+    at_mean = data.covariates[0]
     for i in range(len(shift)):
         covariate[i] = at_mean[i] + x_power * shift[i]
         response[i] = data.response[i] + change[i] + data.y_power * shift[i]
@@ -109,10 +113,14 @@ def _find_limits(upper_limit: NDArray[np.bool_], limits: Indices) -> int:
 def _predict(data: Variables, case: _Case, theta: RelationValues, row: int, work: Residuals) -> None:
     """Fill the residuals and their variances. Memory sets the pace, so the commonest terms share one pass."""
     residual, variance, _ = work
-    gamma, gamma_z, curvature = theta.slopes[row, 0], theta.gamma_z[row], theta.curvature[row]
-    beta, delta2 = theta.coefficients[row, 0], theta.delta[row] * theta.delta[row]
+    gamma = theta.slopes[row, 0]
+    gamma_z = theta.gamma_z[row]
+    curvature = theta.curvature[row]
+    beta = theta.coefficients[row, 0]
+    delta2 = theta.delta[row] * theta.delta[row]
     share = theta.delta_x[row] * theta.delta_x[row] / data.spread  # Of the covariate's spread, which is noise.
-    x_variance, xy_covariance = data.x_covariance[0, 0], data.xy_covariance[0]
+    x_variance = data.x_covariance[0, 0]
+    xy_covariance = data.xy_covariance[0]
     for i in range(len(residual)):
         u = case.covariate[i] - share * data.deviation[i]
         chord = gamma + gamma_z * data.zeta[i] + curvature * u
@@ -145,10 +153,12 @@ def _predict(data: Variables, case: _Case, theta: RelationValues, row: int, work
 @kernel
 def log_likelihoods(data: Variables, theta: RelationValues, cases: Cases, out: Floats, start: int, stop: int) -> None:
     """Fill out[start:stop]. Rows of one case should be neighbours."""
-    n, curve = len(data.response), np.empty(cases.blocks.shape[1])
+    n = len(data.response)
+    curve = np.empty(cases.blocks.shape[1])
     case = _Case(np.empty(n), np.empty(n), np.empty(n), np.empty(n))
     work = Residuals(np.empty(n), np.empty(n), np.empty(n))
-    limits, n_limits = np.empty(n, np.int64), 0
+    limits = np.empty(n, np.int64)
+    n_limits = 0
     for row in range(start, stop):
         if row == start or cases.draw[row] != cases.draw[row - 1] or cases.change[row] != cases.change[row - 1]:
             _enter(data, cases, row, curve, case)

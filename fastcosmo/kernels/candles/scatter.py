@@ -36,7 +36,8 @@ def _log_product(factors: Floats) -> float:
     """Σ ln, with one logarithm for every four factors."""
     quarter = len(factors) // 4
     first, second, third = factors[:quarter], factors[quarter : 2 * quarter], factors[2 * quarter : 3 * quarter]
-    rest, total = factors[3 * quarter :], 0.0
+    rest = factors[3 * quarter :]
+    total = 0.0
     for i in range(quarter):
         total += log(first[i] * second[i] * third[i] * rest[i])
     for i in range(quarter, len(rest)):
@@ -46,7 +47,9 @@ def _log_product(factors: Floats) -> float:
 
 @pasted
 def gaussian(work: Residuals) -> float:
-    residual, variance, total = work.residual, work.variance, 0.0
+    residual = work.residual
+    variance = work.variance
+    total = 0.0
     for i in range(len(residual)):
         total += residual[i] * residual[i] / variance[i]
     return total + _log_product(variance)

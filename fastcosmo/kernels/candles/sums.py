@@ -76,7 +76,11 @@ def quadratic_form(linear: Floats, band: Floats, block: Floats, out: Floats) -> 
     for m in range(len(out)):
         out[m] = 0.0
     for j in range(len(block)):
-        a, b0, b1, b2, b3 = linear[j], band[j, 0], band[j, 1], band[j, 2], band[j, 3]
+        a = linear[j]
+        b0 = band[j, 0]
+        b1 = band[j, 1]
+        b2 = band[j, 2]
+        b3 = band[j, 3]
         j1, j2, j3 = min(j + 1, last), min(j + 2, last), min(j + 3, last)
         for m in range(len(out)):
             out[m] += block[j, m] * (a + b0 * block[j, m] + b1 * block[j1, m] + b2 * block[j2, m] + b3 * block[j3, m])

@@ -59,7 +59,8 @@ def realise(
     for p in range(len(cells)):
         length = cells[p] // amplitudes
         a = cells[p] - length * amplitudes
-        rank, xi = ranks[length], coefficients[p]
+        rank = ranks[length]
+        xi = coefficients[p]
         for r in range(rank):
             xi[r] = centres[length, r, a] + noise[p, r]
         log_ratio = 0.0

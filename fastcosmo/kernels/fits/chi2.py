@@ -155,7 +155,8 @@ def _workspace(tables: Tables) -> _Work:
 def _scaled_chi2(scaled: Scaled, relative: Indices, nodes: int, work: _Work, data_set: int) -> float:
     """It also turns relative scales into their values, and leaves the model's rows in `whitened`."""
     values, measures, whitened = work.values, work.measures, work.whitened
-    excess, log_rate = work.trace.excess[nodes:], work.trace.log_rate[nodes:]
+    excess = work.trace.excess[nodes:]
+    log_rate = work.trace.log_rate[nodes:]
     for k in range(len(measures)):
         measure = scaled.base[k] + scaled.distance_power[k] * excess[k] + scaled.rate_power[k] * log_rate[k]
         measures[k] = exp(_LN10 * measure)
@@ -181,12 +182,14 @@ def _scaled_chi2(scaled: Scaled, relative: Indices, nodes: int, work: _Work, dat
 
 @bare
 def _maser_chi2(galaxies: Galaxies, work: _Work, data_set: int) -> float:
-    chi2, first = 0.0, len(work.trace.excess) - len(galaxies.z)
+    chi2 = 0.0
+    first = len(work.trace.excess) - len(galaxies.z)
     for i in range(len(galaxies.z)):
         z = galaxies.z[i]
         transverse = log(1 + z) * exp(_LN10 * work.trace.excess[first + i])
         rate = exp(_LN10 * work.trace.log_rate[first + i])
-        distance, width = galaxies.distances[data_set, i], galaxies.widths[data_set, i]
+        distance = galaxies.distances[data_set, i]
+        width = galaxies.widths[data_set, i]
         galaxy = Galaxy(galaxies.velocity_variance[i], distance, width, galaxies.skew[i])
         chi2 += least_chi2(galaxy, arc_at(z, transverse, rate, work.values[OMEGA_K], work.values[H0]))
     return chi2
@@ -205,7 +208,9 @@ def _linear_chi2(linear: Linear, values: Floats, curve: Floats, data_set: int) -
 @bare
 def _chi2(params: Floats, tables: Tables, work: _Work) -> float:
     layout, quadratic = tables.layout, tables.quadratic
-    values, trace, functions = work.values, work.trace, tables.expansion.functions
+    values = work.values
+    trace = work.trace
+    functions = tables.expansion.functions
     for k in range(len(values)):
         values[k] = params[layout.places[k]] if layout.places[k] >= 0 else layout.held[k]
     if layout.squeeze.slot >= 0:
@@ -214,7 +219,8 @@ def _chi2(params: Floats, tables: Tables, work: _Work) -> float:
         return math.inf
     if not follow(tables.expansion, values, tables.sites, trace):
         return math.inf
-    data_set, nodes = int(values[-1]), len(tables.sites.t) - len(tables.sites.first)
+    data_set = int(values[-1])
+    nodes = len(tables.sites.t) - len(tables.sites.first)
     if len(tables.early.z) and not recombine(tables.expansion, tables.early, values, tables.sites, trace):
         return math.inf
     if layout.by_r_d:
@@ -224,7 +230,8 @@ def _chi2(params: Floats, tables: Tables, work: _Work) -> float:
         chi2 += _maser_chi2(tables.galaxies, work, data_set)
     values[R_D] = 100 * values[H_RD] / values[H0]
     if len(quadratic.fisher):
-        curve, pulled = trace.excess[:nodes], trace.distance[:nodes]
+        curve = trace.excess[:nodes]
+        pulled = trace.distance[:nodes]
         combine(curve, quadratic.fisher, pulled)
         chi2 += quadratic.constants[data_set] - 2 * dot(curve, quadratic.scores[data_set]) + dot(curve, pulled)
     values[PHYSICAL_MATTER] = values[OMEGA_M] * (values[H0] / 100) ** 2

@@ -14,7 +14,8 @@ from .galaxy import Arc, Galaxy, along, first_shift, is_settled, newton
 @inline
 def arc_at(z: float, transverse: float, rate: float, curvature: float, h0: float) -> Arc:
     """D_A about a redshift, where D_M is `transverse` · c/H0 and H is `rate` · H0. `curvature` is Ωk."""
-    a, slowness = 1 / (1 + z), 1 / rate
+    a = 1 / (1 + z)
+    slowness = 1 / rate
     distance = transverse * a
     slope = (math.sqrt(1 + curvature * transverse**2) * slowness - distance) * a
     # The bend adds about a thousandth to χ², so the mean gradient of 1/h will do for the local one.
@@ -26,7 +27,8 @@ def arc_at(z: float, transverse: float, rate: float, curvature: float, h0: float
 @inline
 def least_chi2(galaxy: Galaxy, arc: Arc) -> float:
     """On the parabola `arc`, about the measured velocity."""
-    shift, least = first_shift(galaxy, arc), math.inf
+    shift = first_shift(galaxy, arc)
+    least = math.inf
     for _ in range(100):
         chi2, step, gain = newton(galaxy, shift, along(arc, shift))
         if is_settled(chi2, gain):

@@ -41,7 +41,8 @@ def distance_term(residual: float, width: float, skew: float) -> tuple[float, fl
     precision = 1 / width
     lean = skew * residual * precision
     stretch = max(1 + lean, _LEAST_STRETCH)
-    shrink, log_stretch = 1 / stretch, log(stretch)
+    shrink = 1 / stretch
+    log_stretch = log(stretch)
     inside = stretch > _LEAST_STRETCH
     if abs(lean) < 1e-4:  # Here 1 + lean has lost the digits that the series keeps.
         pull = residual * precision * (1 - lean * (1 / 2 - lean * (1 / 3)))

@@ -62,14 +62,17 @@ def _add_galaxy(fit: Any, galaxy: Any, table: Floats, i: int, with_matter: bool,
     own_variance = table[VELOCITY_ERR, i] ** 2 + LEAST_VARIANCE
     scatter_weight = table[SCATTER_WEIGHT, i]
     for lane in range(_LANES):
-        scale, scatter = fit.scale[lane], fit.scatter[lane]
-        velocity, observed = galaxy.velocity[lane], galaxy.observed[lane]
+        scale = fit.scale[lane]
+        scatter = fit.scatter[lane]
+        velocity = galaxy.velocity[lane]
+        observed = galaxy.observed[lane]
         velocity_variance = own_variance + scatter
         distance, slope, bend, response = hubble_distance(velocity, fit.matter[lane])
         tangent = distance + slope * (observed - velocity)
         lever = scale * slope
         blur = lever * lever * velocity_variance
-        centre, variance = galaxy.centre[lane], galaxy.variance[lane]
+        centre = galaxy.centre[lane]
+        variance = galaxy.variance[lane]
         contact = centre + (scale * tangent - centre) * variance / (variance + blur)  # Best on the last parabola.
         chi2, first, second, third = distance_term(contact - galaxy.measured[lane], galaxy.width[lane], skew)
         # In the long tail the parabola opens downwards. That serves, while the velocity's term outweighs it.
@@ -123,8 +126,10 @@ def _step(fit: Any, free: bool, matter: Span, scatter: Span) -> int:
     """
     unsettled = 0
     for lane in range(_LANES):
-        scale, by_scale = fit.scale[lane], fit.by_scale[lane]
-        matter_link, scatter_link = fit.by_matter_and_scale[lane], fit.by_scatter_and_scale[lane]
+        scale = fit.scale[lane]
+        by_scale = fit.by_scale[lane]
+        matter_link = fit.by_matter_and_scale[lane]
+        scatter_link = fit.by_scatter_and_scale[lane]
         softness = 1 / max(fit.by_scale_twice[lane], 1e-100) if free else 0.0
         matter_step, matter_gain = _bounded_step(
             fit.matter[lane],

@@ -86,11 +86,15 @@ def _fit_quickly(galaxy: Galaxy, observed: float, scale: float, matter: float) -
 @kernel
 def _fit_galaxy(galaxy: Galaxy, observed: float, scale: float, matter: float) -> tuple[float, float]:
     """The least χ² and the true velocity there, however many steps it takes."""
-    shift, step, least = 0.0, first_shift(galaxy, _arc(observed, scale, matter)), math.inf
+    shift = 0.0
+    step = first_shift(galaxy, _arc(observed, scale, matter))
+    least = math.inf
     for _ in range(200):
         chi2, onward, gain = newton(galaxy, shift + step, _arc(observed + shift + step, scale, matter))
         if chi2 <= least * (1 + 1e-12) + 1e-12:
-            shift, step, least = shift + step, onward, chi2
+            shift = shift + step
+            step = onward
+            least = chi2
             if is_settled(chi2, gain):
                 return chi2 - gain, observed + shift + step
         elif abs(step) > 0:
@@ -103,8 +107,12 @@ def _fit_galaxy(galaxy: Galaxy, observed: float, scale: float, matter: float) ->
 @kernel
 def cost(params: Floats, table: Floats) -> float:
     """χ² with each true velocity at its best, and the scatter terms."""
-    scale, matter, sigma_pec = 1 / params[0], params[1], params[2]
-    count, total, unsettled = table.shape[1], 0.0, 0
+    scale = 1 / params[0]
+    matter = params[1]
+    sigma_pec = params[2]
+    count = table.shape[1]
+    total = 0.0
+    unsettled = 0
     for i in range(count):
         least, _, settled = _fit_quickly(_moving(_galaxy(table, i), sigma_pec), table[VELOCITY, i], scale, matter)
         total += least if settled else 0.0
@@ -131,8 +139,10 @@ def fit_velocities(points: Floats, table: Floats, costs: Floats, out: Floats, st
     h0, matter, sigma_pec = points[0, start:stop], points[1, start:stop], points[2, start:stop]
     total = costs[start:stop]
     for i in range(table.shape[1]):
-        velocities, weight = out[i, start:stop], table[SCATTER_WEIGHT, i]
-        observed, at_rest = table[VELOCITY, i], _galaxy(table, i)
+        velocities = out[i, start:stop]
+        weight = table[SCATTER_WEIGHT, i]
+        observed = table[VELOCITY, i]
+        at_rest = _galaxy(table, i)
         for k in range(len(total)):
             least, velocity, settled = _fit_quickly(_moving(at_rest, sigma_pec[k]), observed, 1 / h0[k], matter[k])
             velocities[k] = velocity if settled else math.nan

@@ -103,7 +103,8 @@ def _from_far(expansion: Expansion, values: Floats, z: float, density: float) ->
 def recombine(expansion: Expansion, early: Early, values: Floats, sites: Sites, trace: Trace) -> bool:
     """After `follow`, fill in the values from ω_bc to θ*. False if the model has no such past."""
     count, inner = len(early.z), len(early.integrals)
-    density, rate = trace.distance[:count], trace.rate[:count]
+    density = trace.distance[:count]
+    rate = trace.rate[:count]
     integrand, given = trace.block[:inner], trace.block[count : 2 * count]
     for j in range(count):
         trace.block[j] = early.z[j]
@@ -128,7 +129,8 @@ def recombine(expansion: Expansion, early: Early, values: Floats, sites: Sites, 
     if impossible:
         return False
 
-    distance, far_density = trace.edge[0], density[inner - 1]
+    distance = trace.edge[0]
+    far_density = density[inner - 1]
     for j in range(inner):
         integrand[j] = (1 + early.z[j]) / rate[j]
         distance += early.integrals[j, inner - 1] * integrand[j]

@@ -160,7 +160,9 @@ def curving(angle_squared: float) -> float:
 @bare
 def _on_nodes(expansion: Expansion, values: Floats, sites: Sites, nodes: int, trace: Trace) -> bool:
     """The quick integral. False if the model never reaches the last node, or is past its antipode there."""
-    excess, log_rate, integrand = trace.excess[:nodes], trace.log_rate[:nodes], trace.distance[:nodes]
+    excess = trace.excess[:nodes]
+    log_rate = trace.log_rate[:nodes]
+    integrand = trace.distance[:nodes]
     given = trace.block[nodes : 2 * nodes]
     for j in range(nodes):
         trace.block[j] = max(sites.z[j], NEAREST)
@@ -277,7 +279,8 @@ def march_to(expansion: Expansion, values: Floats, block: Floats, march: March, 
 @bare
 def _differentiate(expansion: Expansion, values: Floats, sites: Sites, trace: Trace) -> None:
     """The same for a flat model whose function is D_L. Then 1/h is the slope of D_M."""
-    count, block = len(sites.t), trace.block
+    count = len(sites.t)
+    block = trace.block
     given = block[count : 2 * count]
     for side in range(-1, 2):
         for i in range(count):
@@ -295,7 +298,8 @@ def _differentiate(expansion: Expansion, values: Floats, sites: Sites, trace: Tr
     reached = True
     for site in sites.order:
         if sites.z[site] <= 2 * NEAREST:
-            trace.distance[site], trace.rate[site] = sites.z[site], 1.0
+            trace.distance[site] = sites.z[site]
+            trace.rate[site] = 1.0
         reached = reached and 0 < trace.rate[site] < math.inf and trace.distance[site] >= 0
         if not reached:
             trace.distance[site] = trace.rate[site] = math.nan
@@ -318,7 +322,8 @@ def _carefully(expansion: Expansion, values: Floats, sites: Sites, longest: floa
 @bare
 def follow(expansion: Expansion, values: Floats, sites: Sites, trace: Trace) -> bool:
     """Fill in g and log10 h at every site. False if the model does not have them all."""
-    nodes, share = len(sites.t) - len(sites.first), 1.0
+    nodes = len(sites.t) - len(sites.first)
+    share = 1.0
     trace.edge[0] = trace.edge[1] = 0.0
     if expansion.form == DISTANCE:
         for i in range(len(sites.t)):

@@ -115,7 +115,8 @@ class Analysis:
         )
 
     def _require_same_terms(self, design: Design) -> None:
-        ours, theirs = self.relation, design.relation
+        ours = self.relation
+        theirs = design.relation
         if (theirs.y_power, theirs.x_powers, theirs.slopes) != (ours.y_power, ours.x_powers, ours.slopes):
             raise InputError(f"this sample's {design.noun} are another kind of candle than those given")
         if odd := sorted(set(ours.groups) ^ set(theirs.groups)):

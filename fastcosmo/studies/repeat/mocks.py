@@ -40,7 +40,8 @@ class Mocks:
 
     @classmethod
     def like(cls, data: Sample, analysis: Analysis, seed: int) -> "Mocks":
-        expansion, relation = data.expansion, analysis.relation
+        expansion = data.expansion
+        relation = analysis.relation
         if expansion.candles:
             raise InputError(
                 f"mocks redraw the calibrators, and this reconstruction was made with {expansion.candles}; "

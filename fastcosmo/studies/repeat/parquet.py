@@ -73,7 +73,8 @@ class Dataset:
 
     def missing(self) -> list[range]:
         """The spans that are still to be computed."""
-        gaps, done = [], 0
+        gaps = []
+        done = 0
         for span in (*_parts(self.folder), None):
             gaps.append(range(done, self.count if span is None else min(span.start, self.count)))
             done = done if span is None else span.stop

@@ -42,7 +42,8 @@ class _Chosen:
 
 def recheck(job: Repeatable, stored: Plan, dataset: "Dataset", compute: Callable[[Repeatable, int], Rows]) -> None:
     """Refuse the folder unless `compute`, which gives a job's first rows, reproduces a spread of those in it."""
-    is_function, spans = stored.scheme == "function", dataset.finished()
+    is_function = stored.scheme == "function"
+    spans = dataset.finished()
     if not dataset.missing():
         if not (is_function or _has_own_model(stored)):
             return
@@ -50,17 +51,20 @@ def recheck(job: Repeatable, stored: Plan, dataset: "Dataset", compute: Callable
     if not spans:
         return
     repeats = spread(spans, _FUNCTION_ROWS if is_function else _SCHEME_ROWS)
-    before, now = dataset.take(repeats, job.columns), compute(_Chosen(job, repeats), len(repeats))
+    before = dataset.take(repeats, job.columns)
+    now = compute(_Chosen(job, repeats), len(repeats))
     differs = ~np.isclose(now.values, before, rtol=_TOLERANCE, atol=1e-12, equal_nan=True).all(axis=0)
     if not differs.any():
         return
-    first, version = int(differs.argmax()), stored.provenance.version
+    first = int(differs.argmax())
+    version = stored.provenance.version
     if now.reasons[first]:
         outcome = f"now fails with {now.reasons[first]}"
     else:
         outcome = "failed then and does not now" if np.isnan(before[0, first]) else "now gives other numbers"
     if version != __version__:
-        cause, remedy = f"fastcosmo {version}, whose rows this version does not reproduce", "that version"
+        cause = f"fastcosmo {version}, whose rows this version does not reproduce"
+        remedy = "that version"
     elif is_function:
         cause, remedy = "another function, or by this one with other values", "the same, drawing only from `rng`"
     elif _has_own_model(stored):

@@ -116,7 +116,8 @@ class Repeats(Result):
                 raise InputError(f"the model from which these mocks were drawn has no {name}, so it has no coverage")
             raise InputError(f"coverage needs a known truth, from scheme='mocks'; these are {self.plan.scheme!r}")
         levels = np.array([checks.level(each) for each in np.ravel(cl).tolist()])
-        held, count = np.zeros(len(levels)), 0
+        held = np.zeros(len(levels))
+        count = 0
         for (rank,) in self.successes(f"{name}_rank"):
             held += np.searchsorted(np.sort(abs(2 * rank - 1)), levels, side="right")
             count += len(rank)
@@ -137,7 +138,8 @@ class Repeats(Result):
 
     @functools.cached_property
     def _summary(self) -> dict[str, Any]:
-        failed, reasons = 0, Counter[str]()
+        failed = 0
+        reasons = Counter[str]()
         for chunk in self.chunks("reason"):
             for reason in filter(None, chunk["reason"]):
                 failed += 1
@@ -162,13 +164,16 @@ class Repeats(Result):
         factor = (self.plan.limit - 1) / math.sqrt(self.plan.limit) if self.plan.limit else 1.0
         parameters: dict[str, dict[str, Any]] = {}
         for k, name in enumerate(names):
-            mean, spread = float(means[k]), math.sqrt(scatter[k, k])
-            std, (lower, median, upper) = factor * spread, self._quantiles(name, count)
+            mean = float(means[k])
+            spread = math.sqrt(scatter[k, k])
+            std = factor * spread
+            lower, median, upper = self._quantiles(name, count)
             if self.plan.limit:
                 lower, upper = mean - std, mean + std
             entry = vars(Estimate(mean, std, median, lower, upper)) | {"spread": spread, "mean_error": float(errors[k])}
             if self.truth and name in self.truth:
-                entry["truth"], entry["bias"] = self.truth[name], mean - self.truth[name]
+                entry["truth"] = self.truth[name]
+                entry["bias"] = mean - self.truth[name]
                 entry["bias_error"] = spread / math.sqrt(count)
                 entry["coverage"] = [
                     {"cl": cl, "share": share, "error": math.sqrt(cl * (1 - cl) / count)}
@@ -181,7 +186,8 @@ class Repeats(Result):
         return sum((piece.sum(axis=1) for piece in self.successes(*names)), np.zeros(len(names))) / count
 
     def _quantiles(self, name: str, count: int) -> list[float]:
-        column, filled = np.empty(count), 0
+        column = np.empty(count)
+        filled = 0
         for (values,) in self.successes(name):
             column[filled : filled + len(values)] = values
             filled += len(values)
@@ -211,7 +217,8 @@ class Repeats(Result):
         return [*notes, *plan.cautions]
 
     def __repr__(self) -> str:
-        summary, tag = self._summary, self.provenance.tag
+        summary = self._summary
+        tag = self.provenance.tag
         lines = []
         width = max(map(len, self.parameters))
         for name, entry in summary["parameters"].items():

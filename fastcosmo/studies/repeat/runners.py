@@ -29,7 +29,9 @@ class _Batches:
     """Cuts spans of repeats into batches, whose `size` follows the time that earlier ones took."""
 
     def __init__(self, spans: Sequence[range], size: int) -> None:
-        self.spans, self.size, self.left = spans, size, sum(map(len, spans))
+        self.spans = spans
+        self.size = size
+        self.left = sum(map(len, spans))
 
     def __iter__(self) -> Iterator[range]:
         for span in self.spans:
