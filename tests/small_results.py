@@ -84,7 +84,8 @@ def make():
 
 
 def thinned(posterior):
-    few = Samples.of(posterior.samples[:50], posterior.effective_size, posterior.converged)
+    log_likelihood = None if posterior.log_likelihood is None else posterior.log_likelihood[:50]
+    few = Samples.of(posterior.samples[:50], posterior.effective_size, posterior.converged, log_likelihood)
     return replace(posterior, **vars(few))
 
 
@@ -97,6 +98,6 @@ if __name__ == "__main__":
     summaries = {name: result.summary() for name, result in results.items() if hasattr(result, "summary")}
     (folder / "summaries.json").write_text(json.dumps(summaries, indent=1) + "\n")
     rows, inputs = FOLDER / f"repeats-{parquet.FORMAT_VERSION}", ("simulated_upper_limits", "simulated_reconstruction")
-    fc.repeat_calibration(*(results[name] for name in inputs), repeats=6, out=rows, seed=1)
+    fc.repeat_calibration(*(results[name] for name in inputs), repeats=6, out=rows, omega_m=True, seed=5)
     for lock in rows.glob(".*"):
         lock.unlink()

@@ -15,7 +15,7 @@ from fastcosmo.datasets import store
 
 NAME = "lusso2020/table3.dat"
 CONTENT = b"  Q 1".ljust(28) + b"45.9 -0.38  3.235  -27.0054  0.0373  -31.3776  0.0386  1  1.875  0.119  46.42  0.308\n"
-CONTENT *= 3
+CONTENT = b"".join(CONTENT.replace(b"3.235", z) for z in (b"3.235", b"2.235", b"1.235"))
 
 
 class Handler(BaseHTTPRequestHandler):
@@ -65,7 +65,7 @@ def test_downloads_once_and_silently(serve, capfd, monkeypatch):
     logged = []
     monkeypatch.setattr(pooch.get_logger(), "handle", logged.append)
     requests = serve("good")
-    assert list(fc.datasets.lusso2020().z) == list(fc.datasets.lusso2020().z) == [3.235] * 3
+    assert list(fc.datasets.lusso2020().z) == list(fc.datasets.lusso2020().z) == [3.235, 2.235, 1.235]
     assert (requests, logged, capfd.readouterr()) == (["/good"], [], ("", ""))
 
 

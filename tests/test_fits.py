@@ -219,7 +219,7 @@ def test_the_scales_are_those_that_the_data_fix(bao, clocks, masers, few):
     for data, priors, scales in [
         ([few], {}, ()),
         ([bao, few], {}, ("h_rd",)),
-        ([masers, few], {}, ("H0",)),
+        ([masers, few], {}, ("H0", "M")),
         ([bao, clocks], {}, ("h_rd", "H0", "r_d")),
         ([bao], {"H0": (73.0, 1.0)}, ("h_rd", "H0", "r_d")),
         ([bao], {"r_d": (147.0, 0.3)}, ("h_rd", "H0", "r_d")),

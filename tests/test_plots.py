@@ -60,6 +60,7 @@ ARGUMENTS = {
     "expansion_history": lambda: [bursts()[0].expansion],
     "hubble_diagram": lambda: [bursts()[1], bursts()[0].expansion],
     "hyperparameters": lambda: [bursts()[0].expansion],
+    "influence": lambda: [fc.influence(fc.datasets.desi_dr2(), model="wcdm", effective_size=200, seed=1)],
     "leave_one_out": lambda: [stored("leave_one_out")],
     "luminosity_relation": lambda: [bursts()[0], fc.datasets.a118(), FLAT],
     "marginals": lambda: [two_fits(), "w0"],
@@ -72,6 +73,7 @@ ARGUMENTS = {
     "repeats": lambda: [stored("simulated_repeats")],
     "residual_correlation": lambda: [fc.residual_correlation(bursts()[0])],
     "residuals": lambda: [bursts()[0]],
+    "tension": lambda: [fc.tension(fc.datasets.desi_dr2(), fc.datasets.cmb(), mocks=100, effective_size=500, seed=1)],
 }
 
 
@@ -83,7 +85,8 @@ def words(figure):
 def test_a_figure_is_legible_in_our_style_and_in_the_users(name):
     draw, arguments = getattr(plots, name), ARGUMENTS[name]()
     own = draw(*arguments)
-    assert own.get_figwidth() == 3.4 and lettering_faults(own) == []
+    assert own.get_figwidth() in ((3.4, 7.0) if name in ("influence", "tension") else (3.4,))
+    assert lettering_faults(own) == []
     shown = words(own)
     assert "quasars" not in shown and ("supernovae" in shown) == (name == "data_and_residuals")
     simulated = any(getattr(each, "provenance", Provenance()).simulated for each in arguments)

@@ -141,7 +141,7 @@ def test_saves_and_pickles_whole(tmp_path):
         ({"scheme": "shuffle"}, "'shuffle' is not one of"),
         ({"seed": -1}, "seed = -1"),
         ({"draws": 3}, "draws = 3 is too few"),
-        ({"evolv": ["beta"]}, "'evolv' is not one of"),
+        ({"evolv": ["beta"]}, "no keyword 'evolv'; did you mean 'evolve'"),
         ({"trend": "no"}, "trend = 'no' is not True or False"),
         ({"groups": "survey"}, "survey"),
         ({"client": "a scheduler"}, "not a Dask client"),
