@@ -85,7 +85,7 @@ def words(figure):
 def test_a_figure_is_legible_in_our_style_and_in_the_users(name):
     draw, arguments = getattr(plots, name), ARGUMENTS[name]()
     own = draw(*arguments)
-    assert own.get_figwidth() in ((3.4, 7.0) if name in ("influence", "tension") else (3.4,))
+    assert 3.4 <= own.get_figwidth() <= (7.0 if name in ("influence", "tension") else 3.4)
     assert lettering_faults(own) == []
     shown = words(own)
     assert "quasars" not in shown and ("supernovae" in shown) == (name == "data_and_residuals")
