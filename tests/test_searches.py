@@ -100,3 +100,10 @@ def test_the_note_on_a_cut_does_not_depend_on_the_seed():
     assert {tuple(fit.notes) for fit in fits} == {("the prior's edge at Omega_m0 = 0 cuts its posterior",)}
     at_edge = fc.profile_cosmology(nodes, model="wcdm", grid=[0.0]).delta_chi2[0]
     assert [fit.edge_delta_chi2["Omega_m0"][0] for fit in fits] == pytest.approx([at_edge] * 12, abs=1e-3)
+
+
+def test_a_contour_follows_a_constraint():
+    contours = fc.profile_cosmology(fc.datasets.desi_dr2(), model="w0wacdm", scan=("w0", "wa"))
+    (edge,) = contours.contour(0.99)
+    w0, wa = edge[(edge[:, 1] > 0.8) & (-1.1 < edge[:, 0]) & (edge[:, 0] < -0.9)].T
+    assert contours.valid and len(w0) > 20 and np.all((-0.04 < w0 + wa) & (w0 + wa < 1e-9))

@@ -115,7 +115,7 @@ class Plane:
         while True:
             surface = mesh.fits.chi2 - self.floor
             errors = _error_where_low(surface), _error_where_low(surface.T)
-            coarse = [axis for axis in range(2) if _is_coarse(errors[axis], len(mesh.axes[axis]))]
+            coarse = [axis for axis, rows in enumerate((surface, surface.T)) if _is_coarse(rows, errors[axis])]
             if not coarse or 2 * mesh.fits.params.size > _MOST_VALUES:
                 return mesh, max(errors)
             mesh = self._halve(mesh, max(coarse, key=errors.__getitem__), everywhere=False)
@@ -159,9 +159,17 @@ class Plane:
         mesh.doubt[rows, columns] = 0
 
 
-def _is_coarse(error: float, points: int) -> bool:
-    """Whether an axis of so many points is to be halved."""
-    return points <= _MANY_POINTS and error >= (TOLERANCE if points < _MANY_POINTS else WORST_ERROR)
+def _is_coarse(rows: Floats, error: float) -> bool:
+    """Whether the steps between these rows of Δχ² are to be halved."""
+    if len(rows) < _MANY_POINTS:
+        return error >= TOLERANCE or _meets_a_wall(rows)
+    return len(rows) == _MANY_POINTS and error >= WORST_ERROR
+
+
+def _meets_a_wall(rows: Floats) -> bool:
+    """Whether a region ends where the cost does, as at a constraint. Its edge there is only as fine as the mesh."""
+    low, undefined = rows < COVERED, ~np.isfinite(rows)
+    return bool((low[:-1] & undefined[1:]).any() or (low[1:] & undefined[:-1]).any())
 
 
 def _interleave(mesh: Mesh) -> Mesh:

@@ -86,7 +86,7 @@ def influence(study: Influence, names: Sequence[str] | None = None, *, fig: Shee
     for axes in panels:
         axes.tick_params(axis="y", which="both", left=False, right=False)
         axes.grid(axis="y", color=GREY, alpha=0.15, lw=0.5)
-        axes.locator_params(axis="x", nbins=4)
+        axes.locator_params(axis="x", nbins=4, steps=[1, 2, 5, 10])
     parts = [plain(row.data + ("" if row.fit else " (FAILED)")) for row in study.rows]
     panels[0].set_yticks(range(len(study)), parts)
     panels[0].set(ylabel="left out", ylim=(len(study) - 0.4, -0.6))
