@@ -105,5 +105,5 @@ def test_the_note_on_a_cut_does_not_depend_on_the_seed():
 def test_a_contour_follows_a_constraint():
     contours = fc.profile_cosmology(fc.datasets.desi_dr2(), model="w0wacdm", scan=("w0", "wa"))
     (edge,) = contours.contour(0.99)
-    w0, wa = edge[(edge[:, 1] > 0.8) & (-1.1 < edge[:, 0]) & (edge[:, 0] < -0.9)].T
-    assert contours.valid and len(w0) > 20 and np.all((-0.04 < w0 + wa) & (w0 + wa < 1e-9))
+    w0, wa = edge[(edge[:, 1] > 0.8) & (edge[:, 0] > -1.1) & (edge[:, 0] < -0.9)].T
+    assert contours.valid and len(w0) > 20 and np.all((w0 + wa > -0.04) & (w0 + wa < 1e-9))
