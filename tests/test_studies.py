@@ -232,12 +232,13 @@ def test_a_belts_mocks_are_drawn_within_the_constraint():
 
 
 def test_the_command_saves_its_table_and_reports_a_failed_fit(tmp_path, capsys):
-    words = ["grid", "desi", "early=desi,cmb", "--models", "wcdm", "dgp", "--mocks", "10", "--out", str(tmp_path)]
+    words = ["grid", "desi", "+CMB=desi,cmb", "--models", "wcdm", "dgp", "--mocks", "10", "--out", str(tmp_path)]
     assert main([*words, "--json"]) == 1
     printed = capsys.readouterr()
     rows = json.loads(printed.out)["grid"]["rows"]
-    assert [(row["data"], row["status"]) for row in rows[2:]] == [("desi", "ok"), ("early", "failed")]
+    assert [(row["data"], row["status"]) for row in rows[2:]] == [("desi", "ok"), ("+CMB", "failed")]
     assert "1 of the 4 fits failed" in printed.err
     assert pandas.read_csv(tmp_path / "grid.csv")["w0"][1] == pytest.approx(rows[1]["w0"])
+    assert pandas.read_csv(tmp_path / "grid.csv")["data"][1] == "'+CMB"
     assert fc.load(tmp_path / "grid.fcz").to_latex() == (tmp_path / "grid_table.tex").read_text(encoding="utf-8")
     assert (tmp_path / "grid_model_2.pdf").exists()

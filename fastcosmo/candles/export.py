@@ -20,6 +20,7 @@ from ..checks import Floats
 from ..errors import InputError
 from ..files import PathLike, atomic_write
 from ..records import Provenance
+from ..tables.escapes import in_spreadsheet
 
 if TYPE_CHECKING:
     import astropy.table
@@ -174,14 +175,10 @@ def _csv(table: "astropy.table.Table") -> bytes:
     frame = table.to_pandas()
     for name in table.colnames:
         if table[name].dtype.kind == "U":
-            frame[name] = [_inert(text) for text in table[name].tolist()]
-    frame.columns = [_inert(name) for name in table.colnames]
+            frame[name] = [in_spreadsheet(text) for text in table[name].tolist()]
+    frame.columns = [in_spreadsheet(name) for name in table.colnames]
     rows = frame.to_csv(index=False, quoting=csv.QUOTE_NONNUMERIC, lineterminator="\n")
     return ("".join(f"# {line}\n" for line in comments) + rows).encode()
-
-
-def _inert(text: str) -> str:
-    return "'" + text if text.lstrip().startswith(("=", "+", "-", "@")) else text
 
 
 def _fits(table: "astropy.table.Table") -> bytes:

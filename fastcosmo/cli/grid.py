@@ -56,7 +56,7 @@ def run(args: argparse.Namespace) -> Report:
     )
     report = Report()
     report.add("grid", grid)
-    report.texts["grid.csv"] = lambda: grid.to_pandas().to_csv(index=False)
+    report.texts["grid.csv"] = lambda: _csv(grid)
     for rank, model in enumerate(models, 1):
         if fits := grid.fits(model):
             _draw(report, f"grid_model_{rank}", model, fits)
@@ -71,6 +71,13 @@ def _combination(argument: str) -> tuple[str, list[str]]:
     if not name or not all(words):
         raise InputError(f"{argument} is no combination of data; write one as desi,cmb or as NAME=desi,cmb")
     return name if is_named else " + ".join(words), words
+
+
+def _csv(grid: "fc.FitGrid") -> str:
+    from ..tables.escapes import in_spreadsheet
+
+    frame = grid.to_pandas().map(lambda cell: in_spreadsheet(cell) if isinstance(cell, str) else cell)
+    return frame.to_csv(index=False)
 
 
 def _draw(report: Report, stem: str, model: "fc.Model", fits: dict[str, "fc.CosmologyFit"]) -> None:

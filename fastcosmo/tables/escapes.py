@@ -81,6 +81,11 @@ def in_legend(text: str) -> str:
     return (" " if text.startswith("_") else "") + one_line(text).replace("$", r"\$")
 
 
+def in_spreadsheet(text: str) -> str:
+    """For a cell of a CSV file, so that it is not run as a formula."""
+    return "'" + text if text.lstrip().startswith(("=", "+", "-", "@")) else text
+
+
 def one_line(text: str) -> str:
     return " ".join("".join(char if char.isprintable() else " " for char in text).split())
 
