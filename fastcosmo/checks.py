@@ -80,10 +80,12 @@ def choice(name: str, value: object, options: Collection[str]) -> str:
     return value
 
 
-def nearest(word: object, known: Collection[str]) -> str | None:
-    """The known word that `word` may be a slip for, whatever their cases."""
+def nearest(word: object, known: Collection[str], likeness: float = 0.6) -> str | None:
+    """The known word that `word` may be a slip for, whatever their cases. With a `likeness` of 0, any will do."""
     by_lower_case = {str(each).lower(): each for each in known}
-    close = difflib.get_close_matches(word.lower(), by_lower_case, n=1) if isinstance(word, str) else []
+    close = (
+        difflib.get_close_matches(word.lower(), by_lower_case, n=1, cutoff=likeness) if isinstance(word, str) else []
+    )
     return by_lower_case[close[0]] if close else None
 
 

@@ -14,7 +14,6 @@ from ..tables.cells import Cell
 MOCKS = 10_000
 SIGMA = Cell(r"$\sigma$", "σ")
 
-_LIMIT_CL = 0.95
 # Fits agree to about this, so a Δχ² that is closer than it to the data's is a tie.
 _TIE = 1e-4
 
@@ -38,7 +37,7 @@ class MockTest:
     def p_value(self) -> float:
         """The chance of a result this extreme if the mocks' model is true. The data count as one more mock."""
         if self.is_limit:
-            return 1 - (1 - _LIMIT_CL) ** (1 / self.mocks)
+            return 1 - (1 - cells.LIMIT_LEVEL) ** (1 / self.mocks)
         return (self.exceeding + 1) / (self.mocks + 1)
 
     @property

@@ -13,6 +13,7 @@ from ..errors import InputError
 from .style import ORANGE
 
 COLUMN = 3.4  # inches
+PAGE = 7.0  # inches
 _TRUE_TYPE: dict[Any, Any] = {"pdf.fonttype": 42, "ps.fonttype": 42}
 Sheet = Figure | SubFigure
 

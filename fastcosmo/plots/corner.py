@@ -15,14 +15,13 @@ from .. import checks
 from ..inference.posterior import ONE_SIGMA, Posterior
 from ..tables.results import chosen
 from ..tables.symbols import symbol
-from .canvas import COLUMN, OwnFigure, Sheet, inches, mark_simulated, panel, root, sheet
+from .canvas import COLUMN, PAGE, OwnFigure, Sheet, inches, mark_simulated, panel, root, sheet
 from .densities import MOST_FILLED, draw_regions, limits, marginal, region_keys, tail_keys
 from .keys import SMALLEST, key, key_in_corner, lay_out, points
 from .marks import Marks, checked_marks, draw_marks, mark_keys, marked
 from .style import GREY, formula, label, look, named, plain, styled
 
 LEVELS = (ONE_SIGMA, 0.95, 0.99)
-_PAGE = 7.0  # inches
 _NARROW = 0.6  # inches: a panel narrower than this has room for only two ticks.
 
 
@@ -52,7 +51,7 @@ def corner(
     levels = LEVELS if alone else LEVELS[:2]
 
     most_in_column, spacing = (4, 0.9) if len(results) <= MOST_FILLED else (2, 1.7)
-    side = COLUMN if size <= most_in_column else min(_PAGE, 0.5 + spacing * size)
+    side = COLUMN if size <= most_in_column else min(PAGE, 0.5 + spacing * size)
     figure = sheet(fig, side if size > 1 else 2.7, side)
     if isinstance(figure, OwnFigure) or size > 4:
         root(figure).set_layout_engine("constrained", w_pad=0.025, h_pad=0.025)

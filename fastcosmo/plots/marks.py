@@ -1,6 +1,5 @@
 """Named points in the space of parameters, such as ΛCDM or a simulation's truth."""
 
-import difflib
 import itertools
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
@@ -94,10 +93,9 @@ def _numbers(role: str, values: object, results: Sequence[Any]) -> dict[str, flo
     known += [name for result in results for name in result.provenance.settings.get("fixed", ())]
     for name in values:
         if name not in (*known, *LCDM):
-            by_lower_case = {each.lower(): each for each in known}
-            (nearest,) = difflib.get_close_matches(str(name).lower(), by_lower_case, n=1, cutoff=0)
+            nearest = checks.nearest(str(name), known, likeness=0)
             raise InputError(
-                f"{role} has {name!r}, which is no parameter here; the nearest is {by_lower_case[nearest]!r}, "
+                f"{role} has {name!r}, which is no parameter here; the nearest is {nearest!r}, "
                 f"among {', '.join(dict.fromkeys(known))}"
             )
     return {name: checks.number(f"{role}[{name!r}]", value) for name, value in values.items()}

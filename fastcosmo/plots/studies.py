@@ -10,14 +10,13 @@ from ..parameter import OF_DATA
 from ..studies.influence import Influence
 from ..studies.tension import Tension
 from ..tables.results import UNCONSTRAINED, chosen
-from .canvas import COLUMN, Sheet, mark_simulated, root, sheet
+from .canvas import COLUMN, PAGE, Sheet, mark_simulated, root, sheet
 from .corner import marginals
 from .fits import draw_mock_tail
 from .keys import key_below
 from .profiles import contours
 from .style import BLUE, DELTA_CHI2, GREY, ORANGE, label, plain, styled
 
-_PAGE = 7.0  # inches
 # In standard deviations of the fit to all the data. One loose fit must not squash the other rows.
 _REACH = 8.0
 
@@ -77,7 +76,7 @@ def influence(study: Influence, names: Sequence[str] | None = None, *, fig: Shee
     known = study.full.cosmological_names
     names = [name for name in study.quoted if name in known] if names is None else chosen(names, known)
     count = len(names) + study.is_compared
-    figure = sheet(fig, min(1.0 + 0.19 * len(study), 40), COLUMN if count == 1 else min(1.6 + 1.35 * count, _PAGE))
+    figure = sheet(fig, min(1.0 + 0.19 * len(study), 40), COLUMN if count == 1 else min(1.6 + 1.35 * count, PAGE))
     panels = figure.subplots(1, count, sharey=True, squeeze=False)[0]
     for axes, name in zip(panels, names, strict=False):
         _draw_estimates(axes, study, name)
