@@ -1,5 +1,5 @@
 # cython: language_level=3, boundscheck=False, wraparound=False, cdivision=True, initializedcheck=False
-"""The Gibbs sampler of Kelly (2007, ApJ 665, 1489) for one covariate. docs/linmix.md derives each step.
+"""The Gibbs sampler of Kelly (2007, ApJ 665, 1489) for one covariate. docs/methods/linmix.md derives each step.
 
 The true values are ξ, from a mixture of Gaussians, and η = α + βξ + N(0, σ²). The data arrive scaled to about unit
 spread, with the error of y split into `shear` times the error of x and an independent part of variance `y_var`.

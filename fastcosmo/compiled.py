@@ -1,4 +1,4 @@
-"""What your own Numba code may call. docs/embedding.md describes it."""
+"""What your own Numba code may call. docs/distances.md describes it."""
 
 from .kernels.candles.averaged import quasar_log_likelihood
 from .kernels.distances.distance_table import (

@@ -1,46 +1,31 @@
-"""The reference page lists every public name and command, and nothing else."""
+"""The reference has an entry for every public name and command, and for nothing else."""
 
 import re
-from pathlib import Path
+from functools import reduce
 
 import pytest
+from manual import ROOT, read
 
 import fastcosmo as fc
 from fastcosmo.cli.main import main
 
-DOCS = Path(__file__).parent.parent / "docs"
-PAGE = (DOCS / "reference.md").read_text(encoding="utf-8")
-LINKS = re.findall(r"\[`([^`]+)`\]\(([^)#]+)#?([^)]*)\)", PAGE)
+ENTRIES = "\n".join(map(read, (ROOT / "docs" / "reference").glob("*.rst")))
 MODULES = ("datasets", "simulate", "plots", "compiled")
+PUBLIC = [name for name in fc.__all__ if name not in MODULES]
+PUBLIC += [f"{module}.{name}" for module in MODULES for name in getattr(fc, module).__all__]
 
 
-def listed(prefix):
-    return sorted(name.removeprefix(prefix) for name, _, _ in LINKS if name.startswith(prefix))
+def test_it_has_each_public_name_once():
+    assert sorted(re.findall(r"^\.\. auto\w+:: fastcosmo\.(\S+)", ENTRIES, flags=re.MULTILINE)) == sorted(PUBLIC)
 
 
-def test_it_lists_each_public_name_once():
-    public = [name for name in fc.__all__ if name not in MODULES]
-    public += [f"{module}.{name}" for module in MODULES for name in getattr(fc, module).__all__]
-    assert listed("fc.") == sorted(public)
+def test_each_public_function_and_class_has_a_docstring():
+    things = {name: reduce(getattr, name.split("."), fc) for name in PUBLIC}
+    assert [name for name, thing in things.items() if callable(thing) and not thing.__doc__] == []
 
 
-def test_it_lists_each_command_once(capsys):
+def test_it_has_each_command_once(capsys):
     with pytest.raises(SystemExit):
         main(["--help"])
     commands = re.findall(r"^ {4}(\w+)", capsys.readouterr().out, flags=re.MULTILINE)
-    assert listed("fastcosmo ") == sorted(commands)
-
-
-def test_each_link_leads_to_a_heading():
-    def anchors(page):
-        headings = re.findall(r"^#+ (.*)", (DOCS / page).read_text(encoding="utf-8"), flags=re.MULTILINE)
-        return {"", *(re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings)}
-
-    assert [(page, anchor) for _, page, anchor in LINKS if anchor not in anchors(page)] == []
-
-
-@pytest.mark.parametrize("name", re.findall(r"`fc\.datasets\.(\w+)`\]\([^)]*\) †", PAGE))
-def test_a_catalogue_that_is_said_to_ship_needs_no_data_folder(name, tmp_path, monkeypatch):
-    monkeypatch.setenv("FASTCOSMO_DATA", str(tmp_path))
-    monkeypatch.setattr("fastcosmo.datasets.store._download", lambda *_: pytest.fail("it was not in the package"))
-    assert len(getattr(fc.datasets, name)()) > 0
+    assert sorted(re.findall(r"command-help:: (\w+)", ENTRIES)) == sorted(commands)

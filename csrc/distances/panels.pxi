@@ -1,4 +1,4 @@
-# The comoving distance of one model as a piecewise polynomial; docs/distances.md has the derivation.
+# The comoving distance of one model as a piecewise polynomial; docs/methods/distances.md has the derivation.
 #
 # With u = 1/√(1+z), the distance in units of c/H0 is χ = ∫ 2u du / √Q from u to 1. A panel covers step = start − u
 # from 0 to its width, and there χ = χ(start) + step · G(x), with x = 2 step / width − 1.

@@ -1,4 +1,4 @@
-"""The optimiser, as Python sees it. _engine.pyi describes each call, and docs/profiles.md the method.
+"""The optimiser, as Python sees it. _engine.pyi describes each call, and docs/methods/profiles.md the method.
 
 It gains nothing from the host's vector units, so it is compiled at install, and a profile compiles only its cost.
 Each module beside this one declares in its .pxd what the others may use.
