@@ -22,25 +22,18 @@ RELIED_ON = {
     "codegen:JITCodeLibrary.__init__": "self codegen name",
     "codegen:JITCodeLibrary._optimize_final_module": "self",
     "codegen:JITCodeLibrary._finalize_final_module": "self",
-    "codegen:JITCodeLibrary.add_linking_library": "self library",
     "codegen:JITCodeLibrary.enable_object_caching": "self",
     "codegen:JITCPUCodegen.magic_tuple": "self",
     "compiler:Compiler.__init__": "self typingctx targetctx library",
     "compiler:CompileResult._reduce": "self",
     "compiler:CompileResult._rebuild": "target_context",
-    "cpu:CPUContext.create_cpython_wrapper": "self library fndesc env call_helper release_gil",
-    "cpu:CPUContext.create_cfunc_wrapper": "self library fndesc env call_helper",
-    "cpu:CPUContext.get_executable": "self library fndesc env",
     "cpu:CPUContext.insert_user_function": "self func fndesc libs",
     "caching:NullCache.load_overload": "self sig target_context",
     "caching:NullCache.save_overload": "self sig",
-    "dispatcher:_FunctionCompiler.compile": "self args return_type",
     "registry:CPUDispatcher.__init__": "self py_func locals targetoptions pipeline_class",
     "registry:CPUDispatcher._compile_for_args": "self args",
     "registry:CPUDispatcher.add_overload": "self cres",
-    "registry:CPUDispatcher.get_call_template": "self args kws",
     "registry:CPUDispatcher.get_compile_result": "self sig",
-    "registry:CPUDispatcher.typeof_pyval": "self val",
     "runtime:rtsys.initialize": "ctx",
 }
 
@@ -91,7 +84,6 @@ def test_one_program_holds_its_helpers_and_serves_read_only_arrays(tmp_path):
     assert weighted_sum(Points(frozen, 0.5)) == weighted_sum(Points(np.ones(4), 0.5)) == 10
     assert len(weighted_sum.signatures) == len(list(tmp_path.rglob("*.nbc"))) == 1, "a second program was made"
     assert not scaled.signatures, "a helper got machine code of its own"
-    assert len(scaled._part.signatures) == 1, "each constant got a part of its own"
     assert gc.isenabled()
 
     # A user's function asks for the exact types, and that must not make a later call from Python ambiguous.

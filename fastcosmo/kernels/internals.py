@@ -1,8 +1,10 @@
 """All that leans on Numba's private parts. tests/test_internals.py says which of them a new Numba has changed.
 
 Left to itself, Numba wraps, optimises and turns into machine code every function that it meets, and then does so again
-inside each caller. Here a function is only translated, to a *part*. A call from Python makes a *program*: the parts
-that it needs and one wrapper, which are optimised and turned into machine code once, and cached as one file.
+inside each caller. Here a kernel that another calls is only translated, to a *part*. A call from Python makes a
+*program*, which holds the parts that it needs, and is cached as one file.
+
+Each use of a private name buys time at the start, or a promise about the cache: docs/performance.md has the gains.
 """
 
 import ctypes
@@ -51,13 +53,11 @@ class _PartLibrary(codegen.JITCodeLibrary):
 
 
 class _ProgramLibrary(codegen.JITCodeLibrary):
-    main = ""
-
     def _optimize_final_module(self) -> None:
         # Private copies of the parts are dropped once they are inlined, and cannot be swapped for another program's.
         for function in self._final_module.functions:
             if function.name.startswith("_ZN") and function.linkage == binding.Linkage.linkonce_odr:
-                function.linkage = "external" if function.name == self.main else "internal"
+                function.linkage = "internal"
         super()._optimize_final_module()
 
 
@@ -68,16 +68,18 @@ class _PartPipeline(compiler.Compiler):
         self.state.library.inline = self.state.flags.forceinline
 
 
+class _ProgramPipeline(compiler.Compiler):
+    def __init__(self, typing_context: Any, context: Any, library: Any, *others: Any) -> None:
+        super().__init__(typing_context, context, _ProgramLibrary(context.codegen(), "program"), *others)
+        self.state.library.enable_object_caching()
+
+
 class _Part(CPUDispatcher):
     """A kernel as other kernels see it."""
 
     def __init__(self, function: Callable[..., Any], options: dict[str, Any]) -> None:
         options = options | {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
         super().__init__(function, {}, options, _PartPipeline)
-
-    def get_call_template(self, args: Any, kws: Any) -> Any:
-        # Else every constant that is passed would get a part of its own.
-        return super().get_call_template(tuple(map(_any_number, args)), {k: _any_number(v) for k, v in kws.items()})
 
     def add_overload(self, result: Any) -> None:
         key = object()  # Numba knows a callee by its entry point, which a part lacks.
@@ -89,9 +91,8 @@ class Kernel(CPUDispatcher):
     """A function that Python, other kernels and users' Numba code can all call."""
 
     def __init__(self, function: Callable[..., Any], options: dict[str, Any]) -> None:
-        super().__init__(function, {}, options | {"nopython": True})
+        super().__init__(function, {}, options | {"nopython": True}, _ProgramPipeline)
         self._cache: Any = _Cache(function)
-        self._compiler.compile = self._make_program
         self._callable_with: set[tuple[Any, ...]] = set()
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
@@ -117,27 +118,16 @@ class Kernel(CPUDispatcher):
     def _numba_type_(self) -> Any:
         return types.Dispatcher(self._part if getattr(_thread, "compiling", False) else self)
 
-    def _make_program(self, args: tuple[Any, ...], return_type: Any) -> Any:
-        with _compiling():
-            self._part.compile(args if return_type is None else return_type(*args))
-            part = self._part.overloads[tuple(args)]
-            context = part.target_context
-            described = (part.fndesc, part.environment, part.call_helper)
-            library = _ProgramLibrary(context.codegen(), self.__name__)
-            library.main = part.fndesc.llvm_func_name
-            library.enable_object_caching()
-            library.add_linking_library(part.library)
-            library.add_linking_library(rtsys.library)
-            context.create_cpython_wrapper(library, *described, release_gil=self.targetoptions["nogil"])
-            if return_type is not None or tuple(args) == ENTRY.args:  # Only these are called by address.
-                context.create_cfunc_wrapper(library, *described)
-            entry_point = context.get_executable(library, part.fndesc, part.environment)
-        self.targetctx.insert_user_function(entry_point, part.fndesc, [library])
-        return part._replace(library=library, entry_point=entry_point, type_annotation="", metadata={})
+    def compile(self, signature: Any) -> Any:
+        arguments, result = sigutils.normalize_signature(signature)
+        called_by_address = result is not None or tuple(arguments) == ENTRY.args
+        with global_compiler_lock, _compiling():
+            self.targetoptions["no_cfunc_wrapper"] = not called_by_address
+            return super().compile(signature)
 
     def _compile_for_args(self, *args: Any) -> Any:
         """One program serves read-only and writable arrays. With bounds checks on, a write to the former is refused."""
-        given = tuple(map(self.typeof_pyval, args))
+        given = tuple(map(numba.typeof, args))
         plain = tuple(map(_writable, given))
         if plain == given or numba.config.BOUNDSCHECK:
             return super()._compile_for_args(*args)
@@ -209,10 +199,6 @@ def _compiling() -> Iterator[None]:
 
 def _counts_references(function: Any) -> bool:
     return function.name.startswith("_ZN") and "@NRT_incref(" in str(function)
-
-
-def _any_number(kind: Any) -> Any:
-    return kind.literal_type if isinstance(kind, types.IntegerLiteral | types.BooleanLiteral) else kind
 
 
 def _writable(kind: Any) -> Any:
