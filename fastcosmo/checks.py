@@ -80,12 +80,17 @@ def choice(name: str, value: object, options: Collection[str]) -> str:
     return value
 
 
+def listed(given: Any) -> list[Any]:
+    """Some names as a list. One name stands for a list of it, and not of its letters."""
+    return [given] if isinstance(given, str) else list(given)
+
+
 def nearest(word: object, known: Collection[str], likeness: float = 0.6) -> str | None:
     """The known word that `word` may be a slip for, whatever their cases. With a `likeness` of 0, any will do."""
+    if not isinstance(word, str):
+        return None
     by_lower_case = {str(each).lower(): each for each in known}
-    close = (
-        difflib.get_close_matches(word.lower(), by_lower_case, n=1, cutoff=likeness) if isinstance(word, str) else []
-    )
+    close = difflib.get_close_matches(word.lower(), by_lower_case, n=1, cutoff=likeness)
     return by_lower_case[close[0]] if close else None
 
 
@@ -121,6 +126,16 @@ def keywords(passed_on: Any = None) -> Callable[[Public], Public]:
     return decorate
 
 
+def check_keywords_of_methods(cls: type) -> None:
+    """Put `keywords` on each of a class's own public methods that has options, unless it takes any keyword."""
+    for name, method in list(vars(cls).items()):
+        if name.startswith("_") or not inspect.isfunction(method):
+            continue
+        has_options = method.__defaults__ or method.__kwdefaults__
+        if has_options and not method.__code__.co_flags & inspect.CO_VARKEYWORDS:
+            setattr(cls, name, keywords()(method))
+
+
 def _keywords_of(function: Callable[..., Any], kinds: Collection[Any]) -> list[str]:
     parameters = inspect.signature(function).parameters.values()
     return [each.name for each in parameters if each.kind in kinds and each.name not in ("self", "cls")]
@@ -149,6 +164,11 @@ def level(cl: object) -> float:
 def effective_size(value: object) -> int:
     """The number of independent samples that a posterior is to be worth."""
     return count("effective_size", value, low=10, high=10**7)
+
+
+def restarts(value: object) -> int:
+    """The least number of fits from scattered points in the search for a best fit."""
+    return count("restarts", value, low=0, high=10**6)
 
 
 def seed(value: object) -> int:

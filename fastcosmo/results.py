@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from typing import Any
 
+from . import checks
 from .records import Provenance, Record
 
 
@@ -17,6 +18,10 @@ class Result(Record):
     provenance: Provenance
     faults: tuple[str, ...] = ()
     cautions: tuple[str, ...] = ()
+
+    def __init_subclass__(cls) -> None:
+        super().__init_subclass__()
+        checks.check_keywords_of_methods(cls)
 
     @property
     def valid(self) -> bool:

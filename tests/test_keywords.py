@@ -53,6 +53,24 @@ def test_slips_that_users_make(public, wrong, right):
         public(**{wrong: 1})
 
 
+def methods_with_options():
+    for public in (getattr(fc, name) for name in fc.__all__):
+        if inspect.isclass(public) and issubclass(public, fc.Result):
+            for name in dir(public):
+                method = inspect.getattr_static(public, name)
+                if inspect.isfunction(method) and not name.startswith("_"):
+                    parameters = inspect.signature(method).parameters.values()
+                    yield from ((method, each.name) for each in parameters if each.default is not each.empty)
+
+
+def test_the_methods_of_results_suggest_their_options():
+    found = set(methods_with_options())
+    assert {(fc.Calibration.hubble_diagram, "trend"), (fc.Profile.to_latex, "labels")} <= found
+    for method, name in found:
+        with pytest.raises(fc.InputError, match=f"{method.__name__} has no keyword '{name}x'; did you mean '{name}'"):
+            method(None, **{name + "x": 1})
+
+
 def test_a_choice_suggests_only_what_is_near():
     with pytest.raises(fc.InputError, match=r"'emce' is not one of 'auto', 'emcee'; did you mean 'emcee'\?$"):
         fc.sample_h0(fc.datasets.megamasers(), method="emce")

@@ -26,6 +26,7 @@ class Quoted:
         """Each parameter as a paper would quote it, at the level `cl`: by default 68%, or 95% for a limit."""
         raise NotImplementedError
 
+    @checks.keywords()
     def to_latex(
         self,
         *others: "Quoted",
