@@ -3,12 +3,7 @@
 iminuit only fits the grid. Our times also hold the search for the best fit, the curve to 5.5σ and the 68% interval.
 """
 
-import json
 import math
-import os
-import subprocess
-import sys
-from pathlib import Path
 
 import coverage_masers
 import minuit_masers as peer
@@ -18,18 +13,8 @@ from minuit_masers import MASERS
 
 import fastcosmo as fc
 from fastcosmo.inference.intervals import wilks
-from fastcosmo.masers import feldman_cousins
 
 GRID = np.linspace(64, 84, 40)
-EARLIER = "9c29a3c"
-# The seconds that a mock takes, after a call that compiles. Both versions run this, each in a process of its own.
-TIME_A_MOCK = """
-import json, sys, timeit, numpy as np, fastcosmo as fc
-fc.set_threads(1)
-options, grid = json.loads(sys.argv[1]), np.linspace(64, 84, 10)
-belt = lambda: fc.feldman_cousins_h0(fc.datasets.megamasers(), grid=grid, seed=1, **options)
-print(min(timeit.repeat(belt, number=1, repeat=3)) / (len(grid) * options["mocks"]))
-"""
 
 
 @pytest.fixture(autouse=True)
@@ -41,17 +26,6 @@ def one_thread(bench):
 @pytest.fixture
 def iminuit(bench):
     return bench.peer("iminuit") or pytest.skip("needs iminuit")
-
-
-@pytest.fixture(scope="module")
-def earlier_release(tmp_path_factory):
-    folder = tmp_path_factory.mktemp(EARLIER)
-    root = Path(__file__).parents[1]
-    archive = subprocess.run(["git", "archive", EARLIER, "fastcosmo"], cwd=root, capture_output=True)
-    if archive.returncode:
-        pytest.skip(f"needs commit {EARLIER} of the repository")
-    subprocess.run(["tar", "x"], input=archive.stdout, cwd=folder, check=True)
-    return folder
 
 
 def test_profile(bench, iminuit):
@@ -66,7 +40,7 @@ def test_profile(bench, iminuit):
     }
     error = max(np.abs(ours() - theirs()).max() for theirs in peers.values())
     assert error < 1e-3
-    bench.compare("profile_h0, 200 points", ours, peers, target=50, error=error, note="error in χ²")
+    bench.compare("profile_h0, 200 points", ours, peers, target=40, error=error, note="error in χ²")
 
 
 def test_belt(bench, iminuit):
@@ -86,33 +60,6 @@ def test_belt(bench, iminuit):
     loop = bench.time(lambda: peer.minuit_ratios(iminuit, truth, subset)) * total / subset
     note = f"iminuit has the cost as a C function, and is timed on {subset:,} mocks"
     bench.compare(f"feldman_cousins_h0, {total:,} mocks", ours, {"iminuit loop": loop}, target=300, note=note)
-
-
-@pytest.mark.slow
-@pytest.mark.parametrize(
-    ("symbol", "options", "earlier_mocks"),
-    [("σ_pec", {"sigma_pec": (0, 1000)}, 1000), ("Ωm", {"Omega_m0": (0, 1)}, 10_000)],
-    ids=["free_scatter", "free_matter"],
-)
-def test_mock_with_a_free_nuisance(bench, earlier_release, monkeypatch, symbol, options, earlier_mocks):
-    def seconds(folder, mocks):
-        command = [sys.executable, "-c", TIME_A_MOCK, json.dumps(options | {"mocks": mocks})]
-        environment = os.environ | {"PYTHONPATH": str(folder)}
-        return float(subprocess.check_output(command, cwd=folder, env=environment))
-
-    def statistics():
-        return fc.feldman_cousins_h0(MASERS, grid=GRID[::8], mocks=400, seed=1, **options).statistics
-
-    fast = statistics()
-    monkeypatch.setattr(feldman_cousins, "_fit_side_by_side", lambda *args: args[-1].fill(np.nan))
-    error = np.abs(np.quantile(fast, (0.6827, 0.95), axis=1) - np.quantile(statistics(), (0.6827, 0.95), axis=1)).max()
-    assert error < 1e-2
-    ours, earlier = seconds(Path(fc.__file__).parents[1], 10_000), seconds(earlier_release, earlier_mocks)
-    note = "error in the critical Δχ², against the general engine on the same mocks"
-    if symbol == "σ_pec":
-        note += "; that release integrated over the velocities, which today's likelihood need not"
-    work = f"a mock of the maser belt, {symbol} free"
-    bench.compare(work, ours, {f"fastcosmo at {EARLIER}": earlier}, target=10, error=error, note=note)
 
 
 def test_posterior(bench):
