@@ -18,6 +18,7 @@ from .galaxy import LEAST_VARIANCE, Arc, Galaxy, along, first_shift, is_settled,
 # SCATTER_WEIGHT is that of `scatter_term`, and is zero for a galaxy that has no such term.
 VELOCITY, VELOCITY_ERR, DISTANCE, WIDTH, SKEW, SCATTER_WEIGHT = range(6)
 TABLE_TYPE = types.float64[:, ::1]
+_LANES = 8
 
 
 @inline
@@ -113,9 +114,11 @@ def cost(params: Floats, table: Floats) -> float:
     count = table.shape[1]
     total = 0.0
     unsettled = 0
-    for i in range(count):
+    # A remainder would run as scalar code, and six galaxies are all remainder. So the last one fills the spare lanes.
+    for lane in range(_LANES * math.ceil(count / _LANES)):
+        i = min(lane, count - 1)
         least, _, settled = _fit_quickly(_moving(_galaxy(table, i), sigma_pec), table[VELOCITY, i], scale, matter)
-        total += least if settled else 0.0
+        total += least if settled and lane < count else 0.0
         unsettled += not settled
     if unsettled:
         total = 0.0
