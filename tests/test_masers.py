@@ -300,7 +300,7 @@ def test_two_sided_mocks_follow_the_two_sided_likelihood():
     lopsided = fc.Masers(["G"], [100.0], [8.0], [2.0], [7000.0], [1.0])
     belt = fc.feldman_cousins_h0(lopsided, sigma_pec=0, two_sided=True, grid=[60, 70], mocks=20_000, seed=1)
     np.testing.assert_allclose(belt.wilks_coverage(0.9), 0.9, atol=0.007)
-    model = feldman_cousins.Model(lopsided, 0.315, 0.0, True)
+    model = feldman_cousins.MaserModel(lopsided, 0.315, 0.0, True)
     _, distances, widths = feldman_cousins._draw(model, np.array([65, 0.315, 0]), 20_000, np.random.default_rng(1))
     edge = 100 - 8 * 2 / (8 - 2)
     logs = np.log((distances - edge) / (naive.distance(7000, 65, 0.315) - edge))

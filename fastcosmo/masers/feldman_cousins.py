@@ -8,11 +8,12 @@ from numpy.typing import ArrayLike
 from .. import checks
 from ..catalogs import Masers
 from ..checks import Floats
-from ..inference.feldman_cousins import MOCKS, Belt, Truth, build_belt
+from ..inference.belt import Belt
+from ..inference.feldman_cousins import MOCKS, Truth, build_belt
 from ..kernels.masers.mocks import FIT, GALAXY, Span, likelihood_ratios
 from ..kernels.masers.model import DISTANCE, SCATTER_WEIGHT, SKEW, VELOCITY, WIDTH
 from .errors import measure
-from .model import NAMES, OMEGA_M0, Model, Setting
+from .model import NAMES, OMEGA_M0, MaserModel, Setting
 
 # Mocks are drawn and fitted so many values at a time, which bounds the memory and the wait after Ctrl-C.
 _BATCH_VALUES = 200_000
@@ -34,7 +35,7 @@ def feldman_cousins_h0(
 
     Each mock scatters the velocities and distances that fit the real data best at that H0, by the catalogue's errors.
     """
-    model = Model(masers, Omega_m0, sigma_pec, two_sided)
+    model = MaserModel(masers, Omega_m0, sigma_pec, two_sided)
     objective = model.objective()
     batch = max(1, _BATCH_VALUES // len(masers))
 
@@ -53,7 +54,7 @@ def feldman_cousins_h0(
 
 
 def _fit_side_by_side(
-    model: Model, truth: Floats, velocities: Floats, distances: Floats, widths: Floats, out: Floats
+    model: MaserModel, truth: Floats, velocities: Floats, distances: Floats, widths: Floats, out: Floats
 ) -> None:
     """The mocks' likelihood ratios. Those that do not settle get NaN."""
     _, matter, sigma_pec = np.vstack([truth, model.parameters.box]).T  # Each holds its start and its two bounds.
@@ -73,7 +74,7 @@ def _fit_side_by_side(
     )
 
 
-def _draw(model: Model, truth: Floats, count: int, rng: np.random.Generator) -> tuple[Floats, Floats, Floats]:
+def _draw(model: MaserModel, truth: Floats, count: int, rng: np.random.Generator) -> tuple[Floats, Floats, Floats]:
     """Measured velocities, and measured distances with their widths, shaped (galaxies, count)."""
     true = model.tangents(truth[:, None].copy())
     velocities, normals = rng.standard_normal((2, len(model.masers), count))

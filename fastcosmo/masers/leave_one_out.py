@@ -56,10 +56,7 @@ class LeaveOneOut(Result):
             {"without": name, **each.summary()["parameters"]["H0"], "shift": shift, "valid": each.valid}
             for name, each, shift in zip(self.names, self.profiles, self.shifts.tolist(), strict=True)
         ]
-        return {
-            "parameters": self.full.summary()["parameters"],
-            "rows": rows,
-        } | super().summary()
+        return {"parameters": self.full.summary()["parameters"], "rows": rows} | super().summary()
 
     def __repr__(self) -> str:
         width = max(map(len, self.names))
@@ -85,9 +82,9 @@ def leave_one_out_h0(
         return profile_h0(galaxies, Omega_m0=Omega_m0, sigma_pec=sigma_pec, two_sided=two_sided)
 
     full = fit(masers)
-    profiles = []
     if len(masers) < 2:
         raise InputError("leaving one out needs at least 2 galaxies, and the catalogue has 1")
+    profiles = []
     with progress_bar(progress, "leave one out", len(masers), " galaxies") as advance:
         for i in range(len(masers)):
             profiles.append(fit(masers[np.arange(len(masers)) != i]))

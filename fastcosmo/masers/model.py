@@ -27,9 +27,11 @@ Setting = float | tuple[float, float] | Literal["free"]
 OMEGA_M0 = 0.315
 NAMES = ("H0", "Omega_m0", "sigma_pec")
 FREE = {"Omega_m0": (0.0, 1.0), "sigma_pec": (0.0, 1000.0)}
+# Chunks of points hold whole vectors, since the scalar code for a remainder may round differently.
+_BLOCK = 64
 
 
-class Model:
+class MaserModel:
     """Checked options, and the `table` and `parameters` that the kernels take.
 
     Its cost is χ² at the best true velocities, plus a scatter term for each galaxy if σ_pec is free. A fit that
@@ -88,9 +90,9 @@ class Model:
         """The cost, and the true velocities shaped (galaxies, points), for parameters shaped (3, points)."""
         costs = np.zeros(points.shape[1])
         velocities = np.empty((len(self.masers), points.shape[1]))
-        # Chunks hold whole vectors, since the scalar code for a remainder may round differently.
         task = partial(kernels.fit_velocities, points, self.table, costs, velocities)
-        run_chunks(lambda a, b: task(64 * a, 64 * b), math.ceil(len(costs) / 64), 5e-7 * len(velocities))
+        blocks = math.ceil(len(costs) / _BLOCK)
+        run_chunks(lambda first, stop: task(_BLOCK * first, _BLOCK * stop), blocks, 5e-7 * len(velocities))
         return costs, velocities
 
     def tangents(self, points: Floats) -> Tangents:
@@ -106,7 +108,7 @@ class Model:
         """H0 and its error by weighted least squares, with the other parameters at their start."""
         point = self.parameters.start[:, None].copy()
         for _ in range(3):
-            line = Tangents.at(self.table, point, self.table[kernels.VELOCITY, :, None].copy())
+            line = self._tangents_at_measured(point)
             weights = line.distances / (line.table[kernels.WIDTH] ** 2 + line.blurs())
             information = float(np.sum(weights * line.distances))
             point[0] *= information / np.sum(weights * self.table[kernels.DISTANCE, :, None])
@@ -125,6 +127,9 @@ class Model:
         notes = notes_on([("masers", self.masers)])
         return Provenance({"masers": self.masers.digest}, settings, seed, self.masers.simulated, notes=notes)
 
+    def _tangents_at_measured(self, point: Floats) -> Tangents:
+        return Tangents.at(self.table, point, self.table[kernels.VELOCITY, :, None].copy())
+
     def _scatter_weights(self, profiled: bool) -> Floats:
         """For each galaxy, 1 / its variance in (km/s)² without σ_pec.
 
@@ -135,7 +140,7 @@ class Model:
         point[0] = self.rough_h0()[0]
         widths = self.tangents(point).local_widths()
         point[2] = 0.0
-        line = Tangents.at(self.table, point, self.table[kernels.VELOCITY, :, None].copy())
+        line = self._tangents_at_measured(point)
         weights = (line.slopes**2 / (widths**2 + line.blurs())).ravel()
         if profiled:
             # A fitted H0 can pass through the most precise galaxy, which then says nothing of the scatter. With its

@@ -12,7 +12,7 @@ from ..checks import Floats
 from ..errors import InputError
 from ..inference.chains import EFFECTIVE_SIZE, MAX_STEPS, run_emcee
 from ..inference.posterior import Posterior, Samples
-from .model import NAMES, OMEGA_M0, Model, Setting, setting
+from .model import NAMES, OMEGA_M0, MaserModel, Setting, setting
 from .quadrature import Cost, integrate
 from .tangents import Tangents
 
@@ -54,7 +54,7 @@ def sample_h0(
     paper's, multiplies the posterior by up to one power of H0 for each galaxy. `method="emcee"` runs a chain of at most
     `max_steps`, which alone can hold the velocities within `velocity_bounds`. The other options are `profile_h0`'s.
     """
-    model = Model(masers, Omega_m0, sigma_pec, two_sided, profiled=False)
+    model = MaserModel(masers, Omega_m0, sigma_pec, two_sided, profiled=False)
     seed = checks.seed(seed)
     prior = _prior("H0", H0, 1e-3)
     box = model.parameters.box.copy()
@@ -111,7 +111,7 @@ class _Target:
     so the integral over that velocity is exp(−χ²/2) at its best value. Under the flat one, the width stays as a factor.
     """
 
-    def __init__(self, model: Model, box: Floats, flat: bool) -> None:
+    def __init__(self, model: MaserModel, box: Floats, flat: bool) -> None:
         self.model = model
         self.flat = flat
         self.free = np.flatnonzero(box[0] < box[1])

@@ -7,7 +7,7 @@ from .. import checks
 from ..catalogs import Masers
 from ..inference.profile import Profile, profile_fields
 from ..inference.scanning import scan_parameter
-from .model import NAMES, OMEGA_M0, Model, Setting
+from .model import NAMES, OMEGA_M0, MaserModel, Setting
 
 
 @checks.keywords()
@@ -24,7 +24,7 @@ def profile_h0(
     "free", or a pair of bounds, frees `Omega_m0` or `sigma_pec` (km/s; by default the catalogue's own). A distance's
     likelihood is the shifted log-normal through its two errors; `two_sided=False` takes their mean as a Gaussian's.
     """
-    model = Model(masers, Omega_m0, sigma_pec, two_sided)
+    model = MaserModel(masers, Omega_m0, sigma_pec, two_sided)
     objective = model.objective()
     values = None if grid is None else model.parameters.grid("H0", grid)
     # With only the velocities to fit, the one vectorised pass below does the whole grid.
@@ -42,6 +42,7 @@ def profile_h0(
     fields = profile_fields(objective, scan)
     names = model.velocity_names
     for name, row, best in zip(names, velocities[:, :-1], velocities[:, -1].tolist(), strict=True):
-        fields["nuisance"][name], fields["best_fit"][name] = row, best
+        fields["nuisance"][name] = row
+        fields["best_fit"][name] = best
     chi2 = model.least_chi2(points[:, -1:]) if model.fits_scatter else scan.best.chi2
     return Profile(**fields, **model.judge(chi2), provenance=model.provenance())

@@ -64,7 +64,7 @@ class _Grid:
     def ends_needed(self, k: int, least: float, most: float) -> tuple[float, float]:
         """Where axis k should start and stop, between `least` and `most`. They are its present ends if those serve."""
         axis = self.axes[k]
-        width = self.axes[k][-1] - self.axes[k][0]
+        width = axis[-1] - axis[0]
         rise = np.moveaxis(self.costs, k, 0).reshape(len(axis), -1).min(axis=1) - self.costs.min()
         near = np.flatnonzero(rise <= _REACH)
         low, high = axis[max(near[0] - 1, 0)], axis[min(near[-1] + 1, len(axis) - 1)]
@@ -80,10 +80,11 @@ class _Grid:
         """Along axis k. It is the present number if that is enough."""
         axis = self.axes[k]
         mean, std = self.moments
-        halved = _Grid([*self.axes[:k], axis[::2], *self.axes[k + 1 :]], self.costs[(slice(None),) * k + (np.s_[::2],)])
         if std[k] * (len(axis) - 1) < _NODES_PER_SIGMA * (axis[-1] - axis[0]):
             gaps = 1.1 * _NODES_PER_SIGMA * (axis[-1] - axis[0]) / max(std[k], (axis[1] - axis[0]) / 2)
             return 2 * math.ceil(gaps / 2) + 1
+        every_other = self.costs.take(range(0, len(axis), 2), axis=k)
+        halved = _Grid([*self.axes[:k], axis[::2], *self.axes[k + 1 :]], every_other)
         steady = np.all(np.abs(np.subtract(halved.moments, (mean, std))) <= _TOLERANCE * std)
         # A ridge thinner than the spacing can pass that test, if it meets the same few nodes in both grids.
         lines = np.moveaxis(self.costs, k, 0).reshape(len(axis), -1)
@@ -107,8 +108,7 @@ def integrate(cost: Cost, prior: Floats, count: int, rng: np.random.Generator) -
     """`count` independent samples, within the box `prior` of lower and upper bounds. The moments are the grid's."""
     grid, converged = _resolve(cost, prior)
     if not converged:
-        message = 'the grid has not resolved the posterior; narrow the priors, or try method="emcee"'
-        warn_unconverged(message)
+        warn_unconverged('the grid has not resolved the posterior; narrow the priors, or try method="emcee"')
     covariance = np.atleast_2d(np.cov(_points(grid.axes), aweights=np.exp(grid.log_masses), bias=True))
     samples = grid.draw(count, rng).T
     mean = grid.moments[0]

@@ -49,9 +49,8 @@ class Measurement:
         return (high.value - low.value) / error
 
     def __str__(self) -> str:
-        return f"{self.value:g} " + (
-            f"± {self.plus:g}" if self.plus == self.minus else f"+{self.plus:g} −{self.minus:g}"
-        )
+        errors = f"± {self.plus:g}" if self.plus == self.minus else f"+{self.plus:g} −{self.minus:g}"
+        return f"{self.value:g} {errors}"
 
 
 # The values of Barua et al. 2025 (arXiv:2502.11998), Table 1, which lists that of SH0ES under Pantheon+.
@@ -92,9 +91,8 @@ def tension_h0(result: Source, references: Mapping[str, Source] | None = None) -
         raise InputError(f"references = {references!r} must map names to values, as in {{'mine': (70.0, 2.0)}}")
     ours = Measurement.of(result)
     given = references or {}
-    others = {name: Measurement.of(other, f"references[{name!r}]") for name, other in given.items()}
-    if references is None:
-        others = REFERENCES
+    measured = {name: Measurement.of(other, f"references[{name!r}]") for name, other in given.items()}
+    others = REFERENCES if references is None else measured
     results = [(name, each) for name, each in [("the result", result), *given.items()] if isinstance(each, Result)]
     notes = [note if each is result else f"{name}, {note}" for name, each in results for note in each.provenance.notes]
     provenance = Provenance(
