@@ -30,8 +30,8 @@ from .fits.comparison import compare_models as compare_models
 from .fits.posterior import fit_cosmology as fit_cosmology
 from .fits.profile import profile_cosmology as profile_cosmology
 from .fits.result import CosmologyFit as CosmologyFit
+from .inference.belt import Belt as Belt
 from .inference.contours import Contours as Contours
-from .inference.feldman_cousins import Belt as Belt
 from .inference.feldman_cousins import feldman_cousins as feldman_cousins
 from .inference.intervals import Interval as Interval
 from .inference.linmix import Regression as Regression

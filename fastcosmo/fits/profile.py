@@ -11,8 +11,9 @@ from .. import checks
 from ..candles.relation.form import FormOptions
 from ..checks import Floats
 from ..errors import InputError
+from ..inference.belt import Belt
 from ..inference.contours import Chart, Contours
-from ..inference.feldman_cousins import Belt, build_belt
+from ..inference.feldman_cousins import build_belt
 from ..inference.objective import Objective
 from ..inference.parameters import Parameters
 from ..inference.profile import RESTARTS, Profile, profile_objective
@@ -82,7 +83,7 @@ def profile_cosmology(
         checks.choice("scan", name, theory.names + OF_DATA)
     if mocks is not None and len(scanned) != 1:
         raise InputError(f"mocks give the belt of one parameter, and scan = {scan!r}; scan each in turn")
-    restarts = checks.count("restarts", restarts, low=0, high=10**6)
+    restarts = checks.restarts(restarts)
     given = gather("profile_cosmology", data, theory, trend, two_sided, form)
     combined = Combined(given, theory, scanned)
     theory = combined.theory
@@ -93,13 +94,14 @@ def profile_cosmology(
     squeezed = Squeezed.of(combined, tables, combined.free(held=scanned))
     provenance = given.provenance(theory.settings | {"restarts": restarts})
     with combined.integrator.guard():
-        objective = _objective(squeezed, best, scanned, grid is None)
+        objective = _objective(squeezed, best, scanned, is_open=grid is None)
         charts = []
-        if theory.constraints and squeezed.place is None and len({*scanned}) == len(scanned) == 2:
+        is_pair = len({*scanned}) == len(scanned) == 2
+        if is_pair and theory.constraints and squeezed.place is None:
             # A constraint on just these two is a wall in their plane, which each one's own profile has to follow.
             alone = [Squeezed.of(combined, tables, combined.free(held=[name])) for name in scanned]
             charts = [
-                Chart(_objective(each, best, [name], True), each.inward, each.outward)
+                Chart(_objective(each, best, [name], is_open=True), each.inward, each.outward)
                 for each, name in zip(alone, scanned, strict=True)
             ]
         starts = profile_starts(combined, best, scanned, restarts)
@@ -109,7 +111,8 @@ def profile_cosmology(
         provenance = replace(provenance, seed=checks.seed(seed))
         fitter = partial(fit_mocks, squeezed, scanned[0])
         belt = build_belt(objective, scanned[0], grid, mocks, restarts, fitter, progress, provenance, starts)
-    verdict = verdict._replace(cautions=(*verdict.cautions, *[GAUSSIAN_CANDLES] * bool(given.candles)))
+    if given.candles:
+        verdict = verdict._replace(cautions=(*verdict.cautions, GAUSSIAN_CANDLES))
     return replace(belt, profile=_judged(belt.profile, squeezed, verdict))
 
 

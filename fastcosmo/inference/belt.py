@@ -191,17 +191,11 @@ class Belt(Quoted, Result):
 
     def _tied(self, critical: Floats) -> NDArray[np.bool_]:
         """Where the real data's own Δχ² is the critical value, and other mocks share it, as discrete data do."""
-        near = np.array(
-            [
-                np.diff(row.searchsorted([c - _TIE, c + _TIE]))[0]
-                for row, c in zip(self.statistics, critical, strict=True)
-            ]
-        )
-        return (
-            (np.abs(critical - self.profile.delta_chi2) < _TIE)
-            & (near > 2 + 1e-3 * self.mocks)
-            & (critical > 100 * _TIE)
-        )
+        rows = zip(self.statistics, critical, strict=True)
+        first, stop = np.transpose([row.searchsorted([value - _TIE, value + _TIE]) for row, value in rows])
+        is_shared = stop - first > 2 + 1e-3 * self.mocks
+        is_the_datas = np.abs(critical - self.profile.delta_chi2) < _TIE
+        return is_the_datas & is_shared & (critical > 100 * _TIE)
 
     def _ends(self, critical: Floats) -> list[float]:
         grid = self.grid

@@ -17,6 +17,7 @@ MAX_STEPS = 50_000
 # emcee's own guidance: an estimate of the autocorrelation time τ is reliable from a chain of 50 τ.
 _LENGTHS = 50
 _FIRST_STEPS = 400
+KEPT = 0.8  # The share of a chain that follows its `burn_in`.
 
 
 def run_emcee(
@@ -52,26 +53,40 @@ def run_emcee(
             for latest in sampler.sample(state, iterations=min(goal, max_steps) - sampler.iteration):
                 state = latest
                 advance(1)
-            # The first fifth is burn-in: over 10 τ by the time that the rest is 50 τ long.
-            chain = sampler.get_chain(discard=sampler.iteration // 5)
+            chain = sampler.get_chain(discard=burn_in(sampler.iteration))
             tau = autocorrelation_time(chain)
-            needed = tau * max(_LENGTHS, effective_size / walkers)
+            needed = steps_needed(tau, effective_size, walkers)
             if len(chain) >= needed or sampler.iteration >= max_steps:
                 break
-            goal = math.ceil(min(3 * sampler.iteration, 1.1 * needed / 0.8))
+            goal = math.ceil(min(3 * sampler.iteration, 1.1 * needed / KEPT))
 
     size = walkers * len(chain) / tau
     converged = len(chain) >= needed
     if not converged:
         warn_unconverged(
             f"the chain has not converged after {sampler.iteration:,} steps: its autocorrelation time is at least "
-            f"{tau:.0f} steps, which needs {needed / 0.8:,.0f}; raise max_steps"
+            f"{tau:.0f} steps, which needs {needed / KEPT:,.0f}; raise max_steps"
         )
     # One walker after another, so that GetDist and other readers of the samples can see their autocorrelation.
-    thin = max(1, int(tau / 4))
+    thin = thinning(tau)
     samples = chain[::thin].swapaxes(0, 1).reshape(-1, len(centre))
-    log_densities = sampler.get_log_prob(discard=sampler.iteration // 5)[::thin].T.ravel()
+    log_densities = sampler.get_log_prob(discard=burn_in(sampler.iteration))[::thin].T.ravel()
     return Samples.of(samples, size, converged, log_densities)
+
+
+def burn_in(steps: int) -> int:
+    """The first fifth: over 10 τ by the time that the rest is 50 τ long."""
+    return steps // 5
+
+
+def steps_needed(tau: float, effective_size: int, walkers: int) -> float:
+    """After the burn-in, for the autocorrelation time `tau` to be known and the samples to be enough."""
+    return tau * max(_LENGTHS, effective_size / walkers)
+
+
+def thinning(tau: float) -> int:
+    """A stride that loses next to none of the effective samples."""
+    return max(1, int(tau / 4))
 
 
 def autocorrelation_time(chain: Floats) -> float:

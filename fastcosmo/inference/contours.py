@@ -22,7 +22,7 @@ from .intervals import Curve, Interval
 from .mesh import COVERED, WORST_ERROR, Plane
 from .objective import Objective
 from .posterior import ONE_SIGMA
-from .scanning import best_fit, scan_parameter
+from .scanning import best_fit, bound_notes, scan_parameter
 
 _HIGHEST_LEVEL = 0.999
 _DRAWING_POINTS = 900
@@ -104,7 +104,7 @@ class Contours(Quoted, Result):
         return faults
 
     def _cautions(self) -> list[str]:
-        notes = [f"the best fit is on a bound, at {name} = {self.best_fit[name]:g}" for name in self.at_bound]
+        notes = bound_notes(self.best_fit, self.at_bound)
         for name, curve in zip(self.names, self.curves, strict=True):
             reach = curve.interval(0.9976)  # As far as the 99% contour goes.
             if self.interval(name).valid and not reach.valid:
@@ -189,7 +189,6 @@ def scan_pair(
     failures = np.count_nonzero((fitted.chi2 < floor + COVERED) & ~fitted.converged) + len(hints)
     values, at_bound = best_fit(objective, first)
     values = dict(zip(values, one.outward(first.best.params[None])[0].tolist(), strict=True))
-    nuisance = objective.parameters.free(*names)[:-2]
     return Contours(
         names=names,
         best=(values[names[0]], values[names[1]]),
@@ -198,7 +197,7 @@ def scan_pair(
         at_bound=at_bound,
         grid=(grids[0], grids[1]) if grids else coarse.axes,
         delta_chi2=np.maximum(fits.chi2 - floor, 0),
-        nuisance={objective.parameters.names[i]: fits.params[..., i].copy() for i in nuisance},
+        nuisance={objective.parameters.names[i]: fits.params[..., i].copy() for i in plane.nuisances},
         converged=fits.converged,
         mesh=mesh.axes,
         surface=np.ascontiguousarray(mesh.fits.chi2 - floor),

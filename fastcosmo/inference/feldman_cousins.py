@@ -16,8 +16,7 @@ from ..kernels.optimiser.mocks import mock_loop, mock_type
 from ..kernels.pool import run_chunks
 from ..progress import progress_bar
 from ..records import Provenance
-from .belt import TAIL_MOCKS
-from .belt import Belt as Belt
+from .belt import TAIL_MOCKS, Belt
 from .objective import Cost, Objective, failure, is_compiled, native
 from .parameters import Bounds, Fixed, Parameters
 from .profile import RESTARTS, Profile, profile_fields
@@ -76,7 +75,7 @@ def feldman_cousins(
     """
     parameters = Parameters.checked(start, bounds, fixed)
     parameters.free(scan)
-    restarts = checks.count("restarts", restarts, low=0, high=10**6)
+    restarts = checks.restarts(restarts)
     if not callable(simulate):
         raise InputError(f"simulate = {simulate!r} is not a function of (params, rng)")
     objective = Objective(cost, data, parameters)

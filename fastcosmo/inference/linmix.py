@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -14,7 +14,7 @@ from ..kernels.pool import run_chunks
 from ..progress import Advance, progress_bar
 from ..records import Provenance, digest
 from ._gibbs import MAX_COMPONENTS, Chain
-from .chains import EFFECTIVE_SIZE, autocorrelation_time
+from .chains import EFFECTIVE_SIZE, KEPT, autocorrelation_time, burn_in, steps_needed, thinning
 from .posterior import Posterior, Samples
 
 NAMES = ("intercept", "slope", "scatter")
@@ -22,17 +22,31 @@ NAMES = ("intercept", "slope", "scatter")
 _R_HAT = 1.01
 _FIRST_STEPS = 1000
 # A chain whose autocorrelation time is above _SLOW sweeps gains more from _MOVES Metropolis steps than they cost.
-_SLOW, _MOVES = 5, 6
+_SLOW = 5
+_MOVES = 6
 _MOST_SAMPLES = 10**8
 # Under flat priors the slope follows Student's t with n − 4 degrees of freedom, so it has a variance from n = 7.
-_FEWEST_POINTS, _FEWEST_FOR_MOMENTS = 5, 7
+_FEWEST_POINTS = 5
+_FEWEST_FOR_MOMENTS = 7
 _FEW_POINTS = "with so few points the posterior has no finite variance: quote the intervals"
 # From this share of the variance of x on, the errors make the slope's tails depend on the prior of the true x.
 _NOISY_X = 0.5
 # In units of the data's spread. A scatter below this is rounding error.
 _NO_SCATTER = 1e-9
 _LARGEST = 1e70  # The squared ratio of any two values is then finite.
-_SECONDS_A_POINT, _SECONDS_A_TURN = 7e-8, 0.04
+_SECONDS_A_POINT = 7e-8
+_SECONDS_A_TURN = 0.04
+
+
+class _Data(NamedTuple):
+    """The arguments of `linmix`, with a value for each point. `upper_limit` is 0 or 1."""
+
+    x: Floats
+    y: Floats
+    x_err: Floats
+    y_err: Floats
+    xy_cov: Floats
+    upper_limit: Floats
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -92,8 +106,8 @@ def linmix(
     effective_size = checks.effective_size(effective_size)
     max_steps = checks.count("max_steps", max_steps, low=20, high=_MOST_SAMPLES // chains)
     seed = checks.seed(seed)
-    data = _checked(x, y, x_err, y_err, xy_cov, upper_limit)
-    censored = np.flatnonzero(data[5])
+    data = _checked(x=x, y=y, x_err=x_err, y_err=y_err, xy_cov=xy_cov, upper_limit=upper_limit)
+    censored = np.flatnonzero(data.upper_limit)
     points, origin, scale = _standardised(data)
     samplers = _start(points, censored, components, np.random.default_rng(seed).spawn(chains))
 
@@ -104,16 +118,16 @@ def linmix(
             more = _sweep(samplers, min(goal, max_steps) - trace.shape[1], points.shape[1], advance)
             trace = np.concatenate([trace, more], axis=1)
             steps = trace.shape[1]
-            kept = trace[:, steps // 5 :]  # The first fifth is burn-in.
+            kept = trace[:, burn_in(steps) :]
             _refuse_degenerate(samplers, kept)
             r_hat, tau = _diagnose(kept)
-            needed = tau * max(50, effective_size / chains)
+            needed = steps_needed(tau, effective_size, chains)
             converged = bool(kept.shape[1] >= needed and r_hat.max() < _R_HAT)
             if converged or steps >= max_steps:
                 break
             if tau > _SLOW:
                 _tune(samplers, kept)
-            goal = math.ceil(min(3 * steps, max(1.25 * steps, 1.05 * needed / 0.8)))
+            goal = math.ceil(min(3 * steps, max(1.25 * steps, 1.05 * needed / KEPT)))
 
     size = chains * kept.shape[1] / tau
     if not converged:
@@ -121,7 +135,7 @@ def linmix(
             f"LINMIX has not converged after {steps:,} sweeps: R̂ is {r_hat.max():.3f}, and there are {size:,.0f} "
             f"effective samples of the {effective_size:,} asked for; raise max_steps"
         )
-    intercept, slope, variance = kept[:, :: max(1, int(tau / 4))].reshape(-1, 3).T
+    intercept, slope, variance = kept[:, :: thinning(tau)].reshape(-1, 3).T
     slope = slope * scale[1] / scale[0]
     line = origin[1] + scale[1] * intercept - slope * origin[0], slope, scale[1] * np.sqrt(variance)
     settings = {"components": components, "chains": chains, "effective_size": effective_size, "max_steps": max_steps}
@@ -139,25 +153,22 @@ def linmix(
     )
 
 
-def _checked(
-    x: ArrayLike, y: ArrayLike, x_err: ArrayLike, y_err: ArrayLike, xy_cov: ArrayLike, upper_limit: ArrayLike
-) -> Floats:
-    """The six arguments as the rows of one array."""
-    given = {"x": x, "y": y, "x_err": x_err, "y_err": y_err, "xy_cov": xy_cov, "upper_limit": upper_limit}
+def _checked(**given: ArrayLike) -> _Data:
     arrays = {name: checks.finite(name, values) for name, values in given.items()}
     if len(shape := arrays["x"].shape) != 1:
         raise InputError(f"x has shape {shape}; it must be one-dimensional")
     for name, values in arrays.items():
         if values.shape != shape and (values.ndim or name == "y"):
             raise InputError(f"{name} has shape {values.shape} but x has {shape}")
-        checks.require(np.abs(values) < _LARGEST ** (1 + (name == "xy_cov")), name, values, "is too large; rescale it")
+        largest = _LARGEST**2 if name == "xy_cov" else _LARGEST
+        checks.require(np.abs(values) < largest, name, values, "is too large; rescale it")
         if name.endswith("_err"):
             checks.require(values >= 0, name, values, "is negative")
-    data = np.array(np.broadcast_arrays(*arrays.values()))
-    checks.require(np.isin(data[5], (0, 1)), "upper_limit", data[5], "is neither true nor false")
-    within = np.abs(data[4]) <= data[2] * data[3] * (1 + 1e-12)
-    checks.require(within, "xy_cov", data[4], "exceeds x_err·y_err; it is a covariance, not a correlation")
-    detected = data[0, data[5] == 0]
+    data = _Data(**{name: np.broadcast_to(values, shape) for name, values in arrays.items()})
+    checks.require(np.isin(data.upper_limit, (0, 1)), "upper_limit", data.upper_limit, "is neither true nor false")
+    within = np.abs(data.xy_cov) <= data.x_err * data.y_err * (1 + 1e-12)
+    checks.require(within, "xy_cov", data.xy_cov, "exceeds x_err·y_err; it is a covariance, not a correlation")
+    detected = data.x[data.upper_limit == 0]
     if len(detected) < _FEWEST_POINTS:
         raise InputError(f"LINMIX needs {_FEWEST_POINTS} points that are not upper limits, and has {len(detected)}")
     if not np.ptp(detected) > max(1e-13 * np.abs(detected).max(), 1 / _LARGEST):
@@ -165,10 +176,9 @@ def _checked(
     return data
 
 
-def _cautions(data: Floats) -> tuple[str, ...]:
-    x, _, x_err, _, _, upper_limit = data
-    cautions = [_FEW_POINTS] if np.sum(upper_limit == 0) < _FEWEST_FOR_MOMENTS else []
-    if (share := np.median(x_err) ** 2 / x.var(ddof=1)) > _NOISY_X:
+def _cautions(data: _Data) -> tuple[str, ...]:
+    cautions = [_FEW_POINTS] if np.sum(data.upper_limit == 0) < _FEWEST_FOR_MOMENTS else []
+    if (share := np.median(data.x_err) ** 2 / data.x.var(ddof=1)) > _NOISY_X:
         cautions.append(
             f"the errors in x are {math.sqrt(share):.0%} of its spread, so the slope has long tails that depend on the "
             "prior: quote the intervals"
@@ -176,14 +186,16 @@ def _cautions(data: Floats) -> tuple[str, ...]:
     return tuple(cautions)
 
 
-def _standardised(data: Floats) -> tuple[Floats, Floats, Floats]:
+def _standardised(data: _Data) -> tuple[Floats, Floats, Floats]:
     """The points as the sampler takes them, and the origin and scale of each axis. The priors depend on neither."""
-    origin = data[:2].mean(axis=1)
-    scale = np.hypot(data[:2].std(axis=1), np.median(data[2:4], axis=1))
+    values = np.array([data.x, data.y])
+    errors = np.array([data.x_err, data.y_err])
+    origin = values.mean(axis=1)
+    scale = np.hypot(values.std(axis=1), np.median(errors, axis=1))
     scale[scale < 1 / _LARGEST] = 1
-    x, y = (data[:2] - origin[:, None]) / scale[:, None]
-    x_var, y_var = (data[2:4] / scale[:, None]) ** 2
-    covariance = data[4] / scale[0] / scale[1]
+    x, y = (values - origin[:, None]) / scale[:, None]
+    x_var, y_var = (errors / scale[:, None]) ** 2
+    covariance = data.xy_cov / scale[0] / scale[1]
     shear = np.divide(covariance, x_var, out=np.zeros_like(x), where=x_var > 0)
     return np.array([x, y, x_var, np.maximum(y_var - shear * covariance, 0), shear]), origin, scale
 

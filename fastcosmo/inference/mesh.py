@@ -56,6 +56,11 @@ class Plane:
     def floor(self) -> float:
         return self.scans[0].best.chi2
 
+    @property
+    def nuisances(self) -> list[int]:
+        """The indices of the parameters that are fitted at each point."""
+        return self.objective.parameters.free(*self.names)[:-2]
+
     def sweep(self, axes: tuple[Floats, Floats]) -> FitTable:
         """Fit along every row and then every column, outwards from each parameter's own profile; keep the lower fit."""
         objective = self.objective
@@ -80,7 +85,6 @@ class Plane:
 
     def lower(self, axes: tuple[Floats, Floats], fits: FitTable, starts: Floats) -> None:
         """Fit from each of `starts` at the point nearest to it. A fit that is lower spreads while it stays so."""
-        nuisances = self.objective.parameters.free(*self.names)[:-2]
         scanned = [scan.free[-1] for scan in self.scans]
         starts = starts[np.isfinite(starts).all(axis=1)]
         nearest = [np.interp(starts[:, k], axis, np.arange(len(axis))) for k, axis in zip(scanned, axes, strict=True)]
@@ -88,7 +92,7 @@ class Plane:
         while len(starts):
             rows, columns = places.T
             starts[:, scanned] = np.column_stack([axes[0][rows], axes[1][columns]])
-            found = fit_each(self.objective, starts, nuisances, self.advance)
+            found = fit_each(self.objective, starts, self.nuisances, self.advance)
             better = np.flatnonzero(found.chi2 < np.minimum(fits.chi2[rows, columns], self.floor + 2 * COVERED) - LOWER)
             better = better[np.argsort(found.chi2[better])]
             better = better[np.unique(places[better], axis=0, return_index=True)[1]]
@@ -139,7 +143,7 @@ class Plane:
     def _fit(self, mesh: Mesh, rows: NDArray[np.intp], columns: NDArray[np.intp]) -> None:
         """Fit some points of the mesh, from their interpolated nuisance parameters."""
         best = self.scans[0].best
-        nuisances = self.objective.parameters.free(*self.names)[:-2]
+        nuisances = self.nuisances
         starts = mesh.fits.params[rows, columns]
         fits = fit_each(self.objective, starts, nuisances, self.advance, best)
 
@@ -168,7 +172,8 @@ def _is_coarse(rows: Floats, error: float) -> bool:
 
 def _meets_a_wall(rows: Floats) -> bool:
     """Whether a region ends where the cost does, as at a constraint. Its edge there is only as fine as the mesh."""
-    low, undefined = rows < COVERED, ~np.isfinite(rows)
+    low = rows < COVERED
+    undefined = ~np.isfinite(rows)
     return bool((low[:-1] & undefined[1:]).any() or (low[1:] & undefined[:-1]).any())
 
 

@@ -34,17 +34,17 @@ class Parameters:
         checks.count("the number of parameters", len(start), high=MAX_PARAMETERS)
         names = tuple(start)
         values = [checks.number(f"start[{name!r}]", value) for name, value in start.items()]
-        box = np.empty((2, len(names)))
-        box[0], box[1] = -math.inf, math.inf
+        box = np.repeat([[-math.inf], [math.inf]], len(names), axis=1)
         if not isinstance(bounds, Mapping | None):
             raise InputError(f"bounds = {bounds!r} must map names to pairs, as in {{'a': (0, None)}}")
         for name, pair in (bounds or {}).items():
             box[:, _position(names, name, "bounds")] = ends(f"bounds[{name!r}]", pair)
         if not isinstance(fixed, Iterable | None):
             raise InputError(f"fixed = {fixed!r} must list names, or map them to values")
-        held = [_position(names, name, "fixed") for name in ([fixed] if isinstance(fixed, str) else fixed or ())]
-        for i in held if isinstance(fixed, Mapping) else ():
-            values[i] = checks.number(f"fixed[{names[i]!r}]", fixed[names[i]])  # type: ignore[index]
+        held = [_position(names, name, "fixed") for name in checks.listed(() if fixed is None else fixed)]
+        if isinstance(fixed, Mapping):
+            for i, (name, value) in zip(held, fixed.items(), strict=True):
+                values[i] = checks.number(f"fixed[{name!r}]", value)
         for name, value, low, high in zip(names, values, *box.tolist(), strict=True):
             if not low <= value <= high:
                 raise InputError(f"{name} starts at {value:g}, outside its bounds [{low:g}, {high:g}]")

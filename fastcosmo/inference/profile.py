@@ -19,7 +19,7 @@ from .intervals import Curve, Interval, jsonable
 from .objective import Cost, Objective
 from .parameters import Bounds, Fixed, Parameters
 from .posterior import ONE_SIGMA
-from .scanning import Scan, best_fit, scan_parameter
+from .scanning import Scan, best_fit, bound_notes, scan_parameter
 
 RESTARTS = 4
 
@@ -56,7 +56,7 @@ class Profile(Quoted, Result):
 
     def _cautions(self) -> list[str]:
         """They hold whichever interval is quoted."""
-        notes = [f"the best fit is on a bound, at {name} = {self.best_fit[name]:g}" for name in self.at_bound]
+        notes = bound_notes(self.best_fit, self.at_bound)
         undefined = np.isinf(self.delta_chi2)
         for fault, where in (("did not converge", ~self.converged & ~undefined), ("have no finite cost", undefined)):
             if len(points := self.grid[where]):
@@ -166,7 +166,7 @@ def profile(
     is the least number of fits from scattered points in the search for the best fit, and scales its whole effort.
     """
     parameters = Parameters.checked(start, bounds, fixed)
-    restarts = checks.count("restarts", restarts, low=0, high=10**6)
+    restarts = checks.restarts(restarts)
     objective = Objective(cost, data, parameters)
     provenance = Provenance(objective.inputs, objective.settings | {"restarts": restarts})
     return profile_objective(objective, scan, grid, restarts, progress, provenance)
@@ -192,11 +192,11 @@ def profile_objective(
     parameters.free(*names)
     if not 0 < len(set(names)) == len(names) <= 2:
         raise InputError(f"scan = {scan!r} must name one parameter, or two different ones")
-    if len(names) == 2 and grid is not None and not (hasattr(grid, "__len__") and len(grid) == 2):
+    if len(names) == 1:
+        values = None if grid is None else parameters.grid(names[0], grid)
+        result = scan_parameter(objective, names[0], values, restarts, progress, starts=starts)
+        return Profile(**profile_fields(objective, result), provenance=provenance)
+    if grid is not None and not (hasattr(grid, "__len__") and len(grid) == 2):
         raise InputError(f"grid must be a pair of arrays, one for {names[0]} and one for {names[1]}")
-    given = [] if grid is None else [grid] if len(names) == 1 else grid
-    grids = [parameters.grid(name, values) for name, values in zip(names, given, strict=False)]
-    if len(names) == 2:
-        return scan_pair(objective, (names[0], names[1]), grids, restarts, progress, provenance, starts, charts)
-    result = scan_parameter(objective, names[0], grids[0] if grids else None, restarts, progress, starts=starts)
-    return Profile(**profile_fields(objective, result), provenance=provenance)
+    grids = [] if grid is None else list(map(parameters.grid, names, grid))
+    return scan_pair(objective, (names[0], names[1]), grids, restarts, progress, provenance, starts, charts)

@@ -218,3 +218,8 @@ def best_fit(objective: Objective, scan: Scan) -> tuple[dict[str, float], tuple[
     near = {i: min(scan.best.step(i) / 2, 1e-3 * (highs[i] - lows[i])) for i in scan.free}
     on_bound = [i for i in scan.free if min(values[i] - lows[i], highs[i] - values[i]) <= near[i]]
     return dict(zip(names, values, strict=True)), tuple(names[i] for i in sorted(on_bound))
+
+
+def bound_notes(values: dict[str, float], at_bound: tuple[str, ...]) -> list[str]:
+    """What a result says of those."""
+    return [f"the best fit is on a bound, at {name} = {values[name]:g}" for name in at_bound]

@@ -17,9 +17,10 @@ from ..models.formula import argument_names
 from ..models.model import Model, Pairs
 from ..models.theory import Constraint, Theory
 from ..tables.cells import Cell
+from ..tables.results import model_cell
 from .compared import BestOfModels, ComparedFit, Study, checked_mocks
 from .parts import Gatherer
-from .study_table import BLANK, StudyTable, heading, model_cell, sigma_cell
+from .study_table import BLANK, StudyTable, heading, sigma_cell
 
 MODELS = ("lcdm", "wcdm", "w0wacdm")
 Entry = str | Model | Mapping[str, Any]

@@ -12,7 +12,7 @@ from ..records import Provenance
 from ..results import Result
 from ..tables import cells
 from ..tables.cells import Cell
-from ..tables.results import chosen, typeset_model
+from ..tables.results import chosen, model_cell
 from ..tables.table import Table
 from .compared import ComparedFit
 
@@ -58,7 +58,7 @@ class StudyTable(Result):
     @property
     def is_compared(self) -> bool:
         """Whether any model is other than the null."""
-        return any(row.dof or row.delta_chi2 for row in self.rows)
+        return any(map(_is_compared, self.rows))
 
     def summary(self) -> dict[str, Any]:
         return {"null": self.null, "mocks": self.mocks, "rows": list(map(self._plain, self.rows))} | super().summary()
@@ -87,16 +87,21 @@ class StudyTable(Result):
     def _table(self, names: Sequence[str] | None = None, cl: float | None = None) -> Table:
         """Each group of rows is under its model's name. Parameters that only some models have share one column."""
         names = self.quoted if names is None else chosen(names, self.parameters)
-        titles = [title for title, _ in groupby(self.rows, lambda row: row.model)]
-        rare = [name for name in names if name not in SHARED and len(titles) > 1]
+        groups = [list(group) for _, group in groupby(self.rows, lambda row: row.model)]
+        several = len(groups) > 1
+        rare = [name for name in names if name not in SHARED and several]
         columns = [name for name in names if name not in rare]
         level = "" if cl is None else f" ({cells.percent(checks.level(cl))} intervals)"
         header = [cells.text(self._heading() + level + self.provenance.tag), *map(cells.parameter, columns)]
-        header += [cells.text("Other")] * bool(rare) + [*_GAINS.values(), SIGMA] * self.is_compared
+        if rare:
+            header.append(cells.text("Other"))
+        if self.is_compared:
+            header += [*_GAINS.values(), SIGMA]
         rows = []
-        for _, (first, *others) in groupby(self.rows, lambda row: row.model):
-            rows += [[heading(self._name(first))]] * (len(titles) > 1)
-            rows += [_cells(row, columns, rare, cl) for row in (first, *others)]
+        for group in groups:
+            if several:
+                rows.append([heading(self._name(group[0]))])
+            rows += [_cells(row, columns, rare, cl) for row in group]
         rows += self._last_rows(len(header))
         padded = [[*row, *[BLANK] * (len(header) - len(row))] for row in rows]
         return Table(header, padded, self._title(), [*self._conventions(), *self.notes])
@@ -108,7 +113,7 @@ class StudyTable(Result):
         return [f"Δχ², ΔAIC and ln B are above 0 where they favour the model over {self.null}; σ is {source}"]
 
     def _plain(self, row: ComparedFit) -> dict[str, Any]:
-        fit, significance = row.fit, row.significance
+        fit = row.fit
         values: dict[str, Any] = self._keys(row)
         for name in self.parameters:
             estimate = fit[name] if fit and name in fit else None
@@ -116,7 +121,7 @@ class StudyTable(Result):
         values["chi2_min"] = fit.chi2_min if fit else None
         values |= {name: getattr(row, name) for name in (*_GAINS, "dof", "sigma", "wilks_sigma")}
         if self.mocks:
-            values |= {name: getattr(significance, name, None) for name in ("p_value", "is_limit")}
+            values |= {name: getattr(row.significance, name, None) for name in ("p_value", "is_limit")}
         return values | self._further(row) | {"status": row.status, "notes": "; ".join(row.notes)}
 
     def _faults(self) -> list[str]:
@@ -165,12 +170,6 @@ class StudyTable(Result):
         return []
 
 
-def model_cell(words: str) -> Cell:
-    """Text in which the w0–wa model gets its formula."""
-    cell = cells.text(words)
-    return replace(cell, latex=typeset_model(cell.latex))
-
-
 def heading(words: str) -> Cell:
     return Cell(rf"\textbf{{{model_cell(words).latex}}}", f"{words}:")
 
@@ -183,6 +182,11 @@ def sigma_cell(sigma: float | None, is_limit: bool) -> Cell:
     return cells.number(sigma, ".1f")
 
 
+def _is_compared(row: ComparedFit) -> bool:
+    """Whether its model is other than the null."""
+    return bool(row.dof or row.delta_chi2)
+
+
 def _cells(row: ComparedFit, columns: Sequence[str], rare: Sequence[str], cl: float | None) -> list[Cell]:
     label = cells.text(row.data + ("" if row.status == "ok" else f" ({row.status.upper()})"))
     if row.fit is None:
@@ -190,10 +194,9 @@ def _cells(row: ComparedFit, columns: Sequence[str], rare: Sequence[str], cl: fl
     quotes = row.fit.quotes(cl)
     found = [label, *(quotes.get(name, ABSENT) for name in columns)]
     if rare:
-        own = [(cells.parameter(name), quotes[name]) for name in rare if name in quotes]
-        latex = ", ".join(f"{name.latex}: {quote.latex}" for name, quote in own)
-        found.append(Cell(latex, ", ".join(f"{name.plain}: {quote.plain}" for name, quote in own)) if own else ABSENT)
-    if row.dof or row.delta_chi2:
+        own = [cells.joined(": ", [cells.parameter(name), quotes[name]]) for name in rare if name in quotes]
+        found.append(cells.joined(", ", own) if own else ABSENT)
+    if _is_compared(row):
         gains = [getattr(row, name) for name in _GAINS]
         found += [ABSENT if gain is None else cells.number(gain, ".1f") for gain in gains]
         found.append(sigma_cell(row.sigma, row.is_limit))

@@ -2,13 +2,15 @@
 
 import math
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from .escapes import in_text
 from .symbols import symbol
 
 # Beyond this many decimal places, or zeros before the point, a power of ten is taken out.
-_MOST_PLACES, _MOST_ZEROS = 6, 3
+_MOST_PLACES = 6
+_MOST_ZEROS = 3
 LIMIT_LEVEL = 0.95
 
 
@@ -22,6 +24,10 @@ class Cell:
 
 def text(words: str) -> Cell:
     return Cell(in_text(words), words)
+
+
+def joined(separator: str, parts: Sequence[Cell]) -> Cell:
+    return Cell(separator.join(each.latex for each in parts), separator.join(each.plain for each in parts))
 
 
 def parameter(name: str) -> Cell:
@@ -68,9 +74,11 @@ def percent(cl: float) -> str:
 
 def span(lowest: float, highest: float, error: float) -> Cell:
     """A range, with its ends rounded as a value with this `error` would be."""
-    places = max(1 - _exponent(error), 0)
-    low, high = (number(end, f".{places}f") for end in (lowest, highest))
-    return Cell(f"{low.latex} to {high.latex}", f"{low.plain} to {high.plain}")
+    return stretch(lowest, highest, max(1 - _exponent(error), 0))
+
+
+def stretch(lowest: float, highest: float, places: int) -> Cell:
+    return joined(" to ", [number(end, f".{places}f") for end in (lowest, highest)])
 
 
 def _rounded(value: float, errors: tuple[float, ...]) -> tuple[list[str], int]:

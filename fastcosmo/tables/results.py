@@ -76,10 +76,9 @@ def side_by_side(
         label = cells.parameter(name)
         rows.append([label, *(column.get(name, _ABSENT) for column in columns)])
         if any(ranges := [result._systematic_cell(name) for result in results]):
-            label = Cell(f"{label.latex}, systematic range", f"{label.plain}, systematic range")
+            label = cells.joined(", ", [label, cells.text("systematic range")])
             rows.append([label, *(each or _ABSENT for each in ranges)])
-    header = [cells.text(title + flags(result)) for title, result in zip(titles, results, strict=True)]
-    header = [replace(cell, latex=typeset_model(cell.latex)) for cell in header]
+    header = [model_cell(title + flags(result)) for title, result in zip(titles, results, strict=True)]
     notes = [
         f"{title}: {note}" if len(results) > 1 else note
         for title, result in zip(titles, results, strict=True)
@@ -94,12 +93,17 @@ def side_by_side(
 
 def flags(result: Any) -> str:
     """What must stay with a result's name wherever it goes."""
-    return result.provenance.tag + ("" if result.valid else " (NOT VALID)")
+    return result.provenance.tag + validity_tag(result)
+
+
+def validity_tag(result: Any) -> str:
+    """What to append to a result's name, so that one that is not valid says so."""
+    return "" if result.valid else " (NOT VALID)"
 
 
 def chosen(names: Sequence[str] | None, known: Sequence[str]) -> list[str]:
     """The user's choice among the `known` parameters, or all of them."""
-    names = list(known) if names is None else [names] if isinstance(names, str) else list(names)
+    names = checks.listed(known if names is None else names)
     if not names or len(set(names)) < len(names):
         raise InputError(f"names = {names!r} must name at least one parameter, and each once")
     for name in names:
@@ -111,7 +115,7 @@ def chosen(names: Sequence[str] | None, known: Sequence[str]) -> list[str]:
 def labelled(results: Sequence[Any], labels: Sequence[str] | None) -> list[str]:
     """The user's labels. By default, the results' models or data if those tell them apart, or else their numbers."""
     if labels is not None:
-        given = [labels] if isinstance(labels, str) else [str(label) for label in labels]
+        given = list(map(str, checks.listed(labels)))
         if len(given) != len(results) or isinstance(labels, Mapping):
             raise InputError(f"labels = {labels!r} must be a list of {len(results)}, one for each result")
         return given
@@ -136,6 +140,12 @@ def typeset_model(escaped: str) -> str:
     return re.sub("w0waCDM|w0–wa", "$w_0w_a$CDM", escaped)
 
 
+def model_cell(words: str) -> Cell:
+    """Text in which the w0–wa model gets its formula."""
+    cell = cells.text(words)
+    return replace(cell, latex=typeset_model(cell.latex))
+
+
 def quote_interval(best: float, interval: Callable[..., Any], cl: float | None) -> Cell:
     """A best fit with its `interval(cl)`: a limit if only one end of that is a crossing."""
     usual = interval() if cl is None else interval(cl)
@@ -143,11 +153,7 @@ def quote_interval(best: float, interval: Callable[..., Any], cl: float | None) 
     if not (below or above):
         return UNCONSTRAINED
     if len(usual.pieces) > 1:
-        ends = [[cells.number(end, f".{usual.places}f") for end in piece] for piece in usual.pieces]
-        return Cell(
-            " or ".join(f"{low.latex} to {high.latex}" for low, high in ends),
-            " or ".join(f"{low.plain} to {high.plain}" for low, high in ends),
-        )
+        return cells.joined(" or ", [cells.stretch(low, high, usual.places) for low, high in usual.pieces])
     if below != above:
         level = cl or cells.LIMIT_LEVEL
         wide = interval(level)

@@ -38,4 +38,6 @@ def _plain(value: Any) -> str:
     if isinstance(value, list | tuple):
         more = ["…"] if len(value) > _MOST_VALUES else []
         return f"[{', '.join([*map(_plain, value[:_MOST_VALUES]), *more])}]" if value else ""
-    return cells.number(value, ".5g").plain if isinstance(value, float) else "" if value is None else str(value)
+    if isinstance(value, float):
+        return cells.number(value, ".5g").plain
+    return "" if value is None else str(value)

@@ -7,14 +7,18 @@ import re
 from collections.abc import Sequence
 
 # The narrowest among MNRAS, the AAS journals and Physical Review.
-COLUMN, PAGE = 240.0, 504.0
+COLUMN = 240.0
+PAGE = 504.0
 _GAP = 9.3  # A \quad.
 # When space is short, longer entries and headings than these go on in a second line.
-_LONGEST_ENTRY, _LONGEST_HEADING = 125.0, 55.0
-_SCRIPT, _BOLD = 0.83, 1.15
+_LONGEST_ENTRY = 125.0
+_LONGEST_HEADING = 55.0
+_SCRIPT_SCALE = 0.83
+_BOLD_SCALE = 1.15
 _WIDTHS = {".,:;!'ijl[]": 2.6, " ft()-Ir": 3.6, "acesz": 4.2, "0123456789gov/*": 4.65, "bdhknpquxyJS": 5.2, "mMW": 9.0}
 _LETTERS = {letter: width for letters, width in _WIDTHS.items() for letter in letters}
-_WIDE, _OPERATOR = 7.3, 11.4
+_WIDE = 7.3  # Any other letter or sign.
+_OPERATOR = 11.4
 # A word, with any formula in it, spaces and all.
 WORD = re.compile(r"(?:\\\$|\$[^$]*\$|\S)+")
 _TOKEN = re.compile(
@@ -29,14 +33,14 @@ def width(latex: str, is_math: bool = False) -> float:
     for token in _TOKEN.finditer(latex):
         is_math ^= token[0] == "$"
         if token["above"] is not None:
-            total += _SCRIPT * max(width(token[side] or "", is_math=True) for side in ("above", "below"))
+            total += _SCRIPT_SCALE * max(width(token[side] or "", is_math=True) for side in ("above", "below"))
         elif token["operator"]:
             total += _OPERATOR
         elif token[0] == "-" and is_math:
             total += _WIDE
         elif not token["unseen"]:
             total += _LETTERS.get(token["letter"], _WIDE)
-    return total * (_BOLD if r"\textbf" in latex else 1)
+    return total * (_BOLD_SCALE if r"\textbf" in latex else 1)
 
 
 def layout(columns: Sequence[Sequence[str]]) -> tuple[float, list[float]]:
