@@ -42,21 +42,21 @@ cdef inline double *values_of(ndarray array) noexcept:
     return <double *> PyArray_DATA(array)
 
 
-cdef vector_double highest_of(const double *z, Py_ssize_t size) noexcept nogil:
+cdef vector_void find_highest(const double *z, Py_ssize_t size, double *value) noexcept nogil:
     # Floats of one sign are ordered as their bits are, and a maximum of integers vectorises.
     cdef uint64_t bits, top = 0
-    cdef double value
     cdef Py_ssize_t i
     for i in range(size):
         memcpy(&bits, &z[i], sizeof(bits))
         top = max(top, bits)
-    memcpy(&value, &top, sizeof(value))
-    return value
+    memcpy(value, &top, sizeof(top))
 
 
 def highest(ndarray z not None):
     """The highest redshift, or 0 of none. If any has its sign bit set or is NaN, the result is such a one."""
-    return highest_of(values_of(z), PyArray_SIZE(z))
+    cdef double value
+    find_highest(values_of(z), PyArray_SIZE(z), &value)
+    return value
 
 
 def distances(
