@@ -7,35 +7,41 @@ import numpy
 from setuptools import Extension, setup
 
 windows = sys.platform == "win32"
-INCLUDED = sorted(path.as_posix() for path in Path("csrc").rglob("*.pxi"))
+HEADERS = sorted(path.as_posix() for path in Path("csrc").rglob("*.px[di]"))
 
 # These let square roots and comparisons vectorise. None changes a result or ties the wheel to one CPU.
-VECTORISE = [] if windows else ["-O3", "-fno-math-errno", "-fno-trapping-math"]
-WITH_NUMPY = {
-    "include_dirs": [numpy.get_include()],
-    "define_macros": [("NPY_NO_DEPRECATED_API", "NPY_2_0_API_VERSION")],
-}
+VECTORISE = ["-O3", "-fno-math-errno", "-fno-trapping-math"]
 
-gibbs = Extension(
-    "fastcosmo.inference._gibbs",
-    ["csrc/_gibbs.pyx"],
+
+def extension(name, source, flags, **linking):
+    """One build serves Python 3.11 and all later ones, since it keeps to the stable ABI."""
+    return Extension(
+        f"fastcosmo.{name}",
+        [source],
+        depends=HEADERS,
+        include_dirs=["csrc", numpy.get_include()],
+        define_macros=[("Py_LIMITED_API", "0x030B0000"), ("NPY_NO_DEPRECATED_API", "NPY_2_0_API_VERSION")],
+        py_limited_api=True,
+        # Debugging symbols would take most of the wheel, and much of the time to build it.
+        extra_compile_args=[] if windows else ["-g0", *flags],
+        **linking,
+    )
+
+
+gibbs = extension(
+    "inference._gibbs",
+    "csrc/_gibbs.pyx",
+    VECTORISE,
     library_dirs=[str(Path(numpy.__file__).parent / "random" / "lib")],
     libraries=["npyrandom"] if windows else ["npyrandom", "m"],
-    extra_compile_args=VECTORISE,
-    **WITH_NUMPY,
 )
+distances = extension("kernels.distances.models", "csrc/distances/models.pyx", VECTORISE)
+pooling = extension("kernels.candles._pooling", "csrc/candles/_pooling.pyx", VECTORISE)
 
 # These modules cimport each other, and Cython finds a .pxd by its module's full name. So their path spells that name.
-OPTIMISER = Path("csrc/fastcosmo/kernels/optimiser")
 optimiser = [
-    Extension(
-        f"fastcosmo.kernels.optimiser.{source.stem}",
-        [source.as_posix()],
-        include_dirs=["csrc"],
-        depends=sorted(path.as_posix() for path in OPTIMISER.glob("*.pxd")),
-        extra_compile_args=[] if windows else ["-O2", "-fno-math-errno"],
-    )
-    for source in sorted(OPTIMISER.glob("*.pyx"))
+    extension(f"kernels.optimiser.{source.stem}", source.as_posix(), ["-O2", "-fno-math-errno"])
+    for source in sorted(Path("csrc/fastcosmo/kernels/optimiser").glob("*.pyx"))
 ]
 for module in optimiser:
     module.cython_directives = {
@@ -48,16 +54,9 @@ for module in optimiser:
         "auto_pickle": False,
     }
 
-distances = Extension(
-    "fastcosmo.kernels.distances.models",
-    ["csrc/distances/models.pyx"],
-    depends=INCLUDED,
-    extra_compile_args=VECTORISE,
-    **WITH_NUMPY,
-)
+# An extension that was built for one Python would be imported in place of these, however old it is.
+for pattern in "fastcosmo/**/*.cpython-*.so", "build/**/*.cpython-*.so":
+    for stale in Path().glob(pattern):
+        stale.unlink()
 
-pooling = Extension(
-    "fastcosmo.kernels.candles._pooling", ["csrc/candles/_pooling.pyx"], depends=INCLUDED, extra_compile_args=VECTORISE
-)
-
-setup(ext_modules=[gibbs, *optimiser, distances, pooling])
+setup(ext_modules=[gibbs, *optimiser, distances, pooling], options={"bdist_wheel": {"py_limited_api": "cp311"}})

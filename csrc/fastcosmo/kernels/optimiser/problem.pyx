@@ -1,7 +1,7 @@
 """What the optimiser works on, and the memory for it. A cost is −2 ln L, and is called χ² here for short."""
 
 cimport cython
-from cpython.bytearray cimport PyByteArray_AS_STRING, PyByteArray_FromStringAndSize
+from cpython.bytearray cimport PyByteArray_AsString, PyByteArray_FromStringAndSize
 from libc.float cimport DBL_MAX
 from libc.math cimport INFINITY, sqrt
 from libc.string cimport memcpy, memset
@@ -62,7 +62,7 @@ cdef class Memory:
     cdef void* take(self, Py_ssize_t size) except NULL:
         block = PyByteArray_FromStringAndSize(NULL, size + 1)
         self.blocks.append(block)
-        return PyByteArray_AS_STRING(block)
+        return PyByteArray_AsString(block)
 
     cdef double* doubles(self, Py_ssize_t count) except NULL:
         return <double*> self.take(count * sizeof(double))
