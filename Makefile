@@ -6,6 +6,9 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 TOOLS := $(abspath $(VENV)-tools)/bin
 
+# We install with --no-compile, so without bytecode every process would parse Numba, pandas and astropy afresh.
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: demo test lint docs bench coverage wheel portability versions versions-lowest versions-newest
 
 demo: $(VENV)/.package

@@ -10,8 +10,8 @@ python="$(realpath "$1")/bin/python"
 cache="$(realpath "$1")-portability"
 version="$("$python" -c 'import sysconfig; print(sysconfig.get_python_version())')"
 mapfile -t quick_tests <tests/quick.txt
-# These start no other process, which qemu could not follow.
-kernel_tests=(tests/test_{distances,elementary,linmix,pooling_kernels}.py)
+# Those of the kernels start no other process, which qemu could not follow.
+mapfile -t kernel_tests < <(grep -E 'distances|elementary|kernels|linmix|profile' tests/quick.txt)
 
 export NUMBA_CACHE_DIR="$cache/kernels" ZIG_GLOBAL_CACHE_DIR="$cache/zig" OPENBLAS_NUM_THREADS=1
 trap wait EXIT
@@ -86,7 +86,7 @@ fetch_python linux-aarch64 libstdcxx "sysroot_linux-aarch64>=2.28"
 fetch_python osx-arm64 --no-deps
 fetch_python osx-64 --no-deps
 fetch_python win-64 --no-deps
-fetch_wheels linux-aarch64 manylinux_2_28_aarch64 astropy lazy-loader mpmath numba platformdirs pytest scipy tqdm
+fetch_wheels linux-aarch64 manylinux_2_28_aarch64 astropy iminuit lazy-loader mpmath numba platformdirs pytest scipy tqdm
 fetch_wheels osx-arm64 macosx_14_0_arm64 numpy
 fetch_wheels osx-64 macosx_14_0_x86_64 numpy
 fetch_wheels win-64 win_amd64 numpy
