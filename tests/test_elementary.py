@@ -1,9 +1,7 @@
 import numba
 import numpy as np
-import pytest
 
 from fastcosmo.kernels import elementary
-from fastcosmo.models.nodes import NODES, Grid
 
 
 @numba.njit
@@ -23,23 +21,9 @@ def test_exp_and_log_match_the_c_library():
     assert 0 < exps_and_logs(np.array([-np.inf]), np.ones(1))[0, 0] < 1e-300
 
 
-@pytest.mark.parametrize("size", [1, 2, 7, 33])
-def test_a_small_product_matches_numpy(size):
-    rng = np.random.default_rng(size)
-    left, right = rng.normal(size=(5, size)), rng.normal(size=(size, 9))
-    np.testing.assert_allclose(elementary.matmul(left, right), left @ right, atol=1e-13)
-
-
 def test_spanning_rows_find_the_rank():
     rng = np.random.default_rng(2)
     matrix = rng.normal(size=(40, 6)) * 10.0 ** -np.arange(6) @ rng.normal(size=(6, 50))
     rows = elementary.spanning_rows(matrix.copy(), 1e-9)
     np.testing.assert_allclose(rows @ rows.T, np.eye(6), atol=1e-13)
     np.testing.assert_allclose(matrix @ rows.T @ rows, matrix, atol=1e-9)
-
-
-def test_the_jacobian_of_a_shape_matches_differences():
-    grid, ln_h = Grid(2.0), np.sin(np.linspace(0, 2, NODES))
-    steps = 1e-5 * np.eye(NODES)
-    differences = (grid.integrate(ln_h + steps) - grid.integrate(ln_h - steps)) / 2e-5
-    np.testing.assert_allclose(grid.jacobian(ln_h), differences, atol=1e-8)

@@ -101,14 +101,14 @@ def test_a_read_only_install_with_no_writable_home_works(tmp_path):
     before = sorted(tmp_path.rglob("*"))
     script = """
 import numpy as np, fastcosmo as fc
-from fastcosmo.kernels.elementary import matmul
+from fastcosmo.kernels.elementary import spanning_rows
 [getattr(fc, name) for name in dir(fc) if name != "plots"]
-print(fc.__file__, len(fc.datasets.megamasers()), matmul(np.ones((1, 3)), np.ones((3, 1))).item())
+print(fc.__file__, len(fc.datasets.megamasers()), spanning_rows(np.full((1, 1), 3.0), 0.1).item())
 """
     done = python(script, cwd=tmp_path, env=env | {"HOME": str(tmp_path / "home")})
     assert done.stderr == "" and sorted(tmp_path.rglob("*")) == before
-    where, masers, product = done.stdout.split()
-    assert Path(where).is_relative_to(tmp_path) and masers == "6" and product == "3.0"
+    where, masers, row = done.stdout.split()
+    assert Path(where).is_relative_to(tmp_path) and masers == "6" and row == "1.0"
 
 
 def test_no_global_state_changes_and_nothing_is_printed():

@@ -72,10 +72,7 @@ class Catalog(Record):
     def __getitem__(self, rows: Rows) -> Self:
         """The rows that a mask, an array of indices or a slice selects."""
         index = self._indices(rows)
-        selected = self._select(index)
-        part = type(self)(
-            **selected, simulated=self.simulated, notes=self.notes, screen=False, independent=self.independent
-        )
+        part = self._part(index)
         parent, places = self.lineage
         vars(part)["lineage"] = parent, places[index]
         return part
@@ -121,6 +118,10 @@ class Catalog(Record):
 
     def _refuse_repeats(self) -> None:
         refuse_repeats(np.column_stack([values for _, values in self._measurements()]))
+
+    def _part(self, index: NDArray[np.intp]) -> Self:
+        flags = {"simulated": self.simulated, "screen": False, "independent": self.independent}
+        return type(self)(**self._select(index), **flags, notes=self.notes)
 
     def _select(self, index: NDArray[np.intp]) -> dict[str, Any]:
         return {column.name: getattr(self, column.name)[index] for column in self.COLUMNS}

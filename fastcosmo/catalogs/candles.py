@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import KW_ONLY, dataclass, field, replace
+from dataclasses import KW_ONLY, dataclass, field, fields, replace
 from functools import cached_property
 from itertools import chain
 from typing import Any, ClassVar, NamedTuple, Self, Unpack, cast
@@ -150,11 +150,11 @@ class Candles(Catalog, ExtraColumns):
                 f"of a flux, {_MAGNITUDE_POWER} for a magnitude, and 0 for what needs no distance; "
                 "give y_power= and x_power= (--y-power, --x-power)"
             )
-        fields: dict[str, Any] = chosen._from_table(found) | powers
-        fields |= {"upper_limit": found.values.get("upper_limit", False), "extra": found.extra}
-        fields |= {"simulated": checks.flag("simulated", simulated), "independent": options.get("independent", False)}
+        given: dict[str, Any] = chosen._from_table(found) | powers
+        given |= {"upper_limit": found.values.get("upper_limit", False), "extra": found.extra}
+        given |= {"simulated": checks.flag("simulated", simulated), "independent": options.get("independent", False)}
         try:
-            candles = chosen(**fields, notes=tuple(found.notes))
+            candles = chosen(**given, notes=tuple(found.notes))
             names = "y", *(x.name for x, _, _ in COVARIATES)
             candles._check_magnitudes([found.units.get(name) or found.units.get(f"{name}_err", "") for name in names])
         except InputError as error:
@@ -280,6 +280,20 @@ class Candles(Catalog, ExtraColumns):
             is_tiny = values.min() > 0 and values.max() < screening.SMALLEST_DEX
             if power and (is_tiny or np.abs(values).min() > _LARGEST_LOGARITHM):
                 raise screening.refusal(name, values, 0, "is linear, where a logarithm belongs; give its log10")
+
+    def _part(self, index: NDArray[np.intp]) -> Self:
+        """Rows of valid candles are valid, so they are not checked again unless a subclass has steps of its own."""
+        if type(self).__post_init__ is not Candles.__post_init__ or index.ndim > 1 or len(index) > self.LIMIT:
+            return super()._part(index)
+        own = {each.name: getattr(self, each.name) for each in fields(self)}
+        arrays = {id(each): each for each in (*own.values(), *self.extra.values()) if isinstance(each, np.ndarray)}
+        taken = {key: values.take(index, axis=0) for key, values in arrays.items()}  # An array may have two names.
+        for values in taken.values():
+            values.flags.writeable = False
+        part = object.__new__(type(self))
+        vars(part).update({name: taken.get(id(value), value) for name, value in own.items()})
+        vars(part).update(extra={name: taken[id(values)] for name, values in self.extra.items()}, screen=False)
+        return part
 
     def _select(self, index: NDArray[np.intp]) -> dict[str, Any]:
         stored = self.__getstate__()

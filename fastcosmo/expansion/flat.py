@@ -6,8 +6,9 @@ import numpy as np
 
 from ..checks import Floats
 from ..inference.tabulated import Tabulated
+from ..kernels.expansion._curves import flat_rates
 from ..models.background import Background
-from ..models.nodes import Grid
+from ..models.nodes import NODES, Grid
 from ..probes.compressed import ProbeLikelihood
 from ..probes.joint import JointLikelihood
 
@@ -17,7 +18,7 @@ LOWEST_OMEGA_M = 0.01
 
 def flat_curves(grid: Grid, omega_m: Floats) -> Background:
     """One curve for each Ωm."""
-    return Background.flat(grid, 0.5 * np.log(_h_squared(omega_m[:, None], grid.redshifts())))
+    return Background.flat(grid, flat_rates(np.asarray(omega_m, float), grid.spacing, NODES))
 
 
 def flat_shapes(grid: Grid, omega_m: Floats) -> Floats:
@@ -34,11 +35,8 @@ def best_omega_m(data: JointLikelihood | Sequence[ProbeLikelihood]) -> float:
 
 def mean_function(omega_m: float, z: Floats) -> tuple[Floats, Floats]:
     """ln h, and its derivatives[parameter, z] by Ωm, w0 and wa."""
-    square = _h_squared(omega_m, z)
     t = np.log1p(z)
+    growth = np.expm1(3 * t)
+    square = 1 + omega_m * growth
     dark = 3 * (1 - omega_m)
-    return 0.5 * np.log(square), np.array([np.expm1(3 * t), dark * t, dark * (t - z / (1 + z))]) / (2 * square)
-
-
-def _h_squared(omega_m: Floats | float, z: Floats) -> Floats:
-    return 1 + omega_m * ((1 + z) ** 3 - 1)
+    return 0.5 * np.log(square), np.array([growth, dark * t, dark * (t - z / (1 + z))]) / (2 * square)

@@ -1,17 +1,17 @@
 """The posterior of the Gaussian process if the data were linear in ln h: a Gaussian for each cell of (σ_f, ℓ)."""
 
+from functools import partial
+
 import numpy as np
 
 from ..checks import Floats
 from ..errors import InputError
-from ..inference.weights import log_mean_exp
-from ..kernels.elementary import matmul
-from ..kernels.expansion.mixture import realise, solve_cells
+from ..kernels.expansion._curves import Cells, histories, matmul
 from ..kernels.expansion.nodes import Indices
+from ..kernels.pool import run_chunks
 from ..models.background import Background
-from ..models.nodes import NODES
+from ..models.nodes import NODES, Grid
 from ..probes.joint import JointLikelihood
-from ..probes.nodal import NodeLikelihood
 from . import prior
 from .flat import mean_function
 from .options import ReconstructionOptions
@@ -31,64 +31,41 @@ class Mixture:
         self.grid = likelihood.grid
         self.spreads = options.spreads
         self.ln_h_mean, self.templates = mean_function(omega_m, self.grid.redshifts())
-        self.log_prior = prior.log_cell_masses(options.hyperprior)
-        curves, ranks = prior.modes()
-        count = len(self.templates)
-        self.ranks = ranks + count
-        self.most = int(self.ranks.max())
-        self.modes = np.empty((len(curves), self.most, NODES))
-        self.modes[:, :count] = self.templates
-        self.modes[:, count:] = curves[:, :, :1] - curves
-        self.scales = np.tile(prior.AMPLITUDES, (self.most, 1))
-        self.scales[:count] = np.array(self.spreads)[:, None]
-        self.factors = np.empty((len(curves), self.most, *self.scales.shape))
-        self.centres = np.zeros((len(curves), *self.scales.shape))
+        log_prior = prior.log_cell_masses(options.hyperprior)
+        self._cells = Cells(self.templates, np.array(self.spreads), *prior.modes(), prior.AMPLITUDES, log_prior)
+        self.ranks = self._cells.ranks
 
         about = np.zeros(NODES)
         for _ in range(_MAX_LINEARISATIONS):
-            linear = likelihood.linearised(self.ln_h_mean + about)
-            self._solve(linear, about)
-            likely = np.flatnonzero(self.probabilities > 1e-4)
-            means = self.realise(likely, np.zeros((len(likely), self.most)))[1]
-            step = np.average(means, axis=0, weights=self.probabilities[likely])[None] - about
-            if abs(likelihood.chi2(self.curves(about + step)) - linear.chi2(step)).item() < _SETTLED:
+            linear = likelihood.linearised(self.ln_h_mean + about)  # It is quadratic in y − about.
+            mean = self._cells.solve(linear.fisher, linear.score + matmul(about[None], linear.fisher)[0])
+            if np.isnan(mean).any():
+                raise InputError(
+                    "rounding swamps what these data say of the expansion, as when a diagram's redshifts are too close "
+                    "together to fix its trend; use a wider range of redshift, or trend=False"
+                )
+            step = mean - about
+            exact = likelihood.chi2(Background.flat(self.grid, (self.ln_h_mean + mean)[None]))
+            if abs(exact - linear.chi2(step[None])).item() < _SETTLED:
                 break
-            about = about + step[0] * min(1.0, _LONGEST_STEP / np.abs(step).max())
-
-    def curves(self, y: Floats) -> Background:
-        return Background.flat(self.grid, self.ln_h_mean + y)
+            about = about + step * min(1.0, _LONGEST_STEP / np.abs(step).max())
+        self.log_probabilities = self._cells.log_probabilities
+        self._cumulative = np.exp(self.log_probabilities).cumsum()
 
     def draw_cells(self, count: int, rng: np.random.Generator) -> Indices:
-        return rng.choice(len(self.probabilities), count, p=self.probabilities)
+        return self._cumulative.searchsorted(rng.uniform(0, self._cumulative[-1], count))
 
     def realise(self, cells: Indices, noise: Floats) -> tuple[Floats, Floats, Floats]:
-        """What unit noise picks in each cell: the modes' coefficients, y, and ln(prior / mixture)."""
-        coefficients = np.zeros(noise.shape)
-        y = np.empty((len(cells), NODES))
-        log_ratios = np.empty(len(cells))
-        realise(
-            self.modes, self.ranks, self.scales, self.factors, self.centres, cells, noise, coefficients, y, log_ratios
-        )
-        return coefficients, y, log_ratios + self._log_ratios[cells]
+        """What unit noise picks in each cell: the shifts of the mean's parameters, φ, and ln(prior / mixture).
 
-    def _solve(self, linear: NodeLikelihood, about: Floats) -> None:
-        """Condition every cell on a χ² that is quadratic in y − about."""
-        fisher = linear.fisher.copy()
-        score = linear.score + matmul(about[None], fisher)[0]
-        log_determinants = np.empty((len(self.ranks), len(prior.AMPLITUDES)))
-        for length, rank in enumerate(self.ranks.tolist()):
-            modes = self.modes[length, :rank]
-            factor = self.factors[length]
-            precision = matmul(matmul(modes, fisher), modes.T.copy())
-            solve_cells(precision, modes @ score, self.scales, factor, self.centres[length])
-            log_determinants[length] = -np.log(factor.diagonal()[:, :rank]).sum(axis=1)
-        log_evidences = 0.5 * (self.centres**2).sum(axis=1) - log_determinants
-        if np.isnan(log_evidences).any():
-            raise InputError(
-                "rounding swamps what these data say of the expansion, as when a diagram's redshifts are too close "
-                "together to fix its trend; use a wider range of redshift, or trend=False"
-            )
-        log_masses = self.log_prior + log_evidences.ravel()
-        self.log_probabilities = log_masses - log_mean_exp(log_masses) - np.log(len(log_masses))
-        self.probabilities = np.exp(self.log_probabilities)
-        self._log_ratios = self.log_prior - log_determinants.ravel() - self.log_probabilities
+        The noise has a row for each cell, or else only as many numbers as each has modes, end to end.
+        """
+        return self._cells.realise(cells, noise.ravel(), noise.shape[1] if noise.ndim == 2 else 0)
+
+
+def curves_about(grid: Grid, mean: Floats, templates: Floats, shifts: Floats, phi: Floats) -> Background:
+    """The flat universes with ln h = mean + shifts · templates − [φ − φ(0)], for each of phi[draw, node]."""
+    ln_h, shapes = np.empty((2, *phi.shape))
+    task = partial(histories, mean, templates, shifts, np.ascontiguousarray(phi), grid.spacing, ln_h, shapes)
+    run_chunks(task, len(phi), 2.5e-9 * len(mean))
+    return Background(grid, shapes, ln_h)

@@ -30,6 +30,7 @@ def hyperprior_ranges(hyperprior: str) -> dict[str, tuple[float, float]]:
     return {"sigma_f": (lowest, float(AMPLITUDE_EDGES[-1])), "length": tuple(LENGTH_EDGES[[0, -1]].tolist())}
 
 
+@functools.cache
 def log_cell_masses(hyperprior: str) -> Floats:
     """ln of the prior probability of each cell, numbered length · len(AMPLITUDES) + amplitude."""
     if hyperprior == "flat":
@@ -82,7 +83,7 @@ def _spectrum(length: int) -> tuple[Floats, Floats, Floats]:
 def modes() -> tuple[Floats, Indices]:
     """Curves[length, r, node] whose sum with unit normal coefficients is a draw of φ at σ_f = 1, and their numbers."""
     spectra = [_spectrum(length) for length in range(len(LENGTHS))]
-    ranks = np.array([len(values) for _, values, _ in spectra])
+    ranks = np.array([len(values) for _, values, _ in spectra], np.int64)
     curves = np.zeros((len(LENGTHS), ranks.max(), NODES))
     for length, (left, values, _) in enumerate(spectra):
         curves[length, : len(values)] = (left * values).T
@@ -101,8 +102,8 @@ def extend(phi: Floats, amplitudes: Floats, lengths: Floats, size: int, rng: np.
         chosen = cells == length
         left, values, right = _spectrum(length)
         unit = np.ascontiguousarray(noise[:, chosen])
-        known = np.ascontiguousarray(matmul(phi[chosen] / amplitudes[chosen, None], left / values).T)
-        unit[:NODES] += matmul(np.ascontiguousarray(right.T), known - matmul(right, unit[:NODES]))
+        known = matmul(phi[chosen] / amplitudes[chosen, None], left / values).T
+        unit[:NODES] += matmul(right.T, known - matmul(right, unit[:NODES]))
         extended[chosen] = _process(length, size).dot_tril(unit).T * amplitudes[chosen, None]
     extended[:, :NODES] = phi
     return extended

@@ -13,8 +13,6 @@ from ..catalogs.overlap import refuse_overlap
 from ..checks import Floats
 from ..errors import InputError
 from ..inference.goodness import judge_chi2
-from ..kernels.elementary import matmul
-from ..kernels.pool import run_chunks
 from ..models.background import Background
 from ..models.nodes import INTERVALS, NODES, Grid, base_distance
 from ..models.universes import Universes
@@ -29,12 +27,11 @@ from ..results import Result
 from . import prior
 from .flat import best_omega_m, mean_function
 from .misfit import Misfit
-from .mixture import Mixture
+from .mixture import Mixture, curves_about
 from .options import ReconstructionOptions
 from .sampler import Histories, sample_posterior
 
 FEWEST_DRAWS = 100  # They give a standard deviation to 7%.
-_PIECE = 512  # Draws whose temporary arrays stay in the cache.
 _FURTHEST = 100  # In units of ln(1 + z_max).
 
 
@@ -253,23 +250,14 @@ class Reconstruction(Histories, Result):
         if size > _FURTHEST * INTERVALS:
             raise InputError(f"z = {z_top:g} is too far beyond the data's z_max = {self.z_max:g} to extrapolate")
         kept = vars(self).get("_kept")
-        if kept is None or kept[0].shape[1] < size:
+        if kept is None or kept.shapes.shape[1] < size:
             phi = self.phi
             if size > NODES:
                 phi = prior.extend(phi, self.sigma_f, self.length, size, np.random.default_rng(self.extension_seed))
             mean, templates = mean_function(self.Omega_m0, self.grid.redshifts(size))
             shifts = np.column_stack([self.omega_shift, self.w0_shift, self.wa_shift])
-            ln_h, shapes = np.empty((2, *phi.shape))
-
-            def task(i: int, j: int) -> None:
-                for start in range(i, j, _PIECE):
-                    part = slice(start, min(start + _PIECE, j))
-                    ln_h[part] = mean + matmul(shifts[part], templates) - (phi[part] - phi[part, :1])
-                    shapes[part] = self.grid.integrate(ln_h[part])
-
-            run_chunks(task, len(phi), 1.5e-8 * size)
-            kept = vars(self)["_kept"] = ln_h, shapes
-        ln_h, shapes = (np.ascontiguousarray(each[:, :size]) for each in kept)
+            kept = vars(self)["_kept"] = curves_about(self.grid, mean, templates, shifts, phi)
+        shapes, ln_h = (np.ascontiguousarray(each[:, :size]) for each in (kept.shapes, kept.ln_h))
         return Background(self.grid, shapes, ln_h)
 
 

@@ -6,7 +6,7 @@ mixture is all but exact and one resampling does it; where plain importance weig
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -18,10 +18,10 @@ from ..inference.weights import efficiency, log_mean_exp, resample
 from ..kernels.elementary import matmul
 from ..kernels.expansion.nodes import Indices
 from ..models.background import Background
-from ..models.nodes import INTERVALS, NODES
+from ..models.nodes import INTERVALS
 from ..progress import Advance
 from . import prior
-from .mixture import Mixture
+from .mixture import Mixture, curves_about
 
 Chi2 = Callable[[Background], Floats]
 
@@ -31,6 +31,7 @@ _ALL_BUT_EXACT = 0.98  # Weights of this efficiency scatter by 14%.
 _STAGE_EFFICIENCY = 0.7
 _MEMORY = 0.15  # Particles move until their correlation with where they started is below this.
 _MAX_SWEEPS = 400
+_LANDMARKS = slice(INTERVALS // 4, None, INTERVALS - INTERVALS // 4)
 
 
 @dataclass
@@ -39,16 +40,16 @@ class Particles:
 
     cells: Indices
     noise: Floats
-    coefficients: Floats
+    shifts: Floats
+    phi: Floats
     landmarks: Floats  # The curve's g at two nodes.
     log_weights: Floats
 
     @classmethod
     def at(cls, mixture: Mixture, cells: Indices, noise: Floats, chi2: Chi2) -> "Particles":
-        coefficients, y, log_ratios = mixture.realise(cells, noise)
-        curves = mixture.curves(y)
-        landmarks = curves.shapes[:, [INTERVALS // 4, INTERVALS]]
-        return cls(cells, noise, coefficients, landmarks, log_ratios - 0.5 * chi2(curves))
+        shifts, phi, log_ratios = mixture.realise(cells, noise)
+        curves = curves_about(mixture.grid, mixture.ln_h_mean, mixture.templates, shifts, phi)
+        return cls(cells, noise, shifts, phi, curves.shapes[:, _LANDMARKS], log_ratios - 0.5 * chi2(curves))
 
     def take(self, index: Indices) -> "Particles":
         return Particles(*(array[index] for array in vars(self).values()))
@@ -92,29 +93,25 @@ def sample_posterior(mixture: Mixture, chi2: Chi2, draws: int, rng: np.random.Ge
     count = round(_SPARE * max(draws, _FEWEST_PARTICLES))
     cells = mixture.draw_cells(count, rng)
     # Most cells have few modes, and a particle needs noise for the others only if it is to move.
-    used = np.arange(mixture.most) < mixture.ranks[cells // len(prior.AMPLITUDES), None]
-    noise = np.zeros(used.shape)
-    noise[used] = rng.standard_normal(np.count_nonzero(used))
-    particles = Particles.at(mixture, cells, noise, chi2)
+    ranks = mixture.ranks[cells // len(prior.AMPLITUDES)]
+    particles = Particles.at(mixture, cells, rng.standard_normal(ranks.sum()), chi2)
     plain_efficiency = efficiency(particles.log_weights)
     if plain_efficiency > _ALL_BUT_EXACT:
-        run = _reweight(particles, draws, rng)
+        run = _reweight(particles, plain_efficiency, draws, rng)
     else:
+        used = np.arange(mixture.ranks.max()) < ranks[:, None]
+        noise = np.empty(used.shape)
+        noise[used] = particles.noise
         noise[~used] = rng.standard_normal(np.count_nonzero(~used))
-        run = _temper(particles, mixture, chi2, draws, rng, advance)
+        run = _temper(replace(particles, noise=noise), mixture, chi2, draws, rng, advance)
     if not run.converged:
         message = f"the reconstruction has not converged: its draws were still correlated after {_MAX_SWEEPS} moves"
         warn_unconverged(message)
 
-    lengths, amplitudes = divmod(run.cells, len(prior.AMPLITUDES))
-    phi = np.empty((draws, NODES))
-    for length in np.unique(lengths):
-        chosen = lengths == length
-        own = run.coefficients[chosen, len(mixture.templates) : mixture.ranks[length]]
-        phi[chosen] = matmul(own, prior.modes()[0][length])
-    omega_shift, w0_shift, wa_shift = run.coefficients[:, : len(mixture.templates)].T.copy()
+    lengths, amplitudes = divmod(run.particles.cells[run.kept], len(prior.AMPLITUDES))
+    omega_shift, w0_shift, wa_shift = run.particles.shifts.T.take(run.kept, axis=1)
     return Histories(
-        phi=phi,
+        phi=run.particles.phi.take(run.kept, axis=0),
         omega_shift=omega_shift,
         w0_shift=w0_shift,
         wa_shift=wa_shift,
@@ -129,23 +126,23 @@ def sample_posterior(mixture: Mixture, chi2: Chi2, draws: int, rng: np.random.Ge
 
 
 class _Run(NamedTuple):
-    """The particles that are kept, and what was learnt on the way."""
+    """The particles, which of them are `kept`, and what was learnt on the way."""
 
-    cells: Indices
-    coefficients: Floats
+    particles: Particles
+    kept: Indices
     effective_size: float
     log_evidence: float
     log_evidence_variance: float
     converged: bool
 
 
-def _reweight(particles: Particles, draws: int, rng: np.random.Generator) -> _Run:
-    """Resample once. With weights this even, and particles to spare, hardly any is taken twice."""
+def _reweight(particles: Particles, share: float, draws: int, rng: np.random.Generator) -> _Run:
+    """Resample once. With so high an effective `share`, and particles to spare, hardly any is taken twice."""
     log_weights = particles.log_weights
-    index = rng.permutation(resample(log_weights, draws, rng))
-    size = min(draws / _copies(index), len(log_weights) * efficiency(log_weights))
-    variance = (1 / efficiency(log_weights) - 1) / len(log_weights)
-    return _Run(particles.cells[index], particles.coefficients[index], size, log_mean_exp(log_weights), variance, True)
+    kept = rng.permutation(resample(log_weights, draws, rng))
+    size = min(draws / _copies(kept), len(log_weights) * share)
+    variance = max(1 / share - 1, 0) / len(log_weights)
+    return _Run(particles, kept, size, log_mean_exp(log_weights), variance, True)
 
 
 def _temper(
@@ -172,7 +169,7 @@ def _temper(
         converged &= memory < _MEMORY
     kept = rng.permutation(count)[:draws]
     size = draws / (1 + excess * draws / count)
-    return _Run(particles.cells[kept], particles.coefficients[kept], size, log_evidence, log_variance, converged)
+    return _Run(particles, kept, size, log_evidence, log_variance, converged)
 
 
 def _copies(index: Indices) -> float:
@@ -182,10 +179,14 @@ def _copies(index: Indices) -> float:
 
 def _null_log_evidence(mixture: Mixture, chi2: Chi2) -> float:
     """ln of the evidence for ΛCDM: σ_f = 0, and only the mean's Ωm floats."""
-    shift = mixture.spreads[0] * mixture.templates[0]
-    if not shift.any():
-        return -0.5 * float(chi2(mixture.curves(shift[None]))[0])
-    curve = Tabulated.scan(lambda x: x**2 + chi2(mixture.curves(np.outer(x, shift))), -10, 10)
+    line = np.array([mixture.ln_h_mean, mixture.spreads[0] * mixture.templates[0]])
+
+    def chi2_along(x: Floats) -> Floats:
+        return x**2 + chi2(Background.flat(mixture.grid, matmul(np.array([np.ones(len(x)), x]).T, line)))
+
+    if not mixture.spreads[0]:
+        return -0.5 * float(chi2_along(np.zeros(1))[0])
+    curve = Tabulated.scan(chi2_along, -10, 10)
     return curve.log_integral - 0.5 * np.log(2 * np.pi)
 
 

@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from ..checks import Floats
+from .expansion._curves import matmul as matmul
 from .internals import reinterpret
 from .jit import inline, kernel
 
@@ -61,15 +62,6 @@ def combine(coefficients: Floats, rows: Floats, out: Floats) -> None:
         a = coefficients[j]
         for m in range(len(out)):
             out[m] += a * rows[j, m]
-
-
-@kernel
-def matmul(left: Floats, right: Floats) -> Floats:
-    """A small matrix product that stays off BLAS, whose threads would fight the pool's and change the last bits."""
-    out = np.empty((left.shape[0], right.shape[1]))
-    for i in range(len(out)):
-        combine(left[i], right, out[i])
-    return out
 
 
 @inline

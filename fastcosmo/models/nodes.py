@@ -10,7 +10,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..checks import Floats
-from ..kernels.expansion.nodes import Indices, interpolate, lagrange_weights, running_means
+from ..kernels.expansion import _curves as kernels
+from ..kernels.expansion.nodes import Indices
 from ..kernels.pool import run_chunks
 from .cosmology import SPEED_OF_LIGHT
 
@@ -18,6 +19,7 @@ from .cosmology import SPEED_OF_LIGHT
 INTERVALS = 64
 # Two nodes beyond z_max keep every value within the range the same when the grid is extended.
 NODES = INTERVALS + 3
+_ANY_SIZE = 2**30
 
 
 @dataclass(frozen=True)
@@ -39,39 +41,30 @@ class Grid:
 
     def locate(self, z: Floats, size: int | None = None) -> tuple[Indices, Floats]:
         """Each redshift's first node, and the weights of its four. With a `size`, they lie among that many nodes."""
-        x = np.log1p(z) / self.spacing
-        first = np.maximum(x.astype(np.int64) - 1, 0)
-        if size is not None:
-            first = np.minimum(first, size - 4)
-        return first, np.stack(lagrange_weights(x - first), axis=1)
+        return kernels.locate(z, self.spacing, size or _ANY_SIZE)
 
     def matrix(self, z: Floats) -> Floats:
         """The weights[point, node] that interpolate a curve on the NODES."""
         first, weights = self.locate(z, NODES)
         matrix = np.zeros((len(z), NODES))
-        np.put_along_axis(matrix, first[:, None] + np.arange(4), weights, axis=1)
+        matrix[np.arange(len(z))[:, None], first[:, None] + np.arange(4)] = weights
         return matrix
 
     def evaluate(self, curves: Floats, z: Floats, base: Floats) -> Floats:
         """base + each of curves[draw, node] at the redshifts, shaped (draws, len(z))."""
         first, weights = self.locate(z, curves.shape[1])
         out = np.empty((len(curves), len(z)))
-        run_chunks(lambda i, j: interpolate(curves[i:j], first, weights, base, out[i:j]), len(curves), 3e-9 * len(z))
+        seconds = 3e-9 * len(z)
+        run_chunks(lambda i, j: kernels.interpolate(curves[i:j], first, weights, base, out[i:j]), len(curves), seconds)
         return out
 
     def integrate(self, ln_h: Floats) -> Floats:
         """g = log10(∫dz/h / t) in a flat universe, for each of ln_h[curve, node]."""
-        integrand = self.spacing * np.arange(ln_h.shape[1]) - ln_h
-        means = np.empty(ln_h.shape)
-        running_means(np.exp(integrand, out=integrand), means)
-        # The cubic through a very rough integrand can dip below zero.
-        return np.log10(np.maximum(means, 1e-300, out=means), out=means)
+        return kernels.integrate(np.ascontiguousarray(ln_h), self.spacing)
 
     def jacobian(self, ln_h: Floats) -> Floats:
         """The derivatives of `integrate` for one curve: [k, j] is ∂g_j / ∂ln h_k."""
-        shares = np.empty((NODES, NODES))
-        running_means(np.diag(np.exp(self.spacing * np.arange(NODES) - ln_h)), shares)
-        return shares / (-math.log(10) * shares.sum(axis=0))
+        return kernels.jacobian(ln_h, self.spacing)
 
 
 def base_distance(z: Floats, z_helio: Floats | None = None) -> Floats:

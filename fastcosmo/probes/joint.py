@@ -53,11 +53,11 @@ class JointLikelihood:
         """χ² as a quadratic form in the change of ln h, if the data were linear in it about this flat universe."""
         background = Background.flat(self.grid, ln_h[None])
         jacobian = self.grid.jacobian(ln_h)
-        by_rate = jacobian.T.copy()
+        by_rate = jacobian.T
         parts = []
         if self.quadratic:
-            pulled = matmul(jacobian, self.quadratic.fisher.copy())
-            score = (jacobian * self.quadratic.score - pulled * background.shapes).sum(axis=1)
+            pulled = matmul(jacobian, self.quadratic.fisher)
+            score = matmul(self.quadratic.score - matmul(background.shapes, self.quadratic.fisher), by_rate)[0]
             constant = float(self.quadratic.chi2(background.shapes)[0])
             parts.append(NodeLikelihood(self.grid.z_max, matmul(pulled, by_rate), score, constant))
         for each in self.by_scale:

@@ -6,12 +6,9 @@ depends on the size of the sample.
 
 from dataclasses import dataclass
 
-import numpy as np
-
 from ..checks import Floats
-from ..kernels.elementary import matmul
-from ..models.background import Background
-from ..models.nodes import NODES, Grid
+from ..kernels.expansion._curves import matmul, quadratic_forms
+from ..models.nodes import Grid
 from ..records import Record
 from .compressed import ProbeLikelihood
 
@@ -29,14 +26,14 @@ class NodeLikelihood(Record):
     def of(cls, probe: ProbeLikelihood, grid: Grid | None = None) -> "NodeLikelihood":
         """That of a probe that `is_linear`, on its own grid or on one that reaches further."""
         grid = grid or probe.grid
-        zero = Background(grid, np.zeros((1, NODES)), np.zeros((1, NODES)))
-        return cls.linear(grid, probe.slopes(zero)[0], probe.data - probe.model(zero)[0], probe.rest)
+        design = matmul(probe.design * probe.distance_power, grid.matrix(probe.z))
+        return cls.linear(grid, design, probe.data - matmul(probe.base[None], probe.design.T)[0], probe.rest)
 
     @classmethod
     def linear(cls, grid: Grid, design: Floats, data: Floats, rest: float = 0.0) -> "NodeLikelihood":
         """χ²(g) = rest + |data − design g|²."""
         score = matmul(data[None], design)[0]
-        return cls(grid.z_max, matmul(design.T.copy(), design), score, rest + float((data**2).sum()))
+        return cls(grid.z_max, matmul(design.T, design), score, rest + float((data**2).sum()))
 
     @property
     def grid(self) -> Grid:
@@ -44,9 +41,7 @@ class NodeLikelihood(Record):
 
     def chi2(self, shapes: Floats) -> Floats:
         """χ² of each of shapes[curve, node]."""
-        pulled = matmul(shapes, self.fisher.copy())
-        pulled -= 2 * self.score
-        return self.constant + np.einsum("mj,mj->m", shapes, pulled)
+        return quadratic_forms(shapes, self.fisher, self.score, self.constant)
 
     def __sub__(self, other: "NodeLikelihood | None") -> "NodeLikelihood":
         """Without a sample that it holds."""

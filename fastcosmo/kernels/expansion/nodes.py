@@ -1,31 +1,13 @@
 """Curves held by their values on evenly spaced nodes, and read by local cubic interpolation."""
 
-from typing import Any
-
 import numpy as np
 from numpy.typing import NDArray
 
 from ...checks import Floats
 from ..jit import kernel
+from ._curves import interpolate as interpolate
 
 Indices = NDArray[np.int64]
-
-
-def lagrange_weights(x: Any) -> tuple[Any, Any, Any, Any]:
-    """The weights of the values at 0, 1, 2 and 3 in the cubic through them, at a number or an array x."""
-    a, b, c = x - 1, x - 2, x - 3
-    return -a * b * c * (1 / 6), x * b * c * 0.5, -x * a * c * 0.5, x * a * b * (1 / 6)
-
-
-@kernel
-def interpolate(curves: Floats, first: Indices, weights: Floats, base: Floats, out: Floats) -> None:
-    """out[m, i] = base[i] + curve m at point i."""
-    for m in range(len(curves)):
-        for i in range(len(first)):
-            value = 0.0
-            for k in range(4):
-                value += weights[i, k] * curves[m, first[i] + k]
-            out[m, i] = base[i] + value
 
 
 @kernel
@@ -39,9 +21,3 @@ def running_mean(f: Floats, out: Floats) -> None:
         total += (13 * (f[j - 1] + f[j]) - f[j - 2] - f[j + 1]) * (1 / 24)
         out[j] = total / j
     out[n - 1] = (total + (9 * f[n - 1] + 19 * f[n - 2] - 5 * f[n - 3] + f[n - 4]) / 24) / (n - 1)
-
-
-@kernel
-def running_means(rows: Floats, out: Floats) -> None:
-    for m in range(len(rows)):
-        running_mean(rows[m], out[m])
