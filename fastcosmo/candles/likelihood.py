@@ -50,15 +50,22 @@ class CandleLikelihood:
     departure: Departure
 
     @classmethod
-    def of(cls, candles: Candles, form: Form, z_max: float = 0.0, *, trend: bool = False) -> "CandleLikelihood":
-        """On a grid that reaches the farthest candle, or `z_max` if that is further. `trend` frees one of any shape."""
+    def of(
+        cls, candles: Candles, form: Form, z_max: float = 0.0, *, trend: bool = False, levelled: bool = True
+    ) -> "CandleLikelihood":
+        """On a grid that reaches the farthest candle, or `z_max` if that is further. `trend` frees one of any shape.
+
+        Unless it is `levelled`, its `level` is 0, which serves a posterior but no comparison of χ².
+        """
         grid = Grid(max(z_max, float(candles.z.max())))
         # The latent form's μ(z) takes up any other smooth curve. The departure's size is the same for every curve.
         shape = flat_shapes(grid, np.array([_STANDARD_OMEGA_M]))
         distances = grid.evaluate(shape, candles.z, base_distance(candles.z))[0]
         design = Design.of(cosmology_form(form, trend), candles, distances)
-        plain = Design.of(Form(errors="propagated"), candles, distances)  # So that forms can be compared.
         departure = Departure.of(design, candles, grid, shape[0]) if trend else Departure.none()
+        if not levelled:
+            return cls(candles, design, grid, 0.0, departure)
+        plain = Design.of(Form(errors="propagated"), candles, distances)  # So that forms can be compared.
         return cls(candles, design, grid, -float(np.log(FirstFit.of(plain).weights).sum()), departure)
 
     def __len__(self) -> int:
@@ -125,19 +132,20 @@ class CandleLikelihood:
 
     def log_evidence(self, shapes: Floats) -> Floats:
         """ln ∫ L over the relation, for each curve. It is by Laplace's method for a form that has no quadrature."""
-        values = np.full(len(shapes), -np.inf)
-        possible = np.isfinite(shapes).all(axis=1)
-        if possible.any():
-            amplitudes = self.departure.best(shapes[possible])
-            design, draws = self._over(self.departure.shifted(shapes[possible], amplitudes))
-            if pooled := integrate(design, draws, 0, np.random.default_rng(0)):
-                values[possible] = pooled.log_evidences
-            else:
-                mode = modes(design)[0]
-                volume = np.linalg.slogdet(mode.factor)[1] + len(mode.free) / 2 * math.log(math.tau)
-                values[possible] = peaks_by_draw(design, draws, mode)[1] + volume
-            values[possible] += self.departure.log_volume - (amplitudes**2).sum(axis=1) / 2
-        return values + self.level / 2
+        possible = np.isfinite(shapes.sum(axis=1))
+        if not possible.all():
+            values = np.full(len(shapes), -np.inf)
+            values[possible] = self.log_evidence(shapes[possible]) if possible.any() else 0.0
+            return values
+        amplitudes = self.departure.best(shapes)
+        design, draws = self._over(self.departure.shifted(shapes, amplitudes))
+        if pooled := integrate(design, draws, 0, np.random.default_rng(0)):
+            values = pooled.log_evidences
+        else:
+            mode = modes(design)[0]
+            volume = np.linalg.slogdet(mode.factor)[1] + len(mode.free) / 2 * math.log(math.tau)
+            values = peaks_by_draw(design, draws, mode)[1] + volume
+        return values + (self.departure.log_volume + self.level / 2 - np.einsum("mk,mk->m", amplitudes, amplitudes) / 2)
 
     def sample(self, shapes: Floats, rng: np.random.Generator) -> Floats:
         """[curve, parameter]: one draw of the relation from its posterior on each curve."""

@@ -25,26 +25,15 @@ def integrate(combined: Combined, sampling: FitSampling, seed: int) -> Solution:
     size = sampling.effective_size
     rng = np.random.default_rng(seed)
     best = settle(curves, scan, combined.start)
-    table = scan.table
+    table = tabulate(combined) if curves.candles else scan.table
     if curves.candles:
-        supernovae = curves.without_candles()
-
-        def marginal_chi2(omega_m: Floats) -> Floats:
-            shapes = flat_shapes(curves.grid, omega_m)
-            return scan.total(supernovae, omega_m, shapes) - 2 * curves.log_evidence(shapes)
-
-        # The quadratic's range mostly serves, and saves the passes that would find it.
-        table = Tabulated.scan(marginal_chi2, table.grid[0], table.grid[-1])
-        if any(table.grid[k] not in scan.bounds and table.chi2[k] < table.chi2.min() + _NEGLIGIBLE for k in (0, -1)):
-            table = Tabulated.scan(marginal_chi2, *scan.bounds)
         # Far candles can leave a second minimum, which their quadratic about the first does not show.
         dips = table.dips(_MOST_DIPS)
         for start in dips if len(dips) > 1 else ():
             other = _Scan(combined)
             if (rival := settle(curves, other, np.array([start]))).chi2 < best.chi2:
                 best, scan = rival, other
-    levels = (rng.permutation(size) + 0.5) / size  # Stratified, so the quantiles have no noise.
-    omega_m = np.interp(levels, table.cumulative(), table.grid)
+    omega_m = table.samples(size, rng)
     relations = curves.sample(flat_shapes(curves.grid, omega_m), rng) if curves.candles and sampling.relations else []
     log_likelihood = np.interp(omega_m, table.grid, -table.chi2 / 2)
     samples = Samples.of(np.column_stack([omega_m, *relations]), float(size), log_likelihood=log_likelihood)
@@ -57,6 +46,24 @@ def integrate(combined: Combined, sampling: FitSampling, seed: int) -> Solution:
         log_integral_error=0.0,
         profile_interval=scan.interval(best) if sampling.relations else None,
     )
+
+
+def tabulate(combined: Combined) -> Tabulated:
+    """−2 ln of the posterior of Ωm, with the candles' relations integrated out. It needs no best fit."""
+    curves = combined.curves
+    scan = _Scan(combined)
+    supernovae = curves.without_candles()
+
+    def marginal_chi2(omega_m: Floats) -> Floats:
+        shapes = flat_shapes(curves.grid, omega_m)
+        return scan.total(supernovae, omega_m, shapes) - 2 * curves.log_evidence(shapes)
+
+    # The range of the supernovae alone mostly serves, and saves the passes over the candles that would find it.
+    table = Tabulated.scan(partial(scan.total, supernovae), *scan.bounds)
+    table = Tabulated.scan(marginal_chi2, table.grid[0], table.grid[-1])
+    if any(table.grid[k] not in scan.bounds and table.chi2[k] < table.chi2.min() + _NEGLIGIBLE for k in (0, -1)):
+        return Tabulated.scan(marginal_chi2, *scan.bounds)
+    return table
 
 
 class _Scan:

@@ -9,6 +9,7 @@ import numpy as np
 from ..checks import Floats
 
 _POINTS = 161
+_STEPS = np.linspace(0, 1, _POINTS)
 _SIMPSON = np.array([1, *[4, 2] * (_POINTS // 2 - 1), 4, 1]) / 3
 # What lies further above the minimum holds less than 1e-9 of the posterior.
 _REACH = 40.0
@@ -26,9 +27,10 @@ class Tabulated:
     def scan(cls, chi2: Callable[[Floats], Floats], low: float, high: float) -> "Tabulated":
         """Zoom in from [low, high] until the part that matters fills the grid."""
         while True:
-            grid = np.linspace(low, high, _POINTS)
+            grid = low + (high - low) * _STEPS
+            grid[-1] = high
             values = chi2(grid)
-            near = np.flatnonzero(values <= values.min() + _REACH)
+            (near,) = (values <= values.min() + _REACH).nonzero()
             first, last = max(near[0] - 1, 0), min(near[-1] + 1, _POINTS - 1)
             if last - first > _POINTS // 2:
                 return cls(grid, values)
@@ -71,7 +73,7 @@ class Tabulated:
     def _density(self) -> Floats:
         return np.exp(-0.5 * (self.chi2 - self.chi2.min()))
 
-    @property
+    @cached_property
     def _masses(self) -> Floats:
         return self._density * _SIMPSON * (self.grid[1] - self.grid[0])
 
@@ -82,8 +84,13 @@ class Tabulated:
 
     def moments(self) -> tuple[float, float]:
         """The posterior's mean and variance."""
-        mean = float(np.average(self.grid, weights=self._masses))
-        return mean, float(np.average((self.grid - mean) ** 2, weights=self._masses))
+        shares = self._masses / self._masses.sum()
+        mean = float((shares * self.grid).sum())
+        return mean, float((shares * (self.grid - mean) ** 2).sum())
+
+    def samples(self, size: int, rng: np.random.Generator) -> Floats:
+        """From the posterior. They are stratified, so their quantiles have no noise."""
+        return np.interp((rng.permutation(size) + 0.5) / size, self.cumulative(), self.grid)
 
     def cumulative(self) -> Floats:
         """The posterior probability below each point of the grid."""

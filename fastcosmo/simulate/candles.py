@@ -1,7 +1,7 @@
 """Simulated candles."""
 
 from dataclasses import replace
-from typing import Any, TypeVar, cast
+from typing import Any, Generic, TypeVar, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -71,7 +71,7 @@ def observe(
     values |= {"beta": beta, "beta_z": beta_z, "gamma_z": gamma_z, "curvature": curvature, "delta_z": delta_z}
     values |= {"delta": checks.number("delta", delta, low=0), "delta_x": checks.number("delta_x", delta_x, low=0)}
     values |= {} if nu is None else {"nu": checks.number("nu", nu, low=1)}
-    whole = remeasure(cast(Kind, limited), replace(relation, pivot=pivot), values, distances, rng)
+    whole = Survey(cast(Kind, limited), replace(relation, pivot=pivot), values, distances).observe(rng)
     return whole if detection_limit is None else _censored(whole, checks.finite("detection_limit", detection_limit))
 
 
@@ -118,33 +118,38 @@ def _censored(candles: Kind, limits: Floats) -> Kind:
     return candles.remeasured(np.maximum(candles.y, limits), [each.values for each in candles.covariates], below)
 
 
-def remeasure(
-    candles: Kind, relation: Relation, values: dict[str, float], distances: Floats, rng: np.random.Generator
-) -> Kind:
-    """`observe`, for any relation that has been fitted. `values` are its public parameters.
+class Survey(Generic[Kind]):
+    """`observe` again and again, for any relation that has been fitted. `values` are its public parameters.
 
     Candles that have upper limits are censored as their survey was.
     """
-    true_values = values | {"delta_x": 0.0}
-    pivoted = relation.shear(1) @ [true_values[name] for name in relation.names]
-    observed = relation.measure(candles)
-    exact = observed._replace(x_covariance=0 * observed.x_covariance, xy_covariance=0 * observed.xy_covariance)
-    design = Design(relation, exact, distances, candles.noun)
-    scatter = design.scatter(pivoted)
-    residual = scatter.draw(1, rng)[0]
 
-    sizes = np.array([each.errors for each in candles.covariates])
-    units = rng.standard_normal(sizes.shape)
-    errors = sizes * units
-    if observed.xy_covariance.any():
-        # Draw the errors with a residual of their own, then move them along their regression to the one drawn above.
-        shares = observed.xy_covariance / np.where(sizes > 0, sizes, 1)
-        rest = np.sqrt(np.maximum(scatter.variance - (shares**2).sum(axis=0), 0))
-        own_residual = (shares * units).sum(axis=0) + rest * rng.standard_normal(len(rest))
-        errors += observed.xy_covariance / scatter.variance * (residual - own_residual)
-    errors[0] += values.get("delta_x", 0.0) * rng.standard_normal(len(candles))
-    (change,), (upper_limit,) = design.recorded((residual - scatter.residual)[None], rng)
-    return candles.remeasured(candles.y + change, list(observed.x + errors), upper_limit)
+    def __init__(self, candles: Kind, relation: Relation, values: dict[str, float], distances: Floats) -> None:
+        true_values = values | {"delta_x": 0.0}
+        pivoted = relation.shear(1) @ [true_values[name] for name in relation.names]
+        observed = relation.measure(candles)
+        exact = observed._replace(x_covariance=0 * observed.x_covariance, xy_covariance=0 * observed.xy_covariance)
+        self.candles = candles
+        self.design = Design(relation, exact, distances, candles.noun)
+        self.scatter = self.design.scatter(pivoted)
+        self.x_errors = np.array([each.errors for each in candles.covariates])
+        self.xy_covariance = observed.xy_covariance if observed.xy_covariance.any() else None
+        self.delta_x = values.get("delta_x", 0.0)
+
+    def observe(self, rng: np.random.Generator) -> Kind:
+        scatter = self.scatter
+        residual = scatter.draw(1, rng)[0]
+        units = rng.standard_normal(self.x_errors.shape)
+        errors = self.x_errors * units
+        if self.xy_covariance is not None:
+            # Draw the errors with a residual of their own, then move them along their regression to the one above.
+            shares = self.xy_covariance / np.where(self.x_errors > 0, self.x_errors, 1)
+            rest = np.sqrt(np.maximum(scatter.variance - (shares**2).sum(axis=0), 0))
+            own_residual = (shares * units).sum(axis=0) + rest * rng.standard_normal(len(rest))
+            errors += self.xy_covariance / scatter.variance * (residual - own_residual)
+        errors[0] += rng.normal(0, self.delta_x, len(residual))
+        (change,), (upper_limit,) = self.design.recorded((residual - scatter.residual)[None], rng)
+        return self.candles.remeasured(self.candles.y + change, list(self.design.measurements.x + errors), upper_limit)
 
 
 def _redshifts(

@@ -80,8 +80,11 @@ class Anchor(Record):
 
 def inverse(fisher: Floats) -> Floats:
     """The covariance, without any mix of terms that has no effect: a term may be on its bound, or restate others."""
-    scales = np.outer(*[np.sqrt(fisher.diagonal()) + 1e-150] * 2)
-    return np.linalg.pinv(fisher / scales, rcond=1e-11, hermitian=True) / scales
+    scales = np.sqrt(fisher.diagonal())[:, None] + 1e-150
+    values, vectors = np.linalg.eigh(fisher / scales / scales.T)
+    kept = abs(values) > 1e-11 * abs(values).max()
+    vectors = vectors[:, kept] / scales
+    return vectors / values[kept] @ vectors.T
 
 
 def count_of_mean(linear: Linearised) -> int:

@@ -10,6 +10,7 @@ straight, and the likeliest size and roughness given what the line leaves, since
 sample with no trend then keeps its precision, and one with a trend gives up whatever that trend could mimic.
 """
 
+import functools
 import math
 from dataclasses import dataclass
 from typing import Self
@@ -63,18 +64,18 @@ class Departure:
         hidden = hidden_slope(relation.form, candles, design.distances)
         pivoted, sums = _fitted_sums(design, grid)
         if "beta_z" not in relation.names:  # A line that is left in biases γ, so the expansion is made without it.
-            slope = _line_left(grid, *_without_terms(sums, relation))[0]
+            slope = _line_left(sums, relation, _zeta(grid)[None])[0]
             shape = shape - slope * _zeta(grid)
             pivoted, sums = _fitted_sums(design.at(design.distances - slope * design.variables.zeta), grid)
         modes = np.vstack([curved_modes(grid, candles.z, sums, relation, pivoted, hidden), _FREE_SLOPE * _zeta(grid)])
-        fisher, pull = _without_terms(sums, relation)
-        covariance = np.linalg.inv(np.eye(len(modes)) + modes @ fisher @ modes.T)
+        by_node, pull = _without_terms(sums, relation, modes)
+        covariance = np.linalg.inv(np.eye(len(modes)) + matmul(by_node, modes.T))
         count = len(_DEGREES) if "beta_z" in relation.names else len(modes)
-        response = (covariance @ modes)[:count]
+        gain = matmul(covariance[:count], by_node)
         return cls(
             modes=modes[:count],
-            offset=response @ (fisher @ shape - pull),
-            gain=response @ fisher,
+            offset=matmul(shape[None], gain.T)[0] - covariance[:count] @ pull,
+            gain=gain,
             spread=np.linalg.cholesky(covariance[:count, :count]),
         )
 
@@ -94,16 +95,16 @@ class Departure:
 
     def best(self, shapes: Floats) -> Floats:
         """[curve, mode]: the best amplitudes on each of shapes[curve, node]."""
-        return self.offset - np.einsum("mj,kj->mk", shapes, self.gain)
+        return self.offset - matmul(shapes, self.gain.T)
 
     def draw(self, shapes: Floats, rng: np.random.Generator) -> Floats:
         """[curve, mode]: one draw of the amplitudes on each curve."""
         noise = rng.standard_normal((len(shapes), len(self.modes)))
-        return self.best(shapes) + np.einsum("mk,jk->mj", noise, self.spread)
+        return self.best(shapes) + matmul(noise, self.spread.T)
 
     def shifted(self, shapes: Floats, amplitudes: Floats) -> Floats:
         """The curves as the relation sees them. Modes beyond the `amplitudes` are left out."""
-        return shapes + np.einsum("mk,kj->mj", amplitudes, self.modes[: amplitudes.shape[1]])
+        return shapes + matmul(amplitudes, self.modes[: amplitudes.shape[1]])
 
     def slopes(self, amplitudes: Floats, levers: Floats) -> Floats:
         """[curve, 1]: the β_z that the line's amplitude stands for, or [curve, 0] if there is no line."""
@@ -111,9 +112,9 @@ class Departure:
 
     def folded_into(self, seen: NodeLikelihood) -> NodeLikelihood:
         """The χ² of a curve with the amplitudes at their best, from the χ² of the curve that the relation sees."""
-        kept = np.eye(NODES) - np.einsum("ki,kj->ij", self.gain, self.modes)
+        kept = np.eye(NODES) - matmul(self.gain.T, self.modes)
         shift = np.einsum("k,kj->j", self.offset, self.modes)
-        fisher = matmul(kept, matmul(seen.fisher.copy(), kept.T.copy())) + np.einsum("ki,kj->ij", self.gain, self.gain)
+        fisher = matmul(kept, matmul(seen.fisher, kept.T)) + matmul(self.gain.T, self.gain)
         score = (kept * (seen.score - (seen.fisher * shift).sum(axis=1))).sum(axis=1) + self.offset @ self.gain
         constant = float(seen.chi2(shift[None])[0] + self.offset @ self.offset)
         return NodeLikelihood(seen.z_max, (fisher + fisher.T) / 2, score, constant)
@@ -133,34 +134,31 @@ def curved_modes(grid: Grid, z: Floats, sums: NodeSums, relation: Relation, pivo
     `sums` are the `distance_sums` of candles at the redshifts `z`, about `pivoted`. `hidden` is their `hidden_slope`.
     """
     lines = np.array([np.ones(NODES), _zeta(grid)])
-    moments = lines @ sums.nodes @ lines.T
-    modes = _polynomials(grid, z)
-    modes -= modes @ sums.nodes @ lines.T @ inverse(moments) @ lines  # So that β_z stays the trend's best line.
+    weighted = matmul(lines, sums.nodes)
+    moments = matmul(weighted, lines.T)
+    modes = _polynomials(*(np.log1p([z.min(), z.max()]) / grid.spacing).tolist())
+    modes = modes - matmul(matmul(modes, weighted.T) @ inverse(moments), lines)  # So β_z stays the trend's best line.
 
-    slope_left, fisher, pull = _line_left(grid, *_without_terms(sums, relation))
+    slope_left, fisher, pull = _line_left(sums, relation, np.vstack([lines[1], modes]))
     total_weight = moments[0, 0]
-    likeliest = _likeliest_variances(modes @ fisher @ modes.T, modes @ pull, total_weight)
+    likeliest = _likeliest_variances(fisher, pull, total_weight)
 
-    lever = relation.lever(*relation.named(pivoted).slopes)
-    fitted = dict(zip(relation.names, pivoted, strict=True)).get("beta_z", 0.0)
-    slope = max(abs(fitted / lever + slope_left), abs(hidden / lever))
-    zeta_variance = max(np.linalg.det(moments) / total_weight**2, 0)
+    values = dict(zip(relation.names, pivoted.tolist(), strict=True))
+    lever = relation.lever(*(np.float64(values[name]) for name in relation.slopes))
+    slope = max(abs(values.get("beta_z", 0.0) / lever + slope_left), abs(hidden / lever))
+    zeta_variance = max(moments[1, 1] / total_weight - (moments[0, 1] / total_weight) ** 2, 0)
     return modes * np.sqrt((_SHARE_OF_LINE * slope) ** 2 * zeta_variance * _SPECTRA[0] + likeliest)[:, None]
 
 
 def _likeliest_variances(fisher: Floats, pull: Floats, total_weight: float) -> Floats:
     """Each degree's variance, at the size and roughness that the residuals favour. They may favour none at all."""
-    best = np.zeros(len(pull))
-    least = -_COST_OF_A_SIZE
+    roots = np.sqrt(_SPECTRA)[:, None]
+    strengths, axes = np.linalg.eigh(fisher * roots * roots.transpose(0, 2, 1))
     variances = _SIZES[:, None] ** 2 / total_weight
-    for shares in _SPECTRA:
-        strengths, axes = np.linalg.eigh(fisher * np.sqrt(np.outer(shares, shares)))
-        gains = variances * np.maximum(strengths, 0)
-        chi2 = (np.log1p(gains) - variances * (pull * np.sqrt(shares) @ axes) ** 2 / (1 + gains)).sum(axis=1)
-        if chi2.min() < least:
-            best = variances[chi2.argmin()] * shares
-            least = chi2.min()
-    return best
+    widenings = 1 + variances * np.maximum(strengths, 0)[:, None]  # [roughness, size, axis]
+    chi2 = (np.log(widenings) - variances * (pull * roots @ axes) ** 2 / widenings).sum(axis=2)
+    roughness, size = divmod(chi2.argmin(), len(_SIZES))
+    return variances[size] * _SPECTRA[roughness] * (chi2[roughness, size] < -_COST_OF_A_SIZE)
 
 
 def _fitted_sums(design: Design, grid: Grid) -> tuple[Floats, NodeSums]:
@@ -168,30 +166,33 @@ def _fitted_sums(design: Design, grid: Grid) -> tuple[Floats, NodeSums]:
     return pivoted, distance_sums(grid, design.measurements.z, design.linearise(pivoted, limit_terms=False))
 
 
-def _line_left(grid: Grid, fisher: Floats, pull: Floats) -> tuple[float, Floats, Floats]:
-    """The slope of the residuals in ζ, in units of distance, and the curvature and pull once that is fitted too."""
-    zeta = _zeta(grid)
-    along_line = fisher @ zeta
-    variance = 1 / (zeta @ along_line + _FREE_SLOPE**-2)
-    slope = float(variance * (zeta @ pull))
-    return slope, fisher - variance * np.outer(along_line, along_line), pull - slope * along_line
+def _line_left(sums: NodeSums, relation: Relation, curves: Floats) -> tuple[float, Floats, Floats]:
+    """The residuals' slope along the first curve, ζ, and the curvature and pull of the others once that is fitted."""
+    by_node, pull = _without_terms(sums, relation, curves)
+    fisher = matmul(by_node, curves.T)
+    with_line = fisher[1:, 0]
+    variance = 1 / (fisher[0, 0] + _FREE_SLOPE**-2)
+    slope = float(variance * pull[0])
+    return slope, fisher[1:, 1:] - variance * with_line * with_line[:, None], pull[1:] - slope * with_line
 
 
 def _zeta(grid: Grid) -> Floats:
-    return grid.spacing * np.arange(NODES) / math.log(10)
+    return grid.spacing / math.log(10) * np.arange(NODES)
 
 
-def _polynomials(grid: Grid, z: Floats) -> Floats:
-    """[degree, node], each with an rms of 1 over the range of `z`."""
-    first, last = np.log1p([z.min(), z.max()]) / grid.spacing
+@functools.lru_cache(maxsize=16)
+def _polynomials(first: float, last: float) -> Floats:
+    """[degree, node], each with an rms of 1 between these two places among the nodes."""
     x = (2 * np.arange(NODES) - first - last) / max(last - first, _FEWEST_NODES)
     # Outside that range they would grow without bound.
     values = np.polynomial.legendre.legvander(np.clip(x, -1, 1), _DEGREES[-1])[:, _DEGREES]
     return np.ascontiguousarray((values * np.sqrt(2 * _DEGREES + 1)).T)
 
 
-def _without_terms(sums: NodeSums, relation: Relation) -> tuple[Floats, Floats]:
-    """Half of χ²'s curvature and slope in the distances, with the linear parameters refitted, all but β_z."""
+def _without_terms(sums: NodeSums, relation: Relation, curves: Floats) -> tuple[Floats, Floats]:
+    """Half of χ²'s curvature[curve, node] and slope[curve], with the linear parameters refitted, all but β_z."""
     rows = [1 + k for k, name in enumerate(relation.linear) if name != "beta_z"]
-    regression = sums.mixed[rows].T @ inverse(sums.columns[np.ix_(rows, rows)])
-    return sums.nodes - regression @ sums.mixed[rows], sums.mixed[0] - regression @ sums.columns[rows, 0]
+    along = matmul(curves, sums.mixed.T)
+    regression = along[:, rows] @ inverse(sums.columns[rows][:, rows])
+    by_node = matmul(curves, sums.nodes) - matmul(regression, sums.mixed[rows])
+    return by_node, along[:, 0] - regression @ sums.columns[rows, 0]

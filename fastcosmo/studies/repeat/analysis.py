@@ -20,6 +20,7 @@ from ...errors import InputError
 from ...expansion.reconstruction import Reconstruction
 from ...fits.combined import Combined
 from ...fits.given import Data, DiagramLikelihood
+from ...fits.integrated import tabulate
 from ...fits.posterior import fit_likelihoods, solve
 from ...fits.solution import FitSampling
 from ...inference.posterior import Samples
@@ -73,16 +74,19 @@ class Analysis:
 
     def row(self, sample: Sample, seed: int, truth: dict[str, float] | None) -> Floats:
         """The numbers of `columns`."""
-        relation = self.calibrated(sample, seed, _EFFECTIVE_SIZE if truth else 0)  # Only the ranks need samples.
+        size = _EFFECTIVE_SIZE if truth else 0  # Only the ranks need samples.
+        relation = self.calibrated(sample, seed, size)
         marginals = [(relation, k) for k in range(len(relation.mean))]
         if self.cosmology_form:
-            marginals.append((self._omega_m(sample, self.cosmology_form, seed), 0))
+            marginals.append((self._omega_m(sample, self.cosmology_form, seed, size), 0))
         row = [each for found, k in marginals for each in (found.mean[k], found.covariance[k, k] ** 0.5)]
         row += [relation.covariance[pair] for pair in itertools.combinations(range(len(relation.mean)), 2)]
         row += counts(sample.used).values()
         if truth:
             named = zip(self.parameters, marginals, strict=True)
-            row += [np.mean(found.samples[:, k] < truth[name]) for name, (found, k) in named]
+            row += [
+                np.count_nonzero(found.samples[:, k] < truth[name]) / len(found.samples) for name, (found, k) in named
+            ]
         return np.array(row)
 
     def faults(self, expansion: Reconstruction, seed: int) -> tuple[str, ...]:
@@ -132,15 +136,28 @@ class Analysis:
         rows["beta"] = rows["beta"] + first
         return np.array([rows[name] for name in self.relation.names])
 
-    def _omega_m(self, sample: Sample, form: Form, seed: int) -> Samples:
+    def _omega_m(self, sample: Sample, form: Form, seed: int, size: int) -> Samples:
         """Flat ΛCDM, as `fit_cosmology` gives it for the sample's Hubble diagram. Ωm is the first parameter."""
         candles, expansion = sample.candles, sample.expansion
         if expansion.calibrators:
-            data = Data(probes=expansion.calibrators, candles=(CandleLikelihood.of(candles, form, trend=self.trend),))
+            likelihood = CandleLikelihood.of(candles, form, trend=self.trend, levelled=False)
+            data = Data(probes=expansion.calibrators, candles=(likelihood,))
         else:
             fit = calibrate(candles, expansion, extrapolate=self.extrapolate, seed=seed, **vars(self.relation.form))
             data = Data(candles=(DiagramLikelihood(fit.hubble_diagram(candles, trend=self.trend)),))
-        found = solve(Combined(data, _FLAT), SAMPLING, seed)
+        combined = Combined(data, _FLAT)
+        if combined.is_plain:
+            table = tabulate(combined)
+            mean, variance = table.moments()
+            samples = table.samples(size, np.random.default_rng(seed))[:, None]
+            return Samples(
+                samples=samples,
+                mean=np.array([mean]),
+                covariance=np.array([[variance]]),
+                effective_size=size,
+                converged=True,
+            )
+        found = solve(combined, SAMPLING, seed)
         if not (found.best.converged and found.samples.converged):
             raise UnsoundFit("the fit of Omega_m0 did not converge")
         return found.samples

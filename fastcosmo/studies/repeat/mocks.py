@@ -6,9 +6,7 @@ import numpy as np
 
 from ...candles.engines.distance_draws import pair
 from ...candles.relation.design import Design
-from ...candles.relation.parameters import Relation
 from ...catalogs import Candles
-from ...checks import Floats
 from ...errors import InputError
 from ...expansion.flat import best_omega_m, flat_curves
 from ...expansion.options import ReconstructionOptions
@@ -18,7 +16,7 @@ from ...models.background import Background
 from ...models.cosmology import Cosmology
 from ...probes.compressed import ProbeLikelihood
 from ...probes.joint import share_scales
-from ...simulate.candles import remeasure
+from ...simulate.candles import Survey
 from ...simulate.universe import log_distance
 from .analysis import Analysis, Sample, UnsoundFit
 
@@ -27,15 +25,13 @@ _PLACES = 6  # Of the truth, whose last bits may depend on the BLAS.
 
 @dataclass(frozen=True, eq=False)
 class Mocks:
-    """`candles` hold the true covariates, and `distances` and `curve` are those of the true Ωm."""
+    """The `survey` has the true covariates. Its distances, and the `curve`, are those of the true Ωm."""
 
     truth: dict[str, float]
     calibrators: tuple[ProbeLikelihood, ...]
     options: ReconstructionOptions
     curve: Background
-    candles: Candles
-    relation: Relation
-    distances: Floats
+    survey: Survey[Candles]
     extrapolate: bool
 
     @classmethod
@@ -58,9 +54,7 @@ class Mocks:
             calibrators=tuple(share_scales(expansion.calibrators)),  # Those that share a scale have one true value.
             options=replace(expansion.options, draws=max(len(expansion), FEWEST_DRAWS)),
             curve=flat_curves(expansion.grid, np.array([truth["Omega_m0"]])),
-            candles=_without_noise(candles, design, truth.get("delta_x", 0.0)),
-            relation=relation,
-            distances=distances,
+            survey=Survey(_without_noise(candles, design, truth.get("delta_x", 0.0)), relation, truth, distances),
             extrapolate=analysis.extrapolate,
         )
 
@@ -70,7 +64,7 @@ class Mocks:
         expansion = condition(calibrators, self.options, int(rng.integers(2**63)))
         if not expansion.converged:
             raise UnsoundFit("the reconstruction did not converge")
-        candles = remeasure(self.candles, self.relation, self.truth, self.distances, rng)
+        candles = self.survey.observe(rng)
         return Sample(candles, expansion, *pair(candles, expansion, self.extrapolate))
 
 
