@@ -294,3 +294,15 @@ def test_format_1_is_refused_unchanged(tmp_path):
     with pytest.raises(fc.InputError, match=r"earlier fastcosmo \(format 1\), with other defaults.*Repeats.read"):
         run("mocks", 8, omega_m=True, out=folder)
     assert (contents(folder), os.listdir(folder)) == (before, names)
+
+
+def test_format_2_resumes_with_the_rows_that_it_would_have_had(tmp_path):
+    folder = shutil.copytree(FORMATS / "repeats-2-no-trend", tmp_path / "run")
+    data = [fc.load(FORMATS / "results-2" / f"simulated_{name}.fcz") for name in ("quasars", "supernovae")]
+    options = {"omega_m": True, "trend": False, "draws": 100, "seed": 5}
+    stored = pandas.read_parquet(folder)
+    resumed = fc.repeat_calibration(*data, "mocks", 8, out=folder, **options).to_pandas()
+    afresh = fc.repeat_calibration(*data, "mocks", 8, **options).to_pandas()
+    assert_frame_equal(resumed[:6], stored, check_exact=True)
+    assert_frame_equal(resumed[6:], afresh[6:], check_exact=True)
+    assert_frame_equal(stored.drop(columns="Omega_m0_rank"), afresh[:6].drop(columns="Omega_m0_rank"), rtol=1e-6)

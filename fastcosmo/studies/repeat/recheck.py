@@ -23,6 +23,8 @@ _FUNCTION_ROWS = 200
 _SCHEME_ROWS = 8
 # Far below what one object in a million changes in a count, and above what another processor changes.
 _TOLERANCE = 1e-6
+# A rank counts samples, and a change too small to show in the mean can still take one or two of them past the truth.
+_RANK_TOLERANCE = 1.25e-3
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,7 +55,8 @@ def recheck(job: Repeatable, stored: Plan, dataset: "Dataset", compute: Callable
     repeats = spread(spans, _FUNCTION_ROWS if is_function else _SCHEME_ROWS)
     before = dataset.take(repeats, job.columns)
     now = compute(_Chosen(job, repeats), len(repeats))
-    differs = ~np.isclose(now.values, before, rtol=_TOLERANCE, atol=1e-12, equal_nan=True).all(axis=0)
+    floors = np.array([[_RANK_TOLERANCE if name.endswith("_rank") else 1e-12] for name in job.columns])
+    differs = ~np.isclose(now.values, before, rtol=_TOLERANCE, atol=floors, equal_nan=True).all(axis=0)
     if not differs.any():
         return
     first = int(differs.argmax())
