@@ -13,13 +13,39 @@ import pytest
 from numpy_likelihood import standard_chain_seconds, standard_inputs
 
 import fastcosmo as fc
+from fastcosmo.candles.relation.form import Form
+from fastcosmo.studies.repeat.schemes import prepare
 
 SPAWN = multiprocessing.get_context("spawn")
+# The repeats of about a second, their scheme, and whether they fit Ωm.
+WORKS = {
+    "one bootstrap repeat": (1000, "bootstrap", False),
+    "one bootstrap repeat, with Ωm": (300, "bootstrap", True),
+    "one mock repeat, with Ωm": (200, "mocks", True),
+}
 
 
 def run(repeats, scheme="bootstrap", **options):
     quasars, supernovae, _ = standard_inputs()
     return fc.repeat_calibration(quasars, supernovae, scheme, repeats, seed=1, **options)
+
+
+def worst_error(scheme, omega_m):
+    """How far the means and errors of three rows are from what the single calls give on their samples, in σ."""
+    quasars, supernovae, expansion = standard_inputs()
+    table = run(3, scheme, omega_m=omega_m)
+    job, _ = prepare(quasars, supernovae, scheme, Form(), expansion.options, seed=1, omega_m=True)
+    errors = []
+    for k in range(len(table)):
+        sample = job.sample(k)[0]
+        calibration = fc.calibrate(sample.candles, sample.expansion, seed=1)
+        estimates = {name: calibration[name] for name in calibration.names}
+        if omega_m:
+            estimates["Omega_m0"] = fc.fit_cosmology(calibration.hubble_diagram(sample.candles), seed=1)["Omega_m0"]
+        for name, each in estimates.items():
+            errors += [abs(table[name][k] - each.mean) / each.std, abs(table[f"{name}_err"][k] / each.std - 1)]
+    assert max(errors) < 1e-6
+    return max(errors)
 
 
 def rate(repeats, *arguments, **options):
@@ -31,11 +57,12 @@ def rate(repeats, *arguments, **options):
     return repeats / seconds
 
 
-def one_thread_rate(repeats, barrier):
+def one_thread_rate(work, barrier):
+    repeats, scheme, omega_m = work
     fc.set_threads(1)
-    run(4)
+    run(4, scheme, omega_m=omega_m)
     barrier.wait()
-    return rate(repeats)
+    return rate(repeats, scheme, omega_m=omega_m)
 
 
 def peak_memory(repeats, folder):
@@ -45,28 +72,34 @@ def peak_memory(repeats, folder):
     return next(int(line.split()[1]) for line in status if line.startswith("VmHWM")) / 1024
 
 
-def test_rate(bench):
-    run(4)
-    ours = 1 / max(rate(500) for _ in range(2))
-    bench.compare(
-        "one bootstrap repeat", ours, {"2000 × 32 emcee steps on NumPy": standard_chain_seconds()}, target=2000
-    )
-    for work, scheme in ("one bootstrap repeat, with Ωm", "bootstrap"), ("one mock repeat, with Ωm", "mocks"):
-        run(2, scheme, omega_m=True)
-        bench.compare(work, 1 / rate(100, scheme, omega_m=True), {})
+@pytest.mark.parametrize("work", WORKS)
+def test_rate(bench, work):
+    repeats, scheme, omega_m = WORKS[work]
+    error = worst_error(scheme, omega_m)
+    ours = 1 / max(rate(repeats, scheme, omega_m=omega_m) for _ in range(2))
+    peers = {} if omega_m else {"2000 × 32 emcee steps on NumPy": standard_chain_seconds()}
+    bench.compare(work, ours, peers, target=2000, error=error)
 
 
-def test_two_threads(bench):
-    run(4)
+@pytest.mark.parametrize("work", ["one bootstrap repeat", "one mock repeat, with Ωm"])
+def test_two_threads(bench, work):
+    repeats, scheme, omega_m = WORKS[work]
+    run(4, scheme, omega_m=omega_m)
     threads, processes = [], []
     with SPAWN.Manager() as manager, ProcessPoolExecutor(2, SPAWN) as pool, bench.threads(2):
         # They take turns, so that a busy spell of the machine does not fall on one alone.
         for _ in range(3):
             barrier = manager.Barrier(2)
-            processes.append(sum(pool.map(one_thread_rate, [500] * 2, [barrier] * 2)))
-            threads.append(rate(1000))
+            processes.append(sum(pool.map(one_thread_rate, [WORKS[work]] * 2, [barrier] * 2)))
+            threads.append(rate(2 * repeats, scheme, omega_m=omega_m))
     share = 100 * np.median(np.divide(threads, processes))
-    bench.figure("repeats: two threads, of two one-thread processes", share, "%", at_least=85)
+    bench.figure(f"{work}: two threads, of two one-thread processes", share, "%", at_least=85)
+
+
+def test_scaling(bench):
+    run(4)
+    few, many = (max(rate(repeats) for _ in range(2)) for repeats in (500, 5000))
+    bench.figure("time for 10× the repeats", 10 * few / many, "×", at_most=12)
 
 
 # Dask sets the workers' BLAS and malloc variables in this process too, where later children would inherit them.

@@ -50,11 +50,14 @@ class Job:
 
     def row(self, k: int) -> Floats:
         """Repeat k, in the order of `columns`. It depends on the seed and on k alone."""
+        return self.analysis.row(*self.sample(k), self.truth)
+
+    def sample(self, k: int) -> tuple[Sample, int]:
+        """The data of repeat k, and the seed of its fits."""
         rng = np.random.default_rng(np.random.SeedSequence(self.seed, spawn_key=(k,)))
         sample = self._sample(k, rng)
         # Resampled rows may differ by far less than their errors, so a sampler's noise should be the same in all.
-        seed = int(rng.integers(2**63)) if self.truth else self.seed
-        return self.analysis.row(sample, seed, self.truth)
+        return sample, int(rng.integers(2**63)) if self.truth else self.seed
 
     def _sample(self, k: int, rng: np.random.Generator) -> Sample:
         if isinstance(self.scheme, Mocks):
