@@ -125,7 +125,7 @@ def test_kernels_from_one_maker_keep_their_own_constants():
 
 
 def test_a_kernel_pickles_by_name():
-    assert pickle.loads(pickle.dumps(elementary.matmul)) is elementary.matmul
+    assert pickle.loads(pickle.dumps(elementary.spanning_rows)) is elementary.spanning_rows
 
 
 POINTS = numba.typeof(Points(np.ones(1), 1.0))

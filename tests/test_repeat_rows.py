@@ -84,6 +84,23 @@ def test_omega_m_is_that_of_the_samples_diagram(expansion, trend):
     assert ("no trend in redshift" in repr(table)) != trend
 
 
+@pytest.mark.parametrize("tilt", [0.0, 0.3])
+def test_a_mocks_row_is_what_the_single_calls_give(monkeypatch, tilt):
+    quasars, supernovae = inputs()
+    quasars = dataclasses.replace(quasars, log_fx=quasars.log_fx + tilt * np.log1p(quasars.z))
+    samples, observe = [], mocks.Mocks.observe
+    monkeypatch.setattr(mocks.Mocks, "observe", lambda *given: samples.append(observe(*given)) or samples[-1])
+    options = {"evolve": ["beta"]} if tilt else {}
+    table = fc.repeat_calibration(quasars, supernovae, "mocks", 1, omega_m=True, draws=100, seed=5, **options)
+    candles, expansion, *_ = samples[0]
+    calibration = fc.calibrate(candles, expansion, seed=1, **options)
+    fit = fc.fit_cosmology(calibration.hubble_diagram(candles), seed=1)
+    assert_row(table, 0, calibration, sigmas=1e-8)
+    assert_row(table, 0, fit, ["Omega_m0"], sigmas=1e-8)
+    below = np.mean(fit.column("Omega_m0") < table.truth["Omega_m0"])
+    assert table["Omega_m0_rank"][0] == pytest.approx(below, abs=1e-3)
+
+
 def test_bursts_on_other_probes_say_so():
     bursts, probes = fc.simulate.bursts(seed=1), [fc.simulate.bao(seed=2), fc.simulate.chronometers(seed=3)]
     table = fc.repeat_calibration(bursts, probes, "jackknife", 3, omega_m=True, draws=100, w0_spread=0.2, seed=5)
@@ -139,7 +156,9 @@ def test_an_unconverged_fit_is_a_failed_row(monkeypatch, step):
     }[step]
     sound = getattr(module, name)
     monkeypatch.setattr(module, name, lambda *arguments: spoil(sound(*arguments)))
-    table = run("mocks" if module is mocks else "bootstrap", 1, omega_m=True)
+    quasars, supernovae = inputs()
+    probe = fc.simulate.bao(seed=2) if step == "Omega_m0" else supernovae  # With supernovae Ωm is only integrated.
+    table = fc.repeat_calibration(quasars, probe, "mocks" if module is mocks else "bootstrap", 1, omega_m=True, seed=5)
     assert table["status"][0] == "failed"
     assert f"{step} did not converge" in table["reason"][0]
     assert np.isnan(table["gamma"][0])
