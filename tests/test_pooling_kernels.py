@@ -25,12 +25,48 @@ def test_regress_stops_at_the_weighted_fit_and_the_likeliest_scatter(size, terms
     assert np.isnan(kernels.regress(twice, y_variance, x_variance, np.empty(2), weights)).all()
 
 
+@pytest.mark.parametrize(("size", "powers", "further"), [(20, 2, 0), (700, 4, 2)])
+def test_a_population_is_the_weighted_fit_with_orthonormal_modes(size, powers, further):
+    rng = np.random.default_rng(size)
+    log_z, exact, variances = rng.normal(size=size), rng.normal(size=(further, size)), rng.uniform(0, 0.1, size)
+    values = log_z + rng.normal(0, 0.5, size)
+    deviation, variance, error, reliability, modes = kernels.fit_population(values, variances, log_z, exact, powers)
+    basis, weights = np.vstack([np.vander(log_z, powers).T, exact]), 1 / (variance + variances)
+    fitted = np.linalg.solve(basis * weights @ basis.T, basis * weights @ values) @ basis
+    assert_allclose(deviation, values - fitted, atol=0.01)
+    assert variance == pytest.approx(0.25, abs=3 * error)
+    assert_allclose(reliability, variance * weights)
+    assert_allclose(modes[0], error * weights * deviation)
+    assert_allclose(modes[1:] * weights @ modes[1:].T, np.eye(len(basis)), atol=1e-12)
+    assert_allclose(basis * weights @ modes[1:].T @ modes[1:], basis, atol=1e-10)
+    assert kernels.fit_population(values, variances, log_z, log_z[None], powers) is None
+
+
+@pytest.mark.parametrize("sets", [1, 7, 8, 13, 24])
+def test_accumulate_adds_each_candle_once_to_each_set(sets):
+    rng, nodes, size, offset = np.random.default_rng(sets), 9, 40, 5
+    weights, columns, stencil = (rng.normal(size=shape) for shape in ((size - offset, sets), (3, size), (size, 4)))
+    first = rng.integers(nodes - 3, size=size)
+    gram, linear, band = np.zeros((3, 3, sets)), np.zeros((nodes, 3, sets)), np.zeros((nodes, 4, sets))
+    kernels.accumulate(weights, columns, first, stencil, offset, gram, linear, band)
+    dense = np.zeros((size, nodes + 3))
+    np.put_along_axis(dense, first[:, None] + np.arange(4), stencil, axis=1)
+    dense, columns = dense[offset:], columns[:, offset:]
+    assert_allclose(gram, np.einsum("ci,di,ir,cd->cdr", columns, columns, weights, np.tri(3)), atol=1e-12)
+    assert_allclose(linear, np.einsum("ij,ci,ir->jcr", dense[:, :nodes], columns, weights), atol=1e-12)
+    for k in range(4):
+        assert_allclose(
+            band[:, k], (2 if k else 1) * (dense[:, :nodes] * dense[:, k : nodes + k]).T @ weights, atol=1e-12
+        )
+
+
 @pytest.mark.parametrize("width", [4, 32, 44, 128])
 def test_contract_is_a_linear_and_a_banded_quadratic_form(width):
     rng, nodes = np.random.default_rng(width), 9
     linear, band, blocks = (rng.normal(size=shape) for shape in ((nodes, 3, 5), (nodes, 4, 5), (2, nodes, width)))
-    table = np.empty((2, 4, 5, width))
-    kernels.contract(linear, band, blocks, table)
+    table = np.empty((4, 5, 2 * width))
+    kernels.Contraction(linear, band, blocks).fill(table, 0, 2)
+    table = table.reshape(4, 5, 2, width).transpose(2, 0, 1, 3)
     assert_allclose(table[:, :3], np.einsum("jcr,bjm->bcrm", linear, blocks), atol=1e-12)
     squares = sum(
         np.einsum("jr,bjm->brm", band[: nodes - k, k], blocks[:, : nodes - k] * blocks[:, k:]) for k in range(4)

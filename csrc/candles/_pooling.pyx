@@ -1,21 +1,23 @@
 # cython: language_level=3, boundscheck=False, wraparound=False, cdivision=True, initializedcheck=False
+# cython: auto_pickle=False
 """The inner loops of the pooled calibration. As Numba kernels they took half of its first run to compile."""
 
 import math
 
 import numpy as np
 
-from libc.math cimport INFINITY, M_LN2, M_LOG2E, M_PI, NAN, asinh, cos, expm1, fabs, log, sqrt
+cimport cython
+from libc.math cimport INFINITY, M_LN2, M_LOG2E, M_PI, NAN, asinh, cos, expm1, fabs, hypot, isnan, log, sqrt
 from libc.stdint cimport int64_t, uint64_t
 from libc.string cimport memcpy
 
 include "../vectors.pxi"
 include "rows.pxi"
 include "tiles.pxi"
-include "contraction.pxi"
+include "sums.pxi"
 include "representatives.pxi"
 include "cholesky.pxi"
 include "regression.pxi"
-include "shared.pxi"
+include "lattice.pxi"
 include "integration.pxi"
 include "sampling.pxi"

@@ -31,3 +31,15 @@ cdef void solve_upper(const double *factor, double *vector, Py_ssize_t size) noe
         vector[i] /= factor[i * size + i]
         for k in range(i):
             vector[k] -= factor[i * size + k] * vector[i]
+
+
+cdef void invert(const double *factor, double *root, double *inverse, Py_ssize_t size) noexcept nogil:
+    """Fill the whole of `root` with L⁻ᵀ, and of `inverse` with (L Lᵀ)⁻¹, which is root · rootᵀ."""
+    cdef Py_ssize_t i, k
+    for i in range(size):
+        for k in range(size):
+            root[i * size + k] = i == k
+        solve_lower(factor, root + i * size, size)
+    for i in range(size):
+        for k in range(size):
+            inverse[i * size + k] = dot(root + i * size, root + k * size, size)

@@ -3,144 +3,154 @@
 # How far the density in a cell can exceed its highest corner: e^0.4 for the coarsest grid that passes the checks.
 cdef double ENVELOPE = 1.65
 
-
-cdef struct Turn:
-    # One draw's random stream, its samples so far, and its present try: a place in the cumulative sum, and that cell.
-    Py_ssize_t draw, done, cell
-    uint64_t state
-    double pick
+cdef enum:
+    TRIES = 16  # Made side by side. No step branches on their outcome, so they share instructions or overlap.
+    MARKS = 32
 
 
-cdef struct Stencil:
-    # The first of a point's 4 × 4 nodes, the nodes in a row of the lattice, and the weights along each axis.
-    Py_ssize_t corner, across
-    double along_gamma[4]
-    double along_delta[4]
+cdef struct Tries:
+    # Each try's cell, its place in that cell, and there the weights of the 4 × 4 nodes along each axis.
+    Py_ssize_t cell[TRIES]
+    double x[TRIES]
+    double y[TRIES]
+    double along_gamma[4][TRIES]
+    double along_delta[4][TRIES]
 
 
-cdef inline double uniform(uint64_t *state) noexcept nogil:
-    """SplitMix64 (Steele, Lea and Flood 2014). A stream for each draw keeps samples independent of the threads."""
-    state[0] += 0x9E3779B97F4A7C15ULL
-    cdef uint64_t x = (state[0] ^ (state[0] >> 30)) * 0xBF58476D1CE4E5B9ULL
-    x = (x ^ (x >> 27)) * 0x94D049BB133111EBULL
-    return <int64_t> ((x ^ (x >> 31)) >> 11) * (1 / 9007199254740992.0)
+cdef inline double uniform(uint64_t key, uint64_t place) noexcept nogil:
+    """From SplitMix64 (Steele, Lea and Flood 2014). A stream for each draw keeps samples independent of the threads."""
+    cdef uint64_t x = key + (place + 1) * <uint64_t> 0x9E3779B97F4A7C15ULL
+    x = (x ^ (x >> 30)) * <uint64_t> 0xBF58476D1CE4E5B9ULL
+    x = (x ^ (x >> 27)) * <uint64_t> 0x94D049BB133111EBULL
+    return from_bits((x ^ (x >> 31)) >> 12 | to_bits(1)) - 1
 
 
-cdef inline void cubic_weights(double x, double *weights) noexcept nogil:
-    """Lagrange's weights at x for nodes at −1, 0, 1 and 2."""
-    weights[0] = x * (x - 1) * (x - 2) * (-1. / 6)
-    weights[1] = (x + 1) * (x - 1) * (x - 2) * 0.5
-    weights[2] = (x + 1) * x * (x - 2) * -0.5
-    weights[3] = (x + 1) * x * (x - 1) * (1. / 6)
+cdef inline void cubic_weights(const double *places, double *weights) noexcept nogil:
+    """Lagrange's weights[node, try] for nodes at −1, 0, 1 and 2."""
+    cdef Py_ssize_t k
+    cdef double x
+    for k in range(TRIES):
+        x = places[k]
+        weights[k] = x * (x - 1) * (x - 2) * (-1. / 6)
+        weights[TRIES + k] = (x + 1) * (x - 1) * (x - 2) * 0.5
+        weights[2 * TRIES + k] = (x + 1) * x * (x - 2) * -0.5
+        weights[3 * TRIES + k] = (x + 1) * x * (x - 1) * (1. / 6)
 
 
-cdef inline double bicubic(const Stencil *at, const double *values, Py_ssize_t stride) noexcept nogil:
-    """Interpolate values that lie `stride` apart from node to node."""
+cdef inline double bicubic(
+    const Tries *tries, Py_ssize_t k, const double *values, Py_ssize_t stride, Py_ssize_t across
+) noexcept nogil:
+    """For try k, interpolate values that start at its first node, and lie `stride` apart from node to node."""
     cdef double line, total = 0
     cdef Py_ssize_t i, j
     for i in range(4):
-        line = 0
-        for j in range(4):
-            line += at.along_delta[j] * values[(at.corner + i * at.across + j) * stride]
-        total += at.along_gamma[i] * line
+        line = tries.along_delta[0][k] * values[0]
+        for j in range(1, 4):
+            line += tries.along_delta[j][k] * values[j * stride]
+        total += tries.along_gamma[i][k] * line
+        values += across * stride
     return total
 
 
-cdef inline Stencil stencil_at(Work work, Py_ssize_t corner, double x, double y) noexcept nogil:
-    cdef Stencil at
-    at.corner = corner
-    at.across = work.across
-    cubic_weights(x, at.along_gamma)
-    cubic_weights(y, at.along_delta)
-    return at
-
-
-cdef vector_void add_up_ceilings(Work work) noexcept nogil:
-    """For each cell and draw, the highest p at its corners, and the sum of those over the cells before it."""
-    cdef Py_ssize_t cell, m
+cdef vector_void sample_tile(Lattice lattice, Work work, Py_ssize_t first, Py_ssize_t draws) noexcept nogil:
+    """Fill the samples of so many `draws` from `first` on."""
+    cdef Py_ssize_t cell, m, right = TILE, up = lattice.delta_axis.size * TILE
     cdef const double *p
-    cdef double *ceiling
-    cdef double *before
-    cdef Py_ssize_t right = TILE, up = work.across * TILE
-    fill(&work.cumulative[0, 0], 0, TILE)
-    for cell in range(work.corners.shape[0]):
-        p = &work.p[work.corners[cell] + work.across + 1, 0]
-        ceiling, before = &work.ceilings[cell, 0], &work.cumulative[cell, 0]
+    cdef double *cumulative = work.cumulative
+    cdef double total[TILE]
+    # A cell's ceiling is the highest p at its corners. These are the sums of the ceilings before each cell.
+    for m in range(TILE):
+        cumulative[m] = total[m] = 0
+    for cell in range(lattice.corners.shape[0]):
+        p = work.p + lattice.corners[cell] * TILE + up + right
         for m in range(TILE):
-            ceiling[m] = max(max(p[m], p[right + m]), max(p[up + m], p[up + right + m]))
+            total[m] += max(max(p[m], p[right + m]), max(p[up + m], p[up + right + m]))
         for m in range(TILE):
-            before[right + m] = before[m] + ceiling[m]
-
-
-cdef vector_void sample_nodes(Work work, Py_ssize_t draws, const uint64_t *keys, double[:, :, ::1] out) noexcept nogil:
-    """Fill out[draw, sample, :2] with fractional nodes in γ and δ.
-
-    The draws take their turns side by side, and no step branches on its outcome, so the processor overlaps them.
-    """
-    cdef Py_ssize_t cells = work.corners.shape[0], active = draws
-    cdef Py_ssize_t k, span, half, kept
-    cdef double lowest = 1.5 if work.deltas[0, 0] < 0 else 0
-    cdef double x, y, height
-    cdef Stencil at
-    cdef Turn turns[TILE]
-    cdef Turn *turn
-    cdef double densities[TILE]
-    for k in range(active):
-        turns[k].draw = k
-        turns[k].state = keys[k]
-        turns[k].done = 0
-    while active:
-        for k in range(active):
-            turns[k].pick = uniform(&turns[k].state) * work.cumulative[cells, turns[k].draw]
-            turns[k].cell = 0
-        span = cells
-        while span > 1:
-            half = span // 2
-            for k in range(active):
-                turn = &turns[k]
-                turn.cell += half * (work.cumulative[turn.cell + half, turn.draw] < turn.pick)
-            span -= half
-        for k in range(active):
-            turn = &turns[k]
-            x = uniform(&turn.state)
-            y = uniform(&turn.state)
-            at = stencil_at(work, work.corners[turn.cell], x, y)
-            densities[k] = bicubic(&at, &work.log_p[0, turn.draw], TILE)
-            out[turn.draw, turn.done, 0] = work.cell_nodes[turn.cell, 0] + x
-            out[turn.draw, turn.done, 1] = work.cell_nodes[turn.cell, 1] + y
-        for k in range(active):
-            densities[k] = exp_of_moderate(densities[k])
-        kept = 0
-        for k in range(active):
-            turn = &turns[k]
-            height = uniform(&turn.state) * ENVELOPE * work.ceilings[turn.cell, turn.draw]
-            turn.done += (not height > densities[k]) & (out[turn.draw, turn.done, 1] > lowest)
-            turns[kept] = turn[0]
-            kept += turn.done < out.shape[1]
-        active = kept
-
-
-cdef vector_void sample_betas(Work work, Py_ssize_t m, double *out, Py_ssize_t count) noexcept nogil:
-    """Turn the unit normal noise in out[sample, 2:] into Δβ, given the nodes in out[sample, :2], for draw `m`."""
-    cdef Py_ssize_t i, j, c, q, terms = work.terms
-    cdef double value
-    cdef Stencil at
-    for _ in range(count):
-        i = min(<Py_ssize_t> out[0], work.gammas.shape[1] - 3)
-        j = min(<Py_ssize_t> out[1], work.across - 3)
-        at = stencil_at(work, (i - 1) * work.across + j - 1, out[0] - i, out[1] - j)
-        for c in range(terms):  # Each term's noise is last needed for that term itself.
-            value = bicubic(&at, &work.betas[c, 0, m], TILE)
-            for q in range(c, terms):
-                value += out[2 + q] * bicubic(&at, &work.inverses[0, q, c], terms * terms)
-            out[2 + c] = value
-        out += 2 + terms
-
-
-cdef void sample(Work work, Py_ssize_t draws, const uint64_t *keys, double[:, :, ::1] out) noexcept nogil:
-    """Fill out[draw, sample] = (γ's node, δ's node, Δβ...). On entry the places of Δβ hold unit normal noise."""
-    cdef Py_ssize_t m
-    add_up_ceilings(work)
-    sample_nodes(work, draws, keys, out)
+            cumulative[(cell + 1) * TILE + m] = total[m]
     for m in range(draws):
-        sample_betas(work, m, &out[m, 0, 0], out.shape[1])
+        sample_draw(lattice, work, m, first + m)
+
+
+cdef inline void sample_draw(Lattice lattice, Work work, Py_ssize_t m, Py_ssize_t draw) noexcept nogil:
+    """For the draw that is the tile's m-th."""
+    cdef Py_ssize_t k, n, passed, corner, across = lattice.delta_axis.size, done = 0
+    cdef const Py_ssize_t *corners = &lattice.corners[0]
+    cdef const double *cumulative = work.cumulative + m
+    cdef const double *log_p = work.log_p + m
+    cdef Axis gamma_axis = lattice.gamma_axis, delta_axis = lattice.delta_axis
+    cdef uint64_t key = lattice.keys[draw], place = 0
+    cdef Tries tries
+    cdef double picks[TRIES]
+    cdef double heights[TRIES]
+    cdef double densities[TRIES]
+    cdef double gammas[TRIES]
+    cdef double deltas[TRIES]
+    cdef Py_ssize_t accepted[TRIES]
+    while done < lattice.each:
+        for k in range(TRIES):
+            picks[k] = uniform(key, place + 4 * k)
+            tries.x[k] = uniform(key, place + 4 * k + 1)
+            tries.y[k] = uniform(key, place + 4 * k + 2)
+            heights[k] = uniform(key, place + 4 * k + 3)
+        place += 4 * TRIES
+        find_cells(cumulative, lattice.corners.shape[0], picks, tries.cell)
+        cubic_weights(tries.x, &tries.along_gamma[0][0])
+        cubic_weights(tries.y, &tries.along_delta[0][0])
+        for k in range(TRIES):
+            n = tries.cell[k]
+            densities[k] = bicubic(&tries, k, log_p + corners[n] * TILE, TILE, across)
+            heights[k] *= ENVELOPE * (cumulative[(n + 1) * TILE] - cumulative[n * TILE])
+            gammas[k] = lattice.cell_nodes[n, 0]
+            deltas[k] = lattice.cell_nodes[n, 1]
+        for k in range(TRIES):
+            densities[k] = exp_of_moderate(densities[k])
+            gammas[k] = value_at(gamma_axis, gammas[k] + tries.x[k])
+            deltas[k] = value_at(delta_axis, deltas[k] + tries.y[k])
+        passed = 0
+        for k in range(TRIES):
+            accepted[passed] = k
+            passed += (not heights[k] > densities[k]) & (deltas[k] > 0)
+        for n in range(min(passed, lattice.each - done)):
+            k = accepted[n]
+            lattice.drawn[0, done, draw] = gammas[k]
+            lattice.drawn[2, done, draw] = deltas[k]
+            sample_betas(lattice, work.betas + m, &tries, k, draw, done)
+            done += 1
+
+
+cdef inline void find_cells(
+    const double *cumulative, Py_ssize_t cells, double *picks, Py_ssize_t *found
+) noexcept nogil:
+    """The cells in which the cumulative sum passes these shares of its total.
+
+    All tries are compared with the same few marks, which vectorises, and then each bisects what is left.
+    """
+    cdef Py_ssize_t k, half, mark, gap = cells // MARKS, span = cells - (MARKS - 1) * gap
+    cdef double level = cumulative[cells * TILE]
+    for k in range(TRIES):
+        picks[k] *= level
+        found[k] = 0
+    for mark in range(1, MARKS):
+        level = cumulative[mark * gap * TILE]
+        for k in range(TRIES):
+            found[k] += gap if level < picks[k] else 0
+    while span > 1:
+        half = span // 2
+        for k in range(TRIES):
+            found[k] += half & -<Py_ssize_t> (to_bits(cumulative[(found[k] + half) * TILE]) < to_bits(picks[k]))
+        span -= half
+
+
+cdef inline void sample_betas(
+    Lattice lattice, const double *betas, const Tries *tries, Py_ssize_t k, Py_ssize_t draw, Py_ssize_t sample
+) noexcept nogil:
+    """Fill a sample's linear terms, from their Gaussian at the place of try k."""
+    cdef Py_ssize_t c, q, terms = lattice.terms, across = lattice.delta_axis.size
+    cdef Py_ssize_t corner = lattice.corners[tries.cell[k]]
+    cdef double value, root
+    for c in range(terms):
+        value = bicubic(tries, k, betas + (c * lattice.nodes + corner) * TILE, TILE, across)
+        for q in range(c, terms):
+            root = bicubic(tries, k, &lattice.roots[corner, c, q], terms * terms, across)
+            value += root * lattice.noise[draw, sample, q]
+        lattice.drawn[place_of(2 + c), sample, draw] = lattice.origin[1 + c] + value

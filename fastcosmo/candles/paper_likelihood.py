@@ -25,7 +25,7 @@ _DELTA_FACTOR = 1.6
 # The error in ln L that each of its two approximations may add.
 _BUDGET = 1e-7
 _BATCH, _BATCH_VALUES = 16, 1 << 22  # Vectors that share a pass over the draws, and their most quasars in all.
-_GROUP = 8  # Blocks of draws that are compressed together.
+_GROUP = 1024  # Draws that are compressed together.
 
 
 @checks.keywords()
@@ -173,11 +173,11 @@ def _build_tables(design: Design, draws: DistanceDraws, log_weights: Floats) -> 
             none = np.zeros((0, 0, 0))
             return exact, Fast(nowhere, np.zeros((2, 0)), np.zeros(0), 0.0, none, none, none)
 
-    mixing, rows = _compress(tables, gamma, budget)
+    mixing, rows = _compress(tables, draws, gamma, budget)
     return exact, Fast(box, tables.chosen, tables.counts, tables.constant, tables.gram, mixing, rows)
 
 
-def _compress(tables: WeightedSums, gamma0: float, budget: float) -> tuple[Floats, Floats]:
+def _compress(tables: WeightedSums, draws: DistanceDraws, gamma0: float, budget: float) -> tuple[Floats, Floats]:
     """Factor the table as mixingᵀ · rows. Across the box the draws' shares of ln L span far fewer rows than it has."""
     (gamma_low, _, gamma_high), (delta_low, _, delta_high) = np.sqrt(tables.box)
     points = (1 - np.cos(np.linspace(0, np.pi, 13))) / 2
@@ -190,8 +190,9 @@ def _compress(tables: WeightedSums, gamma0: float, budget: float) -> tuple[Float
         weights = 1 / (tables.chosen[0] + gamma**2 * tables.chosen[1] + delta**2)
         coefficients(weights, gamma, gamma - gamma0, shift, out)
     groups = []
-    for start in range(0, len(tables.table), _GROUP):
-        sums = tables.table[start : start + _GROUP].transpose(1, 2, 0, 3).reshape(factors.shape[1], -1)
+    table = draws.table(tables.linear, tables.band).reshape(factors.shape[1], -1)
+    for start in range(0, table.shape[1], _GROUP):
+        sums = np.ascontiguousarray(table[:, start : start + _GROUP])
         # A norm is at least the largest element, so this holds every probe's every draw within the budget.
         spanning = spanning_rows(matmul(factors, sums), budget).copy()
         groups.append((matmul(spanning, sums.T.copy()), spanning))

@@ -55,7 +55,7 @@ class Anchor(Record):
     def _about(
         cls, design: Design, draws: DistanceDraws, pivoted: Floats, linear: Linearised, covariance: Floats | None
     ) -> "Anchor":
-        sums = draws.responses(linear.information, linear.terms, linear.lever)[1][:-1]
+        sums = draws.responses(linear.information, linear.terms, linear.lever)[:-1]
         noise = inverse(information(design.relation, linear, covariance))
         moves = np.einsum("jk,km->jm", noise, sums)
         count = count_of_mean(linear)

@@ -156,7 +156,7 @@ def peaks_by_draw(design: Design, draws: DistanceDraws, mode: Peak) -> tuple[Flo
     density = Density(design, draws)
     centre = force(mode.free)
     coupling = np.array([(force(mode.free + _STEP * axis) - centre) / _STEP for axis in mode.factor.T])
-    moves = draws.responses(np.ones(len(design)), coupling)[1][:-1].T
+    moves = draws.responses(np.ones(len(design)), coupling)[:-1].T
     centres = mode.free + np.einsum("jk,mk->mj", mode.factor, moves)
     heights = density(centres[:, None], np.arange(draws.count))[:, 0]
     far = np.flatnonzero(np.linalg.norm(moves, axis=1) > _LINEAR_REACH)

@@ -14,7 +14,7 @@ from ...checks import Floats
 from ...errors import InputError
 from ...expansion.flat import flat_shapes
 from ...expansion.reconstruction import Reconstruction
-from ...kernels.candles.sums import BLOCK, accumulate, aligned, contract, in_blocks
+from ...kernels.candles._pooling import Contraction, accumulate, aligned, in_blocks
 from ...kernels.expansion.nodes import Indices, interpolate
 from ...kernels.pool import run_chunks
 from ...models.nodes import Grid, base_distance
@@ -23,6 +23,7 @@ from ...records import Provenance, Record, digest, notes_on
 from ..relation.form import Form, check_candles
 
 Distances = Reconstruction | ArrayLike
+BLOCK = 128  # Draws that lie side by side.
 CHUNK = 1 << 15  # Candles taken at a time, which bounds the memory and the wait after Ctrl-C.
 # In dex. Models with Ωm from 0 to 1 stay within 0.7 out to z = 10, and the nearest other unit, Mpc, is 1.8 away.
 _FURTHEST = 1.2
@@ -59,7 +60,7 @@ class DistanceDraws:
         block_width = min(BLOCK, 4 * math.ceil(draws / 4))  # A multiple of 4, for the kernels' unrolled loops.
         blocks = aligned((block_count, nodes, block_width))
         centre = curves.mean(axis=0)
-        run_chunks(partial(in_blocks, curves, centre, blocks), len(blocks), 2e-9 * blocks[0].size)
+        run_chunks(partial(in_blocks, curves, centre, blocks), len(blocks), 6e-10 * blocks[0].size)
         mean = np.empty((1, len(base)))
         interpolate(centre[None], first, stencil, base, mean)
         return cls(mean[0], first, stencil, blocks, draws)
@@ -70,6 +71,11 @@ class DistanceDraws:
 
     def some(self, chosen: Indices) -> "DistanceDraws":
         return self._centred(self.mean, self.first, self.stencil, self.deviations()[chosen])
+
+    def take(self, rows: Indices) -> "DistanceDraws":
+        """The same draws, for these rows of the candles."""
+        mean, first, stencil = (each.take(rows, axis=0) for each in (self.mean, self.first, self.stencil))
+        return DistanceDraws(mean, first, stencil, self.blocks, self.count)
 
     def of(self, chosen: Indices) -> Floats:
         """[draw, candle]: the chosen draws' deviations from the mean."""
@@ -84,21 +90,24 @@ class DistanceDraws:
         return np.zeros((columns, columns, sets)), np.zeros((nodes, columns, sets)), np.zeros((nodes, 4, sets))
 
     def table(self, linear: Floats, band: Floats) -> Floats:
-        """[block, column, set, draw]: Σ w e·column, and as the last column Σ w e²."""
-        nodes, columns, sets = linear.shape
+        """[column, set, draw]: Σ w e·column, and as the last column Σ w e². The last draw pads the last block."""
+        _, columns, sets = linear.shape
         blocks, _, width = self.blocks.shape
-        table = np.empty((blocks, columns + 1, sets, width))
-        seconds = 1e-10 * nodes * (columns + 5) * sets * width
-        run_chunks(lambda i, j: contract(linear, band, self.blocks[i:j], table[i:j]), blocks, seconds)
+        table = np.empty((columns + 1, sets, blocks * width))
+        task = partial(Contraction(linear, band, self.blocks).fill, table)
+        run_chunks(task, blocks, self.seconds_to_contract(columns, sets))
         return table
 
-    def responses(self, weights: Floats, columns: Floats, lever: Floats | None = None) -> tuple[Floats, Floats]:
-        """With e scaled by the lever: Σ w column·column, and [column, draw] of Σ w e·column and, last, Σ w e²."""
+    def seconds_to_contract(self, columns: int, sets: int) -> float:
+        """For one block, roughly."""
+        return 5e-11 * self.blocks[0].size * (columns + 5) * sets
+
+    def responses(self, weights: Floats, columns: Floats, lever: Floats | None = None) -> Floats:
+        """[column, draw] of Σ w e·column and, last, Σ w e², with e scaled by the lever."""
         stencil = self.stencil if lever is None else self.stencil * lever[:, None]
         gram, linear, band = self.empty_sums(len(columns), 1)
         accumulate(weights[:, None], columns, self.first, stencil, 0, gram, linear, band)
-        by_draw = self.table(linear, band).transpose(1, 2, 0, 3).reshape(len(columns) + 1, -1)[:, : self.count]
-        return np.where(np.tri(len(columns), dtype=bool), gram[..., 0], gram[..., 0].T), by_draw
+        return self.table(linear, band)[:, 0, : self.count]
 
 
 def standard_distances(z: Floats) -> Floats:

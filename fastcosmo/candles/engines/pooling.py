@@ -9,6 +9,7 @@ from ... import checks
 from ...checks import Floats
 from ...inference.chains import EFFECTIVE_SIZE, MAX_STEPS
 from ...inference.posterior import Samples
+from ...kernels.elementary import matmul
 from ...progress import progress_bar
 from ..relation.design import Design
 from ..relation.latent import gram
@@ -47,22 +48,23 @@ class Sampling:
 
 def pool(design: Design, draws: DistanceDraws, sampling: Sampling) -> Samples:
     """The posterior of the public vector: each draw's own, mixed equally."""
-    rng = np.random.default_rng(sampling.seed)
     size = sampling.effective_size
+    rng = np.random.default_rng(sampling.seed) if size else None
     pooled = integrate(design, draws, math.ceil(size / draws.count), rng)
     if pooled is None:
         with progress_bar(sampling.progress, "calibration", None, " rounds") as advance:
-            pooled = importance_sample(design, draws, size, rng, advance)
+            pooled = importance_sample(design, draws, size, rng or np.random.default_rng(sampling.seed), advance)
     found: Samples = pooled
     if sampling.method == "emcee":
         options = {name: value for name, value in vars(sampling).items() if name != "method"}
         found = sample_pooled(design, draws, pooled.log_evidences, **options)
     shear = design.relation.shear(-1)
-    stretch = population_stretch(design, found.mean, found.covariance)
     mean = shear @ found.mean
-    linear = shear @ stretch
+    linear = shear @ population_stretch(design, found.mean, found.covariance)
+    columns = matmul(linear, np.ascontiguousarray(found.samples.T))
+    columns += (mean - linear @ found.mean)[:, None]
     return Samples(
-        samples=np.einsum("jk,kn->nj", linear, np.subtract(found.samples.T, found.mean[:, None], order="C")) + mean,
+        samples=columns.T,
         mean=mean,
         covariance=linear @ found.covariance @ linear.T,
         effective_size=float(found.effective_size),
@@ -72,7 +74,7 @@ def pool(design: Design, draws: DistanceDraws, sampling: Sampling) -> Samples:
 
 def typical(design: Design) -> tuple[Floats, Floats]:
     """A pivoted vector at the heart of the posterior at the design's own distances, and the covariance about it."""
-    if pooled := integrate(design, DistanceDraws.from_array(design.distances[None]), 0, np.random.default_rng(0)):
+    if pooled := integrate(design, DistanceDraws.from_array(design.distances[None])):
         return pooled.mean, pooled.covariance
     mode = modes(design)[0]
     step = 1e-4
@@ -88,14 +90,14 @@ def population_stretch(design: Design, pivoted: Floats, covariance: Floats) -> F
     """
     relation = design.relation
     stretch = np.eye(len(pivoted))
-    theta = relation.named(pivoted)
-    kept = 1 - theta.delta_x**2 / design.variables.spread
+    values = dict(zip(relation.names, pivoted.tolist(), strict=True))
+    kept = 1 - values.get("delta_x", 0.0) ** 2 / design.variables.spread
     changes = [
-        slope * (1 - kept * population.reliability) * population.modes
-        for slope, population in zip(theta.slopes, design.populations, strict=False)
+        (values[slope] - values[slope] * kept * population.reliability) * population.modes
+        for slope, population in zip(relation.slopes, design.populations, strict=False)
     ]
     # This bounds the share by which any variance can grow, and for small errors in x it spares the rest.
-    if sum(np.einsum("mn,mn->", change, change) for change in changes) < _NEGLIGIBLE * theta.delta**2:
+    if sum(np.einsum("mn,mn->", change, change) for change in changes) < _NEGLIGIBLE * values["delta"] ** 2:
         return stretch
     _, variance, _, terms = design.predict(pivoted)
     sums = gram(np.vstack([*terms.values(), *changes]), 1 / variance)

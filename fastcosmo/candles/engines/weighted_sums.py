@@ -1,16 +1,24 @@
 """A first fit of the relation, and tables of sums that stand for the candles over a box in (γ², δ²)."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from ...checks import Floats
 from ...errors import InputError
-from ...kernels.candles._pooling import regress
-from ...kernels.candles.representatives import choose, expand
-from ...kernels.candles.sums import accumulate
+from ...kernels.candles._pooling import accumulate, choose, expand, first_moves, regress
 from ..relation.design import Design
 from .distance_draws import CHUNK, DistanceDraws
+
+
+class Moves(NamedTuple):
+    """γ's error in a first fit, and to lowest order how the draws move it: by_draw[(γ, δ), draw], and their ends."""
+
+    gamma_error: float
+    by_draw: Floats
+    of_gamma: tuple[float, float]
+    of_delta: tuple[float, float]
 
 
 @dataclass(frozen=True)
@@ -57,26 +65,21 @@ class FirstFit:
     def delta_error(self) -> float:
         return (self.delta2 + self.delta2_error) ** 0.5 - self.delta2**0.5
 
-    def shifts(self, draws: DistanceDraws, lever: float) -> tuple[Floats, Floats, Floats]:
-        """The coefficients' covariance, and to lowest order how each draw moves them, [term, draw], and δ, [draw]."""
-        gram, sums = draws.responses(self.weights, self.columns)
-        covariance = np.linalg.inv(gram[1:, 1:]).astype(float)
-        moves = lever * covariance @ sums[1:-1]
-        chi2_changes = lever * (2 * sums[0] + lever * sums[-1] - (moves * sums[1:-1]).sum(axis=0))
-        deltas = np.sqrt(np.maximum(self.delta2 + chi2_changes / self.weights.sum(), 0))
-        return covariance, moves, deltas - self.delta2**0.5
+    def moves(self, draws: DistanceDraws, lever: float) -> Moves:
+        sums = draws.responses(self.weights, self.columns)
+        return Moves(*first_moves(self.columns, self.weights, self.delta2, lever, sums))
 
 
-@dataclass(frozen=True)
-class WeightedSums:
-    """For each representative candle r in `chosen`: gram[c, d, r] and table[block, c, r, draw] of `kernels.sums`."""
+class WeightedSums(NamedTuple):
+    """What `accumulate` gives for the representative candles `chosen`. Σ ln s² is constant + Σ_r counts_r ln s²_r."""
 
     box: Floats
     chosen: Floats
     counts: Floats
     constant: float
     gram: Floats
-    table: Floats
+    linear: Floats
+    band: Floats
 
 
 def make_box(gammas: tuple[float, float], deltas: tuple[float, float]) -> Floats:
@@ -103,4 +106,4 @@ def tabulate_sums(
         weights, share = expand(y_variance[part], x_variance[part], box, chosen, pivots, factors, counts)
         accumulate(weights, columns, draws.first, draws.stencil, start, gram, linear, band)
         constant += share
-    return WeightedSums(box, chosen, counts, constant, gram, draws.table(linear, band))
+    return WeightedSums(box, chosen, counts, constant, gram, linear, band)

@@ -13,8 +13,7 @@ import numpy as np
 from ...catalogs.columns import Mask
 from ...checks import Floats
 from ...errors import InputError
-from ...kernels.candles._pooling import regress
-from ...kernels.elementary import matmul
+from ...kernels.candles._pooling import fit_population
 from ...kernels.expansion.nodes import Indices
 
 _DEGREE = 3  # Of μ, a polynomial in ln z.
@@ -44,7 +43,7 @@ class Measurements(NamedTuple):
     upper_limit: Mask
 
     def take(self, rows: Indices) -> "Measurements":
-        taken: list[Any] = [each[..., rows] for each in self]
+        taken: list[Any] = [each.take(rows, axis=-1) for each in self]
         return Measurements(*taken)
 
     def joined(self, other: "Measurements") -> "Measurements":
@@ -78,30 +77,11 @@ class Population:
     def fit(cls, values: Floats, variances: Floats, z: Floats, columns: Floats) -> "Population":
         """μ also follows the exact `columns`, since sub-samples differ in their luminosities."""
         log_z = np.log(z)
-        log_z -= log_z.mean()
-        log_z /= log_z.std() + 1e-6
-        powers = [np.ones(len(z))]
-        for _ in range(min(_DEGREE, len(z) // _ROWS_A_DEGREE)):
-            powers.append(powers[-1] * log_z)
-        weights = np.empty(len(z))
-        exact = np.zeros(len(z))
         # A sample at few redshifts, or columns that only restate them, leave room for fewer terms.
-        for basis in ([*powers[:count], *columns] for count in range(len(powers), 0, -1)):
-            table = np.array([values, *basis])
-            variance, error = regress(table, variances, exact, np.empty(len(basis)), weights)
-            if not np.isnan(variance):
-                break
-        else:
-            raise InputError(
-                "the relation's columns and groups are not independent: one is constant or repeats another"
-            )
-        # The first term undoes the bias of a fitted mean. The floor keeps a slope finite where errors hide the spread.
-        variance = max(variance + len(basis) / weights.sum(), error)
-        total = variance + variances
-        table[1:] = matmul(np.linalg.inv(np.linalg.cholesky(gram(table[1:], 1 / total))), table[1:])
-        deviation = table[0].copy()
-        table[0] *= error / total
-        return cls(deviation, variance, error, variance / total, table)
+        for degree in range(min(_DEGREE, len(z) // _ROWS_A_DEGREE), -1, -1):
+            if fields := fit_population(values, variances, log_z, columns, 1 + degree):
+                return cls(*fields)
+        raise InputError("the relation's columns and groups are not independent: one is constant or repeats another")
 
 
 def gram(rows: Floats, weights: Floats) -> Floats:
@@ -111,11 +91,19 @@ def gram(rows: Floats, weights: Floats) -> Floats:
 
 def latent(observed: Measurements, at_distance: Floats) -> tuple[Measurements, tuple[Population, ...]]:
     """The latent form, and each covariate's population. at_distance[k] is what the distances add to x[k]."""
-    errors = np.einsum("kkn->kn", observed.x_covariance)
     populations = tuple(
-        Population.fit(values, variances.copy(), observed.z, observed.columns)
-        for values, variances in zip(observed.x + at_distance, errors, strict=True)
+        Population.fit(values, observed.x_covariance[k, k], observed.z, observed.columns)
+        for k, values in enumerate(observed.x + at_distance)
     )
+    spread = np.full(len(observed.z), populations[0].variance)
+    if len(populations) == 1 and not observed.xy_covariance.any():
+        (only,) = populations
+        deviation = only.reliability * only.deviation
+        x = observed.x + (deviation - only.deviation)
+        x_covariance = only.reliability * observed.x_covariance
+        return observed._replace(x=x, x_covariance=x_covariance, deviation=deviation, spread=spread), populations
+
+    errors = np.einsum("kkn->kn", observed.x_covariance)
     deviations = np.array([each.deviation for each in populations])
     true_covariance = _true_covariance(populations)
     total = true_covariance[..., None] + observed.x_covariance
@@ -131,7 +119,7 @@ def latent(observed: Measurements, at_distance: Floats) -> tuple[Measurements, t
         x_covariance=gain * errors,
         xy_covariance=np.einsum("kln,ln->kn", gain, observed.xy_covariance),
         deviation=shrunk[0],
-        spread=np.full(len(observed.z), populations[0].variance),
+        spread=spread,
     )
     return measurements, populations
 

@@ -8,8 +8,6 @@ from ...checks import Floats
 from ..elementary import combine, dot, exp, log
 from ..expansion.nodes import Indices
 from ..jit import inline, kernel
-from .representatives import evaluate, variance
-from .sums import accumulate, quadratic_form
 
 
 class Exact(NamedTuple):
@@ -39,6 +37,22 @@ class Fast(NamedTuple):
     gram: Floats
     mixing: Floats
     rows: Floats
+
+
+@inline
+def _variance(y_variance: float, x_variance: float, gamma2: float, delta2: float) -> float:
+    return y_variance + gamma2 * x_variance + delta2
+
+
+@kernel
+def _weigh(chosen: Floats, counts: Floats, gamma2: float, delta2: float, out: Floats) -> float:
+    """Fill `out` with the representatives' weights 1 / s², and return Σ_r counts_r ln s²_r."""
+    total = 0.0
+    for r in range(len(out)):
+        s2 = _variance(chosen[0, r], chosen[1, r], gamma2, delta2)
+        out[r] = 1 / s2
+        total += counts[r] * log(s2)
+    return total
 
 
 @inline
@@ -79,7 +93,7 @@ def _terms_of_quasars(exact: Exact, theta: Floats, weights: Floats, residuals: F
     slope, shift = _offsets(exact.origin, gamma, theta[1])
     common = 0.0
     for i in range(len(weights)):
-        s2 = variance(exact.y_variance[i], exact.x_variance[i], gamma * gamma, delta * delta)
+        s2 = _variance(exact.y_variance[i], exact.x_variance[i], gamma * gamma, delta * delta)
         residual = columns[0, i] - slope * columns[1, i] - shift
         common += residual * residual / s2 + log(s2)
         weights[i] = -0.5 * _lever(gamma) / s2
@@ -91,14 +105,36 @@ def _terms_of_quasars(exact: Exact, theta: Floats, weights: Floats, residuals: F
 def _on_shared_nodes(exact: Exact, weights: Floats, residuals: Floats, lever: float, terms: Floats) -> None:
     """Fill terms[block, draw] for one vector, by way of the few nodes of a reconstruction."""
     nodes = exact.blocks.shape[1]
-    gram, linear, band = np.zeros((1, 1, 1)), np.zeros((nodes, 1, 1)), np.zeros((nodes, 4, 1))
-    accumulate(weights.reshape(-1, 1), residuals.reshape(1, -1), exact.first, exact.stencil, 0, gram, linear, band)
-    flat = band.reshape(nodes, 4)
-    for j in range(nodes):
-        for d in range(4):
-            flat[j, d] *= lever
+    stencil = exact.stencil
+    linear = np.zeros(nodes)
+    band = np.zeros((nodes, 4))
+    for i in range(len(weights)):
+        j = np.uint64(exact.first[i])  # Unsigned, which spares the test for a negative index.
+        for k in range(4):
+            node = j + np.uint64(k)
+            share = weights[i] * stencil[i, k]
+            linear[node] += share * residuals[i]
+            for d in range(4 - k):
+                band[node, d] += (2 * lever if d else lever) * share * stencil[i, k + d]
     for block in range(len(terms)):
-        quadratic_form(linear.reshape(nodes), flat, exact.blocks[block], terms[block])
+        _quadratic_form(linear, band, exact.blocks[block], terms[block])
+
+
+@kernel
+def _quadratic_form(linear: Floats, band: Floats, block: Floats, out: Floats) -> None:
+    """out = Σ_j E_j (linear[j] + Σ_k band[j, k] E_{j+k}), for each draw of one block."""
+    last = len(block) - 1
+    for m in range(len(out)):
+        out[m] = 0.0
+    for j in range(len(block)):
+        a = linear[j]
+        b0 = band[j, 0]
+        b1 = band[j, 1]
+        b2 = band[j, 2]
+        b3 = band[j, 3]
+        j1, j2, j3 = min(j + 1, last), min(j + 2, last), min(j + 3, last)
+        for m in range(len(out)):
+            out[m] += block[j, m] * (a + b0 * block[j, m] + b1 * block[j1, m] + b2 * block[j2, m] + b3 * block[j3, m])
 
 
 @inline
@@ -196,7 +232,7 @@ def fast_many(fast: Fast, origin: Floats, log_weights: Floats, theta: Floats, ou
             out[row] = np.nan
             outside += 1
             continue
-        total = fast.constant + evaluate(fast.chosen, fast.counts, gamma * gamma, delta * delta, weights)
+        total = fast.constant + _weigh(fast.chosen, fast.counts, gamma * gamma, delta * delta, weights)
         slope, shift = _offsets(origin, gamma, beta)
         mix = (1.0, -slope, -shift)
         for c in range(3):

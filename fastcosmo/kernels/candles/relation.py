@@ -10,7 +10,6 @@ from ..elementary import exp, subtract
 from ..expansion.nodes import Indices
 from ..jit import kernel
 from .scatter import Residuals, Stations, censoring, gaussian, pasted, student, truncation
-from .sums import BLOCK
 
 
 class RelationValues(NamedTuple):
@@ -85,7 +84,7 @@ def _enter(data: Variables, cases: Cases, row: int, curve: Floats, case: _Case) 
     draw = cases.draw[row]
     change = cases.changes[cases.change[row]]
     for j in range(len(curve)):
-        curve[j] = cases.blocks[draw // BLOCK, j, draw % BLOCK]
+        curve[j] = cases.blocks[draw // cases.blocks.shape[2], j, draw % cases.blocks.shape[2]]
     shift, covariate, response, headroom = case
     for i in range(len(shift)):
         node = np.uint64(first[i])  # Unsigned, which spares the test for a negative index.
