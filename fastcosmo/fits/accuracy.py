@@ -7,7 +7,7 @@ import numpy as np
 from ..checks import Floats
 from ..errors import InputError
 from ..kernels.fits.chi2 import Tables
-from ..kernels.models.early import FAR
+from ..kernels.models.friedmann import FAR
 from ..models.nodes import INTERVALS, NODES
 from .combined import Combined
 from .search import Best

@@ -12,9 +12,12 @@ from ..inference.objective import Objective
 from ..inference.parameters import Parameters
 from ..kernels.fits import chi2 as kernels
 from ..kernels.fits.chi2 import Evaluated, Galaxies, Layout, Quadratic, Scaled, Tables
+from ..kernels.models._cosmology import COST, evaluate, link_to
+from ..kernels.optimiser._engine import Fitter
 from ..masers.hosts import Hosts, hosts_of
 from ..models import prior
 from ..models.background import Background
+from ..models.formula import Formula, Link
 from ..models.integrator import LATE, Integrator
 from ..models.nodes import NODES
 from ..models.theory import Theory
@@ -26,7 +29,20 @@ from .given import Data
 from .linear import Offsets, Rows, expected_rows, linear_rows, magnitude_name
 from .scales import Scales
 
-_SECONDS = 8e-7
+_SECONDS = 4e-7
+_NO_MODES = np.zeros((0, NODES))
+
+
+class _Chi2(Objective):
+    """One whose cost was compiled at install."""
+
+    def __init__(self, tables: Tables, parameters: Parameters, seconds: float, threads: int | None) -> None:
+        super().__init__(evaluate, tables, parameters, seconds=seconds)  # type: ignore[arg-type]
+        self.compiled = True
+        self.threads = threads
+
+    def point_at(self, fitter: Fitter, data: Tables) -> None:
+        fitter.attach(link_to(data, len(self.parameters.names)), COST)
 
 
 class Combined:
@@ -102,23 +118,16 @@ class Combined:
         if tables.layout.places[-1] >= 0:
             box = np.column_stack([self.box, [0, len(tables.linear.data)]])
             parameters = Parameters((*self.names, "data_set"), np.append(parameters.start, 0), box)
-        objective = Objective(kernels.cost, tables, parameters, kernels.entry, kernels.TABLES_TYPE, self._seconds)
-        objective.threads = self.integrator.threads
-        return objective
+        return _Chi2(tables, parameters, self._seconds, self.integrator.threads)
 
     def evaluate(self, tables: Tables, points: Floats, *, curves: bool = False) -> Evaluated:
         """At points[n, names], whatever the bounds. χ² is inf for a model that has no distances, or is not allowed."""
-        points = np.array(points, order="C")
         sites, rows = (len(tables.sites.t), len(tables.scaled.design)) if curves else (0, 0)
-        out = Evaluated(
-            chi2=np.empty(len(points)),
-            values=np.empty((len(points), len(tables.layout.places))),
-            excess=np.empty((len(points), sites)),
-            log_rate=np.empty((len(points), sites)),
-            whitened=np.empty((len(points), rows)),
-        )
-        self.integrator.run(partial(kernels.evaluate, points, tables, out), len(points), self._seconds)
-        return out
+        return self._evaluated(tables, points, sites, _NO_MODES, rows)
+
+    def expected_data(self, tables: Tables, points: Floats, modes: Floats) -> Evaluated:
+        """The same, with modes[k, node] · g, the scaled rows and the linear rows side by side in `whitened`."""
+        return self._evaluated(tables, points, 0, modes, len(tables.scaled.design) + len(tables.linear.by_value))
 
     def columns(self, at: Evaluated, names: Sequence[str]) -> Floats:
         """The values[point, name], with every scale in its own units."""
@@ -193,6 +202,22 @@ class Combined:
             parts = [part + float(squares[owners == k].sum()) for k, part in enumerate(parts)]
         return parts
 
+    def _evaluated(self, tables: Tables, points: Floats, sites: int, modes: Floats, rows: int) -> Evaluated:
+        points = np.ascontiguousarray(points, dtype=np.float64)
+        out = Evaluated(
+            chi2=np.empty(len(points)),
+            values=np.empty((len(points), len(tables.layout.places))),
+            excess=np.empty((len(points), sites)),
+            log_rate=np.empty((len(points), sites)),
+            whitened=np.empty((len(points), len(modes) + rows)),
+        )
+        self.integrator.run(partial(evaluate, points, tables, modes, out), len(points), self._seconds)
+        return out
+
+    @cached_property
+    def _maser_link(self) -> Link:
+        return Formula("a maser's χ²", kernels.maser_chi2, takes_redshift=False).link(np.zeros(0), np.zeros((0, 0)))
+
     @property
     def _seconds(self) -> float:
         return 1e-4 if self.integrator.is_interpreted else _SECONDS
@@ -246,4 +271,5 @@ class Combined:
             return kernels.NO_GALAXIES
         catalogs = [hosts_of(each, self.data.two_sided) for each in self.data.masers]
         hosts = Hosts(*map(np.concatenate, zip(*catalogs, strict=True)))
-        return Galaxies(hosts.z, hosts.velocity_variance, hosts.skew, hosts.distance[None], hosts.width[None])
+        entry = self._maser_link.address
+        return Galaxies(hosts.z, hosts.velocity_variance, hosts.skew, hosts.distance[None], hosts.width[None], entry)

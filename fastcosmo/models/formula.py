@@ -6,7 +6,7 @@ import inspect
 import re
 import textwrap
 from contextlib import suppress
-from functools import cached_property, partial
+from functools import cache, cached_property, partial
 from typing import Any
 
 import numba
@@ -59,7 +59,7 @@ class Formula:
 
     @property
     def is_ours(self) -> bool:
-        return getattr(self.function, "__module__", None) in (f"{__package__}.builtin", f"{__package__}.cosmology")
+        return str(getattr(self.function, "__module__", "")).startswith("fastcosmo.")
 
     @cached_property
     def source(self) -> str:
@@ -85,7 +85,7 @@ class Formula:
         if numba.config.DISABLE_JIT:
             return InterpretedLink(self)
         if self.is_ours:
-            return self._cached_code
+            return _cached_code(self.function, len(self.names), self.takes_redshift)
         code = self._current_code()
         expected = InterpretedLink(self).table(z, trials)
         if not code.slow and code.gives(expected, z, trials):
@@ -93,12 +93,6 @@ class Formula:
         on_arrays = InterpretedLink(self, takes_arrays=True)
         takes_arrays = bool(np.isfinite(expected).any()) and on_arrays.gives(expected, z, trials)
         return InterpretedLink(self, code.slow or "Numba's values of it are not Python's", takes_arrays)
-
-    @cached_property
-    def _cached_code(self) -> "Link":
-        """Ours are cached on disk. A user's may read a variable that the cache would not follow."""
-        entry = kernel(entry_of(snapshot(self.function, inline), len(self.names), self.takes_redshift))
-        return Link(address_of(entry), code=entry)
 
     def _current_code(self) -> "Link":
         """Numba takes the variables about a function for constants, so it compiles again when one has changed."""
@@ -199,6 +193,13 @@ class InterpretedLink(Link):
         if not isinstance(found, float) and (np.ndim(found) or np.asarray(found).dtype.kind not in "biuf"):
             raise TypeError(f"it returned {found!r}, and not one real number")
         return float(found)
+
+
+@cache
+def _cached_code(function: Any, count: int, takes_redshift: bool) -> Link:
+    """Ours are cached on disk. A user's may read a variable that the cache would not follow."""
+    entry = kernel(entry_of(snapshot(function, inline), count, takes_redshift))
+    return Link(address_of(entry), code=entry)
 
 
 def _cause(error: Exception) -> str:

@@ -10,10 +10,9 @@ from numpy.typing import ArrayLike, NDArray
 
 from ..checks import Floats
 from ..errors import InputError
-from ..kernels.models.constraints import which_hold
-from ..kernels.models.early import FAR, Early, recombine_each
+from ..kernels.models._cosmology import histories, recombine_each, which_hold
 from ..kernels.models.entries import Functions
-from ..kernels.models.friedmann import FORMS, NEAREST, Expansion, Radiation, Sites, histories
+from ..kernels.models.friedmann import FAR, FORMS, NEAREST, Early, Expansion, Radiation, Sites
 from ..kernels.models.recombination import BARYONS, MATTER
 from ..kernels.pool import run_chunks
 from ..parameter import LCDM, SLOTS, Parameter

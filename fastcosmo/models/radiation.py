@@ -7,8 +7,8 @@ import numpy as np
 from numpy.polynomial import chebyshev, laguerre, legendre
 
 from ..checks import Floats
-from ..kernels.models.early import FAR, Early
-from ..kernels.models.friedmann import Radiation, radiation_at_each
+from ..kernels.models._cosmology import CHEBYSHEV_POINTS, GAUSS_POINTS, radiation_at_each
+from ..kernels.models.friedmann import FAR, Early, Radiation
 from .species import N_EFF, NEUTRINO_MASS, T_CMB, massless_density, photon_density
 
 NO_RADIATION = Radiation(0.0, 0.0, 0.0, np.zeros(0), np.zeros(0), np.zeros(0))
@@ -16,7 +16,6 @@ NO_EARLY = Early(np.zeros(0), np.zeros(0), np.zeros((0, 0)), np.zeros((0, 0)), n
 
 _BOLTZMANN = 8.617333262e-5  # eV/K
 _MOMENTA = 16
-_CHEBYSHEV_POINTS, _GAUSS_POINTS = 24, 8
 
 
 @functools.cache
@@ -70,7 +69,7 @@ def early_points(radiation: Radiation, z_edge: float) -> Early:
         radiation=densities(radiation, np.expm1(t)),
         integrals=integrals * (last - first) / 2,
         tail=tail.copy(),
-        steps=np.diff(t)[-_GAUSS_POINTS:].copy(),
+        steps=np.diff(t)[-GAUSS_POINTS:].copy(),
         weights=weights / (1 + FAR),
     )
 
@@ -78,8 +77,8 @@ def early_points(radiation: Radiation, z_edge: float) -> Early:
 @functools.cache
 def _rules() -> tuple[np.ndarray, ...]:
     """Chebyshev–Lobatto points with their integrals and last terms, then falling Gauss points of [0, 1] and weights."""
-    x = -np.cos(np.linspace(0, np.pi, _CHEBYSHEV_POINTS))
-    to_series = np.linalg.inv(chebyshev.chebvander(x, _CHEBYSHEV_POINTS - 1))
+    x = -np.cos(np.linspace(0, np.pi, CHEBYSHEV_POINTS))
+    to_series = np.linalg.inv(chebyshev.chebvander(x, CHEBYSHEV_POINTS - 1))
     integrals = np.ascontiguousarray(chebyshev.chebval(x, chebyshev.chebint(to_series, lbnd=-1)))
-    points, weights = legendre.leggauss(_GAUSS_POINTS)
+    points, weights = legendre.leggauss(GAUSS_POINTS)
     return x, integrals, to_series[-2:], (1 - points) / 2, weights / 2

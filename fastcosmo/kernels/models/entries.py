@@ -4,18 +4,15 @@ Each is reached through its entry, a C function of (address, n). At that address
 the function's other arguments. So a new model needs only one small loop compiled, and one in Python has an entry too.
 """
 
-import math
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numba
-import numpy as np
 from numba import types
 
 from ...checks import Floats
 from ..expansion.nodes import Indices
-from ..internals import call, doubles, load
-from ..jit import inline
+from ..internals import doubles, load
 
 RAISED = 1.0
 """What an entry returns if its function raises an exception."""
@@ -55,15 +52,3 @@ def entry_of(function: Callable[..., Any], count: int, takes_redshift: bool) -> 
         return 0.0
 
     return entry if takes_redshift else entry_without_redshift
-
-
-@inline
-def apply(functions: Functions, which: int, values: Floats, block: Floats, size: int) -> None:
-    """Put one function's values at the redshifts block[:size] into block[size : 2 size]. They are NaN if it raises."""
-    for k in range(functions.places.shape[1]):
-        block[2 * size + k] = values[functions.places[which, k]]
-    if call(functions.entries[which], np.intp(block.ctypes.data), size) == RAISED:
-        for k in range(len(functions.raised)):
-            functions.raised[k] = values[k]
-        for i in range(size):
-            block[size + i] = math.nan
