@@ -1,3 +1,4 @@
+import inspect
 import json
 import os
 import re
@@ -238,6 +239,22 @@ def test_the_calibration_is_printed_and_saved_though_a_later_step_fails(run, dra
     assert status == 1 and "gamma = 0.6" in out and "Residuals correlated" in out and "Trend test" in out
     assert "error: the cosmological fit failed" in err[-1] and "'w0'" in err[-1]
     assert list(numbers["failures"]) == ["the cosmological fit"] and (tmp_path / "out/calibration.fcz").exists()
+
+
+def test_the_masers_h0_is_printed_and_saved_though_later_steps_fail(run, tmp_path, monkeypatch):
+    monkeypatch.setattr(Report, "draw", lambda *_: None)
+    (tmp_path / "one.csv").write_text("distance,distance_err,velocity,velocity_err\n100,8,7000,2\n")
+    status, out, err = run("masers", "one.csv", "--mocks", 5, "--leave-one-out", "--out", "out")
+    numbers = json.loads((tmp_path / "out/masers.json").read_text())
+    assert status == 1 and "Profile: H0 = " in out and "Tension with" in out
+    assert "--leave-one-out failed: leaving one out needs at least 2 galaxies" in err[-1]
+    assert list(numbers["failures"]) == ["--feldman-cousins", "--leave-one-out"]
+    assert fc.load(tmp_path / "out/masers_profile.fcz").best == numbers["profile"]["parameters"]["H0"]["best"]
+
+
+def test_the_help_of_grid_names_the_librarys_default_models(run):
+    models = inspect.signature(fc.fit_grid).parameters["models"].default
+    assert f"({' '.join(models)})" in " ".join(run("grid", "--help")[1].split())
 
 
 def test_a_fault_of_ours_keeps_its_traceback_and_loses_nothing(run, own_files, monkeypatch, capsys):

@@ -6,7 +6,7 @@ from typing import Any
 import fastcosmo as fc
 
 from .inputs import add_input_options, read_inputs
-from .model_options import add_column_options, relation_options
+from .relation_options import add_column_options, relation_options
 from .report import Report
 
 HELP = "weigh a drift, a flux limit and scatter in the covariate against the candles' plain relation"

@@ -7,7 +7,8 @@ import fastcosmo as fc
 
 from ..errors import InputError
 from .inputs import Inputs, add_input_options, read_inputs
-from .model_options import add_model_options, add_relation_options, model_options, relation_options
+from .model_options import add_model_options, model_options
+from .relation_options import add_relation_options, relation_options
 from .report import Report
 
 if TYPE_CHECKING:
@@ -24,9 +25,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group("the calibration")
     group.add_argument("--hyperprior", choices=("flat", "log-flat"), default="flat", help="of the GP (%(default)s)")
     group.add_argument("--method", default="auto", help="auto, or emcee as a slow cross-check")
-    add_model_options(parser, "lcdm").add_argument(
-        "--with-calibrators", action="store_true", help="also fit the calibrators alone"
-    )
+    group = add_model_options(parser, "lcdm")
+    group.add_argument("--with-calibrators", action="store_true", help="also fit the calibrators alone")
     group = parser.add_argument_group("further analyses")
     group.add_argument("--reconstruct", action="store_true", help="reconstruct the expansion from the candles")
     group.add_argument("--bins", action="store_true", help="gamma and delta in narrow bins of redshift")
@@ -56,13 +56,13 @@ def analyse(inputs: Inputs, args: argparse.Namespace) -> "CandleReport":
         candles, expansion, **relation, extrapolate=args.extrapolate, method=args.method, **options
     )
     report = CandleReport(candles, inputs.probes, calibration)
-    diagram = None
     summary = report.numbers["calibration"]
     report.numbers |= {name: summary[name] for name in _HEADLINE if name in summary}
 
     if calibration.n_candles >= FEWEST:
         with report.attempt("the tests of the residuals"):
             report.add("residuals", fc.residual_tests(calibration))
+    diagram = None
     with report.attempt("the Hubble diagram"):
         diagram = calibration.hubble_diagram(candles, trend=not args.no_trend)
         report.add_diagram(diagram)

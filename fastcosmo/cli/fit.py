@@ -7,16 +7,10 @@ import fastcosmo as fc
 
 from ..errors import InputError
 from ..parameter import OF_DATA
-from .model_options import (
-    add_model_options,
-    add_relation_options,
-    add_two_sided_option,
-    model_named,
-    model_options,
-    relation_options,
-)
+from .model_options import add_model_options, add_two_sided_option, data_options, model_named, model_options
+from .relation_options import add_relation_options
 from .report import Report
-from .sources import KINDS, DataArgument, add_source_options, names, read_sources
+from .sources import ANY_DATA, KINDS, DataArgument, add_source_options, read_sources
 
 if TYPE_CHECKING:
     from ..fits.result import CosmologyFit
@@ -27,7 +21,7 @@ _DEFAULT_MOCKS = 10_000
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    data = f"any of {names((*KINDS, 'prior'))}, or your own as KIND:FILE, where KIND is one of {', '.join(KINDS)}"
+    data = f"{ANY_DATA}, where KIND is one of {', '.join(KINDS)}"
     parser.add_argument("data", nargs="+", metavar="DATA", help=data)
     group = add_model_options(parser, "lcdm; w0wacdm if --compare has nothing else to test")
     add_two_sided_option(group)
@@ -49,9 +43,7 @@ def run(args: argparse.Namespace) -> Report:
         raise InputError(f"--profile {' '.join(args.profile)}: give one name or two, and put DATA before it")
     sources = [DataArgument.of(word, args.kind) for word in args.data]
     data = _read(args, sources)
-    relation = relation_options(args)
-    shared: dict[str, Any] = model | relation | {"trend": False if args.no_trend else None, "progress": args.progress}
-    shared["two_sided"] = args.two_sided
+    shared = model | data_options(args) | {"progress": args.progress}
     fit = fc.fit_cosmology(*data, **shared, method=args.method, seed=args.seed)
 
     report = fit_report(fit)

@@ -5,26 +5,18 @@ import argparse
 import fastcosmo as fc
 
 from ..errors import InputError
-from .model_options import (
-    add_model_options,
-    add_relation_options,
-    add_two_sided_option,
-    model_named,
-    parameter_options,
-    relation_options,
-)
+from .model_options import add_model_options, add_two_sided_option, data_options, model_named, parameter_options
+from .relation_options import add_relation_options
 from .report import Report
-from .sources import KINDS, DataArgument, add_source_options, names, read_sources
+from .sources import ANY_DATA, KINDS, DataArgument, add_source_options, read_sources
 
 HELP = "fit every model to every combination of data, and compare each with the null"
-_MODELS = ("lcdm", "wcdm", "w0wacdm")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    kinds = f"any of {names((*KINDS, 'prior'))}, or your own as KIND:FILE"
-    text = f"data joined by commas, after any name, as in desi,cmb or 'DESI+CMB=desi,cmb'; each is {kinds}"
+    text = f"data joined by commas, after any name, as in desi,cmb or 'DESI+CMB=desi,cmb'; each is {ANY_DATA}"
     parser.add_argument("data", nargs="+", metavar="[NAME=]DATA,...", help=text)
-    group = add_model_options(parser, " ".join(_MODELS), several=True)
+    group = add_model_options(parser, "lcdm wcdm w0wacdm", several=True)
     add_two_sided_option(group)
     group = parser.add_argument_group("the comparison")
     group.add_argument("--null", default="lcdm", metavar="MODEL", help="as for --model (lcdm)")
@@ -34,25 +26,26 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> Report:
+    from ..studies.grid import MODELS
+
     combinations: dict[str, list[str]] = {}
     for argument in args.data:
         name, words = _combination(argument)
-        if combinations.setdefault(name, words) is not words:
+        if name in combinations:
             raise InputError(f"two combinations of data are called {name}; name each, as in NAME={','.join(words)}")
+        combinations[name] = words
     words = list(dict.fromkeys(word for each in combinations.values() for word in each))
     catalogs = dict(zip(words, read_sources(args, [DataArgument.of(word, args.kind) for word in words]), strict=True))
-    models = [model_named(word) for word in args.models or _MODELS]
+    models = [model_named(word) for word in args.models or MODELS]
     grid = fc.fit_grid(
         {name: [catalogs[word] for word in each] for name, each in combinations.items()},
         models,
         null=model_named(args.null),
         mocks=args.mocks,
-        trend=False if args.no_trend else None,
-        two_sided=args.two_sided,
         seed=args.seed,
         progress=args.progress,
         **parameter_options(args),
-        **relation_options(args),
+        **data_options(args),
     )
     report = Report()
     report.add("grid", grid)

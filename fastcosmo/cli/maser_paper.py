@@ -1,7 +1,5 @@
 """The report on Barua et al. (2025): its numbers and its four figures."""
 
-import fastcosmo as fc
-
 from ..papers.masers import analyses, comparison
 from ..papers.published_row import Row
 from .masers import add_tension
@@ -20,10 +18,8 @@ def paper(seed: int, progress: bool) -> tuple[Report, list[Row]]:
     report.lines.append("")
     add_tension(report, results["posterior"], results["profile"])
     profiles = [results[name] for name in ("profile_free_omega_m", "profile_unphysical_omega_m", "profile")]
-    report.figures = {
-        "masers_fig1_corner": lambda: fc.plots.maser_corner(results["posterior"]),
-        "masers_fig2_profile": lambda: fc.plots.delta_chi2(results["profile"]),
-        "masers_fig3_corner_free_omega_m": lambda: fc.plots.maser_corner(results["posterior_free_omega_m"]),
-        "masers_fig4_profile_free_omega_m": lambda: fc.plots.matter_profiles(*profiles),
-    }
+    report.draw("masers_fig1_corner", "maser_corner", results["posterior"])
+    report.draw("masers_fig2_profile", "delta_chi2", results["profile"])
+    report.draw("masers_fig3_corner_free_omega_m", "maser_corner", results["posterior_free_omega_m"])
+    report.draw("masers_fig4_profile_free_omega_m", "matter_profiles", *profiles)
     return report, rows

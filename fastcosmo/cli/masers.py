@@ -9,7 +9,7 @@ import fastcosmo as fc
 from ..errors import InputError
 from .model_options import add_two_sided_option
 from .report import Report
-from .table_options import add_table_options, table_options
+from .table_options import TABLE_OPTIONS, add_table_options, table_options
 
 if TYPE_CHECKING:
     from ..catalogs import Masers
@@ -50,33 +50,29 @@ def run(args: argparse.Namespace) -> Report:
         if words:
             model[name] = _setting(flag, words)
     options: dict[str, Any] = {"seed": args.seed, "progress": args.progress}
-    report = Report()
     profile = fc.profile_h0(masers, **model)
     given = {"H0": args.h0_prior, "velocity_prior": args.velocity_prior, "method": args.method}
     posterior = fc.sample_h0(masers, **model, **{name: value for name, value in given.items() if value}, **options)
     settings = {name: profile.provenance.settings[name] for name in ("Omega_m0", "sigma_pec", "two_sided", "galaxies")}
-    report.lines += [f"{len(masers)} galaxies; {_describe(settings)}", ""]
+    report = Report([f"{len(masers)} galaxies; {_describe(settings)}", ""])
     report.numbers = {"parameters": posterior.summary()["parameters"], "settings": settings}
-
-    def add(name: str, result: Any) -> None:
-        report.lines += [repr(result), ""]
-        report.numbers[name] = result.summary()
-        report.results[f"masers_{name}"] = result
-
-    add("posterior", posterior)
-    add("profile", profile)
-    report.figures = {
-        "masers_corner": lambda: fc.plots.maser_corner(posterior),
-        "masers_profile": lambda: fc.plots.delta_chi2(profile),
-        "masers_posterior_and_profile": lambda: fc.plots.posterior_and_profile(posterior, profile),
-    }
+    report.add("posterior", posterior)
+    report.add("profile", profile)
+    report.draw("masers_corner", "maser_corner", posterior)
+    report.draw("masers_profile", "delta_chi2", profile)
+    report.draw("masers_posterior_and_profile", "posterior_and_profile", posterior, profile)
     if args.feldman_cousins or args.mocks is not None:
-        mocks = {} if args.mocks is None else {"mocks": args.mocks}
-        add("feldman_cousins", belt := fc.feldman_cousins_h0(masers, **model, **mocks, **options))
-        report.figures["masers_feldman_cousins"] = lambda: fc.plots.belt(belt)
+        with report.attempt("--feldman-cousins"):
+            mocks = {} if args.mocks is None else {"mocks": args.mocks}
+            belt = fc.feldman_cousins_h0(masers, **model, **mocks, **options)
+            report.add("feldman_cousins", belt)
+            report.draw("masers_feldman_cousins", "belt", belt)
     if args.leave_one_out:
-        add("leave_one_out", left := fc.leave_one_out_h0(masers, **model, progress=args.progress))
-        report.figures["masers_leave_one_out"] = lambda: fc.plots.leave_one_out(left)
+        with report.attempt("--leave-one-out"):
+            left = fc.leave_one_out_h0(masers, **model, progress=args.progress)
+            report.add("leave_one_out", left)
+            report.draw("masers_leave_one_out", "leave_one_out", left)
+    report.results = {f"masers_{name}": result for name, result in report.results.items()}
     add_tension(report, posterior, profile)
     return report
 
@@ -85,7 +81,8 @@ def add_tension(report: Report, posterior: "Posterior", profile: "Profile") -> N
     """Add the table of tensions with other probes."""
     from ..masers.tension import REFERENCES, tension_h0
 
-    bayesian, frequentist = tension_h0(posterior), tension_h0(profile)
+    bayesian = tension_h0(posterior)
+    frequentist = tension_h0(profile)
     report.numbers["tension"] = {
         name: vars(other) | {"posterior": bayesian[name], "profile": frequentist[name]}
         for name, other in REFERENCES.items()
@@ -96,8 +93,9 @@ def add_tension(report: Report, posterior: "Posterior", profile: "Profile") -> N
 
 
 def _read(args: argparse.Namespace) -> "Masers":
-    options = table_options(args)
-    masers = fc.datasets.megamasers() if args.file is None else fc.Masers.read(args.file, **options)
+    if args.file is None and any(getattr(args, name) for name in TABLE_OPTIONS):
+        raise InputError("--column, --unit, --sheet and --readme describe FILE, and no FILE was given")
+    masers = fc.datasets.megamasers() if args.file is None else fc.Masers.read(args.file, **table_options(args))
     if args.velocities is None:
         return masers
     try:
@@ -136,5 +134,6 @@ def _describe(settings: dict[str, Any]) -> str:
         return f"{symbol} free in [{value[0]:g}, {value[1]:g}]" if isinstance(value, tuple) else f"{symbol} = {value:g}"
 
     errors = "two-sided" if settings["two_sided"] else "symmetric"
-    matter, scatter = one("Ωm", settings["Omega_m0"]), one("σ_pec", settings["sigma_pec"])
+    matter = one("Ωm", settings["Omega_m0"])
+    scatter = one("σ_pec", settings["sigma_pec"])
     return f"{matter}; {scatter} km/s; {errors} distance errors; H0 in km/s/Mpc"

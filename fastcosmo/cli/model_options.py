@@ -1,4 +1,4 @@
-"""The options that commands share for choosing a candle's relation and a cosmological model."""
+"""The options that commands share for choosing a cosmological model, and how data are fitted with it."""
 
 import argparse
 import runpy
@@ -8,53 +8,11 @@ from typing import TYPE_CHECKING, Any
 import fastcosmo as fc
 
 from ..errors import InputError
+from .relation_options import relation_options
 from .table_options import add_list, pairs
 
 if TYPE_CHECKING:
     from ..models.model import Model
-
-_RELATION = (
-    "errors",
-    "evolve",
-    "quadratic",
-    "scatter",
-    "covariates",
-    "groups",
-    "flux_limit",
-    "limit_width",
-    "covariate_scatter",
-)
-
-
-def add_relation_options(parser: argparse.ArgumentParser) -> None:
-    """Those of `calibrate`, under the same names. One that is not given is left to the library's default."""
-    group = parser.add_argument_group("the candles' relation", argument_default=argparse.SUPPRESS)
-    group.add_argument("--errors", choices=("latent", "propagated"), help="how errors in x are treated (latent)")
-    group.add_argument("--evolve", action="append", choices=("beta", "gamma", "delta"), help="let it drift with z")
-    group.add_argument("--quadratic", action="store_true", help="add a quadratic term")
-    group.add_argument("--scatter", choices=("gaussian", "student"), help="the law of the scatter (gaussian)")
-    add_column_options(group, "give each value of this column an offset")
-    group.add_argument(
-        "--flux-limit", type=_number_or_word, metavar="X", help="a limit on y: a number, a column's name, or 'fit'"
-    )
-    group.add_argument("--limit-width", type=_number_or_word, metavar="X", help="in dex; 0 is a hard cut (fit)")
-    group.add_argument("--covariate-scatter", action="store_true", help="fit a scatter in x beyond its errors")
-    group.add_argument(
-        "--no-trend", action="store_true", default=False, help="marginalise no trend in redshift for the cosmology"
-    )
-
-
-def add_column_options(group: argparse._ArgumentGroup, groups_help: str) -> None:
-    """The options that name a catalogue's other columns."""
-    group.add_argument(
-        "--covariates", nargs="+", action="extend", metavar="COLUMN", help="give each of these columns a slope"
-    )
-    group.add_argument("--groups", metavar="COLUMN", help=groups_help)
-
-
-def relation_options(args: argparse.Namespace) -> dict[str, Any]:
-    """The keywords for `calibrate` that were given."""
-    return {name: getattr(args, name) for name in _RELATION if name in args}
 
 
 def add_two_sided_option(group: argparse._ArgumentGroup) -> None:
@@ -66,8 +24,8 @@ def add_model_options(parser: argparse.ArgumentParser, default: str, several: bo
     group = parser.add_argument_group("the cosmology")
     kinds = "lcdm, wcdm, w0wacdm or another built-in model, or FILE.py:NAME for a Model of your own"
     if several:
-        many: dict[str, Any] = {"dest": "models", "nargs": "+", "action": "extend"}
-        group.add_argument("--models", "--model", **many, metavar="MODEL", help=f"each is {kinds} ({default})")
+        text = f"each is {kinds} ({default})"
+        group.add_argument("--models", "--model", nargs="+", action="extend", metavar="MODEL", help=text)
     else:
         group.add_argument("--model", metavar="MODEL", help=f"{kinds} ({default})")
     group.add_argument("--curved", action="store_true", help="free the curvature")
@@ -92,6 +50,11 @@ def parameter_options(args: argparse.Namespace) -> dict[str, Any]:
         "fixed": {name: _number("--fix", name, text) for name, text in pairs("--fix", args.fix).items()},
         "constraint": False if args.no_constraint else None,
     }
+
+
+def data_options(args: argparse.Namespace) -> dict[str, Any]:
+    """The keywords that say how a fit treats candles and masers."""
+    return relation_options(args) | {"trend": False if args.no_trend else None, "two_sided": args.two_sided}
 
 
 def model_named(word: "str | Model") -> "Model":
@@ -119,13 +82,6 @@ def _number(flag: str, name: str, text: str) -> float:
         return float(text)
     except ValueError:
         raise InputError(f"{flag} {name}={text}: give a number") from None
-
-
-def _number_or_word(text: str) -> float | str:
-    try:
-        return float(text)
-    except ValueError:
-        return text
 
 
 def _number_pairs(flag: str, given: list[str], form: str) -> dict[str, tuple[float, float]]:

@@ -65,7 +65,7 @@ def save(folder: Path, name: str, numbers: str, report: Report, progress: bool) 
     """
     contents = {f"{name}.json": numbers.encode()} | _contents(report, progress)
     ledger = _ledger(folder)
-    digests = {name: hashlib.sha256(data).hexdigest() for name, data in contents.items()}
+    digests = {file: hashlib.sha256(data).hexdigest() for file, data in contents.items()}
     for file, digest in digests.items():
         path = folder / file
         present = []

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Any
 from ..errors import InputError
 from ..files import atomic_write
 from .inputs import add_input_options, read_inputs
-from .model_options import add_relation_options, relation_options
 from .output import as_json
+from .relation_options import add_relation_options, relation_options
 from .report import Report
 
 if TYPE_CHECKING:
@@ -65,7 +65,8 @@ def _describe(table: "Repeats", report: Report, folder: Path) -> None:
     """Put the summary and the figure beside the rows, under names that Parquet readers pass over."""
     from ..plots.repeats import repeats
 
-    numbers, figure = folder / f"_summary-{len(table)}.json", folder / f"_repeats-{len(table)}.pdf"
+    numbers = folder / f"_summary-{len(table)}.json"
+    figure = folder / f"_repeats-{len(table)}.pdf"
     if not numbers.exists():
         with atomic_write(numbers) as file:
             file.write(as_json("repeat", table.provenance.seed, report).encode())

@@ -59,6 +59,9 @@ def names(kinds: Sequence[str]) -> str:
     return ", ".join(name for name, each in PUBLISHED.items() if each.kind in kinds)
 
 
+ANY_DATA = f"any of {names((*KINDS, 'prior'))}, or your own as KIND:FILE"
+
+
 def add_source_options(parser: argparse.ArgumentParser, kinds: Sequence[str]) -> None:
     """Add the options that describe users' tables. A bare FILE may be of these `kinds`."""
     several = "With several tables, begin a value with its table's kind or file name, as in --covariance bao:cov.txt."
@@ -113,7 +116,7 @@ def _assign(name: str, value: str, tables: list[DataArgument], main: DataArgumen
     """Give an option's value to the table that it is for."""
     flag = "--" + name.replace("_", "-")
     kind = value.partition(":")[0].lower()
-    named = [(each, f"{name}:") for each in tables for name in each.names if value.startswith(f"{name}:")]
+    named = [(each, f"{file}:") for each in tables for file in each.names if value.startswith(f"{file}:")]
     exact = [(each, prefix) for each, prefix in named if prefix == f"{each.word}:"]
     prefix = ""
     if named and (exact or kind not in KINDS):
@@ -128,9 +131,8 @@ def _assign(name: str, value: str, tables: list[DataArgument], main: DataArgumen
         raise InputError(f"{flag} {value} describes a table of your own, and none that it could be for was given")
     if len(takers) > 1:
         example = f"{flag} {takers[0].word}:{value[len(prefix) :]}"
-        raise InputError(
-            f"{flag} {value} could be for {' or '.join(t.word for t in takers)}; say which, as in {example}"
-        )
+        files = " or ".join(each.word for each in takers)
+        raise InputError(f"{flag} {value} could be for {files}; say which, as in {example}")
     takers[0].options.setdefault(name, []).append(value[len(prefix) :])
 
 
@@ -161,8 +163,9 @@ def _read(args: argparse.Namespace, source: DataArgument, prefix: str) -> Any:
 
 def _read_table(args: argparse.Namespace, source: DataArgument) -> Any:
     given = {name: source.options.get(name, []) for name in (*TABLE_OPTIONS, *_MATRIX_OPTIONS)}
-    options = table_options(argparse.Namespace(**vars(args) | given | {"file": source.word}))
-    covariance, holds = only("--covariance", given["covariance"]), only("--covariance-holds", given["covariance_holds"])
+    options = table_options(argparse.Namespace(**vars(args) | given))
+    covariance = only("--covariance", given["covariance"])
+    holds = only("--covariance-holds", given["covariance_holds"])
     match source.kind:
         case "supernovae":
             own = {"covariance_holds": holds, "min_z": args.supernova_min_z, "cepheids": args.cepheids}

@@ -26,8 +26,6 @@ def add_table_options(parser: argparse.ArgumentParser, description: str | None =
 
 def table_options(args: argparse.Namespace) -> dict[str, Any]:
     """The keywords for a catalogue's `read`."""
-    if args.file is None and any(getattr(args, name) for name in TABLE_OPTIONS):
-        raise InputError("--column, --unit, --sheet and --readme describe FILE, and no FILE was given")
     return {
         "columns": pairs("--column", args.column),
         "units": pairs("--unit", args.unit),
