@@ -7,10 +7,9 @@ from ..candles.calibration import Calibration
 from ..candles.diagnostics.luminosity import luminosities, relation_line
 from ..catalogs import Candles, Intrinsic, LuminosityForm
 from ..models.cosmology import Cosmology
-from .arrows import arrows
 from .canvas import Sheet, mark_simulated, root, sheet
-from .keys import key
-from .points import bin_count, binned, cloud
+from .legends import key
+from .points import arrows, bin_count, binned, cloud
 from .style import ORANGE, plain, styled
 
 

@@ -12,16 +12,15 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 
 from .. import checks
-from ..inference.posterior import ONE_SIGMA, Posterior
+from ..inference.posterior import Posterior
 from ..tables.results import chosen
 from ..tables.symbols import symbol
 from .canvas import COLUMN, PAGE, OwnFigure, Sheet, inches, mark_simulated, panel, root, sheet
-from .densities import MOST_FILLED, draw_regions, limits, marginal, region_keys, tail_keys
-from .keys import SMALLEST, key, key_in_corner, lay_out, points
+from .densities import MOST_FILLED, draw_regions, limits, marginal, region_keys, tail_keys, usual_levels
+from .legends import SMALLEST, font_size, key, key_in_corner, lay_out
 from .marks import Marks, checked_marks, draw_marks, mark_keys, marked
 from .style import GREY, formula, label, look, named, plain, styled
 
-LEVELS = (ONE_SIGMA, 0.95, 0.99)
 _NARROW = 0.6  # inches: a panel narrower than this has room for only two ticks.
 
 
@@ -47,8 +46,7 @@ def corner(
     names = chosen(names, list(dict.fromkeys(name for result in posteriors for name in result.names)))
     places = checked_marks(posteriors, names, marks, truth)
     size = len(names)
-    alone = len(results) == 1
-    levels = LEVELS if alone else LEVELS[:2]
+    levels = usual_levels(len(results))
 
     most_in_column, spacing = (4, 0.9) if len(results) <= MOST_FILLED else (2, 1.7)
     side = COLUMN if size <= most_in_column else min(PAGE, 0.5 + spacing * size)
@@ -73,7 +71,7 @@ def corner(
         _frame(axes, "y", ranges[y], texts[y] if x == names[0] else None, cell)
     figure.align_labels()
     mark_simulated(figure, *posteriors)
-    if alone:
+    if len(results) == 1:
         _quote({name: panels[name, name] for name in names}, posteriors[0])
 
     further = [*mark_keys(places, has_lines=True), *tail_keys(posteriors, ranges)]
@@ -135,12 +133,15 @@ def _draw(
 def _axis_label(figure: Sheet, name: str, cell: float) -> str:
     """On as many lines as a panel `cell` inches wide needs. A unit that is too long for it is left out."""
     size = _font("axes.labelsize", cell)
-    unit = symbol(name).unit
+    known = symbol(name)
     letters = max(4, int(cell * 72 / (0.6 * size)))
     line = re.compile(rf".{{1,{letters}}}(?:$|(?<=[ _-]))|.{{{letters}}}")  # Best ended where a word ends.
-    text = symbol(name).label(lambda words: "\n".join(map(plain, line.findall(words))), with_unit=False)
-    text = text.replace("$ (", "$\n(", 1) if symbol(name).formula else text
-    for spelling in [unit, re.sub(r" (\w+)\$\^\{-1\}\$", r"/\1", unit)] if unit else []:
+    text = known.label(lambda words: "\n".join(map(plain, line.findall(words))), with_unit=False)
+    text = text.replace("$ (", "$\n(", 1) if known.formula else text
+    if not known.unit:
+        return text
+    with_slashes = re.sub(r" (\w+)\$\^\{-1\}\$", r"/\1", known.unit)
+    for spelling in known.unit, with_slashes:
         trial = figure.text(0, 0, f"[{spelling}]", size=size)
         width = trial.get_window_extent().width / root(figure).dpi
         trial.remove()
@@ -151,7 +152,7 @@ def _axis_label(figure: Sheet, name: str, cell: float) -> str:
 
 def _font(setting: str, cell: float) -> float:
     """The user's size, or less in a small panel."""
-    return min(points(setting), max(SMALLEST, 11 * cell))
+    return min(font_size(setting), max(SMALLEST, 11 * cell))
 
 
 def _frame(axes: Axes, which: Any, ends: tuple[float, float], text: str | None, cell: float) -> None:
@@ -174,7 +175,7 @@ def _frame(axes: Axes, which: Any, ends: tuple[float, float], text: str | None, 
 def _quote(diagonal: Mapping[str, Axes], posterior: Posterior) -> None:
     """Each estimate above its density, if all of them fit at a size that can be read."""
     quotes = posterior.quotes()
-    size = points("axes.titlesize")
+    size = font_size("axes.titlesize")
     place: dict[str, Any] = {"xycoords": "axes fraction", "textcoords": "offset points", "ha": "center", "va": "bottom"}
     texts = [
         axes.annotate(formula(quotes[name]), (0.5, 1), (0, 2.5), fontsize=size, in_layout=False, **place)

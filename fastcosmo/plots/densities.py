@@ -14,7 +14,7 @@ from matplotlib.patches import Patch
 
 from ..checks import Floats
 from ..errors import InputError
-from ..inference.posterior import Posterior, Samples
+from ..inference.posterior import ONE_SIGMA, Posterior, Samples
 from ..tables.cells import percent
 from .style import label, look, plain
 
@@ -23,7 +23,8 @@ _OPACITIES = (0.75, 0.35, 0.15)
 # More results than this are outlines alone, since their fills would mix to colours that no key has.
 MOST_FILLED = 4
 # An axis goes no further beyond the shortest 95% interval than this many of its widths: to 3.9σ for a Gaussian.
-_CORE, _TAIL_REACH = 0.95, 0.5
+_CORE = 0.95
+_TAIL_REACH = 0.5
 _NOTED_SHARE = 0.01
 # Samples further from its middle than this many widths, which is 16σ, count only by their number.
 _FAR_TAIL = 4.0
@@ -45,8 +46,8 @@ def _samples(posterior: Posterior, names: Sequence[str]) -> Iterator[tuple[Any, 
     """
     values = np.column_stack([posterior.column(name) for name in names])
     low, high = np.transpose([posterior.highest_density(name, _CORE) for name in names])
-    for name in np.compress(low == high, names):
-        raise InputError(f"the samples of {name} are the same, so it has no density; leave it out of names")
+    if (constant := np.compress(low == high, names)).size:
+        raise InputError(f"the samples of {constant[0]} are the same, so it has no density; leave it out of names")
     is_near = (abs(values - (low + high) / 2) < _FAR_TAIL * (high - low)).all(axis=1)
     near = Posterior(
         **vars(Samples.of(values[is_near], posterior.effective_size)),
@@ -69,15 +70,23 @@ def _samples(posterior: Posterior, names: Sequence[str]) -> Iterator[tuple[Any, 
         root.removeHandler(placeholder)
 
 
+def usual_levels(count: int) -> tuple[float, ...]:
+    """Of the regions of `count` results in one panel. A third would crowd an overlay."""
+    return (ONE_SIGMA, 0.95, 0.99) if count == 1 else (ONE_SIGMA, 0.95)
+
+
 def shade(depth: int, rank: int = 0, count: int = 1) -> tuple[float, float, float, float]:
     """The fill of the depth-th region of one of `count` results. Overlaid ones are paler, to show through."""
-    strength = 1 if count == 1 else 0.5 if count <= MOST_FILLED else 0
+    overlaid = 0.5 if count <= MOST_FILLED else 0
+    strength = 1 if count == 1 else overlaid
     return to_rgba(look(rank)["color"], _OPACITIES[min(depth, 2)] * strength)
 
 
 def edge_width(depth: int, count: int) -> float:
     """Where there is no fill, a heavier line tells the inner region from the outer."""
-    return 0.7 if count <= MOST_FILLED else 0.6 if depth else 1.2
+    if count <= MOST_FILLED:
+        return 0.7
+    return 0.6 if depth else 1.2
 
 
 def draw_regions(

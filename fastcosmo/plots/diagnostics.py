@@ -7,11 +7,10 @@ from matplotlib.figure import Figure
 from ..candles.calibration import Calibration
 from ..candles.diagnostics.correlation import ResidualCorrelation
 from ..candles.diagnostics.redshift_bins import RedshiftBins
-from .arrows import arrows
 from .canvas import Sheet, mark_simulated, panel, root, sheet
-from .keys import key, key_below
-from .points import binned, cloud, redshift_edges
-from .style import BLUE, GREY, ORANGE, REDSHIFT, label, plain, styled
+from .legends import key, key_below
+from .points import arrows, binned, cloud, redshift_edges
+from .style import BLUE, GREY, ORANGE, REDSHIFT, label, plain, plain_log_ticks, styled
 
 
 @styled
@@ -36,14 +35,13 @@ def residuals(calibration: Calibration, *, fig: Sheet | None = None) -> Figure:
         left.axhline(level, color=GREY, lw=0.6, ls=":" if level else "-", zorder=1)
     left.set(xlabel=REDSHIFT, ylabel="residual / scatter", ylim=(-reach, reach))
 
-    edges, fine = np.linspace(-reach, reach, 41 if len(z) > 300 else 21), np.linspace(-reach, reach, 300)
+    edges = np.linspace(-reach, reach, 41 if len(z) > 300 else 21)
+    fine = np.linspace(-reach, reach, 300)
     right.hist(pulls, edges.tolist(), orientation="horizontal", color=BLUE, alpha=0.45, histtype="stepfilled")
-    right.plot(
-        len(z) * (edges[1] - edges[0]) * scatter.pull_density(fine), fine, color=ORANGE, label=scatter.pull_label
-    )
+    expected = len(z) * (edges[1] - edges[0]) * scatter.pull_density(fine)
+    right.plot(expected, fine, color=ORANGE, label=scatter.pull_label)
     right.set(xscale="log", xlabel="number", xlim=(0.5, None))
-    right.xaxis.set_major_formatter("{x:g}")
-    right.xaxis.set_minor_formatter("")
+    plain_log_ticks(right.xaxis)
     mark_simulated(figure, calibration)
     key_below(figure)
     return root(figure)

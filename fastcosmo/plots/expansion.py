@@ -16,10 +16,10 @@ from ..inference.posterior import QUANTILES
 from ..models.cosmology import Cosmology
 from ..models.universes import Universes
 from ..parameter import SHARED
-from ..tables.results import typeset_model
+from ..tables.results import typeset_model, validity_tag
 from .canvas import Sheet, inches, mark_simulated, root, sheet
-from .keys import SMALLEST, key_below, points
-from .style import BLUE, GREY, ORANGE, REDSHIFT, plain, styled
+from .legends import SMALLEST, font_size, key_below
+from .style import BLUE, GREY, ORANGE, REDSHIFT, plain, plain_log_ticks, styled
 
 DISTANCE_LABEL = "$\\log D_L H_0$\n[km s$^{-1}$]"
 _LABELS = {
@@ -40,7 +40,7 @@ def flat_label(omega_m: float) -> str:
 def source(expansion: Reconstruction | CosmologyFit) -> str:
     """Which data it shows."""
     model = f"{expansion.model} " if isinstance(expansion, CosmologyFit) else ""
-    return typeset_model(plain(f"{model}from {expansion.label}" + ("" if expansion.valid else " (NOT VALID)")))
+    return typeset_model(plain(f"{model}from {expansion.label}{validity_tag(expansion)}"))
 
 
 @styled
@@ -65,10 +65,11 @@ def expansion_history(
         universes = result.universes(slice(0, -1, max(len(result.samples) // _DRAWS, 1)))
         z_max = result.reach
         usual = result.best.get("Omega_m0", SHARED["Omega_m0"].usual)
-        default = ["excess", "h", "q", "w"][: 3 if universes.matter is None and Omega_m0 is None else 4]
+        has_matter = universes.matter is not None or Omega_m0 is not None
+        default = ["excess", "h", "q", "w"] if has_matter else ["excess", "h", "q"]
     else:
         raise InputError(f"expansion_history takes a reconstruction or a fit, not {type(result).__name__}")
-    names = default if curves is None else [curves] if isinstance(curves, str) else list(curves)
+    names = checks.listed(default if curves is None else curves)
     if not names:
         raise InputError(f"curves is empty; choose among {', '.join(_LABELS)}")
     omega_m = usual if Omega_m0 is None else checks.number("Omega_m0", Omega_m0, 0, 1)
@@ -129,8 +130,7 @@ def _band(axes: Axes, z: Floats, draws: Floats, name: str) -> None:
 
 def _logarithmic(axes: Axes) -> None:
     axes.set_yscale("log")
-    axes.yaxis.set_major_formatter("{x:g}")
-    axes.yaxis.set_minor_formatter("")
+    plain_log_ticks(axes.yaxis)
 
 
 @styled
@@ -158,7 +158,7 @@ def hyperparameters(expansion: Reconstruction, *, fig: Sheet | None = None) -> F
     side.set(xlabel="$P$(cell)", ylim=edges[1][[0, -1]])
     corner.axis("off")
     text = rf"$\ln B = {expansion.log_bayes_factor:.1f}$" + "\nagainst\n" + r"flat $\Lambda$CDM"
-    size = min(points("legend.fontsize"), max(SMALLEST, 2.3 * inches(figure)[0]))
+    size = min(font_size("legend.fontsize"), max(SMALLEST, 2.3 * inches(figure)[0]))
     corner.text(0.5, 0.5, text, transform=corner.transAxes, ha="center", va="center", size=size, in_layout=False)
     mark_simulated(figure, expansion)
     key_below(figure)

@@ -1,5 +1,7 @@
 """Figures of cosmological fits, and of comparisons between models."""
 
+import math
+
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
@@ -12,11 +14,11 @@ from ..fits.result import CosmologyFit
 from ..inference.goodness import chi2_tail
 from ..models.any_cosmology import AnyCosmology
 from ..studies.tension import Tension
-from .arrows import arrows
+from ..tables.results import validity_tag
 from .canvas import Sheet, inches, mark_simulated, panel, root, sheet
 from .expansion import DISTANCE_LABEL
-from .keys import key, key_below
-from .points import MOST_UNBINNED, binned, cloud, measured, redshift_edges
+from .legends import key, key_below
+from .points import MOST_UNBINNED, arrows, binned, cloud, measured, redshift_edges
 from .style import BLUE, DELTA_CHI2, GREY, ORANGE, PURPLE, REDSHIFT, look, p_value, plain, styled
 
 _AXES = {
@@ -45,7 +47,7 @@ def data_and_residuals(fit: CosmologyFit, *, fig: Sheet | None = None) -> Figure
     # As many columns as leave each data set a part of the figure that is wider than it is high.
     width, height = inches(figure)
     columns = int(np.clip(min(np.sqrt(len(shown) * width / height), width / 3), 1, len(shown)))
-    rows = -(-len(shown) // columns)
+    rows = math.ceil(len(shown) / columns)
     grid = figure.add_gridspec(2 * rows, columns, height_ratios=[1.8, 1] * rows, hspace=0)
     for rank, data in enumerate(shown):
         row, column = divmod(rank, columns)
@@ -54,7 +56,7 @@ def data_and_residuals(fit: CosmologyFit, *, fig: Sheet | None = None) -> Figure
         _draw(upper, lower, data, fit.cosmology)
         lower.set_xlabel(REDSHIFT if rank + columns >= len(shown) else "")
     name = f"best {fit.model}" + (f" for {fit.label}" if len(shown) < len(fit.data) else "")
-    upper.plot([], [], color="black", lw=0.8, label=plain(name + ("" if fit.valid else " (NOT VALID)")))
+    upper.plot([], [], color="black", lw=0.8, label=plain(name + validity_tag(fit)))
     figure.align_ylabels()
     mark_simulated(figure, fit)
     key_below(figure)
@@ -135,8 +137,7 @@ def draw_mock_tail(
         fine = np.linspace(0, top, 200)
         wilks = [chi2_tail(value, dof) for value in fine]
         axes.plot(fine, wilks, "--", color="black", lw=0.9, label=rf"Wilks: $\chi^2_{{{dof}}}$")
-    state = "" if test.valid else " (NOT VALID)"
-    name = f"{plain(data)}: {p_value(test.p_value, test.is_limit)}{state}"
+    name = f"{plain(data)}: {p_value(test.p_value, test.is_limit)}{validity_tag(test)}"
     axes.vlines(test.delta_chi2, 0, 1, color=colours[1], label=name)
     axes.set(xlabel=xlabel, ylabel="share of mocks above", yscale="log")
     axes.set(xlim=(bottom, top), ylim=(0.3 / len(mocks), 1))

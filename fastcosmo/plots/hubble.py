@@ -14,18 +14,17 @@ from ..errors import InputError
 from ..expansion.reconstruction import Reconstruction
 from ..inference.posterior import QUANTILES
 from ..models.cosmology import Cosmology
+from ..parameter import SHARED
 from ..probes.bao import BAO
 from ..probes.probe import Probe
 from ..probes.supernovae import Supernovae
 from ..records import Record
-from .arrows import arrows
 from .canvas import Sheet, mark_simulated, panel, root, sheet
 from .expansion import flat_label
-from .keys import key
-from .points import MOST_UNBINNED, binned, cloud, measured, redshift_edges
+from .legends import key
+from .points import MOST_UNBINNED, arrows, binned, cloud, measured, redshift_edges
 from .style import BLUE, GREEN, ORANGE, PURPLE, REDSHIFT, plain, styled
 
-_USUAL_OMEGA_M = 0.3
 _CURVE_POINTS = 300
 
 
@@ -56,7 +55,7 @@ def hubble_diagram(
     probes = [calibrators] if isinstance(calibrators, Probe) else list(calibrators)
     if Omega_m0 is None:
         Omega_m0 = expansion.Omega_m0 if isinstance(expansion, Reconstruction) else diagram.supernova_omega_m
-    flat = Cosmology(H0=H0, Omega_m0=_USUAL_OMEGA_M if Omega_m0 is None else Omega_m0)
+    flat = Cosmology(H0=H0, Omega_m0=SHARED["Omega_m0"].usual if Omega_m0 is None else Omega_m0)
     z = diagram.z
     moduli, errors = diagram.distance_modulus(H0)
     bands = [] if expansion is None else _bands(diagram, expansion, H0)
@@ -110,6 +109,11 @@ def hubble_diagram(
     return root(upper)
 
 
+def _modulus(log_distance: Floats, H0: ArrayLike) -> Floats:
+    """μ, from log10(D_L·H0) in km/s."""
+    return 5 * (log_distance - np.log10(H0)) + 25
+
+
 def _bands(
     diagram: HubbleDiagram, expansion: Reconstruction | ArrayLike, H0: float
 ) -> list[tuple[Floats, Floats, str, str]]:
@@ -117,7 +121,7 @@ def _bands(
     z = diagram.z
 
     def moduli(log_distances: Floats) -> Floats:
-        return 5 * (np.quantile(log_distances, QUANTILES, axis=0) - np.log10(H0)) + 25
+        return _modulus(np.quantile(log_distances, QUANTILES, axis=0), H0)
 
     if isinstance(expansion, Reconstruction):
         edge = min(expansion.z_max, 1.02 * z.max())
@@ -146,7 +150,7 @@ def _distances(
     """
     z, excess, errors = _excess(probe, cosmology)
     if isinstance(expansion, Reconstruction) and len(z):
-        curve = 5 * (expansion.mean_log_distance(z) - np.log10(cosmology.H0)) + 25 - cosmology.distmod(z)
+        curve = _modulus(expansion.mean_log_distance(z), cosmology.H0) - cosmology.distmod(z)
         excess = excess - np.average(excess - curve, weights=errors**-2)
     return z, excess, errors
 

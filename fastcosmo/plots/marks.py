@@ -35,8 +35,10 @@ def checked_marks(
         raise InputError(f'marks must be "lcdm" or a dict of points by label, not {type(marks).__name__}')
     points = {"ΛCDM": marks} if isinstance(marks, str) else dict(marks or {})
     roles = [(f"marks[{title!r}]", title, values) for title, values in points.items()]
+    if truth:
+        roles.append(("truth", "truth", truth))
     found = []
-    for role, title, values in [*roles, *[("truth", "truth", truth)] * bool(truth)]:
+    for role, title, values in roles:
         numbers = _numbers(role, _lcdm(results) if values in ("lcdm", "ΛCDM") else values, results)
         if held := {name: numbers[name] for name in shown if name in numbers}:
             found.append((plain(str(title)), held))
@@ -50,7 +52,7 @@ def checked_marks(
     ]
 
 
-def draw_marks(axes: Axes, marks: Sequence[Mark], x: str, y: str | None = None) -> None:
+def draw_marks(axes: Axes, marks: Sequence[Mark], x: str, y: str | None) -> None:
     """A marker for each point that has both parameters, and a line for each that has one."""
     for _, values, look in marks:
         if x in values and y in values:

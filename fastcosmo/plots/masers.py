@@ -8,12 +8,13 @@ from .. import checks
 from ..inference.posterior import Posterior
 from ..inference.profile import Profile
 from ..masers.leave_one_out import LeaveOneOut
+from ..tables.results import validity_tag
 from .canvas import COLUMN, Sheet, inches, mark_simulated, panel, root, sheet
 from .corner import corner
 from .densities import marginal
-from .keys import key, key_below
+from .legends import key, key_below
 from .profiles import draw_profile, frame_profile, quoted
-from .style import BLUE, GREY, ORANGE, formula, label, look, named, plain, styled
+from .style import BLUE, GREY, ORANGE, formula, label, look, plain, styled
 
 
 @checks.keywords()
@@ -28,20 +29,19 @@ def maser_corner(posterior: Posterior, *, fig: Sheet | None = None) -> Figure:
 @styled
 def posterior_and_profile(posterior: Posterior, profile: Profile, *, ax: Axes | None = None) -> Figure:
     """A parameter's marginal posterior and its profile likelihood, each scaled to its peak, with the 68% intervals."""
-    ((posterior_title, _), (profile_title, _)) = named(
-        [posterior, profile], (Posterior, Profile), ["posterior", "profile"]
-    )
     estimate = posterior[profile.name]
     interval = profile.interval()
     curve = profile.curve
     grid, density = marginal(posterior, profile.name)
     heights = density / density.max()
     axes = panel(ax)
-    axes.plot(grid, heights, color=BLUE, label=f"{posterior_title}: {formula(posterior.quotes()[profile.name])}")
+    title = f"posterior{validity_tag(posterior)}: {formula(posterior.quotes()[profile.name])}"
+    axes.plot(grid, heights, color=BLUE, label=title)
     inside = (estimate.lower <= grid) & (grid <= estimate.upper)
     axes.fill_between(grid, heights, where=inside, color=BLUE, alpha=0.15, lw=0)
     values = np.linspace(*curve.span(13), 600)
-    axes.plot(values, np.exp(-curve(values) / 2), color=ORANGE, ls="--", label=f"{profile_title}: {quoted(profile)}")
+    title = f"profile{validity_tag(profile)}: {quoted(profile)}"
+    axes.plot(values, np.exp(-curve(values) / 2), color=ORANGE, ls="--", label=title)
     ends = [end for end in (interval.lower, interval.upper) if values[0] < end < values[-1]]
     axes.vlines(ends, 0, np.exp(-0.5), color=ORANGE, lw=0.8, ls=":")
     axes.set(xlabel=label(profile.name), ylabel="relative to the peak", ylim=(0, 1.03))
@@ -59,8 +59,7 @@ def matter_profiles(*profiles: Profile, fig: Sheet | None = None) -> Figure:
     for rank, profile in enumerate(profiles):
         matter = profile.provenance.settings["Omega_m0"]
         title = rf"\in [{matter[0]:g}, {matter[1]:g}]" if isinstance(matter, tuple) else f"= {matter:g}"
-        state = "" if profile.valid else " (NOT VALID)"
-        draw_profile(upper, profile, rf"$\Omega_\mathrm{{m}} {title}${state}", top, rank)
+        draw_profile(upper, profile, rf"$\Omega_\mathrm{{m}} {title}${validity_tag(profile)}", top, rank)
         if isinstance(matter, tuple):
             order = np.argsort(profile.grid)
             lower.plot(profile.grid[order], profile.nuisance["Omega_m0"][order], zorder=9 - rank, **look(rank))

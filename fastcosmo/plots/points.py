@@ -1,25 +1,31 @@
-"""Clouds of points, with their means in bins."""
+"""Clouds of points, limits as arrows, and means in bins."""
 
+import math
 from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.path import Path
 
 from ..checks import Floats
-from .style import BLUE
+from .style import BLUE, GREY
 
 MOST_UNBINNED = 60
-_MOST = 20_000
-_FEW = 300  # Fewer points than this can be told apart, and are drawn more boldly.
+_MOST_POINTS = 20_000
+_MOST_ARROWS = 5000
+# Fewer than these can be told apart, and are drawn more boldly.
+_FEW_POINTS = 300
+_FEW_ARROWS = 100
+# A bar at the limit, a shaft and a head, each as a stroke of the pen.
+_STROKES = ([(-0.25, 0), (0.25, 0)], [(0, 0), (0, 1)], [(-0.25, 0.6), (0, 1), (0.25, 0.6)])
 
 
 def cloud(axes: Axes, x: Floats, y: Floats, errors: Floats | None = None, name: str = "", colour: str = BLUE) -> None:
     """Faint points. Of very many, an even selection is drawn, and the legend says so."""
     if not len(x):
         return
-    stride = -(-len(x) // _MOST)
-    bold = len(x) < _FEW
-    name += f" (1 in {stride} drawn)" if name and stride > 1 else ""
+    stride, name = _thinned(len(x), _MOST_POINTS, name)
+    bold = len(x) < _FEW_POINTS
     common: dict[str, Any] = {"color": colour, "rasterized": not bold}
     axes.plot(
         x[::stride], y[::stride], ".", ms=4 if bold else 2, mew=0, alpha=0.8 if bold else 0.5, label=name, **common
@@ -28,6 +34,35 @@ def cloud(axes: Axes, x: Floats, y: Floats, errors: Floats | None = None, name: 
         low = (y - errors)[::stride]
         high = (y + errors)[::stride]
         axes.vlines(x[::stride], low, high, alpha=0.3 if bold else 0.06, linewidth=0.4, zorder=1, **common)
+
+
+def arrows(axes: Axes, x: Floats, y: Floats, name: str = "", up: bool = False) -> None:
+    """Each starts at its limit, and points to the values allowed. Of very many, an even selection is drawn."""
+    if not len(x):
+        return
+    stride, name = _thinned(len(x), _MOST_ARROWS, name)
+    bold = len(x) < _FEW_ARROWS
+    strokes = (Path([(across, along if up else -along) for across, along in stroke]) for stroke in _STROKES)
+    axes.plot(
+        x[::stride],
+        y[::stride],
+        ls="none",
+        marker=Path.make_compound_path(*strokes),
+        fillstyle="none",
+        ms=12 if bold else 8,
+        mew=0.6 if bold else 0.35,
+        alpha=0.9 if bold else 0.6,
+        color=GREY,
+        label=name,
+        rasterized=not bold,
+        zorder=1.5,
+    )
+
+
+def _thinned(count: int, most: int, name: str) -> tuple[int, str]:
+    """The stride that leaves at most so many, and a name for the legend that says so."""
+    stride = math.ceil(count / most)
+    return stride, f"{name} (1 in {stride} drawn)" if name and stride > 1 else name
 
 
 def binned(

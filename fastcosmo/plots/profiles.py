@@ -25,9 +25,10 @@ from .densities import (
     region_keys,
     shade,
     tail_keys,
+    usual_levels,
     without_tails,
 )
-from .keys import key, key_below
+from .legends import key, key_below
 from .marks import Marks, Values, checked_marks, draw_marks, mark_keys, marked
 from .style import DELTA_CHI2, GREY, ORANGE, label, look, named, plain, styled
 
@@ -102,7 +103,7 @@ def contours(
     count = len(results)
     pair = _pair(regions, names)
     places = checked_marks(regions, pair, marks, truth)
-    levels = sorted((ONE_SIGMA, 0.95, 0.99)[: 3 if count == 1 else 2] if levels is None else levels)
+    levels = sorted(usual_levels(count) if levels is None else levels)
     is_crowded = count > MOST_FILLED and ax is None
     axes = panel(ax, 3.7 if is_crowded else 3.1)
     corners = []
@@ -162,7 +163,8 @@ def belt(result: Belt, levels: Sequence[float] | None = None, *, ax: Axes | None
 
     `levels` defaults to 68% and, with enough mocks, 95%.
     """
-    levels = [ONE_SIGMA, *[0.95] * result.resolves(0.95)] if levels is None else levels
+    if levels is None:
+        levels = [ONE_SIGMA, 0.95] if result.resolves(0.95) else [ONE_SIGMA]
     axes = panel(ax, 3.0)
     top = 0.0
     allowed = ~result.excluded

@@ -1,5 +1,6 @@
 """The spread of repeated calibrations, and the coverage of their intervals."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -9,7 +10,7 @@ from matplotlib.figure import Figure
 from ..errors import InputError
 from ..studies.repeat.result import Repeats
 from .canvas import Sheet, mark_simulated, root, sheet
-from .keys import SMALLEST, key_below
+from .legends import SMALLEST, key_below
 from .style import BLUE, GREY, ORANGE, label, plain, styled
 
 
@@ -21,7 +22,7 @@ def repeats(table: Repeats, *, fig: Sheet | None = None) -> Figure:
     parameters = summary["parameters"]
     if not count:
         raise InputError("no repeat succeeded, so there is nothing to plot")
-    rows = len(parameters) if table.truth else -(-len(parameters) // 2)
+    rows = len(parameters) if table.truth else math.ceil(len(parameters) / 2)
     figure = sheet(fig, 0.7 + 1.2 * rows)
     cells = iter(range(1, 2 * rows + 1))
     for name, entry in parameters.items():

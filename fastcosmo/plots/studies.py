@@ -13,7 +13,7 @@ from ..tables.results import UNCONSTRAINED, chosen
 from .canvas import COLUMN, PAGE, Sheet, mark_simulated, root, sheet
 from .corner import marginals
 from .fits import draw_mock_tail
-from .keys import key_below
+from .legends import key_below
 from .profiles import contours
 from .style import BLUE, DELTA_CHI2, GREY, ORANGE, label, plain, styled
 
@@ -125,7 +125,7 @@ def _draw_gains(axes: Axes, study: Influence) -> None:
     measure = (r"$\sigma$ (mocks)" if study.mocks else r"$\sigma$ (Wilks)") if has_sigma else DELTA_CHI2
     axes.set_xlabel(f"{measure}\nagainst {plain(study.null)}")
     if has_sigma:
-        axes.set_xlim(0, 1.15 * max(1.0, *filter(None, values), 0.0))
+        axes.set_xlim(0, 1.15 * max([1.0, *filter(None, values)]))
 
 
 def _mark(axes: Axes, value: float, place: int, status: str, is_limit: bool = False) -> None:

@@ -6,19 +6,24 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any, ParamSpec
 
 import matplotlib
+from matplotlib.axis import Axis
 from matplotlib.figure import Figure
 
 from .. import checks
 from ..errors import InputError
 from ..tables.cells import Cell, number
 from ..tables.escapes import in_legend, in_text
-from ..tables.results import labelled, typeset_model
+from ..tables.results import labelled, typeset_model, validity_tag
 from ..tables.symbols import symbol
 
 P = ParamSpec("P")
 
 # Okabe and Ito's palette, which readers with colour blindness can tell apart.
-BLUE, ORANGE, GREEN, PURPLE, GREY = "#0072B2", "#D55E00", "#009E73", "#CC79A7", "#666666"
+BLUE = "#0072B2"
+ORANGE = "#D55E00"
+GREEN = "#009E73"
+PURPLE = "#CC79A7"
+GREY = "#666666"
 _COLOURS = (BLUE, ORANGE, GREEN, PURPLE, GREY, "#E69F00", "#56B4E9", "#000000")
 # Dashes alone tell the lines apart, in grey print. The palest colours have the ones with the most ink.
 _DASHES = ("-", "--", "-.", ":", (0, (3, 1, 1, 1, 1, 1)), (0, (10, 2)), (0, (5, 1, 2, 1)), (0, (1, 3.5)))
@@ -106,6 +111,12 @@ def formula(quoted: Cell) -> str:
     return quoted.latex.replace(r"\%", plain("%"))
 
 
+def plain_log_ticks(axis: Axis) -> None:
+    """Numbers in place of powers of ten, and none between them."""
+    axis.set_major_formatter("{x:g}")
+    axis.set_minor_formatter("")
+
+
 def p_value(value: float, is_limit: bool) -> str:
     return f"$p {'<' if is_limit else '='} {number(value, '#.2g').latex.strip('$')}$"
 
@@ -113,7 +124,8 @@ def p_value(value: float, is_limit: bool) -> str:
 def named(results: Any, kinds: Any, labels: Sequence[str] | None = None) -> list[tuple[str, Any]]:
     """One result, a list of them or a dict of them by name, as (key, result) pairs. A lone result needs no key."""
     if isinstance(results, Mapping):
-        results, labels = list(results.values()), list(results) if labels is None else labels
+        labels = list(results) if labels is None else labels
+        results = list(results.values())
     results = list(results) if isinstance(results, list | tuple) else [results]
     if not results or not all(isinstance(result, kinds) for result in results):
         given = ", ".join(type(result).__name__ for result in results) or "nothing"
@@ -121,6 +133,6 @@ def named(results: Any, kinds: Any, labels: Sequence[str] | None = None) -> list
         raise InputError(f"this figure takes a {wanted}, or a list of them, and was given {given}")
     titles = [""] if labels is None and len(results) == 1 else labelled(results, labels)
     return [
-        (typeset_model(plain(title + ("" if result.valid else " (NOT VALID)"))), result)
+        (typeset_model(plain(title + validity_tag(result))), result)
         for title, result in zip(titles, results, strict=True)
     ]

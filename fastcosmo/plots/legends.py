@@ -22,8 +22,8 @@ _FEW_LINES = 4
 _LONG_HANDLE = {"handlelength": 2.8}
 
 
-def points(setting: Any) -> float:
-    """The font size that one of Matplotlib's settings holds."""
+def font_size(setting: Any) -> float:
+    """In points, from one of Matplotlib's settings."""
     return FontProperties(size=matplotlib.rcParams[setting]).get_size_in_points()
 
 
@@ -131,7 +131,7 @@ def _fitted(
 
 def _choices(most_columns: int) -> Iterator[tuple[float, int, int]]:
     """Font sizes, numbers of columns and lengths of a line, from the most wanted."""
-    usual = points("legend.fontsize")
+    usual = font_size("legend.fontsize")
     sizes = [usual, *(size for size in (10.0, 8.0, SMALLEST) if size < usual)]
     for size in sizes:
         for columns in range(most_columns, 0, -1):
