@@ -10,7 +10,7 @@ from .. import checks
 from ..errors import InputError
 from .candles import SPHERE, Candles, Intrinsic, LuminosityForm
 from .columns import Expected
-from .layouts import REDSHIFT, linear_or_log, log_columns, logarithm
+from .layouts import REDSHIFT, form_of, linear_or_log, log_columns, logarithm
 from .reading import Found
 from .reading.names import key, split_unit, without_log
 
@@ -54,10 +54,10 @@ class Bursts(Candles):
     def _from_table(cls, found: Found) -> dict[str, Any]:
         z = found.values["z"]
         log_fluence, y_err = logarithm(found, "fluence")
-        fluence = found.headers.get("fluence") or found.headers["log_fluence"]
+        fluence = found.headers[form_of(found, "fluence")]
         if "bol" not in key(fluence):
             found.notes.append(f"{fluence} is taken to be bolometric, and not that of one instrument's band")
-        if found.values.keys() & {"observed_peak", "log_observed_peak"}:
+        if form_of(found, "observed_peak") in found.values:
             log_peak, x_err = logarithm(found, "observed_peak")
             log_peak = log_peak + np.log10(1 + z)
         else:
@@ -71,7 +71,7 @@ def _settle_frame(found: Found, fluence: str) -> None:
 
     The compilations for cosmology list Ep in the rest frame beside S_bolo. Missions list the observed Epeak.
     """
-    name = "rest_peak" if "rest_peak" in found.headers else "log_rest_peak"
+    name = form_of(found, "rest_peak")
     header = found.headers[name]
     stems = {without_log(key(each)) for each in (header, split_unit(header)[0])}
     if name in found.named or not stems & set(_PEAKS.split()) or stems & set(_REST.split()):

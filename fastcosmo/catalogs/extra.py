@@ -23,16 +23,43 @@ class ExtraColumns:
     extra: dict[str, np.ndarray]
 
     def column(self, name: str) -> np.ndarray:
-        """A column of `extra`, by its name in any letter case."""
-        return named(self.extra, name)
+        """The column of `extra` of this name, or the only one that differs from it just in case or punctuation."""
+        if isinstance(name, str) and name in self.extra:
+            return self.extra[name]
+        fits = [each for each in self.extra if isinstance(name, str) and _letters(each) == _letters(name)]
+        if len(fits) != 1:
+            columns = ", ".join(map(repr, fits or self.extra)) or "none"
+            raise InputError(f"{name!r} is not the name of one column of extra, which has {columns}")
+        return self.extra[fits[0]]
 
     def numbers(self, name: str) -> Floats:
-        """A column of `extra` to compute with. Text, a missing value or a placeholder is refused."""
-        return as_numbers(name, self.column(name))
+        """A column of `extra` to compute with. Refuses text, a missing value, and nines beyond all the other values."""
+        column = self.column(name)
+        label = f"extra[{name!r}]"
+        if column.dtype.kind == "U":
+            odd = next((cell for cell in column.tolist() if not _PLAIN_NUMBER.fullmatch(cell)), column[0].item())
+            raise InputError(f"{label} holds text, such as {odd!r}; it must hold real numbers")
+        values = checks.finite(label, column)
+        suspect = nines(values, 99)
+        if suspect.any() and not suspect.all():
+            among = (values[~suspect].min() <= values) & (values <= values[~suspect].max())
+            checks.require(among, label, values, "marks a missing value; leave out its row")
+        return values
 
     def labels(self, name: str) -> np.ndarray:
-        """A column of `extra` to group by. A missing label is refused, as are two that differ only in letter case."""
-        return as_labels(name, self.column(name))
+        """A column of `extra` to group by. Refuses a missing label, and two that look like one typed in two ways."""
+        column = self.column(name)
+        missing = column == "" if column.dtype.kind == "U" else np.isnan(column)
+        if missing.any():
+            raise InputError(f"extra[{name!r}][{missing.argmax()}] is missing; give it a label, or leave out its row")
+        seen: dict[str, str] = {}
+        for label in np.unique(column).tolist() if column.dtype.kind == "U" else ():
+            typed = " ".join(unicodedata.normalize("NFKC", label).casefold().rstrip(".").split())
+            if seen.setdefault(typed, label) != label:
+                raise InputError(
+                    f"extra[{name!r}] has both {seen[typed]!r} and {label!r}; spell them alike, or tell them apart"
+                )
+        return column
 
     def _extra_at(self, index: NDArray[np.intp]) -> dict[str, np.ndarray]:
         return {name: values.take(index) for name, values in self.extra.items()}
@@ -56,46 +83,6 @@ def checked_extra(given: Any, rows: int) -> dict[str, np.ndarray]:
             raise InputError(f"extra[{name!r}] has shape {values.shape} but z has {rows:,} rows")
         values.flags.writeable = False
     return columns
-
-
-def named(extra: Mapping[str, np.ndarray], name: object) -> np.ndarray:
-    """The column of this name, or the only one that differs from it just in letter case or punctuation."""
-    if isinstance(name, str) and name in extra:
-        return extra[name]
-    fits = [each for each in extra if isinstance(name, str) and _letters(each) == _letters(name)]
-    if len(fits) != 1:
-        columns = ", ".join(map(repr, fits or extra)) or "none"
-        raise InputError(f"{name!r} is not the name of one column of extra, which has {columns}")
-    return extra[fits[0]]
-
-
-def as_numbers(name: str, column: np.ndarray) -> Floats:
-    """A column to compute with. Refuses text, a missing value, and nines such as −999 beyond all the other values."""
-    label = f"extra[{name!r}]"
-    if column.dtype.kind == "U":
-        odd = next((cell for cell in column.tolist() if not _PLAIN_NUMBER.fullmatch(cell)), column[0].item())
-        raise InputError(f"{label} holds text, such as {odd!r}; it must hold real numbers")
-    values = checks.finite(label, column)
-    suspect = nines(values, 99)
-    if suspect.any() and not suspect.all():
-        among = (values[~suspect].min() <= values) & (values <= values[~suspect].max())
-        checks.require(among, label, values, "marks a missing value; leave out its row")
-    return values
-
-
-def as_labels(name: str, column: np.ndarray) -> np.ndarray:
-    """A column to group by. Refuses a missing value, and two labels that look like one typed in two ways."""
-    missing = column == "" if column.dtype.kind == "U" else np.isnan(column)
-    if missing.any():
-        raise InputError(f"extra[{name!r}][{missing.argmax()}] is missing; give it a label, or leave out its row")
-    seen: dict[str, str] = {}
-    for label in np.unique(column).tolist() if column.dtype.kind == "U" else ():
-        typed = " ".join(unicodedata.normalize("NFKC", label).casefold().rstrip(".").split())
-        if seen.setdefault(typed, label) != label:
-            raise InputError(
-                f"extra[{name!r}] has both {seen[typed]!r} and {label!r}; spell them alike, or tell them apart"
-            )
-    return column
 
 
 def _letters(name: str) -> str:

@@ -6,7 +6,7 @@ from typing import Any
 from .. import checks
 from .candles import SPHERE, Candles, Intrinsic, LuminosityForm
 from .columns import Expected
-from .layouts import REDSHIFT, linear_or_log, log_columns, logarithm
+from .layouts import REDSHIFT, form_of, linear_or_log, log_columns, logarithm
 from .reading import Found
 from .reading.names import key
 
@@ -44,7 +44,8 @@ class HIIGalaxies(Candles):
     @classmethod
     def _from_table(cls, found: Found) -> dict[str, Any]:
         y, y_err = logarithm(found, "flux")
-        if "hb" not in key(flux := found.headers.get("flux") or found.headers["log_flux"]):
+        flux = found.headers[form_of(found, "flux")]
+        if "hb" not in key(flux):
             found.notes.append(f"{flux} is taken to be that of Hβ, corrected for extinction")
         x, x_err = logarithm(found, "sigma")
         return {"z": found.values["z"], "y": y, "y_err": y_err, "x": x, "x_err": x_err}

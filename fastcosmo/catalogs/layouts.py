@@ -60,9 +60,14 @@ def log_columns(name: str, unit: str, expected: Expected) -> tuple[Column, Colum
     )
 
 
+def form_of(found: Found, name: str) -> str:
+    """The column that a quantity of `linear_or_log` was read as."""
+    return name if name in found.values else f"log_{name}"
+
+
 def logarithm(found: Found, name: str) -> tuple[Floats, Floats]:
     """log10 of a quantity of `linear_or_log`, and its error in dex. An error with two sides is their mean."""
-    column = name if name in found.values else f"log_{name}"
+    column = form_of(found, name)
     values = found.values[column]
     header = found.headers[column]
     plus, minus = found.values[f"{column}_err_plus"], found.values[f"{column}_err_minus"]

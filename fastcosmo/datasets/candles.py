@@ -3,13 +3,11 @@
 The checksums fix each file's layout, so columns are taken by position, which spares importing a parser.
 """
 
-from pathlib import Path
-
 import numpy as np
 
 from .. import checks
 from ..catalogs import Bursts, HIIGalaxies, Quasars
-from .store import fetch
+from .store import fetch, shipped
 
 _NAME_ENDS = 25  # In the quasars' table. A name may hold spaces.
 _A118_FLUENCE = 1e-5  # erg/cm²
@@ -44,7 +42,7 @@ def a118() -> Bursts:
 
     GRB 081121 lies 1.3 dex off the relation, and keeps its printed value.
     """
-    name, *columns = np.loadtxt(Path(__file__).with_name("a118.csv"), str, delimiter=",", skiprows=2).T
+    name, *columns = shipped("a118.csv").values()
     z, fluence, fluence_err, peak, peak_err = np.array(columns, dtype=np.float64)
     return Bursts(
         z,

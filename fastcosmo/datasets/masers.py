@@ -1,11 +1,8 @@
 """The published megamasers, which ship in the package."""
 
-from pathlib import Path
-
-import numpy as np
-
 from .. import checks
 from ..catalogs import Masers
+from .store import shipped
 
 _FLOW_MODELS = {"groups": "groups", "2m++": "2M++", "cf3": "Cosmicflows-3", "m2000": "M2000"}
 VELOCITIES = ("cmb", *_FLOW_MODELS)
@@ -21,9 +18,8 @@ def megamasers(velocities: str = "cmb") -> Masers:
     catalogue has `sigma_pec` = 150 km/s in place of 250, and fits use that.
     """
     chosen = checks.choice("velocities", velocities.lower() if isinstance(velocities, str) else velocities, VELOCITIES)
-    rows = np.loadtxt(Path(__file__).with_name("megamasers.csv"), str, delimiter=",", skiprows=1)
-    table = {column[0]: column[1:] for column in rows.T}
-    columns = {str(name): values for name, values in table.items() if name not in VELOCITIES}
+    table = shipped("megamasers.csv")
+    columns = {name: values for name, values in table.items() if name not in VELOCITIES}
     if chosen == "cmb":
         return Masers(**columns, velocity=table[chosen])
     flow = _FLOW_MODELS[chosen]

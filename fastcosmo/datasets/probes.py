@@ -3,16 +3,14 @@
 The checksums fix each file's layout, so columns are taken by position, which spares importing a parser.
 """
 
-from pathlib import Path
-
 import numpy as np
 
 from .. import checks
-from ..catalogs.reading.covariance import inverse_of_packed
+from ..catalogs.reading.matrices import inverse_of_packed
 from ..probes.bao import BAO
 from ..probes.chronometers import Chronometers
 from ..probes.supernovae import HUBBLE_FLOW, Supernovae
-from .store import fetch
+from .store import fetch, shipped
 
 _PANTHEON_PLUS_EXTRA = {"ra": 26, "dec": 27, "z_cmb": 4, "color": 15, "stretch": 17}
 
@@ -84,7 +82,7 @@ def des_dovekie(progress: bool = False) -> Supernovae:
 @checks.keywords()
 def desi_dr2() -> BAO:
     """The 13 BAO measurements of DESI's second data release (arXiv:2503.14738 and 2503.14739)."""
-    z, quantity, value, variance, with_previous = _shipped("desi_dr2.csv")
+    z, quantity, value, variance, with_previous = shipped("desi_dr2.csv").values()
     beside = np.diag(with_previous[1:].astype(float), 1)
     return BAO(z, quantity, value, np.diag(variance.astype(float)) + beside + beside.T)
 
@@ -95,7 +93,7 @@ def chronometers() -> Chronometers:
 
     The values are from a second-hand copy of their table.
     """
-    z, rate, error, *percents = _shipped("chronometers.csv").astype(float)
+    z, rate, error, *percents = (column.astype(float) for column in shipped("chronometers.csv").values())
     systematics = rate * np.array(percents) / 100
     return Chronometers(z, rate, np.diag(error**2) + systematics.T @ systematics)
 
@@ -104,9 +102,3 @@ def _names_and_surveys(rows: list[str], first: int) -> dict[str, np.ndarray]:
     """From SNANA's columns CID and IDSURVEY, of which the first has this position."""
     names, surveys = np.array([row.split(maxsplit=first + 2)[first : first + 2] for row in rows]).T
     return {"name": names, "survey": surveys.astype(np.int64)}
-
-
-def _shipped(name: str) -> np.ndarray:
-    """The columns, as text, of a table in the package."""
-    lines = Path(__file__).with_name(name).read_text(encoding="utf-8").splitlines()
-    return np.array([line.split(",") for line in lines if not line.startswith("#")][1:]).T

@@ -9,6 +9,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
+import numpy as np
+
 from ..errors import InputError
 
 if TYPE_CHECKING:
@@ -120,6 +122,13 @@ def fetch(name: str, progress: bool = False) -> Path:
     if state == "missing":
         _download(SOURCES[name], path, progress)
     return path
+
+
+def shipped(name: str) -> dict[str, np.ndarray]:
+    """The columns, as text and by their headers, of a small table that is in the package instead."""
+    lines = Path(__file__).with_name(name).read_text(encoding="utf-8").splitlines()
+    headers, *rows = (line.split(",") for line in lines if not line.startswith("#"))
+    return dict(zip(headers, np.transpose(rows), strict=True))
 
 
 @contextmanager

@@ -28,7 +28,8 @@ _PREFIXES = {"quasars": "qso", "bursts": "grb", "hii": "hii", "candles": "candle
 _QUASAR_PIVOT = -16.0
 _QUASAR_PRIORS = {"gamma": (0.0, 1.0), "intercept": (-25.0, -15.0), "delta": (0.0, 2.0)}
 # A flat prior reaches this many standard deviations, and then this far again for what another cosmology may change.
-_PRIOR_SIGMAS, _PRIOR_MARGIN = 20, 3.0
+_PRIOR_SIGMAS = 20
+_PRIOR_MARGIN = 3.0
 _ONLY_CASE = np.zeros(1, np.int64)
 
 
@@ -94,7 +95,8 @@ class CandleRelation(Likelihood):
         return {"angular_diameter_distance": {"z": self._redshifts}, "Hubble": {"z": [0.0]}}
 
     def logp(self, _derived: dict[str, float] | None = None, **values: float) -> float:
-        sampled, z = self._sampled, self._redshifts
+        sampled = self._sampled
+        z = self._redshifts
         public = sampled.public(values) if values else {}
         if public and _derived is not None:
             _derived[sampled.key("beta")] = public["beta"]
@@ -196,7 +198,8 @@ class _Sampled:
 
 
 def _candles(options: Mapping[str, Any]) -> Candles:
-    catalog, kind = options["catalog"], options["kind"]
+    catalog = options["catalog"]
+    kind = options["kind"]
     reading = {name: options[name] for name in ("y_power", "x_power") if options[name] is not None}
     reading |= options["read_options"] or {}
     known = PUBLISHED["quasars"] if catalog is None else published(str(catalog))

@@ -143,7 +143,9 @@ def _omega_m_rows(results: dict[str, Any]) -> list[Row]:
 
 
 def _further_rows(results: dict[str, Any]) -> list[Row]:
-    history, trend, joint = results["expansion_from_quasars"], results["drift"], results["joint"]
+    history = results["expansion_from_quasars"]
+    trend = results["drift"]
+    joint = results["joint"]
     factors = [history.bayes_factor(name) for name in ("flat", "log-flat")]
     slope, scatter = (results["redshift_bins"].average(name) for name in ("gamma", "delta"))
     drifting = trend.drifting
@@ -197,13 +199,13 @@ def _further_rows(results: dict[str, Any]) -> list[Row]:
 
 
 def _default_rows(results: dict[str, Any]) -> list[Row]:
-    calibration, fits = results["calibration_default"], results["cosmology_default"]
+    fits = results["cosmology_default"]
     marginalised = "A trend in redshift, of any shape, is marginalised, which leaves Ωm to the supernovae."
     return [
         Row(
             "γ, β, δ with our defaults",
             "0.649 ± 0.007, none, 0.235",
-            _triple(calibration),
+            _triple(results["calibration_default"]),
             "Errors in F_UV no longer flatten the slope, and the GP's mean floats in w0 and wa too.",
         ),
         *(

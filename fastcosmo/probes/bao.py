@@ -15,13 +15,13 @@ from ..catalogs.reading.covariance import total_covariance
 from ..catalogs.reading.names import key
 from ..checks import Floats
 from ..errors import InputError
+from ..parameter import SHARED
 from ..records import digest
 from .probe import Lengths, Probe
 
 # The powers of D_M, D_H and z in each quantity.
 POWERS = {"DM": (1, 0, 0), "DH": (0, 1, 0), "DV": (2 / 3, 1 / 3, 1 / 3)}
 _SPELLING = re.compile(r"d[mhv](?:(?:over)?r(?:s|d|drag))?")
-_USUAL_H_RD = 100.0
 # A row further than this factor from its value in a typical universe is another quantity.
 _PLAUSIBLE = 5.0
 _PRECISION = (1e-4, 0.15)  # DESI's typical error is 0.01 of its value, and the inverse of its matrix gives 0.3.
@@ -68,7 +68,7 @@ class BAO(Probe):
         super()._screen()
         base, _, rate_power = self.terms()
         log_h = np.log10(0.7 + 0.3 * (1 + self.z) ** 3) / 2
-        typical = base + rate_power * log_h - np.log10(_USUAL_H_RD)  # g is within 0.3 of zero up to z = 5.
+        typical = base + rate_power * log_h - np.log10(SHARED["h_rd"].usual)  # g is within 0.3 of zero up to z = 5.
         plausible = np.abs(np.log10(self.value) - typical) < np.log10(_PLAUSIBLE)
         checks.require(plausible, "value", self.value, "is not a distance over r_d: is it in Mpc, or the inverse?")
 

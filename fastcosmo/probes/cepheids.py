@@ -5,15 +5,15 @@ from typing import Any
 import numpy as np
 
 from .. import checks
+from ..catalogs.columns import Mask
 from ..catalogs.reading import Found
 from ..catalogs.reading.names import key
 from ..catalogs.reading.numbers import decimal_marks, parse
-from ..catalogs.reading.others import MISSING
+from ..catalogs.reading.other_columns import MISSING
 from ..catalogs.screening import nines
 from ..checks import Floats
 from ..errors import InputError
 
-_RANGE = (10, 45)
 _SPELLINGS = ("hostmodulus", "cephdist", "muhost", "hostmu", "muceph")
 _FLAG = "iscalibrator"
 
@@ -23,7 +23,7 @@ def checked_moduli(given: Any, rows: int) -> Floats:
     moduli = np.full(rows, np.nan) if given is None else checks.floats("host_modulus", given).copy()
     if moduli.shape != (rows,):
         raise InputError(f"host_modulus has shape {moduli.shape} but z has {rows:,} rows; give NaN for no host")
-    is_possible = np.isnan(moduli) | ((_RANGE[0] < moduli) & (moduli < _RANGE[1]))
+    is_possible = np.isnan(moduli) | _is_modulus(moduli)
     checks.require(is_possible, "host_modulus", moduli, "is not a galaxy's distance modulus; give NaN for no host")
     return moduli
 
@@ -41,7 +41,7 @@ def take_moduli(found: Found, named: str | None) -> Floats:
     has_host = ~(np.isnan(moduli) | np.isin(moduli, (0, -1)) | nines(moduli, 9))
     if flag := next((each for each in found.extra if key(each) == _FLAG), None):
         has_host = np.nan_to_num(_numbers(found, flag)) > 0
-    if (wrong := has_host & ~((_RANGE[0] < moduli) & (moduli < _RANGE[1]))).any():
+    if (wrong := has_host & ~_is_modulus(moduli)).any():
         row = np.flatnonzero(found.rows)[wrong][0] + 1
         why = f", and {flag} says that it has one" if flag else "; leave it blank for no host"
         raise InputError(
@@ -62,6 +62,11 @@ def note_unused(found: Found) -> None:
     for header in found.extra:
         if key(header) == _SPELLINGS[0]:
             found.notes.append(f"{header} is not used; cepheids=True (--cepheids) fixes H0 with it")
+
+
+def _is_modulus(values: Floats) -> Mask:
+    """Whether a galaxy could have it."""
+    return (values > 10) & (values < 45)
 
 
 def _numbers(found: Found, header: str) -> Floats:

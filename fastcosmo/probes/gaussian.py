@@ -77,9 +77,8 @@ def refuse_repeated(priors: Sequence[GaussianPrior]) -> None:
     for first, second in combinations(priors, 2):
         is_one_sky = "theta_star" in first.names and "theta_star" in second.names
         is_real = not (first.simulated or second.simulated)
-        if (first.digest == second.digest or (is_one_sky and is_real)) and not (
-            first.independent or second.independent
-        ):
+        is_repeated = first.digest == second.digest or (is_one_sky and is_real)
+        if is_repeated and not (first.independent or second.independent):
             raise InputError(
                 f"the {first.label} and the {second.label} would count one measurement twice; give one, or "
                 "independent=True if they really are independent"

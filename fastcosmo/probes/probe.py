@@ -134,9 +134,8 @@ class Probe(Catalog):
             refuse_uncorrelated(self.footprint, self.covariance)
 
     def _origin(self) -> dict[str, Any]:
-        return {name: getattr(self, name) for name in ("label", "digest", "simulated", "notes")} | {
-            "n_points": len(self)
-        }
+        own = {name: getattr(self, name) for name in ("label", "digest", "simulated", "notes")}
+        return own | {"n_points": len(self)}
 
     def _select(self, index: NDArray[np.intp]) -> dict[str, Any]:
         if (counts := np.bincount(index.ravel())).max() > 1:

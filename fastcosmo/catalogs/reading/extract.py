@@ -20,7 +20,7 @@ from .formats import open_table
 from .kinds import AnyOf
 from .names import Wanted
 from .numbers import UPPER
-from .others import other_columns, other_positions
+from .other_columns import other_columns, other_positions
 from .raw_table import Cells, RawTable
 from .upper_limits import flag_columns, take_flags
 
@@ -244,9 +244,8 @@ def _take_numbers(
         except InputError as error:
             whole = name.removesuffix(f"_{column.side}")
             remedy = f'; give its unit with units={{"{whole}": UNIT}} (--unit {whole}=UNIT){wanted.other_forms(column)}'
-            raise InputError(
-                f"{table.origin}, column {header}: {error}{remedy * isinstance(error, UnitError)}"
-            ) from None
+            advice = remedy if isinstance(error, UnitError) else ""
+            raise InputError(f"{table.origin}, column {header}: {error}{advice}") from None
         found.values[name] = values
         found.units[name] = unit
         if at in cells.unread and np.isnan(raw[cells.unread[at][0]]):

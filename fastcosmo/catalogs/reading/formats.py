@@ -122,10 +122,11 @@ def _votable(path: Path, limit: int) -> Choices:
 
     # astropy allocates what nrows declares, and fetches a stream that is kept elsewhere.
     with open_bytes(path) as file:
-        rows, size, tail = 0, 0, b""
+        rows = size = 0
+        tail = b""
         while block := file.read(1 << 22):
-            rows = rows + block.count(b"<TR")
-            size = size + len(block)
+            rows += block.count(b"<TR")
+            size += len(block)
             declared = re.findall(rb"nrows\s*=\s*[\"'](\d{1,30})", tail + block)
             check_rows(path, max([rows, *map(int, declared)]), limit)
             check_bytes(path, size)

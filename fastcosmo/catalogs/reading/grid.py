@@ -50,10 +50,11 @@ def find_table(origin: str, splittings: Iterable[Rows], wanted: Wanted, limit: i
     if not candidates:
         raise errors[-1]
     header = max(candidates, key=lambda each: each.rank)
-    names, below = header.names, header.below
+    names = header.names
     declared, start = _units_row(header, wanted)
 
-    body = [_without_remark(cells, _filled(names)) for line, cells in below if line > start and not _is_comment(cells)]
+    below = (cells for line, cells in header.below if line > start and not _is_comment(cells))
+    body = [_without_remark(cells, _filled(names)) for cells in below]
     width = Counter(map(len, body)).most_common(1)[0][0] if body else len(names)
     if width >= len(_COSMOMC) and [key(name) for name in names[: len(_COSMOMC)]] == _COSMOMC:
         names = names[: max(map(_filled, body), default=width)]
@@ -128,7 +129,7 @@ def read_rows(
         for at in text:
             parts[at].append(np.array([cells[at].strip() for _, cells in kept], dtype=object))
         lines.append(np.array([line for line, _ in kept], dtype=np.int64))
-        done = done + len(kept)
+        done += len(kept)
         last = (last + kept[-5:])[-5:]
         check_rows(origin, done, limit)
     for line, cells in last:
@@ -215,7 +216,8 @@ def _units_row(header: _Header, wanted: Wanted) -> tuple[list[str], int]:
         worded = len(plain) == len(declared) and not any(numbers.is_number(plain[at]) for at in used)
         ruled = any(_is_rule(each) for _, each in header.below[index + 1 : index + 2])
         if used and worded and not _is_rule(plain) and (ruled or any(units.suits(plain[at], used[at]) for at in used)):
-            declared, start = plain, line
+            declared = plain
+            start = line
         elif _is_rule(plain):
             start = line
         elif not _is_comment(cells):

@@ -12,7 +12,7 @@ from ..screening import nines
 from . import numbers
 from .names import Wanted, key, split_unit, without_log
 from .numbers import LOWER, UPPER
-from .others import MISSING
+from .other_columns import MISSING
 from .raw_table import Cells, RawTable
 
 _SIGNS = {
