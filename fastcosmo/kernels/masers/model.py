@@ -1,4 +1,4 @@
-"""The megamaser likelihood; docs/megamasers.md has the derivations.
+"""The megamaser likelihood; docs/methods/masers.md has the derivations.
 
 A table has the rows named below and one column for each galaxy. Parameters are (H0, Ωm, σ_pec).
 """
