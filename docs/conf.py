@@ -5,13 +5,13 @@ import re
 from contextlib import redirect_stdout, suppress
 from typing import Any
 
+import numpy.typing
 from docutils import nodes
 from sphinx import addnodes
 from sphinx.application import Sphinx
 from sphinx.util.docutils import SphinxDirective
 
 import fastcosmo
-from fastcosmo.cli.main import main
 
 project = "fastcosmo"
 author = "The fastcosmo developers"
@@ -55,20 +55,23 @@ maximum_signature_line_length = 90
 python_use_unqualified_type_names = True
 toc_object_entries_show_parents = "hide"
 autodoc_member_order = "bysource"
+python_trailing_comma_in_multi_line_signatures = False
 
-# What the package's own modules ask of each other. A user has no need of these.
-INTERNAL_MEMBERS = """
-    adds_matter anchor brief design from_format_1 from_format_2 footprint gain_over integrator is_compared likelihood
-    lineage linearise migrated node_likelihood objections of origin_with passed_on pivoted places quoted quotes
-    radiation reach scale_power scatter shapes successes terms universes with_drift write x_labels
-""".split()  # noqa: SIM905
-autodoc_default_options = {
-    "members": True,
-    "show-inheritance": True,
-    # A class shows what it has from its private bases. The bases that are named here have entries of their own.
-    "inherited-members": "Result, Posterior, Candles, Probe, dict, tuple, BaseException",
-    "exclude-members": ", ".join(INTERNAL_MEMBERS),
-}
+# Each class's entry lists the members that are meant for users.
+autodoc_default_options = {"undoc-members": True}
+
+
+class ArrayLike:
+    """Stands in for NumPy's alias, which a signature would spell out over three lines."""
+
+
+class NDArray:
+    def __class_getitem__(cls, dtype: Any) -> type:
+        return numpy.ndarray
+
+
+numpy.typing.ArrayLike = ArrayLike
+numpy.typing.NDArray = NDArray
 
 
 class CommandHelp(SphinxDirective):
@@ -77,6 +80,8 @@ class CommandHelp(SphinxDirective):
     required_arguments = 1
 
     def run(self) -> list[nodes.Node]:
+        from fastcosmo.cli.main import main  # Only now, so that its annotations have the stand-ins.
+
         with redirect_stdout(io.StringIO()) as printed, suppress(SystemExit):
             main([*self.arguments, "--help"])
         return [nodes.literal_block(text=printed.getvalue())]
@@ -109,9 +114,14 @@ def drop_builtin_docstrings(app: Sphinx, what: str, name: str, thing: Any, optio
         lines.clear()
 
 
-def hide_constructors(app: Sphinx, what: str, name: str, thing: Any, *_: Any) -> tuple[str, None] | None:
-    """Results are made by the analyses, and not by users."""
-    return ("", None) if what == "class" and issubclass(thing, fastcosmo.Result) else None
+def tidy_constructors(
+    app: Sphinx, what: str, name: str, thing: Any, options: Any, signature: str | None, returned: str | None
+) -> tuple[str, None] | None:
+    """Users do not make results. Sphinx cannot read a dataclass's `<factory>`."""
+    if what != "class" or signature is None:
+        return None
+    made_for_users = issubclass(thing, (fastcosmo.Result, fastcosmo.Interval))
+    return ("" if made_for_users else signature.replace("<factory>", "...")), None
 
 
 def name_public_bases(app: Sphinx, name: str, thing: type, options: Any, bases: list[Any]) -> None:
@@ -136,6 +146,6 @@ def setup(app: Sphinx) -> None:
     app.connect("source-read", add_sidebar)
     app.connect("autodoc-process-docstring", drop_builtin_docstrings)
     app.connect("autodoc-process-docstring", escape_formulas)
-    app.connect("autodoc-process-signature", hide_constructors)
+    app.connect("autodoc-process-signature", tidy_constructors)
     app.connect("autodoc-process-bases", name_public_bases)
     app.connect("doctree-read", link_public_names)

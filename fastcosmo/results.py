@@ -8,7 +8,7 @@ from .records import Provenance, Record
 
 
 class Result(Record):
-    """Base of what an analysis returns.
+    """What an analysis returns. It is frozen, and its `provenance` has the inputs' digests, settings and seed.
 
     A fault is a reason not to use a result, and a caution is something to know before quoting it. Those that its maker
     found are stored in the fields `faults` and `cautions`. A kind of result adds those that its own numbers show in

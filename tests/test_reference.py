@@ -16,7 +16,8 @@ PUBLIC += [f"{module}.{name}" for module in MODULES for name in getattr(fc, modu
 
 
 def test_it_has_each_public_name_once():
-    assert sorted(re.findall(r"^\.\. auto\w+:: fastcosmo\.(\S+)", ENTRIES, flags=re.MULTILINE)) == sorted(PUBLIC)
+    entries = re.findall(r"^\.\. auto\w+:: fastcosmo\.([\w.]+)", ENTRIES, flags=re.MULTILINE)
+    assert sorted(entries) == sorted([*PUBLIC, "catalogs.reading.extract.Options"])  # The keywords of `read`.
 
 
 def test_each_public_function_and_class_has_a_docstring():

@@ -84,6 +84,7 @@ class HubbleDiagram(Result):
 
     @property
     def z(self) -> Floats:
+        """The candles' redshifts."""
         return self.candles.z
 
     def __len__(self) -> int:

@@ -83,7 +83,10 @@ class Samples:
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class Posterior(Samples, Quoted, Result):
-    """Samples of the parameters `names`. A sampler's result becomes one by `Posterior(**vars(samples), ...)`.
+    """Equally weighted `samples` of the parameters `names`, shaped (n, k), worth `effective_size` independent ones.
+
+    `posterior["H0"]` has one parameter's `mean`, `std` and `median`, and its 15.87% and 84.13% quantiles as `lower` and
+    `upper`. `mean` and `covariance` follow `names`, and `log_likelihood`, if it is known, follows the samples.
 
     `bounds` holds the hard edges of the prior, as (low, high) with None for an open end, for those parameters that have
     any.

@@ -94,6 +94,9 @@ class Explanation(Record):
 class Audit(Result):
     """The `explanations`, which `report[name]` picks from, and the `oddities` of the residuals from the best of them.
 
+    The names are "plain", "drift", "flux_limit" and "covariate_scatter". Each has the table's columns, as `delta_chi2`,
+    `p_value`, `gamma`, `omega_m` and `log_bayes_factor`, and its best fit in `parameters`.
+
     `residual` is the mean of y less the plain relation in bins at the redshifts `z`, with the error `residual_err`.
     """
 

@@ -45,9 +45,11 @@ class FitGrid(StudyTable):
 
     @property
     def models(self) -> list[str]:
+        """The names of the models."""
         return list(dict.fromkeys(row.model for row in self.rows))
 
     def row(self, data: str, model: str | Model) -> ComparedFit:
+        """One fit's comparison with the null: its `delta_chi2`, `delta_aic`, `log_bayes_factor` and `sigma`."""
         key = checks.choice("data", data, self.data), self._model_key(model)
         return next(row for row in self.rows if (row.data, row.model) == key)
 

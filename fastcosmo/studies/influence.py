@@ -45,6 +45,7 @@ class Influence(StudyTable):
 
     @property
     def parts(self) -> list[str]:
+        """The name of what each row leaves out."""
         return [row.data for row in self.rows]
 
     @property
@@ -53,6 +54,7 @@ class Influence(StudyTable):
         return self[NOTHING]
 
     def row(self, part: str) -> ComparedFit:
+        """The `fit` without this part, and its comparison with the null, as in `FitGrid.row`."""
         return self.rows[self.parts.index(checks.choice("part", part, self.parts))]
 
     def __iter__(self) -> Iterator[str]:
