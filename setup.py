@@ -38,6 +38,8 @@ gibbs = extension(
 distances = extension("kernels.distances.models", "csrc/distances/models.pyx", VECTORISE)
 pooling = extension("kernels.candles._pooling", "csrc/candles/_pooling.pyx", VECTORISE)
 curves = extension("kernels.expansion._curves", "csrc/expansion/_curves.pyx", VECTORISE)
+cosmology = extension("kernels.models._cosmology", "csrc/cosmology/_cosmology.pyx", VECTORISE)
+mixture = extension("kernels._mixture", "csrc/_mixture.pyx", VECTORISE)
 
 # These modules cimport each other, and Cython finds a .pxd by its module's full name. So their path spells that name.
 optimiser = [
@@ -60,4 +62,7 @@ for pattern in "fastcosmo/**/*.cpython-*.so", "build/**/*.cpython-*.so":
     for stale in Path().glob(pattern):
         stale.unlink()
 
-setup(ext_modules=[gibbs, *optimiser, distances, pooling, curves], options={"bdist_wheel": {"py_limited_api": "cp311"}})
+setup(
+    ext_modules=[gibbs, *optimiser, distances, pooling, curves, cosmology, mixture],
+    options={"bdist_wheel": {"py_limited_api": "cp311"}},
+)

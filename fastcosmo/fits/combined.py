@@ -95,11 +95,8 @@ class Combined:
         return {name: Offsets.of(each, self.curves.grid) for name, each in zip(names, sets.values(), strict=False)}
 
     def draw_magnitudes(self, at: Evaluated, rng: np.random.Generator) -> list[Floats]:
-        """One of each of the `magnitudes` for each point, which was evaluated with its curves."""
-        found = (
-            each.magnitude(at.excess[:, :NODES], self.columns(at, ["H0"])[:, 0]) for each in self.magnitudes.values()
-        )
-        return [rng.normal(best, error) for best, error in found]
+        """One of each of the `magnitudes` for each point, from `evaluate_fully`."""
+        return [rng.normal(best, error) for best, error in self._best_magnitudes(at)]
 
     def free(self, held: Collection[str] = ()) -> list[int]:
         """The parameters that a fit has to move."""
@@ -125,6 +122,11 @@ class Combined:
         sites, rows = (len(tables.sites.t), len(tables.scaled.design)) if curves else (0, 0)
         return self._evaluated(tables, points, sites, _NO_MODES, rows)
 
+    def evaluate_fully(self, tables: Tables, points: Floats, *, curves: bool = False) -> Evaluated:
+        """The same, but `whitened` has what each curve adds to the datum of each of the `magnitudes`."""
+        modes = np.reshape([each.by_node[0] for each in self.magnitudes.values()], (-1, NODES))
+        return self._evaluated(tables, points, len(tables.sites.t) if curves else 0, modes, 0)
+
     def expected_data(self, tables: Tables, points: Floats, modes: Floats) -> Evaluated:
         """The same, with modes[k, node] · g, the scaled rows and the linear rows side by side in `whitened`."""
         return self._evaluated(tables, points, 0, modes, len(tables.scaled.design) + len(tables.linear.by_value))
@@ -142,10 +144,9 @@ class Combined:
         """The theory's parameters at a point, fixed ones too, and every scale that is known, in its own units."""
         found = dict(zip(self.names, point.tolist(), strict=True)) | dict(self.theory.fixed)
         if known := self.scales.known:
-            at = self.evaluate(self._tables, point[None], curves=True)
+            at = self.evaluate_fully(self._tables, point[None])
             found |= zip(known, self.columns(at, known)[0].tolist(), strict=True)
-            for name, offsets in self.magnitudes.items():
-                found[name] = offsets.magnitude(at.excess[:, :NODES], np.array(found["H0"]))[0].item()
+            found |= zip(self.magnitudes, (best.item() for best, _ in self._best_magnitudes(at)), strict=True)
         return {name: found[name] for name in (*self.theory.shaping, *known, *self.magnitudes)}
 
     def log_scale_prior(self, at: Evaluated) -> Floats:
@@ -201,6 +202,10 @@ class Combined:
             ) ** 2
             parts = [part + float(squares[owners == k].sum()) for k, part in enumerate(parts)]
         return parts
+
+    def _best_magnitudes(self, at: Evaluated) -> list[tuple[Floats, float]]:
+        h0 = self.columns(at, ["H0"])[:, 0]
+        return [each.magnitude(at.whitened[:, k], h0) for k, each in enumerate(self.magnitudes.values())]
 
     def _evaluated(self, tables: Tables, points: Floats, sites: int, modes: Floats, rows: int) -> Evaluated:
         points = np.ascontiguousarray(points, dtype=np.float64)

@@ -36,9 +36,9 @@ class Offsets(NamedTuple):
         rows = supernovae.offsets
         return cls(np.einsum("rj,jk->rk", rows[:, :NODES], grid.matrix(supernovae.z)), *rows[:, NODES:].T)
 
-    def magnitude(self, shapes: Floats, h0: Floats) -> tuple[Floats, float]:
-        """The best M for each curve and H0, and its error given those."""
-        left = self.data[0] - np.einsum("mj,j->m", shapes, self.by_node[0]) - self.by_modulus[0] * 5 * np.log10(h0)
+    def magnitude(self, from_curve: Floats, h0: Floats) -> tuple[Floats, float]:
+        """The best M for each by_node[0] · g and H0, and its error given those."""
+        left = self.data[0] - from_curve - self.by_modulus[0] * 5 * np.log10(h0)
         return left / self.by_magnitude[0], 1 / abs(float(self.by_magnitude[0]))
 
 

@@ -58,7 +58,7 @@ def draw(combined: Combined, sampling: FitSampling, seed: int) -> Solution:
         error = found.log_evidence_error
 
     with_relations = sampling.relations and bool(combined.curves.candles)
-    at = combined.evaluate(tables, points, curves=with_relations or bool(combined.magnitudes))
+    at = combined.evaluate_fully(tables, points, curves=with_relations)
     if at.chi2.min() < best.chi2 - 0.01:  # The sampler has found a minimum that the search missed.
         best = min(best, ManyStarts(combined, _held(combined, points[at.chi2.argmin()])).best(), key=lambda b: b.chi2)
     edges = {name: (low - best.chi2, high - best.chi2) for name, (low, high) in around.edges(points).items()}
@@ -85,7 +85,7 @@ def _one_universe(combined: Combined, best: Best, sampling: FitSampling, rng: np
     size = sampling.effective_size
     relations = curves.sample(np.tile(best.shape, (size, 1)), rng) if sampling.relations else []
     tables = combined.tables(curves.without_candles())
-    magnitudes = combined.draw_magnitudes(combined.evaluate(tables, np.empty((size, 0)), curves=True), rng)
+    magnitudes = combined.draw_magnitudes(combined.evaluate_fully(tables, np.empty((size, 0))), rng)
     return Solution(
         best=best,
         values=combined.values(best.point),
@@ -127,9 +127,11 @@ def _weigh(
 def _log_density(combined: Combined, tables: Tables, points: Floats, exact: bool = False) -> Floats:
     """−χ²/2 within the bounds, as a density in the parameters. If `exact`, the tables leave the candles out."""
     low, high = combined.ranges
-    inside = np.where(combined.is_loose, points > 0, (low <= points) & (points <= high)).all(axis=1)
+    inside = np.ones(len(points), dtype=bool)
+    for k, column in enumerate(points.T):
+        inside &= column > 0 if combined.is_loose[k] else (low[k] <= column) & (column <= high[k])
     log_density = np.full(len(points), -np.inf)
-    points = points[inside]
+    points = points.compress(inside, axis=0)
     with_candles = exact and bool(combined.curves.candles)
     at = combined.evaluate(tables, points, curves=with_candles)
     values = -0.5 * at.chi2 + combined.log_scale_prior(at)

@@ -19,7 +19,7 @@ from ..errors import InputError
 from ..kernels.expansion.nodes import Indices
 from ..progress import Advance
 from .chains import EFFECTIVE_SIZE
-from .proposal import BLOCK, GUARD_SHARE, SCOUT_DEGREES, Paved, Proposal
+from .proposal import GUARD_SHARE, SCOUT_DEGREES, Paved, Proposal
 from .tiles import MOST_TILES, LogDensity, Tiles, pave
 from .weights import efficiency, log_mean_exp, resample, shuffled
 
@@ -44,6 +44,7 @@ _MOST_MISSED, _TRIAL_DRAWS = 2e-3, 2000
 # In ln p below the highest draw. A landmark that is lower still leads to nothing of weight.
 _DEEPEST_LANDMARK = 10.0
 _HEAVY_SEEDS = 20
+_BLOCK = 65_536
 
 
 @dataclass(frozen=True, eq=False)
@@ -232,8 +233,8 @@ def _draw(
 ) -> _Batch:
     points = proposal.draw(count, rng)
     log_target = np.empty(count)
-    for start in range(0, count, 16 * BLOCK):
-        block = slice(start, start + 16 * BLOCK)
+    for start in range(0, count, _BLOCK):
+        block = slice(start, start + _BLOCK)
         log_target[block] = log_density(points[block])
         if advance is not None:
             advance(len(points[block]))
@@ -284,7 +285,7 @@ def _look_further(
     size = proposal.centres.shape[1]
     fitted = slice(proposal.guards, None)
     points = batch.points[log_shortfalls > 0]
-    distances = proposal.distances(points.T)[fitted]
+    distances = proposal.distances(points)[fitted]
     # About the 98th percentile of a Gaussian's.
     outlying = np.flatnonzero(distances.min(axis=0) > size + 3 * math.sqrt(2 * size))
     if not len(outlying):
@@ -316,8 +317,7 @@ def _refit(proposal: Proposal, batch: _Batch, log_shortfalls: Floats, rng: np.ra
     possible = np.isfinite(batch.log_target)
     batch = _Batch(*(each[possible] for each in batch))
     log_shortfalls = log_shortfalls[possible]
-    columns = np.ascontiguousarray(batch.points.T)
-    size = len(columns)
+    size = batch.points.shape[1]
     guards = proposal.guards
     weights = (1 - _FLATTENED_SHARE) * _clipped(batch.log_weights, 2 * size + 4)
     weights += _FLATTENED_SHARE * _clipped(batch.flattened_log_weights, 2 * size + 4)
@@ -328,7 +328,7 @@ def _refit(proposal: Proposal, batch: _Batch, log_shortfalls: Floats, rng: np.ra
     needs = batch.log_weights + np.minimum(2 * (log_shortfalls - np.sort(log_shortfalls)[-10:][0]), 0)
     heavy = np.unique(resample(needs, 3, rng))[: max(room, 0)]
     fitted = slice(guards, None)
-    nearest = guards + proposal.log_terms(proposal.distances(columns[:, heavy]))[fitted].argmax(axis=0)
+    nearest = guards + proposal.log_terms(batch.points[heavy])[fitted].argmax(axis=0)
     mixture = Proposal(
         shares=np.concatenate([proposal.shares[fitted], np.full(len(heavy), 0.1)]),
         centres=np.concatenate([proposal.centres[fitted], batch.points[heavy]]),
@@ -336,7 +336,7 @@ def _refit(proposal: Proposal, batch: _Batch, log_shortfalls: Floats, rng: np.ra
         degrees=np.concatenate([proposal.degrees[fitted], proposal.degrees[nearest]]),
     )
     for _ in range(3):
-        mixture = _em_step(mixture, columns, weights)
+        mixture = mixture.refitted(batch.points, weights)
     shares = mixture.shares + 0.05 / len(mixture.shares)  # A faint component still needs draws of its own.
     return Proposal(
         shares=np.concatenate([proposal.shares[:guards], (1 - GUARD_SHARE) * shares / shares.sum()]),
@@ -347,40 +347,15 @@ def _refit(proposal: Proposal, batch: _Batch, log_shortfalls: Floats, rng: np.ra
     )
 
 
-def _em_step(mixture: Proposal, columns: Floats, weights: Floats) -> Proposal:
-    """One step of expectation and maximisation for weighted columns[d, n]. It drops components that hold nothing."""
-    size = len(columns)
-    distances = mixture.distances(columns)
-    terms = mixture.log_terms(distances)
-    owned = np.exp(terms - terms.max(axis=0))
-    owned *= weights / owned.sum(axis=0)
-    shares = owned.sum(axis=1)
-    kept = shares > 1e-4
-    owned = owned[kept]
-    shares = shares[kept]
-    degrees = mixture.degrees[kept]
-    old = mixture.factors[kept]
-
-    pulls = owned * (degrees[:, None] + size) / (degrees[:, None] + distances[kept])
-    pulls /= pulls.sum(axis=1, keepdims=True)
-    centres = np.einsum("kn,dn->kd", pulls, columns)
-    offsets = columns - centres[:, :, None]
-    scatter = np.einsum("kin,kjn->kij", offsets * pulls[:, None], offsets)
-    # The old shape counts as one draw, which keeps the new one from being singular.
-    trust = (1 / (1 + shares**2 / np.einsum("kn,kn->k", owned, owned)))[:, None, None]
-    factors = np.linalg.cholesky((1 - trust) * scatter + trust * np.einsum("kij,klj->kil", old, old))
-    return Proposal(shares, centres, factors, degrees)
-
-
 def _equalise(batch: _Batch, rng: np.random.Generator) -> tuple[Indices, float]:
     """Resample to equal weights. Returns the rows, and the least that they are worth for any parameter's mean."""
     if batch.log_target.max() == -np.inf:
         raise InputError("the posterior is zero wherever it was tried; check the priors")
     count = math.ceil(1.5 * efficiency(batch.log_weights) * len(batch.points))
     rows = resample(batch.log_weights, max(count, 100), rng)
-    samples = batch.points[rows]
+    columns = np.ascontiguousarray(batch.points.take(rows, axis=0).T)
     copies = np.bincount(rows)[rows]
     # Copies of one draw err together, so each sample's variance counts as many times as it has copies.
-    squares = (samples - samples.mean(axis=0)) ** 2 + 1e-300
-    inflation = np.einsum("n,nd->d", copies.astype(float), squares) / squares.sum(axis=0)
+    squares = (columns - columns.mean(axis=1, keepdims=True)) ** 2 + 1e-300
+    inflation = (copies * squares).sum(axis=1) / squares.sum(axis=1)
     return rows, len(rows) / float(max(copies.mean(), inflation.max()))

@@ -3,17 +3,29 @@
 import math
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
 from ..checks import Floats
+from ..kernels._mixture import expectations, find_densities
 from ..kernels.elementary import matmul
+from ..kernels.pool import run_chunks
 from .tiles import Tiles
 
 # Wide copies of the first guess stay in every mixture. They bound the weights wherever the fitted components fail.
 GUARD_SHARE, _GUARD_WIDTH, _GUARD_DEGREES = 0.06, 2.5, 3.0
 SCOUT_DEGREES = 2.5
-BLOCK = 4096
+_SECONDS_A_PAIR = 4e-9
+
+
+class Components(NamedTuple):
+    """A mixture as the kernels take it: with the inverses of its factors, and ln of each part at its centre."""
+
+    centres: Floats
+    whitenings: Floats
+    log_peaks: Floats
+    degrees: Floats
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,11 +66,14 @@ class Proposal:
 
     def log_density(self, points: Floats) -> Floats:
         """The normalised ln q of points[n, d]."""
+        points = np.ascontiguousarray(points)
         values = np.empty(len(points))
-        for start in range(0, len(points), BLOCK):
-            terms = self.log_terms(self.distances(points[start : start + BLOCK].T))
-            top = terms.max(axis=0)
-            values[start : start + BLOCK] = top + np.log(np.exp(terms - top).sum(axis=0))
+        components = self._components
+
+        def task(start: int, stop: int) -> None:
+            find_densities(components, points[start:stop], values[start:stop])
+
+        run_chunks(task, len(points), _SECONDS_A_PAIR * len(self.shares))
         return values
 
     @property
@@ -72,31 +87,42 @@ class Proposal:
         shares[self.guards :] = (shares[self.guards :] + 3 * shares[self.guards :].mean()) / 4
         return replace(self, shares=shares, degrees=np.full(len(shares), SCOUT_DEGREES))
 
-    def distances(self, columns: Floats) -> Floats:
-        """The squared distance [k, n] of columns[d, n] from each centre, in that component's units."""
-        whitening, offsets = self._whitening
-        whitened = matmul(whitening, np.subtract(columns, self.centres[0][:, None], order="C"))
-        whitened -= offsets
-        whitened = whitened.reshape(*self.centres.shape, columns.shape[1])
-        return np.einsum("kdn,kdn->kn", whitened, whitened)
+    def distances(self, points: Floats) -> Floats:
+        """The squared distance [k, n] of points[n, d] from each centre, in that component's units."""
+        distances = np.empty((len(self.shares), len(points)))
+        find_densities(self._components, points, np.empty(len(points)), distances)
+        return distances
 
-    def log_terms(self, distances: Floats) -> Floats:
+    def log_terms(self, points: Floats) -> Floats:
         """ln of each component's part [k, n] of the density."""
         degrees = self.degrees[:, None]
-        return self._log_peaks - (degrees + self.centres.shape[1]) / 2 * np.log(1 + distances / degrees)
+        powers = (degrees + self.centres.shape[1]) / 2
+        return self._components.log_peaks[:, None] - powers * np.log1p(self.distances(points) / degrees)
+
+    def refitted(self, points: Floats, weights: Floats) -> "Proposal":
+        """One step of expectation and maximisation on weighted points[n, d]. It drops components that hold nothing."""
+        shares, squares, moments = expectations(self._components, points, weights)
+        kept = shares > 1e-4
+        moments = moments[kept] / moments[kept, :1, :1]
+        shifts = moments[:, 1:, :1]
+        scatter = moments[:, 1:, 1:] - shifts * shifts.swapaxes(1, 2)
+        # The old shape counts as one draw, which keeps the new one from being singular.
+        trust = (1 / (1 + shares[kept] ** 2 / squares[kept]))[:, None, None]
+        change = np.linalg.cholesky((1 - trust) * scatter + trust * np.eye(points.shape[1]))
+        old = self.factors[kept]
+        return Proposal(shares[kept], self.centres[kept] + (old @ shifts)[..., 0], old @ change, self.degrees[kept])
 
     @cached_property
-    def _whitening(self) -> tuple[Floats, Floats]:
-        inverses = np.linalg.inv(self.factors).astype(np.float64)
-        offsets = np.einsum("kij,kj->ki", inverses, self.centres - self.centres[0])
-        return inverses.reshape(-1, self.centres.shape[1]), offsets.reshape(-1, 1)
-
-    @cached_property
-    def _log_peaks(self) -> Floats:
+    def _components(self) -> Components:
         size = self.centres.shape[1]
         gammas = [math.lgamma((nu + size) / 2) - math.lgamma(nu / 2) for nu in self.degrees.tolist()]
         volumes = np.log(np.einsum("kii->ki", self.factors)).sum(axis=1) + size / 2 * np.log(np.pi * self.degrees)
-        return (np.log(self.shares) + gammas - volumes)[:, None]
+        return Components(
+            centres=np.ascontiguousarray(self.centres),
+            whitenings=np.ascontiguousarray(np.linalg.inv(self.factors), dtype=np.float64),
+            log_peaks=np.log(self.shares) + gammas - volumes,
+            degrees=self.degrees,
+        )
 
 
 @dataclass(frozen=True, eq=False)

@@ -12,9 +12,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..checks import Floats
+from ..kernels._mixture import add_bumps
 from ..kernels.expansion.nodes import Indices
 from ..kernels.pool import run_chunks
-from ..kernels.tiles import add_bumps
 
 LogDensity = Callable[[Floats], Floats]
 
@@ -28,7 +28,7 @@ _DRAWS_EACH, _DRAWS, _REACH = 30, 600, 1.25
 _OFFERS_EACH, _MOST_OFFERS = 3, 1500
 # Of finite differences, in a tile's widths. The second serves beside an edge.
 _STEPS = (0.1, 0.01)
-_SECONDS_A_PAIR = 3e-9
+_SECONDS_A_PAIR = 2e-9
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,5 +1,7 @@
 """A covariance matrix, checked and factorised."""
 
+from itertools import combinations_with_replacement
+
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -12,7 +14,7 @@ from ..kernels.pool import interruptibly
 _ASYMMETRY = 1e-4
 # A row whose variance the earlier rows explain to within this fraction is theirs again, up to rounding.
 _SINGULAR = 1e-13
-_BLOCK = 256
+_BLOCK = 200  # Two such squares stay in the second cache, and their columns do not collide there.
 
 
 def symmetrised(given: ArrayLike, n: int, plural: str) -> Floats:
@@ -26,22 +28,26 @@ def symmetrised(given: ArrayLike, n: int, plural: str) -> Floats:
         raise InputError(f"covariance is not positive definite: covariance[{k}, {k}] = {variance[k]:g}")
     sigma = np.sqrt(variance)
     result = np.empty((n, n))
-    for start in range(0, n, _BLOCK):
-        rows = slice(start, start + _BLOCK)
-        upper = matrix[rows]
-        lower = np.ascontiguousarray(matrix[:, rows].T)
-        if (skew := np.abs(upper - lower) > _ASYMMETRY * np.outer(sigma[rows], sigma)).any():
-            i, j = np.argwhere(skew)[0] + (start, 0)
-            raise InputError(
-                f"covariance is not symmetric: [{i}, {j}] = {matrix[i, j]:g} but [{j}, {i}] = {matrix[j, i]:g}"
-            )
-        result[rows] = 0.5 * (upper + lower)
+    blocks = [slice(start, start + _BLOCK) for start in range(0, n, _BLOCK)]
+    for rows, columns in combinations_with_replacement(blocks, 2):
+        upper = matrix[rows, columns]
+        mean = matrix[columns, rows].T.copy()
+        skew = upper - mean
+        if skew.any():
+            if (is_skew := np.abs(skew) > _ASYMMETRY * np.outer(sigma[rows], sigma[columns])).any():
+                i, j = np.argwhere(is_skew)[0] + (rows.start, columns.start)
+                raise InputError(
+                    f"covariance is not symmetric: [{i}, {j}] = {matrix[i, j]:g} but [{j}, {i}] = {matrix[j, i]:g}"
+                )
+            mean = 0.5 * (upper + mean)
+        result[rows, columns] = mean
+        result[columns, rows] = mean.T
     return result
 
 
 def cholesky_factor(covariance: Floats, noun: str) -> Floats:
-    try:
-        factor = interruptibly(lambda: np.linalg.cholesky(covariance).astype(np.float64, copy=False))
+    try:  # The transpose is the same matrix, in the order that LAPACK wants.
+        factor = interruptibly(lambda: np.linalg.cholesky(covariance.T).astype(np.float64, copy=False))
     except np.linalg.LinAlgError:
         from scipy.linalg.lapack import dpotrf
 

@@ -164,7 +164,7 @@ class Supernovae(Probe, ExtraColumns):
             data = self.magnitude - self._moduli(base_distance(self.z, self.z_helio))
             design = 5 * grid.matrix(self.z) * ~self.has_host[:, None]
             whitened, offsets = self._without_offsets(np.column_stack([design, data - data.mean()]))
-            gram = matmul(whitened.T.copy(), whitened)
+            gram = matmul(whitened.T, whitened)
             fisher = gram[:NODES, :NODES]
             score = gram[NODES, :NODES]
             constant = float(gram[NODES, NODES])
@@ -177,8 +177,10 @@ class Supernovae(Probe, ExtraColumns):
     def predict(self, cosmology: AnyCosmology) -> Floats:
         curve = Background.of(Grid(self.z_max), cosmology)
         log_distance = curve.grid.evaluate(curve.shapes, self.z, base_distance(self.z, self.z_helio))[0]
-        residuals = self.magnitude - self._moduli(log_distance)
-        return self.magnitude - self.cholesky @ self._without_offsets(residuals[:, None])[0][:, 0]
+        by_node, by_offset, data = np.split(self.likelihood().offsets, [NODES, NODES + 2], axis=1)
+        # With no hosts there is one row, in which any pair that fits gives the same magnitudes.
+        modulus, magnitude = np.linalg.lstsq(by_offset, data[:, 0] - by_node @ curve.shapes[0])[0]
+        return self._moduli(log_distance) + magnitude - modulus * ~self.has_host
 
     def magnitudes(self, cosmology: AnyCosmology, M: float) -> Floats:
         """What one model expects of each row at its own H0, for this absolute magnitude."""
