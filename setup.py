@@ -37,6 +37,7 @@ gibbs = extension(
 )
 distances = extension("kernels.distances.models", "csrc/distances/models.pyx", VECTORISE)
 pooling = extension("kernels.candles._pooling", "csrc/candles/_pooling.pyx", VECTORISE)
+likelihood = extension("kernels.candles._likelihood", "csrc/candles/_likelihood.pyx", VECTORISE)
 curves = extension("kernels.expansion._curves", "csrc/expansion/_curves.pyx", VECTORISE)
 cosmology = extension("kernels.models._cosmology", "csrc/cosmology/_cosmology.pyx", VECTORISE)
 mixture = extension("kernels._mixture", "csrc/_mixture.pyx", VECTORISE)
@@ -63,6 +64,6 @@ for pattern in "fastcosmo/**/*.cpython-*.so", "build/**/*.cpython-*.so":
         stale.unlink()
 
 setup(
-    ext_modules=[gibbs, *optimiser, distances, pooling, curves, cosmology, mixture],
+    ext_modules=[gibbs, *optimiser, distances, pooling, likelihood, curves, cosmology, mixture],
     options={"bdist_wheel": {"py_limited_api": "cp311"}},
 )

@@ -11,10 +11,9 @@ import fastcosmo as fc
 from fastcosmo.candles.engines.best_fit import best_fit
 from fastcosmo.candles.engines.coordinates import Coordinates
 from fastcosmo.candles.engines.density import Density
-from fastcosmo.candles.engines.distance_draws import pair
+from fastcosmo.candles.engines.distance_draws import DistanceDraws, pair
 from fastcosmo.candles.relation.design import Design
 from fastcosmo.candles.relation.form import parse_form
-from fastcosmo.kernels.candles.normal import normal_cdf
 
 
 def design_of(candles, distances, **options):
@@ -35,10 +34,21 @@ def any_candles(covariates, rng, n=60, correlated=True):
     return fc.simulate.observe(template, distances, rng, gamma=gamma, beta=1.0, delta=0.2), distances
 
 
-def test_the_normal_distribution_holds_far_into_both_tails():
+@pytest.mark.parametrize("size", [1, 70])
+@pytest.mark.parametrize("law", ["upper limit", "flux limit"])
+def test_the_normal_distribution_holds_far_into_both_tails(law, size, mock_quasars):
+    """On copies of one candle, whose s is 1 if γ = 0."""
+    quasars = mock_quasars[:20]
+    options = {"flux_limit": "fit", "limit_width": 0} if law == "flux limit" else {}
+    design = design_of(quasars, naive.log_distance(quasars.z), errors="propagated", **options)
+    zero, flags = np.zeros(size), np.full(size, not options)
+    copies = design.measurements.take(np.zeros(size, int))
+    copies = copies._replace(y=zero, y_variance=zero, headroom=zero, upper_limit=flags)
+    density = Density.at_mean(Design(design.relation, copies, zero, "quasars"))
     x = np.concatenate([np.linspace(-40, 40, 2001), [-1e4, -300, 1e4]])
-    found = [np.log(factor) + exponent for factor, exponent in map(normal_cdf, x)]
-    np.testing.assert_allclose(found, special.log_ndtr(x), rtol=1e-13, atol=3e-10)
+    vectors = np.array([0 * x, 0 * x, 1 + 0 * x, -x] if options else [0 * x, -x, 1 + 0 * x]).T
+    found = density.log_likelihood(vectors, np.zeros(len(x), int)) / size
+    np.testing.assert_allclose(-found if options else found, special.log_ndtr(x), rtol=1e-13, atol=3e-10)
 
 
 @pytest.mark.parametrize("scatter", ["gaussian", "student"])
@@ -103,6 +113,34 @@ def test_a_large_sample_under_a_limit_matches_scipy(width, mock_quasars):
     pivoted = design.relation.shear(1) @ [0.65, -9.48, 0.23, -31.7, width]
     found = Density.at_mean(design).log_likelihood(pivoted[None], np.zeros(1, int))[0]
     assert found == pytest.approx(expected.sum(), abs=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("options", "values"),
+    [
+        ({"scatter": "student"}, {"nu": 5}),
+        ({"flux_limit": "fit"}, {"limit": -11.0, "limit_width": 0.7}),
+        ({"flux_limit": "fit"}, {"limit": -8.0, "limit_width": 0.05}),
+        ({}, {}),
+    ],
+)
+def test_a_large_samples_likelihood_is_the_sum_of_its_parts(options, values):
+    """The kernel takes candles in batches, and the references above fit in one."""
+    rng = np.random.default_rng(3)
+    candles, distances = any_candles(3, rng, n=1100)
+    candles = dataclasses.replace(candles, upper_limit=(rng.random(1100) < 0.2) & (not options))
+    terms = {"evolve": ["beta", "gamma", "delta"], "quadratic": True, "covariates": ["colour"], "groups": "survey"}
+    design = design_of(candles, distances, **terms, **options)
+    vectors = np.array([[values.get(name, rng.uniform(0.1, 0.4)) for name in design.relation.names] for _ in range(4)])
+    draws = DistanceDraws.from_array(distances + rng.normal(0, 0.02, (3, 1100)))
+
+    def of(rows):
+        part = Design(design.relation, design.measurements.take(rows), distances[rows], "candles")
+        return Density(part, draws.take(rows)).log_likelihood(vectors, np.array([0, 0, 2, 1]))
+
+    parts = sum(map(of, np.array_split(np.arange(1100), 7)))
+    assert np.isfinite(parts).all()
+    np.testing.assert_allclose(of(np.arange(1100)), parts, rtol=1e-10)
 
 
 def test_the_population_matches_a_direct_search():

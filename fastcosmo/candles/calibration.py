@@ -62,6 +62,7 @@ class Calibration(Posterior):
 
     @property
     def n_candles(self) -> int:
+        """How many candles fixed the relation."""
         return len(self.candles)
 
     @property
@@ -331,7 +332,7 @@ def calibrate(
 
     `flux_limit` is a limit on y: a number, one for each object, a column's name, or "fit", which adds `limit`.
     `limit_width` is fitted unless it is given, and 0 makes a hard cut. `covariate_scatter` adds `delta_x`, a scatter
-    in x beyond its errors. `fastcosmo.candles.relation.parameters` has the equations.
+    in x beyond its errors. docs/methods/candles.md has the equations.
     """
     candles, form = parse_form(
         candles,

@@ -1,12 +1,12 @@
 """The posterior density of any form of a relation, in its unbounded `Coordinates`."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
 from ...checks import Floats
-from ...kernels.candles.relation import Cases, log_likelihoods
+from ...kernels.candles._likelihood import Likelihood
 from ...kernels.expansion.nodes import Indices
 from ...kernels.pool import run_chunks
 from ..relation.design import Design, Responses
@@ -33,25 +33,18 @@ class Density:
 
     def log_likelihood(self, pivoted: Floats, cases: Indices) -> Floats:
         """ln L of each row of pivoted vectors, in that row's case."""
-        draws = self.draws
-        data = self.design.variables
+        design = self.design
+        data = design.variables
         only = np.zeros(len(cases), np.int64)
-        mocked = self.mocks is not None
-        responses = self.mocks or self.design.as_observed
-        chosen = Cases(
-            first=draws.first,
-            stencil=draws.stencil,
-            blocks=draws.blocks,
-            changes=responses.changes,
-            upper_limit=responses.upper_limit,
-            draw=only if mocked else cases,
-            change=cases if mocked else only,
-            stations=NO_STATIONS if mocked else self.design.stations,
-        )
-        arguments = data, self.design.relation.named(pivoted), chosen
+        if self.mocks is None:
+            likelihood = Likelihood(data, design.stations, self.draws, design.as_observed)
+            chosen = cases, only
+        else:
+            likelihood = Likelihood(data, NO_STATIONS, self.draws, self.mocks)
+            chosen = only, cases
         out = np.empty(len(cases))
-        seconds = len(self.design) * (2e-9 if data.selected or data.censored else 8e-10)
-        run_chunks(lambda start, stop: log_likelihoods(*arguments, out, start, stop), len(out), seconds)
+        task = partial(likelihood.fill, design.relation.named(pivoted), *chosen, out)
+        run_chunks(task, len(out), len(design) * (1.5e-9 if data.selected or data.censored else 5e-10))
         return out
 
     def __call__(self, free: Floats, cases: Indices, with_prior: bool = True) -> Floats:

@@ -10,20 +10,41 @@ from ...catalogs import Candles
 from ...catalogs.columns import Mask
 from ...checks import Floats
 from ...errors import InputError
-from ...kernels.candles.relation import Variables
-from ...kernels.candles.scatter import Stations
 from .censoring import draw_thresholds
 from .form import Form
 from .latent import Measurements, Population, latent
 from .parameters import Relation
 from .scatter import Censored, Scatter, Student, Truncated
-from .selection import NO_STATIONS, stations_for
+from .selection import NO_STATIONS, Stations, stations_for
 
 # With flat priors, the variance of δ is finite only from about this many objects more than there are parameters.
 _SPARE = 7
 # The parameters of the scatter's law that can move the mean y, and the step of a finite difference in them.
 _OF_THE_LAW = ("delta", "delta_z", "limit", "limit_width")
 _STEP = 1e-6
+
+
+class Variables(NamedTuple):
+    """The candles at their mean distances, with the last axis over candles. `Measurements` describes the fields.
+
+    `log_age` is ln[(1+z) / (1+z₀)]. `selected` says whether there is a flux limit, and `censored` any upper limit.
+    """
+
+    response: Floats
+    covariates: Floats
+    columns: Floats
+    zeta: Floats
+    log_age: Floats
+    y_variance: Floats
+    x_covariance: Floats
+    xy_covariance: Floats
+    deviation: Floats
+    headroom: Floats
+    spread: float
+    y_power: float
+    x_powers: Floats
+    selected: bool
+    censored: bool
 
 
 class Prediction(NamedTuple):

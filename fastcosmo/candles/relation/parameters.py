@@ -13,14 +13,13 @@ which holds β + γ u₀ in the place of β.
 
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ...catalogs import Candles
 from ...checks import Floats
 from ...errors import InputError
-from ...kernels.candles.relation import RelationValues
 from ...records import Record
 from .form import FIT, Form
 from .latent import Measurements
@@ -32,6 +31,22 @@ _FIXED_BOUNDS = {"delta": (0.0, None), "delta_z": (-5.0, 5.0), "nu": (2.0, 100.0
 # Their priors are flat in the logarithm. All others are flat.
 LOGARITHMIC = ("nu", "limit_width")
 _MOST_GROUPS = 30
+
+
+class RelationValues(NamedTuple):
+    """One entry a row, and zero for what a form lacks. slopes[row, k] belong to the covariates, and
+    coefficients[row, j] to the exact columns. nu = 0 stands for Gaussian scatter."""
+
+    slopes: Floats
+    coefficients: Floats
+    gamma_z: Floats
+    curvature: Floats
+    delta: Floats
+    delta_z: Floats
+    delta_x: Floats
+    limit: Floats
+    limit_width: Floats
+    nu: Floats
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""The laws by which candles scatter about their relation. `kernels/candles/scatter.py` has their log-likelihoods.
+"""The laws by which candles scatter about their relation. csrc/candles/scatter.pxi has their log-likelihoods.
 
 A law is laid over one prediction: each candle's `residual` r, and the `variance` s² that the relation gives it.
 """

@@ -1,17 +1,29 @@
 """The priors of a fitted flux limit, and a shortcut to its likelihood. `scatter.Truncated` is its law."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from ...checks import Floats
-from ...kernels.candles.scatter import Stations
 
 # In units of the sample's spread in y. A wider limit is no limit but a tilt, which only restates β and γ.
 _WIDTH_RANGE = (0.01, 1.5)
 _DEPTH = 2.0
 _STATIONS = 128
-NO_STATIONS = Stations(np.empty(0), np.empty(0), np.inf)
 # A relation far below the limit with a huge scatter leaves the same exponential tail, so δ needs a bound too.
 _MOST_SCATTER = 3.0
+
+
+class Stations(NamedTuple):
+    """A few `heights` whose `weights` stand for the candles' headrooms in a sum of ln Φ, if the limit is at
+    least as wide as `narrowest`."""
+
+    heights: Floats
+    weights: Floats
+    narrowest: float
+
+
+NO_STATIONS = Stations(np.empty(0), np.empty(0), np.inf)
 
 
 def limit_bounds(y: Floats, hard: bool) -> dict[str, tuple[float, float]]:
