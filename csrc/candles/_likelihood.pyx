@@ -140,12 +140,15 @@ cdef vector_void fill_case(
         enter(data, curve, &data.changes[change, batch.start], batch)
         for row in range(start, stop):
             predict(data, theta, row, batch)
+            limit, width = theta.limit[row], theta.limit_width[row]
             if data.censored:
                 out[row] += censoring(work, &data.upper_limit[change, batch.start])
-            out[row] += student(work, theta.nu[row]) if theta.nu[row] > 0 else gaussian(work)
-            limit, width = theta.limit[row], theta.limit_width[row]
             if data.selected:
-                out[row] += keeping_any(work, batch.headroom, limit, width)
+                out[row] += truncated(work, batch.headroom, limit, width)
+            elif theta.nu[row] > 0:
+                out[row] += student(work, theta.nu[row])
+            else:
+                out[row] += gaussian(work)
             if data.selected and 0 < width < data.narrowest:
                 out[row] += keeping_these(work, batch.headroom, limit, width)
     for row in range(start, stop):

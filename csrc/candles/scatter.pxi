@@ -112,37 +112,39 @@ cdef inline double censoring(Residuals *work, const unsigned char *upper_limit) 
     return -2 * log_chance(work.factors, count)
 
 
-cdef inline double keeping_any(Residuals *work, const double *headroom, double limit, double width) noexcept nogil:
-    """A flux limit divides each likelihood by the chance that it keeps an object with that prediction.
+cdef inline double truncated(Residuals *work, const double *headroom, double limit, double width) noexcept nogil:
+    """`gaussian`, over the chance that a flux limit keeps an object with that prediction. It overwrites the work.
 
-    Hardly any prediction lies far below the limit, and without those the chances need no exponential. It overwrites
-    the residuals and their variances.
+    Hardly any prediction lies far below the limit, and without those the chances need no exponential.
     """
     cdef Py_ssize_t i
     cdef int64_t far_below = 0
-    cdef double above, square, denominator
+    cdef double above, blurred, shared, square, chance
     cdef double *heights = work.factors
     for i in range(work.size):
         above = headroom[i] - limit - work.residual[i]
-        square = above * above / (work.variance[i] + width * width)
-        heights[i] = copysign(square, above)  # Signed squares, so that the polynomials need not wait for a root.
+        blurred = work.variance[i] + width * width
+        shared = 1 / (work.variance[i] * blurred)  # Divisions set the pace.
+        work.residual[i] *= work.residual[i] * blurred * shared
+        # Signed squares, so that the polynomials need not wait for a root.
+        heights[i] = above * fabs(above) * work.variance[i] * shared
         far_below += not heights[i] >= -9
+    cdef double total = sum_of(work.residual, work.size)
     if far_below:
         for i in range(work.size):
             heights[i] = copysign(sqrt(fabs(heights[i])), heights[i])
-        return 2 * log_chance(heights, work.size)
-    cdef double *numerators = work.residual
-    cdef double *denominators = work.variance
-    for i in range(work.size):
-        square = min(fabs(heights[i]), 49.)
-        denominator = polynomial(BULK_Q, 3, square)
-        numerators[i] = 0.5 * denominator + copysign(sqrt(square), heights[i]) * polynomial(BULK_P, 3, square)
-        denominators[i] = denominator
-    return 2 * (log_product(numerators, work.size) - log_product(denominators, work.size))
+        total += 2 * log_chance(heights, work.size)
+    else:
+        for i in range(work.size):
+            square = min(fabs(heights[i]), 49.)
+            chance = polynomial(BULK_P, 3, square) / polynomial(BULK_Q, 3, square)
+            chance = 0.5 + chance * copysign(sqrt(square), heights[i])
+            work.variance[i] *= chance * chance
+    return total + log_product(work.variance, work.size)
 
 
 cdef inline double keeping_these(Residuals *work, const double *headroom, double limit, double width) noexcept nogil:
-    """A soft one also multiplies it by the chance that it keeps the measured y."""
+    """A soft limit also multiplies each likelihood by the chance that it keeps the measured y."""
     cdef Py_ssize_t i
     for i in range(work.size):
         work.factors[i] = (headroom[i] - limit) * (1 / width)
@@ -162,3 +164,15 @@ cdef inline double keeping_all(
     for j in range(size):
         logarithms[j] += log_of_normal(factors[j])
     return -2 * dot(weights, logarithms, size)
+
+
+def chebyshev_sums(const double[::1] x, Py_ssize_t degrees):
+    """Σ T_d(x) for each degree d, from which `Stations` get their weights."""
+    cdef double[::1] sums = np.empty(degrees), before = np.array(x), now = np.ones(x.shape[0])
+    cdef Py_ssize_t degree, i
+    with nogil:
+        for degree in range(degrees):
+            sums[degree] = sum_of(&now[0], x.shape[0])
+            for i in range(x.shape[0]):
+                before[i], now[i] = now[i], 2 * x[i] * now[i] - before[i]
+    return sums.base

@@ -23,7 +23,7 @@ from .diagram import FEWEST_DRAWS, HubbleDiagram, counts
 from .distances.calibration_error import Anchor
 from .distances.other_samples import Applied, apply
 from .engines.best_fit import best_fit
-from .engines.distance_draws import DistanceDraws, Distances, origin, pair
+from .engines.distance_draws import DistanceDraws, Distances, origin, pair, pair_and_hash
 from .engines.pooling import Sampling, pool
 from .relation.design import Design, Linearised
 from .relation.form import LIMITS, Form, check_candles, parse_form
@@ -134,8 +134,9 @@ class Calibration(Posterior):
         settings = self.provenance.settings | vars(form)
         provenance = replace(self.provenance, settings=settings)
         sampling = Sampling(self.provenance.seed or 0)
-        fit = calibrate_on(self.candles, form, self._draws, sampling, provenance, self.expansion)
-        return replace(fit, n_excluded=self.n_excluded, left_out=self.left_out)
+        return calibrate_on(
+            self.candles, form, self._draws, sampling, provenance, self.expansion, self.n_excluded, self.left_out
+        )
 
     def anchor(self, trend: bool) -> Anchor:
         """The relation's fit and errors, with β_z for a `trend` in redshift."""
@@ -347,15 +348,13 @@ def calibrate(
         covariate_scatter=covariate_scatter,
     )
     sampling = Sampling.checked(seed, method, effective_size, max_steps, progress)
-    used, draws = pair(candles, expansion, extrapolate)
+    used, draws = pair_and_hash(candles, expansion, extrapolate)
     settings = vars(form) | {name: getattr(sampling, name) for name in ("method", "effective_size", "max_steps")}
     provenance = origin(candles, form, expansion, settings | {"extrapolate": bool(extrapolate)}, sampling.seed)
     reconstruction = expansion if isinstance(expansion, Reconstruction) else None
-    fit = calibrate_on(used, form, draws, sampling, provenance, reconstruction)
-    if len(used) == len(candles):
-        return fit
-    left_out = candles[candles.z > used.z.max()] if form.limit_column == LIMITS else None
-    return replace(fit, n_excluded=len(candles) - len(used), left_out=left_out)
+    excluded = len(candles) - len(used)
+    left_out = candles[candles.z > used.z.max()] if excluded and form.limit_column == LIMITS else None
+    return calibrate_on(used, form, draws, sampling, provenance, reconstruction, excluded, left_out)
 
 
 def calibrate_on(
@@ -365,6 +364,8 @@ def calibrate_on(
     sampling: Sampling,
     provenance: Provenance,
     expansion: Reconstruction | None,
+    n_excluded: int = 0,
+    left_out: Candles | None = None,
 ) -> Calibration:
     """`calibrate`, after its validation."""
     design = Design.of(form, candles, draws.mean)
@@ -391,5 +392,7 @@ def calibrate_on(
         candles=candles,
         mean_distance=draws.mean,
         expansion=expansion,
+        n_excluded=n_excluded,
         anchors=tuple(anchors),
+        left_out=left_out,
     )

@@ -7,6 +7,7 @@ whole scatter, δ² + γ² ρ (1 − ρ) τ². δ_x slides between them along a 
 and δ, and δ_x becomes the angle that splits the scatter.
 """
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -33,7 +34,10 @@ class Coordinates:
                 log_prior += t
             else:
                 share = 1 / (1 + np.exp(-t))
-                pivoted[..., k] = low * (high / low) ** share if name in LOGARITHMIC else low + (high - low) * share
+                if name in LOGARITHMIC:
+                    pivoted[..., k] = low * np.exp(math.log(high / low) * share)
+                else:
+                    pivoted[..., k] = low + (high - low) * share
                 log_prior += 2 * np.log(share) - t
         if self.design.relation.form.covariate_scatter:
             log_prior += self._split_scatter(pivoted)

@@ -25,7 +25,7 @@ class Density:
 
     @classmethod
     def at_mean(cls, design: Design, mocks: Responses | None = None) -> "Density":
-        return cls(design, DistanceDraws.from_array(design.distances[None]), mocks)
+        return cls(design, DistanceDraws.known(design.distances), mocks)
 
     @cached_property
     def coordinates(self) -> Coordinates:

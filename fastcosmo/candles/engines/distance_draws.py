@@ -53,6 +53,12 @@ class DistanceDraws:
         return cls._centred(np.zeros(len(stencil)), np.arange(len(stencil)), stencil, curves)
 
     @classmethod
+    def known(cls, log_distance: Floats) -> "DistanceDraws":
+        """One draw, which is its own mean."""
+        count = len(log_distance)
+        return cls(log_distance, np.zeros(count, np.int64), np.zeros((count, 4)), np.zeros((1, 4, 4)), 1)
+
+    @classmethod
     def _centred(cls, base: Floats, first: Indices, stencil: Floats, curves: Floats) -> "DistanceDraws":
         curves = np.ascontiguousarray(curves)
         draws, nodes = curves.shape
@@ -146,6 +152,19 @@ def pair(candles: Candles, distances: Distances, extrapolate: bool) -> tuple[Can
         _check_scale(draw, candles.z)
     checks.require(np.abs(array) <= 99, "log_distance", array, "is not a log10 of D_L·H0 in km/s")
     return candles, DistanceDraws.from_array(array)
+
+
+def pair_and_hash(candles: Candles, distances: Distances, extrapolate: bool) -> tuple[Candles, DistanceDraws]:
+    """`pair`, while another thread makes the digests that `origin` needs. A reconstruction's takes about as long."""
+    if not isinstance(distances, Reconstruction):
+        return pair(candles, distances, extrapolate)
+    paired = []
+    jobs = (
+        lambda: paired.append(pair(candles, distances, extrapolate)),
+        lambda: (distances.digest, candles.digest),
+    )
+    run_chunks(lambda i, j: [job() for job in jobs[i:j]], len(jobs), 4e-7 * len(distances))
+    return paired[0]
 
 
 def _check_scale(draw: Floats, z: Floats) -> None:

@@ -74,7 +74,7 @@ def pool(design: Design, draws: DistanceDraws, sampling: Sampling) -> Samples:
 
 def typical(design: Design) -> tuple[Floats, Floats]:
     """A pivoted vector at the heart of the posterior at the design's own distances, and the covariance about it."""
-    if pooled := integrate(design, DistanceDraws.from_array(design.distances[None])):
+    if pooled := integrate(design, DistanceDraws.known(design.distances)):
         return pooled.mean, pooled.covariance
     mode = modes(design)[0]
     step = 1e-4

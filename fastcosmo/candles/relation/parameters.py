@@ -143,18 +143,11 @@ class Relation(Record):
 
     def named(self, pivoted: Floats) -> RelationValues:
         """A pivoted vector, or rows of them, by name. What is not free has its fixed value."""
-        fixed, free = self._scalars
-        scalars = np.multiply.outer(fixed, np.ones(pivoted.shape[:-1]))
-        scalars[list(free)] = pivoted.T[list(free.values())]
-        slopes, coefficients = (pivoted.take(self.places(each), axis=-1) for each in (self.slopes, self.coefficients))
-        return RelationValues(slopes, coefficients, *scalars)
-
-    @cached_property
-    def _scalars(self) -> tuple[Floats, dict[int, int]]:
-        """The fixed values of the `RelationValues` that are single numbers, and where each free one is in a vector."""
-        names = RelationValues._fields[2:]
-        fixed = [(self.form.limit_width or 0.0) * (name == "limit_width") for name in names]
-        return np.array(fixed), {k: self.names.index(name) for k, name in enumerate(names) if name in self.names}
+        zero = np.zeros(pivoted.shape[:-1])[()]
+        values = {"limit_width": zero + (self.form.limit_width or 0.0)} | dict(zip(self.names, pivoted.T, strict=True))
+        slopes = pivoted.take(self.places(self.slopes), axis=-1)
+        coefficients = pivoted.take(self.places(self.coefficients), axis=-1)
+        return RelationValues(slopes, coefficients, *[values.get(name, zero) for name in RelationValues._fields[2:]])
 
     def measure(self, candles: Candles) -> Measurements:
         """The candles' numbers as they were observed."""

@@ -5,11 +5,14 @@ from typing import NamedTuple
 import numpy as np
 
 from ...checks import Floats
+from ...kernels.candles._likelihood import chebyshev_sums
 
 # In units of the sample's spread in y. A wider limit is no limit but a tilt, which only restates β and γ.
 _WIDTH_RANGE = (0.01, 1.5)
 _DEPTH = 2.0
 _STATIONS = 128
+# [station, degree]: Chebyshev's polynomials at the stations.
+_POLYNOMIALS = np.cos(np.outer(np.pi * (np.arange(_STATIONS) + 0.5) / _STATIONS, np.arange(_STATIONS)))
 # A relation far below the limit with a huge scatter leaves the same exponential tail, so δ needs a bound too.
 _MOST_SCATTER = 3.0
 
@@ -45,13 +48,7 @@ def stations_for(headroom: Floats) -> Stations:
     half = np.ptp(headroom) / 2
     if len(headroom) < 4 * _STATIONS or not half:
         return NO_STATIONS
-    x = (headroom - middle) / half
-    moments = np.empty(_STATIONS)
-    previous = x
-    polynomial = np.ones(len(x))
-    for degree in range(_STATIONS):
-        moments[degree] = polynomial.sum() / (1 if degree else 2)
-        previous, polynomial = polynomial, 2 * x * polynomial - previous
-    angles = np.pi * (np.arange(_STATIONS) + 0.5) / _STATIONS
-    weights = (np.cos(np.outer(angles, np.arange(_STATIONS))) * moments).sum(axis=1) * 2 / _STATIONS
-    return Stations(middle + half * np.cos(angles), weights, float(half) * 8.5 / _STATIONS)
+    moments = chebyshev_sums((headroom - middle) / half, _STATIONS)
+    moments[0] /= 2
+    weights = np.einsum("sd,d->s", _POLYNOMIALS, moments) * 2 / _STATIONS
+    return Stations(middle + half * _POLYNOMIALS[:, 1], weights, float(half) * 8.5 / _STATIONS)

@@ -37,7 +37,7 @@ def trend_left(form: Form, candles: Candles, distances: Floats) -> tuple[str, ..
     """A note if this form leaves a trend in the residuals from these distances, which are taken as exact."""
     try:
         drifting = Design.of(form.having("drift"), candles, distances)
-        anchor = Anchor.of(drifting, DistanceDraws.from_array(distances[None]))
+        anchor = Anchor.of(drifting, DistanceDraws.known(distances))
     except InputError:  # Too few objects or redshifts to show a trend.
         return ()
     return trend_note(*anchor.estimate("beta_z"), candles.noun)
