@@ -1,5 +1,7 @@
 """The published megamasers, which ship in the package."""
 
+from typing import Any
+
 from .. import checks
 from ..catalogs import Masers
 from .store import shipped
@@ -19,7 +21,7 @@ def megamasers(velocities: str = "cmb") -> Masers:
     """
     chosen = checks.choice("velocities", velocities.lower() if isinstance(velocities, str) else velocities, VELOCITIES)
     table = shipped("megamasers.csv")
-    columns = {name: values for name, values in table.items() if name not in VELOCITIES}
+    columns: dict[str, Any] = {name: values for name, values in table.items() if name not in VELOCITIES}
     if chosen == "cmb":
         return Masers(**columns, velocity=table[chosen])
     flow = _FLOW_MODELS[chosen]

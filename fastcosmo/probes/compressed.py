@@ -169,7 +169,7 @@ class ProbeLikelihood(Record):
 
     def _unscaled(self, background: Background) -> Floats:
         terms = self.terms(background)
-        return matmul(terms if self.is_linear else np.exp(_LN10 * terms), self.design.T.copy())
+        return matmul(terms if self.is_linear else np.exp(_LN10 * terms), self.design.T)
 
     def _best_scale(self, unscaled: Floats) -> Floats:
         """For each history. Rows of one power fix it in closed form, and opposite ones lead on by Gauss and Newton."""

@@ -66,10 +66,7 @@ class FitGrid(StudyTable):
             raise InputError(
                 f"a grid takes data and a model, as in grid{list(next(iter(self)))}, and was given {key!r}"
             )
-        row = self.row(*key)
-        if row.fit is None:
-            raise InputError(f"{self._place(row)}: {row.faults[0]}")
-        return row.fit
+        return self._fit_of(self.row(*key))
 
     def summary(self) -> dict[str, Any]:
         best = {

@@ -61,10 +61,7 @@ class Influence(StudyTable):
         return iter(self.parts)
 
     def __getitem__(self, part: str) -> CosmologyFit:
-        row = self.row(part)
-        if row.fit is None:
-            raise InputError(f"{self._place(row)}: {row.faults[0]}")
-        return row.fit
+        return self._fit_of(self.row(part))
 
     def _title(self) -> str:
         return f"Influence{self.provenance.tag}: {self.full.model} on the {self.full.label}"

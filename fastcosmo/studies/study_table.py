@@ -6,6 +6,8 @@ from itertools import groupby
 from typing import TYPE_CHECKING, Any
 
 from .. import checks
+from ..errors import InputError
+from ..fits.result import CosmologyFit
 from ..fits.significance import SIGMA
 from ..parameter import OF_DATA, SHARED
 from ..records import Provenance
@@ -111,6 +113,11 @@ class StudyTable(Result):
             return []
         source = f"from {self.mocks:,} mocks" if self.mocks else "by Wilks' theorem"
         return [f"Δχ², ΔAIC and ln B are above 0 where they favour the model over {self.null}; σ is {source}"]
+
+    def _fit_of(self, row: ComparedFit) -> CosmologyFit:
+        if row.fit is None:
+            raise InputError(f"{self._place(row)}: {row.faults[0]}")
+        return row.fit
 
     def _plain(self, row: ComparedFit) -> dict[str, Any]:
         fit = row.fit
