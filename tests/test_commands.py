@@ -221,6 +221,14 @@ def test_bursts_on_bao_speak_of_no_other_data_and_write_their_tables(run, drawn,
     assert (folder / "cosmology_table.tex").read_text(encoding="utf-8") == fc.load(folder / "cosmology.fcz").to_latex()
 
 
+@pytest.mark.parametrize("options", ["--model logpoly", "--fix Omega_m0=0.3"])
+def test_calibrate_draws_a_cosmology_that_fits_no_omega_m(run, drawn, tmp_path, options):
+    status, _, err = run("calibrate", "a118", "--on", "desi", *options.split(), "--out", "out")
+    written = {each.stem.removeprefix("bursts_") for each in tmp_path.glob("out/*.png")}
+    assert status == 0, err
+    assert {"fig5_luminosities", "cosmology"} <= written and "fig4_omega_m" not in written
+
+
 def test_a_table_of_y_and_x_takes_its_powers(run, own_files, tmp_path, mock_quasars):
     some = mock_quasars[:400]
     write_table(

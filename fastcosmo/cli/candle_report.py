@@ -60,11 +60,12 @@ class CandleReport(Report):
                 fits[f"with the {(self.candles.z <= z_max).sum():,} at z ≤ {z_max:.3g}"] = inside
             return fc.plots.omega_m_posteriors(fits)
 
-        self.figures[f"{self.kind}_fig4_omega_m"] = omega_m
+        if "Omega_m0" in own:
+            self.figures[f"{self.kind}_fig4_omega_m"] = omega_m
         self.draw(
             f"{self.kind}_fig5_luminosities", "luminosity_relation", self.calibration, self.candles, fit.cosmology
         )
-        if len(own) > 1:
+        if {*own} - {"Omega_m0"}:
             self.draw(f"{self.kind}_cosmology", "corner", fit, own)
 
     def add_inside(self, fit: CosmologyFit) -> None:

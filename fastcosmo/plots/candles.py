@@ -6,7 +6,7 @@ from matplotlib.figure import Figure
 from ..candles.calibration import Calibration
 from ..candles.diagnostics.luminosity import luminosities, relation_line
 from ..catalogs import Candles, Intrinsic, LuminosityForm
-from ..models.cosmology import Cosmology
+from ..models.any_cosmology import AnyCosmology
 from .canvas import Sheet, mark_simulated, root, sheet
 from .legends import key
 from .points import arrows, bin_count, binned, cloud
@@ -15,14 +15,14 @@ from .style import ORANGE, plain, styled
 
 @styled
 def luminosity_relation(
-    calibration: Calibration, candles: Candles, cosmology: Cosmology, *, fig: Sheet | None = None
+    calibration: Calibration, candles: Candles, cosmology: AnyCosmology, *, fig: Sheet | None = None
 ) -> Figure:
     """The response against the first covariate, at the distances of `cosmology`, with the relation and the residuals.
 
     Where the relation has other terms, the line holds them at typical values; the residuals are each from its own.
     """
-    form = _form(candles)
     x, y = luminosities(candles, cosmology)
+    form = _form(candles)
     distances = np.log10(cosmology.luminosity_distance(candles.z) * cosmology.H0)
     linear = calibration.design(candles).at(distances).linearise(calibration.pivoted)
     line, curve = relation_line(calibration, candles, cosmology)
@@ -41,7 +41,8 @@ def luminosity_relation(
         axes.plot(line, centre + delta, ":", color=ORANGE, label=rf"$\pm\delta = {delta:.3f}$")
         axes.plot(line, centre - delta, ":", color=ORANGE)
     binned(lower, x, linear.residual, linear.error, np.linspace(x.min(), x.max(), bin_count(len(x)) + 1))
-    upper.plot([], [], " ", label=rf"$H_0 = {cosmology.H0:g}$, $\Omega_\mathrm{{m}} = {cosmology.Omega_m0:.3f}$")
+    matter = rf", $\Omega_\mathrm{{m}} = {cosmology.Omega_m0:.3f}$" if hasattr(cosmology, "Omega_m0") else ""
+    upper.plot([], [], " ", label=f"$H_0 = {cosmology.H0:g}${matter}")
     upper.set(ylabel=form.y.label, xlim=line[[0, -1]])
     lower.set(xlabel=form.x[0].label, ylabel="residual")
     figure.align_ylabels()

@@ -10,19 +10,20 @@ from ...catalogs import Candles
 from ...checks import Floats
 from ...errors import InputError
 from ...inference.linmix import Regression, linmix
+from ...models.any_cosmology import AnyCosmology
 from ...models.cosmology import Cosmology
 from ...records import notes_on
 from ..calibration import Calibration
 
 
 @checks.keywords()
-def luminosities(candles: Candles, cosmology: Cosmology) -> tuple[Floats, Floats]:
+def luminosities(candles: Candles, cosmology: AnyCosmology) -> tuple[Floats, Floats]:
     """The first covariate and the response in the field's usual form: for quasars, log10 of L_UV and L_X in erg/s/Hz.
 
     Candles that have no such form are taken to 1 Mpc. The response is an upper limit where the candles' y is one.
     """
-    if not isinstance(candles, Candles) or not isinstance(cosmology, Cosmology) or cosmology.shape:
-        raise InputError("luminosities take a catalogue of candles and one Cosmology")
+    if not isinstance(candles, Candles) or not isinstance(cosmology, AnyCosmology) or cosmology.shape:
+        raise InputError("luminosities take a catalogue of candles and one Cosmology, or one cosmology of a Model")
     log_distance = np.log10(cosmology.luminosity_distance(candles.z))
     usual = candles.luminosity_form
     first = candles.covariates[0]
@@ -31,7 +32,7 @@ def luminosities(candles: Candles, cosmology: Cosmology) -> tuple[Floats, Floats
     return (x + usual.x[0].constant, y + usual.y.constant) if usual else (x, y)
 
 
-def relation_line(calibration: Calibration, candles: Candles, cosmology: Cosmology) -> tuple[Floats, Floats]:
+def relation_line(calibration: Calibration, candles: Candles, cosmology: AnyCosmology) -> tuple[Floats, Floats]:
     """Points along the relation in the axes of `luminosities`, with all else at the candles' typical values."""
     x, y = luminosities(candles, cosmology)
     distances = np.log10(cosmology.luminosity_distance(candles.z) * cosmology.H0)
@@ -47,7 +48,7 @@ def relation_line(calibration: Calibration, candles: Candles, cosmology: Cosmolo
 
 
 @checks.keywords(linmix)
-def luminosity_relation(candles: Candles, cosmology: Cosmology | None = None, **options: Any) -> Regression:
+def luminosity_relation(candles: Candles, cosmology: AnyCosmology | None = None, **options: Any) -> Regression:
     """LINMIX in the field's usual form, as log L_X − 26 on log L_UV − 30. The default is H0 = 70 and flat Ωm = 0.3.
 
     It cross-checks `calibrate` with a mixture for the true covariate. `options` are `linmix`'s.
