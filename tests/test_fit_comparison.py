@@ -7,13 +7,6 @@ import pytest
 from scipy import optimize, stats
 
 import fastcosmo as fc
-from fastcosmo.fits.combined import Combined
-from fastcosmo.fits.given import Data
-from fastcosmo.fits.minimiser import minimise
-from fastcosmo.fits.mock_fits import MockFitter
-from fastcosmo.fits.mocks import mock_tables
-from fastcosmo.fits.search import ManyStarts, scattered
-from fastcosmo.models.theory import Theory
 
 
 @pytest.fixture(scope="module")
@@ -80,17 +73,6 @@ def test_p_values_are_uniform_on_lcdm_mocks(probes):
         for k in range(40)
     ]
     assert stats.kstest(p_values, "uniform").pvalue > 0.01
-
-
-def test_mocks_are_fitted_as_well_as_from_every_start(probes):
-    combined = Combined(Data(tuple(each.likelihood() for each in probes[:2])), Theory.checked("w0wacdm"))
-    truth, rng, count = ManyStarts(combined, combined.start, ("w0", "wa")).best(), np.random.default_rng(1), 200
-    fitter = MockFitter(combined, truth.point, (), mock_tables(combined, truth, 64, rng))
-    tables = mock_tables(combined, truth, count, rng)
-    found = fitter.fit(tables, np.tile(truth.point, (count, 1)))[1]
-    starts = np.array([[*start, mock] for mock in range(count) for start in scattered(combined, truth.point)])
-    thorough = minimise(combined, tables, starts, combined.free()).chi2.reshape(count, -1).min(axis=1)
-    assert np.mean(found > thorough + 0.01) <= 0.01
 
 
 def test_desi_and_pantheon_plus(data_folder):

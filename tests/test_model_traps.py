@@ -11,6 +11,7 @@ import pytest
 from scipy.integrate import quad
 
 import fastcosmo as fc
+from fastcosmo.fits.minimiser import minimise
 from fastcosmo.fits.mock_fits import MockFitter
 
 QUICK = {"effective_size": 500, "seed": 1}
@@ -134,7 +135,8 @@ def test_few_mocks_of_a_model_with_many_minima_find_the_lowest(monkeypatch):
         found = quick(fitter, tables, points)
         for centre in np.linspace(0.4, 2.4, 9) if len(fitter.free) > 1 else ():
             starts = np.column_stack([points[:, :2], np.full(len(points), centre), points[:, 3:]])
-            gaps.append(found.chi2 - fitter._fit(tables, starts, np.arange(len(points))).chi2)
+            numbered = np.column_stack([starts, np.arange(len(points))])
+            gaps.append(found.chi2 - minimise(fitter.combined, tables, numbered, fitter.free).chi2)
         return found
 
     monkeypatch.setattr(MockFitter, "fit", beside_a_thorough_fit)

@@ -26,7 +26,7 @@ from .combined import Combined
 from .given import Fittable, gather, used
 from .goodness import early_faults, judge, on_edges
 from .refits import ROUGH_CANDLES, Side, is_quadratic, leaves_room, mock_gains
-from .significance import MOCKS, SIGMA, GainTest, unconverged, wilks_sigma
+from .significance import MOCKS, SIGMA, GainTest, enough_mocks, unconverged, wilks_sigma
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -57,6 +57,7 @@ class ModelComparison(GainTest, Result):
 
     @property
     def delta_chi2(self) -> float:
+        """The null's least χ² less the model's."""
         gain = self.null_chi2 - self.chi2_min
         return max(gain, 0.0) if self.nested else gain
 
@@ -67,6 +68,7 @@ class ModelComparison(GainTest, Result):
 
     @property
     def wilks_sigma(self) -> float | None:
+        """The Gaussian deviation whose two tails hold `wilks_p_value`."""
         return wilks_sigma(self.delta_chi2, self.dof) if self.nested else None
 
     def _cautions(self) -> list[str]:
@@ -126,7 +128,7 @@ def compare_models(
     """
     default = named_model(null, "null") if checks.flag("curved", curved) else "w0wacdm"
     theory = Theory.checked(default if model is None else model, curved, bounds, priors, fixed, constraint)
-    mocks = checks.count("mocks", mocks, low=10, high=10**8)
+    mocks = enough_mocks(mocks)
     seed = checks.seed(seed)
     given = gather("compare_models", data, theory, trend, two_sided, form)
     tested = Side(Combined(given, theory), {})

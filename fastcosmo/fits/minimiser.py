@@ -8,8 +8,7 @@ import numpy as np
 from ..checks import Floats
 from ..inference.objective import Objective
 from ..inference.scanning import FitTable, fit_each
-from ..kernels.fits.chi2 import Tables
-from ..kernels.models.constraints import Squeeze
+from ..kernels.fits.chi2 import Squeeze, Tables
 from .combined import Combined
 
 _NO_GAIN = 1e-3
@@ -76,19 +75,14 @@ class Squeezed:
         return points
 
 
-def minimise(combined: Combined, tables: Tables, starts: Floats, free: list[int], near_edge: bool = False) -> FitTable:
-    """One fit of the parameters `free` from each row of `starts`, which may well lie `near_edge` of a constraint."""
+def minimise(combined: Combined, tables: Tables, starts: Floats, free: list[int]) -> FitTable:
+    """One fit of the parameters `free` from each row of `starts`."""
     squeezed = Squeezed.of(combined, tables, free)
-    if squeezed.place is None or (near_edge and combined.theory.is_tame):
+    if squeezed.place is not None and not combined.theory.is_tame:
+        return _fit_within_any_shape(squeezed, Squeezed(combined, tables, None), starts, free)
+    # A squeeze slows every step, and tame models have distances beyond their constraint too. Early ones are slow there.
+    if squeezed.place is None or combined.theory.has_radiation:
         return _fit(squeezed, starts, free)
-    if not combined.theory.is_tame:
-        fits = _fit(squeezed, starts, free)
-        # Where a constraint allows several stretches of a parameter, a squeeze may reach only some.
-        is_lost = fits.chi2 > combined.evaluate(tables, starts).chi2 + _NO_GAIN
-        if is_lost.any():
-            fits.put(is_lost, _fit(Squeezed(combined, tables, None), starts[is_lost], free))
-        return fits
-    # A squeeze slows every step, and these models have distances beyond their constraint too.
     unconstrained = tables._replace(layout=tables.layout._replace(is_constrained=False))
     fits = _fit(Squeezed(combined, unconstrained, None), starts, free)
     outside = combined.evaluate(tables, fits.params).chi2 == np.inf
@@ -97,7 +91,21 @@ def minimise(combined: Combined, tables: Tables, starts: Floats, free: list[int]
     return fits
 
 
-def _fit(squeezed: Squeezed, starts: Floats, free: list[int]) -> FitTable:
+def _fit_within_any_shape(squeezed: Squeezed, plain: Squeezed, starts: Floats, free: list[int]) -> FitTable:
+    """Constraints may allow several stretches of a parameter. A squeeze slants the gaps, or leaves stretches out."""
+    fits = _fit(squeezed, starts, free, settles=False)
+    if (is_stalled := ~fits.converged).any():
+        along_gap = _fit(plain, fits.params[is_stalled], free)
+        again = _fit(squeezed, along_gap.params, free)
+        is_same = again.chi2 > along_gap.chi2 - _NO_GAIN
+        fits.put(is_stalled, again._replace(converged=again.converged | (is_same & along_gap.converged)))
+    is_lost = fits.chi2 > plain.combined.evaluate(plain.tables, starts).chi2 + _NO_GAIN
+    if is_lost.any():
+        fits.put(is_lost, _fit(plain, starts[is_lost], free))
+    return fits
+
+
+def _fit(squeezed: Squeezed, starts: Floats, free: list[int], settles: bool = True) -> FitTable:
     combined = squeezed.combined
     if not free:
         return FitTable(
@@ -106,7 +114,7 @@ def _fit(squeezed: Squeezed, starts: Floats, free: list[int]) -> FitTable:
     objective = combined.objective(squeezed.tables)
     with combined.integrator.guard():
         fits = fit_each(objective, squeezed.inward(starts), free)
-        for held in free if not combined.theory.is_tame and len(free) > 1 else ():
+        for held in free if settles and not combined.theory.is_tame and len(free) > 1 else ():
             _settle_at_jump(objective, fits, free, held)
     return fits._replace(params=squeezed.outward(fits.params))
 

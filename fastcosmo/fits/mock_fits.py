@@ -3,89 +3,118 @@
 from collections.abc import Collection
 
 import numpy as np
-from numpy.typing import NDArray
 
 from ..checks import Floats
 from ..inference.scanning import FitTable
-from ..kernels.elementary import matmul
-from ..kernels.fits.chi2 import Evaluated, Tables
+from ..kernels.expansion.nodes import Indices
+from ..kernels.fits.chi2 import Tables
+from ..kernels.fits.newton import choose_anchors
+from ..kernels.pool import run_chunks
+from .anchors import MOST_SLACK, forecasts_from
 from .combined import Combined
-from .linear import expected_rows
+from .descent import Descent, data_sets
 from .minimiser import minimise
 from .search import scattered
 
 # Fits that end this close in χ² have found the same minimum.
 _SAME = 0.01
 # A minimum this close to the best one in some mock may well be the best in another.
-_RIVAL_CHI2 = 6.0
-# The nearest of a valley's few known points lies at most about this far above its floor.
-_MARGIN = 4.0
+_RIVAL_CHI2 = 20.0
+_ROUNDING = 1e-5
+# A forecast may be this far off, or as far as its slack, before it is doubted.
+_SURPRISE = 0.5
+_WIDEST_PILOT = 2.5  # Its noise, over that of a mock.
 
 
 class MockFitter:
     """Fits of one model to every data set in some tables, with the parameters `held` left at the truth.
 
-    Fits from every start that the real data had would be slow, so those are tried only on a few `pilot` mocks. The
-    rival minima that they reach are sorted into `valleys`. What a point expects of the data is the same in every mock,
-    so one product of matrices gives each mock's χ² at all those points, and a valley is tried only where it is low.
+    Fits from every start that the real data had would be slow, so those are tried only on a few `pilot` mocks, whose
+    minima become anchors. What a point expects of the data is the same in every mock, so one product of matrices
+    forecasts the χ² that a mock can reach from each anchor. It is fitted from each dip in those that might be lowest,
+    and from every start if the forecast turns out wrong.
     """
 
     def __init__(self, combined: Combined, truth: Floats, held: Collection[str], pilot: Tables) -> None:
         self.combined = combined
         self.free = combined.free(held)
-        starts = scattered(combined, truth, held)
-        sets = len(pilot.linear.data)
-        fits = self._fit(pilot, np.tile(starts, (sets, 1)), np.repeat(np.arange(sets), len(starts)))
-        ends, chi2 = fits.params.reshape(sets, len(starts), -1), fits.chi2.reshape(sets, -1)
-        unplaced = (chi2 < chi2.min(axis=1, keepdims=True) + _RIVAL_CHI2) & (abs(chi2 - chi2[:, :1]) > _SAME)
-        self.valleys: list[Floats] = []
-        while unplaced.any():  # A valley is what one start reaches.
-            start = unplaced.sum(axis=0).argmax()
-            self.valleys.append(ends[unplaced[:, start], start])
-            unplaced &= ~(unplaced[:, [start]] & (abs(chi2 - chi2[:, [start]]) < _SAME))
+        self.most_minima = 1
+        self._starts = scattered(combined, truth, held)
+        if self.free:
+            self._descent = Descent(combined, pilot, self._starts, held)
+            self._find_anchors(_widened(pilot))
 
-    def fit(self, tables: Tables, points: Floats) -> tuple[Floats, Floats, NDArray[np.bool_]]:
-        """The best points[set, parameter], their χ², and whether they converged. `points` are among the starts."""
-        sets = np.arange(len(points))
-        best = self._fit(tables, points, sets)
-        for valley in self.valleys:
-            nearest = _rough_chi2(self.combined, tables, valley).argmin(axis=1)
-            starts = np.column_stack([valley[nearest], sets])
-            is_low = ~(self.combined.evaluate(tables, starts).chi2 > best.chi2 + _MARGIN) | ~best.converged
-            rival = self._fit(tables, valley[nearest[is_low]], sets[is_low], near_edge=True)
-            gain = best.chi2[is_low] - rival.chi2
-            is_better = (gain > _SAME) | ((gain > -_SAME) & rival.converged & ((gain > 0) | ~best.converged[is_low]))
-            best.put(sets[is_low][is_better], rival.at(is_better))
+    def fit(self, tables: Tables, points: Floats) -> FitTable:
+        """The best fit of each data set, which is no worse than its row of `points`."""
+        points = np.column_stack([points, np.arange(len(points))])
+        given = FitTable(points, self.combined.evaluate(tables, points).chi2, np.ones(len(points), dtype=bool))
+        best = self._from_anchors(tables) if self.free else given
+        if (is_short := best.chi2 > given.chi2 + _ROUNDING).any():
+            best.put(is_short, minimise(self.combined, tables, points[is_short], self.free))
+        return best._replace(params=best.params[:, :-1])
+
+    def _find_anchors(self, pilot: Tables) -> None:
+        descent = self._descent
+        data = descent.data(pilot)
+        fits = self._from_every_start(pilot, data, np.arange(len(data)))
+        order = np.lexsort([fits.chi2, data_sets(fits.params)]).reshape(len(data), -1)
+        chi2 = fits.chi2[order]
+        is_anchor = chi2 < chi2[:, :1] + _RIVAL_CHI2
+        is_anchor[:, 1:] &= chi2[:, 1:] > chi2[:, :-1] + _SAME
+        self.most_minima = int(is_anchor.sum(axis=1).max())
+        squeezed = descent.squeezed(pilot)
+        anchors = squeezed.inward(fits.params[order[is_anchor]])
+        self._anchors = anchors[self.combined.evaluate(squeezed.tables, anchors).chi2 < np.inf]
+        self._stencils = descent.stencils(squeezed.tables, data[data_sets(self._anchors)], self._anchors)
+        self._forecasts = forecasts_from(self._stencils, descent.places(self._anchors), descent.loose_rows(pilot))
+        if self.combined.data.masers:  # The forecasts know nothing of them.
+            self._forecasts.slack[:] = MOST_SLACK
+
+    def _from_every_start(self, tables: Tables, data: Floats, sets: Indices) -> FitTable:
+        starts = np.column_stack([np.tile(self._starts, (len(sets), 1)), np.repeat(sets, len(self._starts))])
+        return self._descent.fit(tables, data, self._descent.squeezed(tables).inward(starts))
+
+    def _from_anchors(self, tables: Tables) -> FitTable:
+        descent = self._descent
+        data = descent.data(tables)
+        chosen = np.full((len(data), 2 * self.most_minima), -1)
+        forecast = np.empty(len(data))
+
+        def choose(start: int, stop: int) -> None:
+            choose_anchors(self._forecasts, data[start:stop], chosen[start:stop], forecast[start:stop])
+
+        run_chunks(choose, len(data), 1e-10 * self._forecasts.weights.size)
+        sets, tries = np.nonzero(chosen >= 0)
+        anchors = chosen[sets, tries]
+        starts = np.column_stack([self._anchors[anchors, :-1], sets])
+        best = _best_of_each(descent.fit(tables, data, starts, (self._stencils, anchors)))
+        # Where the lowest forecast has failed, so may those that it was preferred to.
+        surprise = abs(descent.squares(tables, data, best.params) - forecast)
+        doubted = np.flatnonzero(~(surprise < np.maximum(self._forecasts.slack[chosen[:, 0]], _SURPRISE)))
+        if len(doubted):
+            both = zip(best.at(doubted), self._from_every_start(tables, data, doubted), strict=True)
+            best.put(doubted, _best_of_each(FitTable(*map(np.concatenate, both))))
         return best
 
-    def _fit(self, tables: Tables, starts: Floats, sets: NDArray[np.intp], near_edge: bool = False) -> FitTable:
-        fits = minimise(self.combined, tables, np.column_stack([starts, sets]), self.free, near_edge)
-        return fits._replace(params=fits.params[:, :-1])
+
+def _best_of_each(fits: FitTable) -> FitTable:
+    """One for each data set, in their order. Of fits that end in one minimum, one that converged counts."""
+    sets = data_sets(fits.params)
+    order = np.lexsort([fits.chi2 + _SAME * ~fits.converged, sets])
+    return fits.at(order[np.diff(sets[order], prepend=-1) > 0])
 
 
-def _rough_chi2(combined: Combined, tables: Tables, points: Floats) -> Floats:
-    """χ²[set, point], but for a constant of each set and for the masers."""
-    at = combined.evaluate(tables, np.column_stack([points, np.zeros(len(points))]), curves=True)
-    shapes = combined.background(at).shapes
-    linear = np.array([expected_rows(tables.linear, *each) for each in zip(at.values, shapes, strict=True)])
-    chi2 = np.tile((linear**2).sum(axis=1), (len(tables.linear.data), 1))
-    chi2 -= 2 * matmul(tables.linear.data, linear.T.copy())
-    if len(tables.quadratic.fisher):
-        chi2 += np.einsum("pj,pj->p", matmul(shapes, tables.quadratic.fisher), shapes)
-        chi2 -= 2 * matmul(tables.quadratic.scores, shapes.T.copy())
-    if at.whitened.size:
-        chi2 += _scaled_chi2(tables, at)
-    return chi2
+def _widened(pilot: Tables) -> Tables:
+    """With ever more noise, since a p-value rests on the rare mocks that stray furthest. χ² shifts by a constant."""
 
+    def wider(data: Floats) -> Floats:
+        if not data.size:
+            return data
+        mean = data.mean(axis=0)
+        return mean + (data - mean) * np.geomspace(1, _WIDEST_PILOT, len(data))[:, None]
 
-def _scaled_chi2(tables: Tables, at: Evaluated) -> Floats:
-    """That of the scaled probes, in which a loose scale is at its best for each set and point."""
-    scaled = tables.scaled
-    is_loose = (tables.layout.relative[scaled.scale] != 0) & (scaled.power != 0)
-    chi2 = np.zeros((len(scaled.data), len(at.whitened)))
-    for scale, loose in dict.fromkeys(zip(scaled.scale.tolist(), is_loose.tolist(), strict=True)):
-        expected = at.whitened * ((scaled.scale == scale) & (is_loose == loose))
-        overlap = matmul(scaled.data, expected.T.copy())
-        square = (expected**2).sum(axis=1)
-        chi2 += -(overlap**2) / square if loose else square - 2 * overlap
-    return chi2
+    return pilot._replace(
+        quadratic=pilot.quadratic._replace(scores=wider(pilot.quadratic.scores)),
+        scaled=pilot.scaled._replace(data=wider(pilot.scaled.data)),
+        linear=pilot.linear._replace(data=wider(pilot.linear.data)),
+    )

@@ -1,7 +1,6 @@
 """Several fits of each mock: by rival models, or to parts of its data."""
 
-from collections import Counter
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -15,13 +14,14 @@ from ..models.theory import Theory
 from ..progress import Advance
 from .combined import Combined
 from .mock_fits import MockFitter
-from .mocks import handed_over, mock_tables
+from .mocks import carried, mock_tables
 from .search import Best, ManyStarts
 
 GAUSSIAN_CANDLES = "the mocks take the candles' likelihood as Gaussian in their distances"
 ROUGH_CANDLES = "the mocks take the candles' likelihood as Gaussian, which is rough here, and so p is too"
 
-_FEWEST_PILOTS, _MOST_PILOTS = 8, 64
+_FEWEST_PILOTS = 8
+_MOST_PILOTS = 64
 _BLOCK = 2000
 
 
@@ -69,7 +69,7 @@ def refit(sides: Sequence[Side], truth: Floats, draw: Callable[[int], Sequence[T
     pilots = int(np.clip(mocks // 16, _FEWEST_PILOTS, _MOST_PILOTS))
     fitters = trained(pilots)
     # Where a model has many minima, a few pilots leave some 5% of mocks in a wrong one, and so p too small.
-    if pilots < _MOST_PILOTS and any(each.valleys and not each.combined.theory.is_tame for each in fitters):
+    if pilots < _MOST_PILOTS and any(each.most_minima > 1 and not each.combined.theory.is_tame for each in fitters):
         fitters = trained(_MOST_PILOTS)
     for start in range(0, mocks, _BLOCK):
         count = min(_BLOCK, mocks - start)
@@ -104,63 +104,6 @@ def mock_gains(
         failures += np.count_nonzero(~(converged[0] & converged[1:]), axis=1)
         advance(chi2.shape[1])
     return gains, failures.tolist()
-
-
-def carried(mocks: Tables, source: Combined, target: Combined) -> Tables:
-    """The same mocks for any theory of some or all of their data, on the same grid. The quadratic stays as it is.
-
-    A prior that only the target's theory has was not drawn, and keeps its mean.
-    """
-    if target is source:
-        return mocks
-
-    def taken(own: Floats, drawn: Floats, keys: Callable[[Combined], list[Hashable]]) -> Floats:
-        places = {key: place for place, key in enumerate(_numbered(keys(source)))}
-        columns = np.repeat(own, len(mocks.linear.data), axis=0)
-        for place, key in enumerate(_numbered(keys(target))):
-            if key in places:
-                columns[:, place] = drawn[:, places[key]]
-        return columns
-
-    tables = target.tables(None)
-    scaled, galaxies, linear = tables.scaled, tables.galaxies, tables.linear
-    tables = tables._replace(
-        quadratic=mocks.quadratic,
-        scaled=scaled._replace(data=taken(scaled.data, mocks.scaled.data, _scaled_keys)),
-        galaxies=galaxies._replace(
-            distances=taken(galaxies.distances, mocks.galaxies.distances, _galaxy_keys),
-            widths=taken(galaxies.widths, mocks.galaxies.widths, _galaxy_keys),
-        ),
-        linear=linear._replace(data=taken(linear.data, mocks.linear.data, _linear_keys)),
-    )
-    return handed_over(tables, source, target)
-
-
-def _numbered(keys: list[Hashable]) -> list[tuple[Hashable, int]]:
-    """Each key with the number of its like that follow, since a set of supernovae may have or lack its first row."""
-    left = Counter(keys)
-    numbered = []
-    for key in keys:
-        left[key] -= 1
-        numbered.append((key, left[key]))
-    return numbered
-
-
-def _scaled_keys(combined: Combined) -> list[Hashable]:
-    return [each.digest for each in combined.curves.joint.scaled for _ in each.data]
-
-
-def _galaxy_keys(combined: Combined) -> list[Hashable]:
-    return [each.digest for each in combined.data.masers for _ in range(len(each))]
-
-
-def _linear_keys(combined: Combined) -> list[Hashable]:
-    """The rows of the theory's own priors come first."""
-    data = combined.data
-    priors = combined.theory.priors
-    digests = [each.digest for each in data.probes] + [each.digest for each in data.masers]
-    digests += [each.digest for each in data.priors]
-    return [*priors, *(digests[owner] for owner in combined.linear.owners[len(priors) :])]
 
 
 def leaves_room(null: Theory, combined: Combined, held: dict[str, float]) -> bool:

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from .. import checks
 from ..checks import Floats
 from ..inference.goodness import chi2_tail
 from ..tables import cells
@@ -52,6 +53,7 @@ class MockTest:
 
     @property
     def sigma_error(self) -> float:
+        """The Monte Carlo standard error of `sigma`."""
         return self.p_value_error / (2 * NormalDist().pdf(self.sigma))
 
     def _test_summary(self) -> dict[str, Any]:
@@ -87,12 +89,18 @@ class GainTest(MockTest):
 
     @property
     def mocks(self) -> int:
+        """How many mocks were fitted."""
         return len(self.mock_delta_chi2)
 
     @property
     def exceeding(self) -> int:
         """How many mocks gain at least as much as the data do."""
         return int(count_reaching(self.mock_delta_chi2, self.delta_chi2))
+
+
+def enough_mocks(mocks: object) -> int:
+    """Enough to rank the data among."""
+    return checks.count("mocks", mocks, low=10, high=10**8)
 
 
 def count_reaching(statistics: Floats, values: Floats | float) -> Any:

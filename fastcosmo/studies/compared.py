@@ -14,7 +14,7 @@ from ..fits.given import Data
 from ..fits.posterior import fit_likelihoods
 from ..fits.refits import ROUGH_CANDLES, Side, is_quadratic, leaves_room, mock_gains
 from ..fits.result import CosmologyFit
-from ..fits.significance import MockTest, count_reaching, unconverged, wilks_sigma
+from ..fits.significance import MockTest, count_reaching, enough_mocks, unconverged, wilks_sigma
 from ..fits.solution import FitSampling
 from ..kernels.pool import run_chunks
 from ..models.integrator import LATE
@@ -224,7 +224,7 @@ class Study:
 
 def checked_mocks(mocks: object) -> int:
     """None at all, or enough to rank the data among."""
-    return checks.count("mocks", mocks, low=0) and checks.count("mocks", mocks, low=10, high=10**8)
+    return checks.count("mocks", mocks, low=0) and enough_mocks(mocks)
 
 
 def best_of(gains: Floats, observed: Floats) -> tuple[int, Significance]:

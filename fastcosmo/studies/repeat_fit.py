@@ -17,8 +17,8 @@ from ..fits.combined import Combined
 from ..fits.curves import CurveTerms
 from ..fits.given import Data, Fittable, gather
 from ..fits.goodness import early_faults
-from ..fits.mocks import mock_tables
-from ..fits.refits import GAUSSIAN_CANDLES, carried
+from ..fits.mocks import carried, mock_tables
+from ..fits.refits import GAUSSIAN_CANDLES
 from ..fits.sampled import draw
 from ..fits.search import Best
 from ..kernels.fits.chi2 import NO_QUADRATIC, Tables
@@ -134,7 +134,9 @@ def repeat_fit(
 
     faults = early_faults(source, true.best.point[None])
     faults += [] if true.best.converged else ["the fit that gives the truth did not converge"]
-    cautions = [*true.cautions, *given.cautions, *fitted.integrator.cautions, *[GAUSSIAN_CANDLES] * bool(given.candles)]
+    cautions = [*true.cautions, *given.cautions, *fitted.integrator.cautions]
+    if given.candles:
+        cautions.append(GAUSSIAN_CANDLES)
     settings = fitted.theory.settings | {"scheme": "mocks", "truth": source.theory.settings}
     plan = Plan(
         scheme="mocks",

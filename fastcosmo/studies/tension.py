@@ -13,12 +13,12 @@ from ..errors import InputError
 from ..fits.combined import Combined
 from ..fits.given import Data, Fittable
 from ..fits.goodness import early_faults
-from ..fits.mocks import mock_tables
+from ..fits.mocks import carried, mock_tables
 from ..fits.posterior import fit_likelihoods
-from ..fits.refits import ROUGH_CANDLES, Side, carried, is_quadratic, refit
+from ..fits.refits import ROUGH_CANDLES, Side, is_quadratic, refit
 from ..fits.result import CosmologyFit
 from ..fits.search import Best
-from ..fits.significance import MOCKS, SIGMA, GainTest, unconverged, wilks_sigma
+from ..fits.significance import MOCKS, SIGMA, GainTest, enough_mocks, unconverged, wilks_sigma
 from ..fits.solution import FitSampling
 from ..inference.chains import EFFECTIVE_SIZE
 from ..kernels.fits.chi2 import Quadratic, Tables
@@ -29,6 +29,7 @@ from ..progress import progress_bar
 from ..records import Provenance
 from ..results import Result
 from ..tables import cells
+from ..tables.results import validity_tag
 from ..tables.table import Table
 from .parts import Gatherer, within_reach
 
@@ -92,7 +93,7 @@ class Tension(GainTest, Result):
     def to_latex(self) -> str:
         """The test as a LaTeX `tabular`."""
         header = [cells.text(f"Data{self.provenance.tag}"), *map(cells.parameter, ("delta_chi2", "p_value")), SIGMA]
-        groups = " against ".join(self.labels) + ("" if self.valid else " (NOT VALID)")
+        groups = " against ".join(self.labels) + validity_tag(self)
         row = [cells.text(groups), cells.number(self.delta_chi2, ".2f"), *self._test_cells()]
         return Table(header, [row], f"in {self.model}, from {self.mocks:,} mocks", self.notes).latex()
 
@@ -132,7 +133,7 @@ def tension(
     so a measurement that belongs to one group alone is a `GaussianPrior` in that group.
     """
     theory = Theory.checked(model, curved, bounds, priors, fixed, constraint)
-    mocks = checks.count("mocks", mocks, low=10, high=10**8)
+    mocks = enough_mocks(mocks)
     seed = checks.seed(seed)
     sampling = FitSampling(effective_size=effective_size, progress=progress)
     gatherer = Gatherer("tension", trend, two_sided, form)
