@@ -57,7 +57,7 @@ def test_draws_that_lie_far_apart_are_pooled_equally(monkeypatch):
     _, paired = pair(quasars, draws, False)
     design = Design.of(Form(errors="propagated"), quasars, paired.mean)
     for most in 20_000, 500:  # On one grid, and on several.
-        monkeypatch.setattr(quadrature, "_MAX_NODES", most)
+        monkeypatch.setattr("fastcosmo.kernels.candles._pooling.MAX_NODES", most)
         assert_same_posterior(fc.calibrate(quasars, draws, errors="propagated", seed=1), mean, covariance, 1e-3)
         found = quadrature.integrate(design, paired, 0, np.random.default_rng(0)).log_evidences
         np.testing.assert_allclose(found - found[0], log_z - log_z[0], atol=1e-3)
@@ -77,7 +77,7 @@ def test_the_general_engine_agrees_with_the_quadrature_on_draws_far_apart(monkey
     quasars, rng = fc.simulate.quasars(100, seed=1, delta=0.1), np.random.default_rng(3)
     draws = fc.simulate.log_distance(quasars.z) + np.outer(rng.normal(0, 0.15, 300), np.log1p(quasars.z))
     exact = fc.calibrate(quasars, draws, seed=1)
-    monkeypatch.setattr(quadrature, "tabulate_sums", lambda *_: None)
+    monkeypatch.setattr("fastcosmo.candles.engines.pooling.integrate", lambda *_: None)
     assert_same_posterior(fc.calibrate(quasars, draws, seed=1), exact.mean, exact.covariance, 0.03)
 
 

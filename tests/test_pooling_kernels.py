@@ -3,7 +3,9 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
+from scipy import optimize
 
+from fastcosmo.candles.engines.distance_draws import DistanceDraws
 from fastcosmo.kernels.candles import _pooling as kernels
 
 
@@ -74,16 +76,38 @@ def test_contract_is_a_linear_and_a_banded_quadratic_form(width):
     assert_allclose(table[:, 3], squares, atol=1e-12)
 
 
-@pytest.mark.parametrize("size", [3, 300, 5000])
+@pytest.mark.parametrize("size", [3, 300, 5000, 40_000])
 def test_the_representatives_give_every_candles_weight(size):
     rng = np.random.default_rng(size)
     y_variance, x_variance = rng.uniform(0, 0.1, (2, size))
-    box = np.array([[0.2, 0.4, 0.6], [0.03, 0.05, 0.08]])
-    chosen, pivots, factors, reached = kernels.choose(y_variance, x_variance, box, 1e-4)
-    counts = np.zeros(len(factors))
-    weights, constant = kernels.expand(y_variance, x_variance, box, chosen, pivots, factors, counts)
-    assert reached
+    draws = DistanceDraws.from_array(np.zeros((1, size)))  # Each candle is its own node, so the band has its weights.
+    ranges = (0.45, 0.77), (0.17, 0.28)
+    box, chosen, counts, constant, _, _, band = kernels.weighted_sums(
+        np.ones((1, size)), y_variance, x_variance, draws, *ranges, 1e-4
+    )
+    assert_allclose(box[:, ::2], np.square(ranges))
     for gamma2, delta2 in rng.uniform(box[:, 0], box[:, 2], (5, 2)):
         exact, few = y_variance + gamma2 * x_variance + delta2, chosen[0] + gamma2 * chosen[1] + delta2
-        assert np.abs(weights @ (1 / few) * exact - 1).sum() < 1e-4
+        assert np.abs(band[:size, 0] @ (1 / few) * exact - 1).sum() < 1e-4
         assert constant + counts @ np.log(few) == pytest.approx(np.log(exact).sum(), abs=1e-4)
+
+
+@pytest.mark.parametrize(("size", "terms", "x_error"), [(25, 2, 0.1), (60, 3, 0.4), (2000, 4, 0.3)])
+def test_scoring_ends_at_the_peak_of_the_likelihood(size, terms, x_error):
+    rng = np.random.default_rng(size)
+    design, (y_variance, x_variance) = rng.normal(size=(terms, size)), rng.uniform(0, x_error**2, (2, size))
+    y = design.sum(axis=0) + rng.normal(0, np.sqrt(0.25 + y_variance + x_variance))
+
+    def chi2(point):
+        variance = y_variance + point[0] ** 2 * x_variance + point[-1]
+        return np.sum((y - point[:-1] @ design) ** 2 / variance + np.log(variance))
+
+    columns, coefficients, weights = np.array([y, *design]), np.empty(terms), np.empty(size)
+    first, _ = kernels.regress(columns, y_variance, x_variance, coefficients, weights)
+    expected = optimize.minimize(chi2, [*coefficients, first], method="L-BFGS-B", tol=1e-14)
+    delta2, least = kernels.score_to_peak(columns, y_variance, x_variance, coefficients, weights, first)
+    assert least == pytest.approx(expected.fun, abs=1e-7)
+    assert_allclose([*coefficients, delta2], expected.x, atol=1e-5)
+    assert_allclose(columns[0], y - coefficients @ design, atol=1e-12)
+    assert_allclose(weights, 1 / (y_variance + coefficients[0] ** 2 * x_variance + delta2))
+    assert np.isnan(kernels.score_to_peak(columns, y_variance + 5, x_variance, coefficients, weights, delta2)[1])

@@ -5,10 +5,11 @@ import dataclasses
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
+from pandas.testing import assert_frame_equal
 from repeat_inputs import inputs, run
 
 import fastcosmo as fc
-from fastcosmo.studies.repeat import analysis, mocks
+from fastcosmo.studies.repeat import analysis, mocks, schemes
 
 
 @pytest.fixture(scope="module")
@@ -50,6 +51,36 @@ def test_a_bootstrap_row_is_the_calibration_of_its_sample(expansion, options, si
     assert_row(table, 1, fit, sigmas=sigmas)
 
 
+@pytest.mark.parametrize(
+    ("candles", "options", "is_compiled"),
+    [
+        (with_columns, {}, True),
+        (with_columns, {"covariates": ["index"], "evolve": ["beta"], "extrapolate": True}, True),
+        (with_columns, {"errors": "propagated"}, True),
+        (lambda: dataclasses.replace(inputs()[0], log_fuv_err=np.zeros(150)), {}, True),
+        (lambda: fc.simulate.quasars(5000, seed=3), {}, True),
+        (lambda: fc.simulate.quasars(90, seed=3, delta=0.0), {"errors": "propagated"}, None),
+        (lambda: fc.simulate.bursts(200, seed=1), {}, None),
+        (lambda: fc.simulate.hii_galaxies(seed=1), {}, None),
+        (lambda: fc.simulate.hii_galaxies(seed=1), {"errors": "propagated"}, True),
+        (lambda: dataclasses.replace(inputs()[0], z=np.repeat([0.5, 1.0, 2.0], 50)), {}, False),
+        (lambda: dataclasses.replace(inputs()[0], log_fuv_err=np.full(150, 0.38)), {}, False),
+        (lambda: inputs()[0][:12], {}, False),
+        (with_columns, {"groups": "survey"}, False),
+    ],
+)
+def test_the_compiled_route_gives_the_rows_of_the_general_one(monkeypatch, expansion, candles, options, is_compiled):
+    def table():
+        return fc.repeat_calibration(candles(), expansion, repeats=6, seed=5, **options).to_pandas()
+
+    left, row = [], schemes.Job.row
+    monkeypatch.setattr(schemes.Job, "row", lambda job, k: left.append(k) or row(job, k))
+    quick = table()
+    assert is_compiled is None or (len(left) < 6) == is_compiled
+    monkeypatch.setattr(schemes.Job, "batch", 0)
+    assert_frame_equal(quick, table(), rtol=1e-7, atol=1e-13)
+
+
 @pytest.mark.parametrize("scheme", ["bootstrap", lambda quasars, k, rng: quasars[rng.integers(150, size=150)]])
 def test_each_objects_flux_limit_follows_it(expansion, scheme):
     quasars, rows = inputs()[0], bootstrap_rows(150, 0)
@@ -63,9 +94,9 @@ def test_offsets_are_from_one_group_whichever_a_sample_has_most_of(expansion):
     quasars = with_columns()
     survey = quasars.extra["survey"]
     first = fc.calibrate(quasars, expansion, groups="survey", seed=1).relation.groups[0]
-    samples = [quasars[(survey != first) | (np.arange(len(quasars)) % 2 == 0)], quasars[survey != "B"]]
-    table = fc.repeat_calibration(quasars, expansion, lambda q, k, rng: samples[k], 2, groups="survey", seed=1)
-    fit = fc.calibrate(samples[0], expansion, groups="survey", effective_size=40_000, seed=1)
+    picked = [quasars[(survey != first) | (np.arange(len(quasars)) % 2 == 0)], quasars[survey != "B"]]
+    table = fc.repeat_calibration(quasars, expansion, lambda q, k, rng: picked[k], 2, groups="survey", seed=1)
+    fit = fc.calibrate(picked[0], expansion, groups="survey", effective_size=40_000, seed=1)
     assert fit.relation.groups[0] != first
     levels = {g: fit.column("beta") + (fit.column(f"offset_{g}") if f"offset_{g}" in fit else 0) for g in "ABC"}
     expected = {f"offset_{g}": levels[g] - levels[first] for g in "ABC" if g != first} | {"beta": levels[first]}
@@ -88,12 +119,12 @@ def test_omega_m_is_that_of_the_samples_diagram(expansion, trend):
 def test_a_mocks_row_is_what_the_single_calls_give(monkeypatch, tilt):
     quasars, supernovae = inputs()
     quasars = dataclasses.replace(quasars, log_fx=quasars.log_fx + tilt * np.log1p(quasars.z))
-    samples, observe = [], mocks.Mocks.observe
-    monkeypatch.setattr(mocks.Mocks, "observe", lambda *given: samples.append(observe(*given)) or samples[-1])
+    seen, observe = [], mocks.Mocks.observe
+    monkeypatch.setattr(mocks.Mocks, "observe", lambda *given: seen.append(observe(*given)) or seen[-1])
     options = {"evolve": ["beta"]} if tilt else {}
     table = fc.repeat_calibration(quasars, supernovae, "mocks", 1, omega_m=True, draws=100, seed=5, **options)
-    candles, expansion, *_ = samples[0]
-    calibration = fc.calibrate(candles, expansion, seed=1, **options)
+    candles = seen[0].candles
+    calibration = fc.calibrate(candles, seen[0].expansion, seed=1, **options)
     fit = fc.fit_cosmology(calibration.hubble_diagram(candles), seed=1)
     assert_row(table, 0, calibration, sigmas=1e-8)
     assert_row(table, 0, fit, ["Omega_m0"], sigmas=1e-8)

@@ -7,17 +7,22 @@ import math
 import numpy as np
 
 cimport cython
-from libc.math cimport INFINITY, M_LN2, M_LOG2E, M_PI, NAN, asinh, cos, expm1, fabs, hypot, isnan, log, sqrt
+from cpython.exc cimport PyErr_CheckSignals
+from libc.math cimport INFINITY, M_LN2, M_LOG2E, M_PI, NAN, asinh, ceil, cos, expm1, fabs, floor, hypot, isnan, log, sqrt
 from libc.stdint cimport int64_t, uint64_t
+from libc.stdlib cimport free, malloc
 from libc.string cimport memcpy
 
 include "../vectors.pxi"
 include "rows.pxi"
 include "tiles.pxi"
+include "room.pxi"
 include "sums.pxi"
 include "representatives.pxi"
 include "cholesky.pxi"
 include "regression.pxi"
+include "axes.pxi"
 include "lattice.pxi"
 include "integration.pxi"
 include "sampling.pxi"
+include "resampling.pxi"

@@ -4,60 +4,48 @@
 cdef double FLOOR = -60
 
 
-@cython.final
-cdef class Work:
-    """The arrays of one tile. Each is a row of tiles."""
-
-    cdef double[::1] room
-    cdef Py_ssize_t used
+cdef struct Work:
+    # The arrays of one tile. Each is a row of tiles.
     # The draws' E[node], their table[column, r], its mix for one γ, and the right-hand side for Δβ at one node.
-    cdef double *curves
-    cdef double *table
-    cdef double *direct
-    cdef double *pulled
+    double *curves
+    double *table
+    double *direct
+    double *pulled
     # At each node: p relative to the draw's highest, its logarithm, and the conditional mean Δβ[term].
-    cdef double *p
-    cdef double *log_p
-    cdef double *betas
+    double *p
+    double *log_p
+    double *betas
     # The sums of p over the other axis, and ⟨x xᵀ⟩ for x = (1, Δγ, Δδ, Δβ...) before it is scaled.
-    cdef double *gamma_marginal
-    cdef double *delta_marginal
-    cdef double *moments
-    cdef double *cumulative
+    double *gamma_marginal
+    double *delta_marginal
+    double *moments
+    double *cumulative
 
-    def __init__(self, Lattice lattice):
-        self.room = aligned((self.share_out(lattice, NULL),))
-        self.share_out(lattice, &self.room[0])
 
-    cdef Py_ssize_t share_out(self, Lattice lattice, double *room):
-        """Returns the length of room that this takes."""
-        cdef Py_ssize_t size = lattice.terms + 3
-        self.used = 0
-        self.curves = self.take(room, lattice.sums.nodes + 3)
-        self.table = self.take(room, size * lattice.rank)
-        self.direct = self.take(room, lattice.rank)
-        self.pulled = self.take(room, lattice.terms)
-        self.p = self.take(room, lattice.nodes)
-        self.log_p = self.take(room, lattice.nodes)
-        self.betas = self.take(room, lattice.terms * lattice.nodes)
-        self.gamma_marginal = self.take(room, lattice.gamma_axis.size)
-        self.delta_marginal = self.take(room, lattice.delta_axis.size)
-        self.moments = self.take(room, size * size)
-        self.cumulative = self.take(room, lattice.nodes)
-        return self.used
-
-    cdef double *take(self, double *room, Py_ssize_t tiles):
-        self.used += tiles * TILE
-        return room + (self.used - tiles * TILE) if room else NULL
+cdef int start_work(Work *work, Lattice lattice, Room room) except -1 nogil:
+    cdef Py_ssize_t size = lattice.terms + 3
+    work.curves = room.take(TILE * (lattice.draws.nodes + 3))
+    work.table = room.take(TILE * size * lattice.rank)
+    work.direct = room.take(TILE * lattice.rank)
+    work.pulled = room.take(TILE * lattice.terms)
+    work.p = room.take(TILE * lattice.nodes)
+    work.log_p = room.take(TILE * lattice.nodes)
+    work.betas = room.take(TILE * lattice.terms * lattice.nodes)
+    work.gamma_marginal = room.take(TILE * lattice.gamma_axis.size)
+    work.delta_marginal = room.take(TILE * lattice.delta_axis.size)
+    work.moments = room.take(TILE * size * size)
+    work.cumulative = room.take(TILE * lattice.nodes)
+    return 0
 
 
 cdef vector_void integrate_tile(
-    Lattice lattice, Work work, Py_ssize_t block, Py_ssize_t first, Py_ssize_t draws
+    Lattice lattice, Work *work, Py_ssize_t block, Py_ssize_t first, Py_ssize_t draws
 ) noexcept nogil:
     """From the work's table, to the evidences of so many `draws` from `first` on, and to their block's results."""
     cdef Py_ssize_t c, d, m, size = lattice.terms + 3
     cdef double top[TILE]
     cdef double scale[TILE]
+    cdef double *totals = lattice.block_moments + block * size * size
     cdef bint mirrored = lattice.deltas[0] < 0
     if lattice.terms == 1:  # The usual case, compiled without its loops over terms.
         fill_log_p(lattice, work, 1, top)
@@ -68,14 +56,14 @@ cdef vector_void integrate_tile(
         scale[m] = 1 / work.moments[m]
     for m in range(draws):
         lattice.evidences[first + m] = top[m] + log(work.moments[m]) + lattice.log_constant
-    judge(work.gamma_marginal, scale, lattice.gamma_axis.size, False, &lattice.block_verdicts[block, 0, 0])
-    judge(work.delta_marginal, scale, lattice.delta_axis.size, mirrored, &lattice.block_verdicts[block, 1, 0])
+    judge(work.gamma_marginal, scale, lattice.gamma_axis.size, False, lattice.block_verdicts + 8 * block)
+    judge(work.delta_marginal, scale, lattice.delta_axis.size, mirrored, lattice.block_verdicts + 8 * block + 4)
     for c in range(size):
         for d in range(c + 1):
-            lattice.block_moments[block, c, d] += dot(work.moments + (c * size + d) * TILE, scale, draws)
+            totals[c * size + d] += dot(work.moments + (c * size + d) * TILE, scale, draws)
 
 
-cdef inline void fill_log_p(Lattice lattice, Work work, Py_ssize_t terms, double *top) noexcept nogil:
+cdef inline void fill_log_p(Lattice lattice, Work *work, Py_ssize_t terms, double *top) noexcept nogil:
     """ln p and Δβ, and each draw's highest ln p."""
     cdef Py_ssize_t node, i, p, m, rank = lattice.rank, across = lattice.delta_axis.size, nodes = lattice.nodes
     cdef double lever, slope, common, pull
@@ -97,15 +85,15 @@ cdef inline void fill_log_p(Lattice lattice, Work work, Py_ssize_t terms, double
         for m in range(rank * TILE):
             direct[m] = -lever * (by_residual[m] - slope * by_covariate[m] + 0.5 * lever * squares[m])
         for node in range(i * across, (i + 1) * across):
-            weights = &lattice.weights[node, 0]
+            weights = lattice.weights + node * rank
             for p in range(terms):
-                pull = lattice.pulls[node, p]
+                pull = lattice.pulls[node * terms + p]
                 combine(sums, weights, by_terms + p * rank * TILE, rank)
                 for m in range(TILE):
                     pulled[p * TILE + m] = pull + lever * sums[m]
             combine(log_p, weights, direct, rank)
             for p in range(terms):
-                combine(sums, &lattice.covariances[node, p, 0], pulled, terms)
+                combine(sums, lattice.covariances + (node * terms + p) * terms, pulled, terms)
                 for m in range(TILE):
                     log_p[m] += 0.5 * sums[m] * pulled[p * TILE + m]
                 kept = work.betas + (p * nodes + node) * TILE
@@ -118,7 +106,7 @@ cdef inline void fill_log_p(Lattice lattice, Work work, Py_ssize_t terms, double
                 top[m] = max(top[m], log_p[m] + common)
 
 
-cdef inline void fill_moments(Lattice lattice, Work work, const double *top) noexcept nogil:
+cdef inline void fill_moments(Lattice lattice, Work *work, const double *top) noexcept nogil:
     """Fill p, its marginals and the lower triangle of the moments. Nodes at δ < 0 mirror those above, and have no mass.
 
     A row of the lattice has one γ, and is finished while it is in the cache.
@@ -178,7 +166,7 @@ cdef inline void fill_moments(Lattice lattice, Work work, const double *top) noe
                 for m in range(TILE):
                     total[m] = 0
                 for j in range(lowest, across):
-                    spread = lattice.covariances[i * across + j, c, d]
+                    spread = lattice.covariances[((i * across + j) * lattice.terms + c) * lattice.terms + d]
                     for m in range(TILE):
                         total[m] += p[j * TILE + m] * (beta[j * TILE + m] * other[j * TILE + m] + spread)
                 add_multiple(moments + ((3 + c) * size + 3 + d) * TILE, 1, total, TILE)

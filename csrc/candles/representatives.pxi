@@ -9,135 +9,260 @@ cdef enum:
     MAX_POINTS = 56
     MAX_CANDIDATES = 4096  # Up to this many candles are candidates themselves. More are covered by a grid.
     BATCH = 256
+    CHUNK = 32768  # Candles taken at a time, which bounds the memory and the wait after Ctrl-C.
 
 
 cdef inline double variance(double y_variance, double x_variance, double gamma2, double delta2) noexcept nogil:
     return y_variance + gamma2 * x_variance + delta2
 
 
-cdef chebyshev_axis(double low, double high, double shift, double tolerance):
+cdef struct Box:
+    # Each has its lowest, middle and highest value.
+    double gamma2[3]
+    double delta2[3]
+
+
+cdef Box box_over(double gamma_low, double gamma_high, double delta_low, double delta_high) noexcept nogil:
+    cdef Box box
+    box.gamma2[0] = 0 if gamma_low < 0 < gamma_high else min(gamma_low * gamma_low, gamma_high * gamma_high)
+    box.gamma2[2] = max(gamma_low * gamma_low, gamma_high * gamma_high)
+    box.gamma2[1] = (box.gamma2[0] + box.gamma2[2]) / 2
+    box.delta2[0] = delta_low * delta_low
+    box.delta2[1] = delta_low * delta_high
+    box.delta2[2] = delta_high * delta_high
+    return box
+
+
+cdef struct Representatives:
+    # Their σ_y² and σ_x², the (γ², δ²) at which they were picked, and the LU factors of f there.
+    Py_ssize_t rank
+    double *y_variance
+    double *x_variance
+    double *gamma2
+    double *delta2
+    double *factors
+    # Over all the candles, Σ ln s² = constant + Σ_r counts_r ln s²_r.
+    double *counts
+    double constant
+
+
+cdef struct Points:
+    Py_ssize_t size
+    double *first
+    double *second
+
+
+def weighted_sums(columns, y_variance, x_variance, draws, gammas, deltas, double budget):
+    """The fields of some `WeightedSums` over these ranges of γ and δ, or None if those are too wide for the budget."""
+    cdef Measured candles = measured(columns, y_variance, x_variance, draws.first, draws.stencil)
+    cdef Box box = box_over(gammas[0], gammas[1], deltas[0], deltas[1])
+    cdef Py_ssize_t nodes = draws.blocks.shape[1]
+    cdef Room room = Room(), scratch = Room()
+    cdef Representatives few
+    cdef Sums sums
+    with nogil:
+        is_reached = represent(&few, &sums, &candles, nodes, &box, budget, room, scratch)
+    if not is_reached:
+        return None
+    return (
+        np.array([box.gamma2, box.delta2]),
+        np.array([array_of(few.y_variance, few.rank), array_of(few.x_variance, few.rank)]),
+        array_of(few.counts, few.rank),
+        few.constant,
+        array_of(sums.gram, (sums.columns, sums.columns, few.rank)),
+        array_of(sums.linear, (nodes, sums.columns, few.rank)),
+        array_of(sums.band, (nodes, 4, few.rank)),
+    )
+
+
+cdef int represent(
+    Representatives *few,
+    Sums *sums,
+    const Measured *candles,
+    Py_ssize_t nodes,
+    const Box *box,
+    double budget,
+    Room room,
+    Room scratch,
+) except -1 nogil:
+    """Pick representatives, and add up the sums with each one's weights. The scratch is left cleared.
+
+    Returns whether the relative errors of the weights, summed over the candles, are within the budget over the box.
+    """
+    cdef bint is_reached = choose(few, candles, box, budget, room, scratch)
+    scratch.clear()
+    if not is_reached:
+        return False
+    cdef Py_ssize_t size, start = 0
+    cdef double *weights = scratch.take(min(<Py_ssize_t> CHUNK, candles.size) * few.rank)
+    cdef double *shares = scratch.take(few.rank * BATCH)
+    few.counts = room.zeros(few.rank)
+    few.constant = 0
+    start_sums(sums, few.rank, candles.count, nodes, room)
+    while start < candles.size:
+        if start:
+            check_signals()
+        size = min(<Py_ssize_t> CHUNK, candles.size - start)
+        expand(few, candles.y_variance + start, candles.x_variance + start, size, box, shares, weights)
+        add_candles(sums, candles, weights, start, size)
+        start += size
+    scratch.clear()
+    return True
+
+
+cdef int check_signals() except -1 with gil:
+    return PyErr_CheckSignals()
+
+
+cdef Py_ssize_t chebyshev_axis(double *points, double low, double high, double shift, double tolerance) noexcept nogil:
     """Chebyshev points in ln(x + shift), where the poles of f lie π off the axis; enough to resolve f to tolerance."""
     cdef double half = 0.5 * (log(high + shift) - log(low + shift))
     if not half > 1e-14:
-        return np.full(1, high)
+        points[0] = high
+        return 1
     cdef Py_ssize_t k, count = 2 + <Py_ssize_t> min(log(1 / tolerance) / asinh(M_PI / half), MAX_POINTS - 2.0)
-    cdef double[::1] points = np.empty(count)
     for k in range(count):
         points[k] = low + (low + shift) * expm1(half * (1 - cos(M_PI * k / (count - 1))))
-    return points.base
+    return count
 
 
-cdef all_pairs(const double[::1] first, const double[::1] second, Py_ssize_t start):
-    """[2, pair], after `start` columns that are left empty."""
-    cdef double[:, ::1] pairs = np.empty((2, start + first.shape[0] * second.shape[0]))
+cdef int all_pairs(
+    Points *pairs, const double *first, Py_ssize_t down, const double *second, Py_ssize_t across, int start, Room room
+) except -1 nogil:
+    """So many at the `start` are left empty."""
     cdef Py_ssize_t k
-    for k in range(pairs.shape[1] - start):
-        pairs[0, start + k] = first[k // second.shape[0]]
-        pairs[1, start + k] = second[k % second.shape[0]]
-    return pairs.base
+    pairs.size = start + down * across
+    pairs.first = room.take(pairs.size)
+    pairs.second = room.take(pairs.size)
+    for k in range(down * across):
+        pairs.first[start + k] = first[k // across]
+        pairs.second[start + k] = second[k % across]
+    return 0
 
 
-cdef (double, double) extent(const double[::1] values) noexcept nogil:
+cdef (double, double) extent(const double *values, Py_ssize_t size) noexcept nogil:
     cdef double low = INFINITY, high = -INFINITY
     cdef Py_ssize_t i
-    for i in range(values.shape[0]):
+    for i in range(size):
         low = min(low, values[i])
         high = max(high, values[i])
     return low, high
 
 
-def choose(const double[::1] y_variance, const double[::1] x_variance, const double[:, ::1] box, double budget):
-    """Pick representatives for box[(γ², δ²), (low, middle, high)].
-
-    Returns their (σ_y², σ_x²), the (γ², δ²) at which they were picked, the LU factors of f there, and whether the
-    relative errors of the weights, summed over the candles, are within the budget over the whole box.
-    """
+cdef int choose(
+    Representatives *few, const Measured *candles, const Box *box, double budget, Room room, Room scratch
+) except -1 nogil:
+    """Returns whether they meet the budget."""
     cdef double y_low, y_high, x_low, x_high
-    y_low, y_high = extent(y_variance)
-    x_low, x_high = extent(x_variance)
-    cdef double gamma2_low = box[0, 0], gamma2_high = box[0, 2], delta2_low = box[1, 0]
-    cdef double tolerance = budget / sqrt(y_variance.shape[0])
-    cdef const double[:, ::1] pairs
-    axes = []
-    if y_variance.shape[0] > MAX_CANDIDATES:
-        tolerance = max(budget / y_variance.shape[0], 1e-11)  # Below this lies rounding, whose errors do not add up.
-        axes.append(chebyshev_axis(y_low, y_high, delta2_low + gamma2_low * x_low, tolerance))
-        axes.append(chebyshev_axis(x_low, x_high, (y_low + delta2_low) / gamma2_high, tolerance))
-        pairs = all_pairs(axes[0], axes[1], 0)
-        y_variance, x_variance = pairs[0], pairs[1]
-    gamma2_axis = chebyshev_axis(gamma2_low, gamma2_high, (y_low + delta2_low) / max(x_high, 1e-100), tolerance)
-    delta2_axis = chebyshev_axis(delta2_low, box[1, 2], y_low + gamma2_low * x_low, tolerance)
-    resolved = max(map(len, [*axes, gamma2_axis, delta2_axis])) < MAX_POINTS
+    y_low, y_high = extent(candles.y_variance, candles.size)
+    x_low, x_high = extent(candles.x_variance, candles.size)
+    cdef double gamma2_low = box.gamma2[0], gamma2_high = box.gamma2[2], delta2_low = box.delta2[0]
+    cdef double tolerance = budget / sqrt(candles.size)
+    cdef double first[MAX_POINTS]
+    cdef double second[MAX_POINTS]
+    cdef Py_ssize_t down = 0, across = 0
+    cdef Points points, candidates = Points(candles.size, <double *> candles.y_variance, <double *> candles.x_variance)
+    if candles.size > MAX_CANDIDATES:
+        tolerance = max(budget / candles.size, 1e-11)  # Below this lies rounding, whose errors do not add up.
+        down = chebyshev_axis(first, y_low, y_high, delta2_low + gamma2_low * x_low, tolerance)
+        across = chebyshev_axis(second, x_low, x_high, (y_low + delta2_low) / gamma2_high, tolerance)
+        all_pairs(&candidates, first, down, second, across, 0, scratch)
+    if max(down, across) == MAX_POINTS:
+        return False
+    down = chebyshev_axis(first, gamma2_low, gamma2_high, (y_low + delta2_low) / max(x_high, 1e-100), tolerance)
+    across = chebyshev_axis(second, delta2_low, box.delta2[2], y_low + gamma2_low * x_low, tolerance)
+    if max(down, across) == MAX_POINTS:
+        return False
 
     # Point 0 is the middle, where f = 1. Eliminating it first keeps constants in the span, which ln s² needs.
-    cdef double[:, ::1] points = all_pairs(gamma2_axis, delta2_axis, 1)
-    points[0, 0], points[1, 0] = box[0, 1], box[1, 1]
-    cdef Py_ssize_t height = points.shape[1], width = y_variance.shape[0]
-    cdef Py_ssize_t r, s, most = min(<Py_ssize_t> MAX_RANK, height, width)
-    cdef Py_ssize_t padded = (width + LANES - 1) // LANES * LANES  # With zeros, so that each row starts a cache line.
-    cdef double[:, ::1] rest = aligned((height, padded)), upper = aligned((most, padded))
-    cdef double[:, ::1] lower = np.empty((most, height))
-    cdef Py_ssize_t[::1] rows = np.empty(most, np.intp), columns = np.empty(most, np.intp)
-    cdef bint reached
-    cdef int rank
-    with nogil:
-        tolerance *= fill_ratios(points, &y_variance[0], &x_variance[0], width, rest)
-        rank = eliminate(rest, tolerance, rows, columns, lower, upper, &reached)
-    cdef double[:, ::1] chosen = np.empty((2, rank)), pivots = np.empty((2, rank)), factors = np.empty((rank, rank))
+    all_pairs(&points, first, down, second, across, 1, scratch)
+    points.first[0] = box.gamma2[1]
+    points.second[0] = box.delta2[1]
+    cdef Crosses crosses
+    crosses.height = points.size
+    crosses.width = (candidates.size + LANES - 1) // LANES * LANES  # With zeros, so that each row starts a cache line.
+    crosses.most = min(<Py_ssize_t> MAX_RANK, points.size, candidates.size)
+    crosses.rest = scratch.take(crosses.height * crosses.width)
+    crosses.lower = scratch.take(crosses.most * crosses.height)
+    crosses.upper = scratch.take(crosses.most * crosses.width)
+    fill_ratios(&points, &candidates, crosses.width, crosses.rest)
+    cdef double least = extent(crosses.rest + (points.size - 1) * crosses.width, candidates.size)[0]
+    eliminate(&crosses, tolerance * min(least, 1))
+
+    cdef Py_ssize_t r, s, row, rank = crosses.rank
+    few.rank = rank
+    few.y_variance = room.take(rank)
+    few.x_variance = room.take(rank)
+    few.gamma2 = room.take(rank)
+    few.delta2 = room.take(rank)
+    few.factors = room.take(rank * rank)
     for r in range(rank):
-        chosen[0, r], chosen[1, r] = y_variance[columns[r]], x_variance[columns[r]]
-        pivots[0, r], pivots[1, r] = points[0, rows[r]], points[1, rows[r]]
-        for s in range(rank):
-            factors[r, s] = lower[s, rows[r]] if s <= r else upper[r, columns[s]]
-    return chosen.base, pivots.base, factors.base, resolved and reached
+        row = crosses.rows[r]
+        few.y_variance[r] = candidates.first[crosses.columns[r]]
+        few.x_variance[r] = candidates.second[crosses.columns[r]]
+        few.gamma2[r] = points.first[row]
+        few.delta2[r] = points.second[row]
+        for s in range(r + 1):
+            few.factors[r * rank + s] = crosses.lower[s * crosses.height + row]
+        for s in range(r + 1, rank):
+            few.factors[r * rank + s] = crosses.upper[r * crosses.width + crosses.columns[s]]
+    return crosses.is_reached
 
 
-cdef vector_double fill_ratios(
-    double[:, ::1] points, const double *y_variance, const double *x_variance, Py_ssize_t width, double[:, ::1] ratios
+cdef vector_void fill_ratios(
+    const Points *points, const Points *candidates, Py_ssize_t width, double *ratios
 ) noexcept nogil:
-    """ratios[point, candidate] = f. Returns the least f, which is at the last point."""
-    cdef double gamma2_middle = points[0, 0], delta2_middle = points[1, 0]
-    cdef double gamma2, delta2, middle, least = 1
-    cdef Py_ssize_t p, q
-    for p in range(ratios.shape[0]):
-        gamma2, delta2 = points[0, p], points[1, p]
-        for q in range(width):
+    """ratios[point, candidate] = f. It is least at the last point."""
+    cdef double gamma2_middle = points.first[0], delta2_middle = points.second[0]
+    cdef const double *y_variance = candidates.first
+    cdef const double *x_variance = candidates.second
+    cdef double gamma2, delta2, middle
+    cdef Py_ssize_t p, q, size = candidates.size
+    for p in range(points.size):
+        gamma2 = points.first[p]
+        delta2 = points.second[p]
+        for q in range(size):
             middle = variance(y_variance[q], x_variance[q], gamma2_middle, delta2_middle)
-            ratios[p, q] = middle / variance(y_variance[q], x_variance[q], gamma2, delta2)
-        fill(&ratios[p, 0] + width, 0, ratios.shape[1] - width)
-    for q in range(width):
-        least = min(least, ratios[ratios.shape[0] - 1, q])
-    return least
+            ratios[p * width + q] = middle / variance(y_variance[q], x_variance[q], gamma2, delta2)
+        fill(ratios + p * width + size, 0, width - size)
 
 
-cdef vector_int eliminate(
-    double[:, ::1] rest,
-    double tolerance,
-    Py_ssize_t[::1] rows,
-    Py_ssize_t[::1] columns,
-    double[:, ::1] lower,
-    double[:, ::1] upper,
-    bint *reached,
-) noexcept nogil:
-    """Subtract crosses lower[r] ⊗ upper[r] until no row of `rest` has a norm above the tolerance. Returns how many."""
-    cdef Py_ssize_t p, q, column, row = 0, width = rest.shape[1]
+cdef struct Crosses:
+    # What is left of a matrix, rest[row, column], and the `rank` crosses lower[r] ⊗ upper[r] that were taken from it.
+    Py_ssize_t height, width, most, rank
+    double *rest
+    double *lower
+    double *upper
+    Py_ssize_t rows[MAX_RANK]
+    Py_ssize_t columns[MAX_RANK]
+    bint is_reached
+
+
+cdef vector_void eliminate(Crosses *crosses, double tolerance) noexcept nogil:
+    """Subtract crosses until no row of the rest has a norm above the tolerance."""
+    cdef Py_ssize_t p, q, column, row = 0, rank = 0, width = crosses.width
     cdef double norm, pivot, largest = INFINITY
-    cdef int rank = 0
-    while rank < rows.shape[0] and largest > tolerance * tolerance:
-        column = place_of_largest(&rest[row, 0], width)
-        pivot = rest[row, column]
-        rows[rank], columns[rank] = row, column
+    cdef double *rest = crosses.rest
+    cdef double *lower
+    cdef double *upper
+    while rank < crosses.most and largest > tolerance * tolerance:
+        column = place_of_largest(rest + row * width, width)
+        pivot = rest[row * width + column]
+        crosses.rows[rank] = row
+        crosses.columns[rank] = column
+        lower = crosses.lower + rank * crosses.height
+        upper = crosses.upper + rank * width
         for q in range(width):
-            upper[rank, q] = rest[row, q] / pivot
+            upper[q] = rest[row * width + q] / pivot
         largest = 0
-        for p in range(rest.shape[0]):
-            lower[rank, p] = rest[p, column]
-            norm = norm_after_adding(&rest[p, 0], -lower[rank, p], &upper[rank, 0], width)
+        for p in range(crosses.height):
+            lower[p] = rest[p * width + column]
+            norm = norm_after_adding(rest + p * width, -lower[p], upper, width)
             if norm > largest:
                 row, largest = p, norm
         rank += 1
-    reached[0] = largest <= tolerance * tolerance
-    return rank
+    crosses.rank = rank
+    crosses.is_reached = largest <= tolerance * tolerance
 
 
 cdef inline Py_ssize_t place_of_largest(const double *row, Py_ssize_t size) noexcept nogil:
@@ -167,65 +292,60 @@ cdef inline double norm_after_adding(double *row, double multiple, const double 
     return sum_of(partial, LANES)
 
 
-def expand(
-    const double[::1] y_variance,
-    const double[::1] x_variance,
-    const double[:, ::1] box,
-    const double[:, ::1] chosen,
-    const double[:, ::1] pivots,
-    const double[:, ::1] factors,
-    double[::1] counts,
-):
-    """Weights W[candle, r] such that 1 / s²(candle) = Σ_r W / s²(representative r).
-
-    Adds Σ Λ_r to `counts`, and returns beside W the constant that makes Σ ln s² = constant + Σ_r counts_r ln s²_r.
-    """
-    cdef Py_ssize_t i, r, size, start = 0, rank = factors.shape[0]
-    cdef double[:, ::1] weights = np.empty((y_variance.shape[0], rank))
-    cdef double[:, ::1] shares = np.empty((rank, BATCH))
-    cdef double[::1] middle = np.empty(y_variance.shape[0])
-    cdef double own, total, constant = 0
-    cdef double inverse[BATCH]
-    with nogil:
-        for i in range(y_variance.shape[0]):
-            middle[i] = variance(y_variance[i], x_variance[i], box[0, 1], box[1, 1])
-        while start < y_variance.shape[0]:
-            size = min(<Py_ssize_t> BATCH, y_variance.shape[0] - start)
-            solve_shares(&y_variance[start], &x_variance[start], &middle[start], size, pivots, factors, shares)
+cdef vector_void expand(
+    Representatives *few,
+    const double *y_variance,
+    const double *x_variance,
+    Py_ssize_t count,
+    const Box *box,
+    double *shares,
+    double *weights,
+) noexcept nogil:
+    """Fill W[candle, r] such that 1 / s²(candle) = Σ_r W / s²(representative r), and add to the counts and constant."""
+    cdef Py_ssize_t i, r, size, start = 0, rank = few.rank
+    cdef double own, total, gamma2 = box.gamma2[1], delta2 = box.delta2[1]
+    cdef double middle[BATCH]
+    while start < count:
+        size = min(<Py_ssize_t> BATCH, count - start)
+        for i in range(size):
+            middle[i] = variance(y_variance[start + i], x_variance[start + i], gamma2, delta2)
+        few.constant += log_product(middle, size)
+        solve_shares(few, y_variance + start, x_variance + start, middle, size, shares)
+        for i in range(size):
+            middle[i] = 1 / middle[i]
+        for r in range(rank):
+            own = variance(few.y_variance[r], few.x_variance[r], gamma2, delta2)
             for i in range(size):
-                inverse[i] = 1 / middle[start + i]
-            for r in range(rank):
-                own = variance(chosen[0, r], chosen[1, r], box[0, 1], box[1, 1])
-                for i in range(size):
-                    weights[start + i, r] = shares[r, i] * own * inverse[i]
-                total = sum_of(&shares[r, 0], size)
-                counts[r] += total
-                constant -= total * log(own)
-            start += size
-        constant += log_product(&middle[0], middle.shape[0])
-    return weights.base, constant
+                weights[(start + i) * rank + r] = shares[r * BATCH + i] * own * middle[i]
+            total = sum_of(shares + r * BATCH, size)
+            few.counts[r] += total
+            few.constant -= total * log(own)
+        start += size
 
 
-cdef vector_void solve_shares(
+cdef inline void solve_shares(
+    const Representatives *few,
     const double *y_variance,
     const double *x_variance,
     const double *middle,
     Py_ssize_t size,
-    const double[:, ::1] pivots,
-    const double[:, ::1] factors,
-    double[:, ::1] shares,
+    double *shares,
 ) noexcept nogil:
     """shares[r, candle] = Λ_r, from f at the pivots, by forward and back substitution."""
-    cdef Py_ssize_t i, r, s, rank = factors.shape[0]
+    cdef Py_ssize_t i, r, s, rank = few.rank
     cdef double gamma2, delta2, scale
+    cdef double *row
     for r in range(rank):
-        gamma2, delta2, scale = pivots[0, r], pivots[1, r], 1 / factors[r, r]
+        gamma2 = few.gamma2[r]
+        delta2 = few.delta2[r]
+        scale = 1 / few.factors[r * rank + r]
+        row = shares + r * BATCH
         for i in range(size):
-            shares[r, i] = middle[i] / variance(y_variance[i], x_variance[i], gamma2, delta2)
+            row[i] = middle[i] / variance(y_variance[i], x_variance[i], gamma2, delta2)
         for s in range(r):
-            add_multiple(&shares[r, 0], -factors[r, s], &shares[s, 0], size)
+            add_multiple(row, -few.factors[r * rank + s], shares + s * BATCH, size)
         for i in range(size):
-            shares[r, i] *= scale
+            row[i] *= scale
     for r in range(rank - 1, -1, -1):
         for s in range(r + 1, rank):
-            add_multiple(&shares[r, 0], -factors[r, s], &shares[s, 0], size)
+            add_multiple(shares + r * BATCH, -few.factors[r * rank + s], shares + s * BATCH, size)

@@ -52,7 +52,7 @@ cdef inline double bicubic(
     return total
 
 
-cdef vector_void sample_tile(Lattice lattice, Work work, Py_ssize_t first, Py_ssize_t draws) noexcept nogil:
+cdef vector_void sample_tile(Lattice lattice, Work *work, Py_ssize_t first, Py_ssize_t draws) noexcept nogil:
     """Fill the samples of so many `draws` from `first` on."""
     cdef Py_ssize_t cell, m, right = TILE, up = lattice.delta_axis.size * TILE
     cdef const double *p
@@ -71,7 +71,7 @@ cdef vector_void sample_tile(Lattice lattice, Work work, Py_ssize_t first, Py_ss
         sample_draw(lattice, work, m, first + m)
 
 
-cdef inline void sample_draw(Lattice lattice, Work work, Py_ssize_t m, Py_ssize_t draw) noexcept nogil:
+cdef inline void sample_draw(Lattice lattice, Work *work, Py_ssize_t m, Py_ssize_t draw) noexcept nogil:
     """For the draw that is the tile's m-th."""
     cdef Py_ssize_t k, n, passed, corner, across = lattice.delta_axis.size, done = 0
     cdef const Py_ssize_t *corners = &lattice.corners[0]
@@ -151,6 +151,6 @@ cdef inline void sample_betas(
     for c in range(terms):
         value = bicubic(tries, k, betas + (c * lattice.nodes + corner) * TILE, TILE, across)
         for q in range(c, terms):
-            root = bicubic(tries, k, &lattice.roots[corner, c, q], terms * terms, across)
+            root = bicubic(tries, k, lattice.roots + (corner * terms + c) * terms + q, terms * terms, across)
             value += root * lattice.noise[draw, sample, q]
         lattice.drawn[place_of(2 + c), sample, draw] = lattice.origin[1 + c] + value

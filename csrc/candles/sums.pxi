@@ -22,6 +22,55 @@ def in_blocks(const double[:, ::1] curves, const double[::1] mean, double[:, :, 
                         blocks[block, j, 4 * group + m] = four[m][j] - mean[j]
 
 
+cdef struct Measured:
+    # Of `size` candles: so many columns[c, candle], their σ_y² and σ_x², and their stencils.
+    Py_ssize_t size, count
+    const double *columns
+    const double *y_variance
+    const double *x_variance
+    const int64_t *first
+    const double *stencil
+
+
+cdef Measured measured(
+    const double[:, ::1] columns,
+    const double[::1] y_variance,
+    const double[::1] x_variance,
+    const int64_t[::1] first,
+    const double[:, ::1] stencil,
+):
+    return Measured(
+        columns.shape[1], columns.shape[0], &columns[0, 0], &y_variance[0], &x_variance[0], &first[0], &stencil[0, 0]
+    )
+
+
+cdef struct Draws:
+    Py_ssize_t count, block_count, nodes, width
+    const double *blocks
+
+
+cdef Draws draws_in(const double[:, :, ::1] blocks, Py_ssize_t count):
+    return Draws(count, blocks.shape[0], blocks.shape[1], blocks.shape[2], &blocks[0, 0, 0])
+
+
+cdef struct Sums:
+    # For each set r of weights: gram[c, d, r] sums products of columns (d ≤ c). linear[j, c, r] is the coefficient of
+    # E_j in Σ w e·column_c, and band[j, k, r] is that of E_j E_{j+k} in Σ w e².
+    Py_ssize_t sets, columns
+    double *gram
+    double *linear
+    double *band
+
+
+cdef int start_sums(Sums *sums, Py_ssize_t sets, Py_ssize_t columns, Py_ssize_t nodes, Room room) except -1 nogil:
+    sums.sets = sets
+    sums.columns = columns
+    sums.gram = room.zeros(columns * columns * sets)
+    sums.linear = room.zeros(nodes * columns * sets)
+    sums.band = room.zeros(nodes * 4 * sets)
+    return 0
+
+
 cdef struct Summands:
     # Of `size` candles: weights[candle, set], columns[c, candle] whose rows lie `stride` apart, and their stencils.
     Py_ssize_t size, sets, count, stride
@@ -41,23 +90,28 @@ def accumulate(
     double[:, :, ::1] linear,
     double[:, :, ::1] band,
 ):
-    """Add the candles from `offset` on to the sums, for each set r of weights[candle − offset, r].
-
-    gram[c, d, r] sums products of columns (d ≤ c). linear[j, c, r] is the coefficient of E_j in Σ w e·column_c.
-    band[j, k, r] is that of E_j E_{j+k} in Σ w e².
-    """
-    cdef Summands candles = Summands(
-        size=weights.shape[0],
-        sets=weights.shape[1],
-        count=columns.shape[0],
-        stride=columns.shape[1],
-        weights=&weights[0, 0],
-        columns=&columns[0, offset],
-        first=&first[offset],
-        stencil=&stencil[offset, 0],
-    )
+    """Add the candles from `offset` on to the arrays of some `Sums`, for each set r of weights[candle − offset, r]."""
+    cdef Py_ssize_t count = columns.shape[0]
+    cdef Measured candles = Measured(columns.shape[1], count, &columns[0, 0], NULL, NULL, &first[0], &stencil[0, 0])
+    cdef Sums sums = Sums(weights.shape[1], count, &gram[0, 0, 0], &linear[0, 0, 0], &band[0, 0, 0])
     with nogil:
-        add_all_sets(candles, &gram[0, 0, 0], &linear[0, 0, 0], &band[0, 0, 0])
+        add_candles(&sums, &candles, &weights[0, 0], offset, weights.shape[0])
+
+
+cdef void add_candles(
+    Sums *sums, const Measured *candles, const double *weights, Py_ssize_t start, Py_ssize_t size
+) noexcept nogil:
+    cdef Summands some = Summands(
+        size=size,
+        sets=sums.sets,
+        count=candles.count,
+        stride=candles.size,
+        weights=weights,
+        columns=candles.columns + start,
+        first=candles.first + start,
+        stencil=candles.stencil + 4 * start,
+    )
+    add_all_sets(some, sums.gram, sums.linear, sums.band)
 
 
 cdef vector_void add_all_sets(Summands candles, double *gram, double *linear, double *band) noexcept nogil:
@@ -110,62 +164,81 @@ cdef inline void add_weights(double *row, double multiple, const double *weights
         row[r] = sums[r]
 
 
+cdef struct Contracted:
+    # Sums as coefficients[set, row, node], where the rows are the columns and then the band's four.
+    Py_ssize_t sets, columns
+    Draws draws
+    double *coefficients
+
+
+cdef int arrange(Contracted *out, const Sums *sums, const Draws *draws, Room room) except -1 nogil:
+    cdef Py_ssize_t j, c, r, sets = sums.sets, columns = sums.columns, nodes = draws.nodes
+    cdef double *coefficients = room.take(sets * (columns + 4) * nodes)
+    for j in range(nodes):
+        for r in range(sets):
+            for c in range(columns):
+                coefficients[(r * (columns + 4) + c) * nodes + j] = sums.linear[(j * columns + c) * sets + r]
+            for c in range(4):
+                coefficients[(r * (columns + 4) + columns + c) * nodes + j] = sums.band[(j * 4 + c) * sets + r]
+    out[0] = Contracted(sets, columns, draws[0], coefficients)
+    return 0
+
+
 @cython.final
 cdef class Contraction:
     """Takes the sums that `accumulate` made to their values for each draw of blocks[block, node, draw]."""
 
-    cdef Py_ssize_t sets, columns, nodes, width
-    cdef const double[:, :, ::1] blocks
-    # [set, row, node], where the rows are the columns and then the band's four.
-    cdef double[:, :, ::1] coefficients
+    cdef object blocks
+    cdef Room room
+    cdef Contracted sums
 
     def __init__(self, const double[:, :, ::1] linear, const double[:, :, ::1] band, blocks):
-        cdef Py_ssize_t j, c, r
+        cdef Sums sums = Sums(
+            linear.shape[2], linear.shape[1], NULL, <double *> &linear[0, 0, 0], <double *> &band[0, 0, 0]
+        )
+        cdef Draws draws = draws_in(blocks, 0)
         self.blocks = blocks
-        self.nodes, self.columns, self.sets = linear.shape[0], linear.shape[1], linear.shape[2]
-        self.width = self.blocks.shape[2]
-        cdef double[:, :, ::1] coefficients = np.empty((self.sets, self.columns + 4, self.nodes))
-        for j in range(linear.shape[0]):
-            for c in range(linear.shape[1]):
-                for r in range(linear.shape[2]):
-                    coefficients[r, c, j] = linear[j, c, r]
-            for c in range(4):
-                for r in range(linear.shape[2]):
-                    coefficients[r, linear.shape[1] + c, j] = band[j, c, r]
-        self.coefficients = coefficients
+        self.room = Room()
+        arrange(&self.sums, &sums, &draws, self.room)
 
     def fill(self, double[:, :, ::1] table, Py_ssize_t start, Py_ssize_t stop):
-        """Fill some blocks' part of table[c, r, draw] with Σ w_r e·column_c, and at the last c with Σ w_r e²."""
-        cdef double[::1] curves = aligned(((self.nodes + 3) * TILE,))
-        cdef double[:, :, ::1] tiles = aligned((self.columns + 1, self.sets, TILE))
-        cdef Py_ssize_t block, tile, first, c, r
-        cdef size_t size
+        cdef Room room = Room()
         with nogil:
-            for block in range(start, stop):
-                for tile in range((self.width + TILE - 1) // TILE):
-                    first = tile * TILE
-                    contract_tile(self, block, first, &curves[0], &tiles[0, 0, 0])
-                    size = min(<Py_ssize_t> TILE, self.width - first) * sizeof(double)
-                    for c in range(self.columns + 1):
-                        for r in range(self.sets):
-                            memcpy(&table[c, r, block * self.width + first], &tiles[c, r, 0], size)
+            contract(&self.sums, &table[0, 0, 0], start, stop, room)
+
+
+cdef int contract(const Contracted *sums, double *table, Py_ssize_t start, Py_ssize_t stop, Room room) except -1 nogil:
+    """Fill some blocks' part of table[c, r, draw] with Σ w_r e·column_c, and at the last c with Σ w_r e²."""
+    cdef Py_ssize_t block, tile, first, row, rows = (sums.columns + 1) * sums.sets, width = sums.draws.width
+    cdef double *curves = room.take((sums.draws.nodes + 3) * TILE)
+    cdef double *tiles = room.take(rows * TILE)
+    cdef size_t size
+    for block in range(start, stop):
+        for tile in range((width + TILE - 1) // TILE):
+            first = tile * TILE
+            contract_tile(sums, block, first, curves, tiles)
+            size = min(<Py_ssize_t> TILE, width - first) * sizeof(double)
+            for row in range(rows):
+                memcpy(table + (row * sums.draws.block_count + block) * width + first, tiles + row * TILE, size)
+    return 0
 
 
 cdef vector_void contract_tile(
-    Contraction sums, Py_ssize_t block, Py_ssize_t first, double *curves, double *table
+    const Contracted *sums, Py_ssize_t block, Py_ssize_t first, double *curves, double *table
 ) noexcept nogil:
     """Fill table[c, r] for a block's draws from `first` on. `curves` is room for the nodes' tiles, and three more."""
-    cdef Py_ssize_t r, c, j, m, sets = sums.sets, columns = sums.columns, nodes = sums.nodes
+    cdef Py_ssize_t r, c, j, m, sets = sums.sets, columns = sums.columns, nodes = sums.draws.nodes
     cdef double squares[TILE]
     cdef const double *e
     cdef const double *b
-    copy_tiles(curves, &sums.blocks[block, 0, 0], nodes, sums.width, first)
+    copy_tiles(curves, sums.draws.blocks + block * nodes * sums.draws.width, nodes, sums.draws.width, first)
     fill(curves + nodes * TILE, 0, 3 * TILE)  # The band reaches three nodes further.
     for r in range(sets):
+        b = sums.coefficients + r * (columns + 4) * nodes
         for c in range(columns):
-            combine(table + (c * sets + r) * TILE, &sums.coefficients[r, c, 0], curves, nodes)
+            combine(table + (c * sets + r) * TILE, b + c * nodes, curves, nodes)
         fill(squares, 0, TILE)
-        b = &sums.coefficients[r, columns, 0]
+        b += columns * nodes
         for j in range(nodes):
             e = curves + j * TILE
             for m in range(TILE):

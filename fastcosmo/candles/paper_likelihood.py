@@ -14,7 +14,7 @@ from ..kernels.elementary import matmul, spanning_rows
 from ..kernels.pool import run_chunks
 from .engines.density import Density
 from .engines.distance_draws import DistanceDraws, Distances, pair
-from .engines.weighted_sums import FirstFit, WeightedSums, make_box, tabulate_sums
+from .engines.weighted_sums import FirstFit, WeightedSums, tabulate_sums
 from .relation.design import Design
 from .relation.form import Form
 from .relation.parameters import Relation
@@ -165,8 +165,7 @@ def _build_tables(design: Design, draws: DistanceDraws, log_weights: Floats) -> 
     while True:  # Only errors that span very many decades need a smaller box.
         gammas = (gamma - reach * _GAMMA_REACH, gamma + reach * _GAMMA_REACH)
         factor = _DELTA_FACTOR**reach
-        box = make_box(gammas, (delta / factor, delta * factor))
-        if tables := tabulate_sums(design, draws, columns, box, budget):
+        if tables := tabulate_sums(design, draws, columns, (gammas, (delta / factor, delta * factor)), budget):
             break
         if (reach := reach / 4) < 0.01:
             nowhere = np.array([[np.inf, 0.0, 0.0]] * 2)
@@ -174,7 +173,7 @@ def _build_tables(design: Design, draws: DistanceDraws, log_weights: Floats) -> 
             return exact, Fast(nowhere, np.zeros((2, 0)), np.zeros(0), 0.0, none, none, none)
 
     mixing, rows = _compress(tables, draws, gamma, budget)
-    return exact, Fast(box, tables.chosen, tables.counts, tables.constant, tables.gram, mixing, rows)
+    return exact, Fast(tables.box, tables.chosen, tables.counts, tables.constant, tables.gram, mixing, rows)
 
 
 def _compress(tables: WeightedSums, draws: DistanceDraws, gamma0: float, budget: float) -> tuple[Floats, Floats]:

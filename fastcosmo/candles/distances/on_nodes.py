@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ...checks import Floats
-from ...kernels.candles.sums import accumulate
+from ...kernels.candles._pooling import accumulate
 from ...models.nodes import NODES, Grid
 from ..relation.design import Linearised
 
@@ -24,10 +24,13 @@ def node_sums(grid: Grid, z: Floats, weights: Floats, columns: Floats) -> NodeSu
     count = len(columns)
     gram, linear, band = np.zeros((count, count, 1)), np.zeros((NODES, count, 1)), np.zeros((NODES, 4, 1))
     accumulate(weights[:, None], np.ascontiguousarray(columns), first, stencil, 0, gram, linear, band)
-    lower = np.zeros((NODES, NODES))
-    for k in range(4):
-        lower[np.arange(k, NODES), np.arange(NODES - k)] = band[: NODES - k, k, 0] / 2
-    return NodeSums(lower + lower.T, linear[..., 0].T, gram[..., 0] + np.tril(gram[..., 0], -1).T)
+    nodes = np.zeros((NODES, NODES))
+    nodes.flat[:: NODES + 1] = band[:, 0, 0]
+    for k in range(1, 4):
+        values = band[: NODES - k, k, 0] / 2
+        nodes.flat[k * NODES :: NODES + 1] = nodes.flat[k : (NODES - k) * NODES : NODES + 1] = values
+    lower = gram[..., 0]
+    return NodeSums(nodes, linear[..., 0].T, np.where(lower, lower, lower.T))
 
 
 def distance_sums(grid: Grid, z: Floats, linear: Linearised, counted: ArrayLike = True) -> NodeSums:

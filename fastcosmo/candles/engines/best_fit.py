@@ -1,13 +1,16 @@
 """The best fit of a relation, in many cases at once."""
 
 import itertools
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
 from ...checks import Floats
+from ...kernels.candles._pooling import score_to_peak
 from ...kernels.expansion.nodes import Indices
 from ..relation.design import Design
 from ..relation.latent import gram
@@ -33,6 +36,28 @@ class Peak:
     free: Floats
     height: float
     factor: Floats
+
+
+class Scored(NamedTuple):
+    """The best fit of a form that has a quadrature, with −2 ln L and a `FirstFit`'s columns and weights there."""
+
+    pivoted: Floats
+    chi2: float
+    columns: Floats
+    weights: Floats
+
+    @classmethod
+    def of(cls, design: Design) -> "Scored | None":
+        """By Fisher scoring. None for another form, or if that does not settle, as when the best δ is 0."""
+        if not design.has_quadrature:
+            return None
+        fit = FirstFit.of(design)
+        variances = design.variables.y_variance, design.variables.x_covariance[0, 0]
+        delta2, chi2 = score_to_peak(fit.columns, *variances, fit.coefficients, fit.weights, fit.delta2)
+        if math.isnan(chi2):
+            return None
+        values = dict(zip(design.relation.linear, fit.coefficients.tolist(), strict=True), delta=delta2**0.5)
+        return cls(np.array([values[name] for name in design.relation.names]), chi2, fit.columns, fit.weights)
 
 
 def climb(heights: Heights, starts: Floats, factors: Floats, tolerance: float) -> tuple[Floats, Floats, Floats]:
@@ -116,6 +141,8 @@ def local_peaks(design: Design, with_prior: bool, tolerance: float) -> list[Peak
 
 def best_fit(design: Design) -> tuple[Floats, float]:
     """The pivoted vector of highest likelihood at the design's distances, and −2 ln L there."""
+    if scored := Scored.of(design):
+        return scored.pivoted, scored.chi2
     peak = local_peaks(design, with_prior=False, tolerance=1e-7)[0]
     return Coordinates(design).pivoted(peak.free), -2 * float(peak.height)
 

@@ -24,7 +24,6 @@ from ..relation.form import Form, check_candles
 
 Distances = Reconstruction | ArrayLike
 BLOCK = 128  # Draws that lie side by side.
-CHUNK = 1 << 15  # Candles taken at a time, which bounds the memory and the wait after Ctrl-C.
 # In dex. Models with Ωm from 0 to 1 stay within 0.7 out to z = 10, and the nearest other unit, Mpc, is 1.8 away.
 _FURTHEST = 1.2
 
@@ -101,12 +100,8 @@ class DistanceDraws:
         blocks, _, width = self.blocks.shape
         table = np.empty((columns + 1, sets, blocks * width))
         task = partial(Contraction(linear, band, self.blocks).fill, table)
-        run_chunks(task, blocks, self.seconds_to_contract(columns, sets))
+        run_chunks(task, blocks, 5e-11 * nodes * width * (columns + 5) * sets)
         return table
-
-    def seconds_to_contract(self, columns: int, sets: int) -> float:
-        """For one block, roughly."""
-        return 5e-11 * self.blocks[0].size * (columns + 5) * sets
 
     def responses(self, weights: Floats, columns: Floats, lever: Floats | None = None) -> Floats:
         """[column, draw] of Σ w e·column and, last, Σ w e², with e scaled by the lever."""

@@ -20,7 +20,7 @@ from .distance_draws import DistanceDraws
 from .importance import importance_sample
 from .quadrature import integrate
 
-_NEGLIGIBLE = 0.01
+NEGLIGIBLE = 0.01
 
 
 @dataclass(frozen=True)
@@ -97,7 +97,7 @@ def population_stretch(design: Design, pivoted: Floats, covariance: Floats) -> F
         for slope, population in zip(relation.slopes, design.populations, strict=False)
     ]
     # This bounds the share by which any variance can grow, and for small errors in x it spares the rest.
-    if sum(np.einsum("mn,mn->", change, change) for change in changes) < _NEGLIGIBLE * values["delta"] ** 2:
+    if sum(np.einsum("mn,mn->", change, change) for change in changes) < NEGLIGIBLE * values["delta"] ** 2:
         return stretch
     _, variance, _, terms = design.predict(pivoted)
     sums = gram(np.vstack([*terms.values(), *changes]), 1 / variance)

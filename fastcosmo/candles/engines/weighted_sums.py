@@ -7,18 +7,11 @@ import numpy as np
 
 from ...checks import Floats
 from ...errors import InputError
-from ...kernels.candles._pooling import accumulate, choose, expand, first_moves, regress
+from ...kernels.candles._pooling import regress, weighted_sums
 from ..relation.design import Design
-from .distance_draws import CHUNK, DistanceDraws
+from .distance_draws import DistanceDraws
 
-
-class Moves(NamedTuple):
-    """γ's error in a first fit, and to lowest order how the draws move it: by_draw[(γ, δ), draw], and their ends."""
-
-    gamma_error: float
-    by_draw: Floats
-    of_gamma: tuple[float, float]
-    of_delta: tuple[float, float]
+Range = tuple[float, float]
 
 
 @dataclass(frozen=True)
@@ -65,13 +58,12 @@ class FirstFit:
     def delta_error(self) -> float:
         return (self.delta2 + self.delta2_error) ** 0.5 - self.delta2**0.5
 
-    def moves(self, draws: DistanceDraws, lever: float) -> Moves:
-        sums = draws.responses(self.weights, self.columns)
-        return Moves(*first_moves(self.columns, self.weights, self.delta2, lever, sums))
-
 
 class WeightedSums(NamedTuple):
-    """What `accumulate` gives for the representative candles `chosen`. Σ ln s² is constant + Σ_r counts_r ln s²_r."""
+    """What `accumulate` gives for the representative candles `chosen`. Σ ln s² is constant + Σ_r counts_r ln s²_r.
+
+    They hold over the box[(γ², δ²), (low, middle, high)].
+    """
 
     box: Floats
     chosen: Floats
@@ -82,28 +74,10 @@ class WeightedSums(NamedTuple):
     band: Floats
 
 
-def make_box(gammas: tuple[float, float], deltas: tuple[float, float]) -> Floats:
-    """[(γ², δ²), (low, middle, high)] for these ranges of γ and δ."""
-    low, high = sorted(gamma**2 for gamma in gammas)
-    low = 0.0 if gammas[0] < 0 < gammas[1] else low
-    return np.array([[low, (low + high) / 2, high], [deltas[0] ** 2, deltas[0] * deltas[1], deltas[1] ** 2]])
-
-
 def tabulate_sums(
-    design: Design, draws: DistanceDraws, columns: Floats, box: Floats, budget: float
+    design: Design, draws: DistanceDraws, columns: Floats, ranges: tuple[Range, Range], budget: float
 ) -> WeightedSums | None:
-    """Sums whose weights add about `budget` to ln L at most, or None if the box is too wide for that."""
-    y_variance = design.variables.y_variance
-    x_variance = design.variables.x_covariance[0, 0]
-    chosen, pivots, factors, reached = choose(y_variance, x_variance, box, budget)
-    if not reached:
-        return None
-    counts = np.zeros(len(factors))
-    constant = 0.0
-    gram, linear, band = draws.empty_sums(len(columns), len(counts))
-    for start in range(0, len(design), CHUNK):
-        part = slice(start, start + CHUNK)
-        weights, share = expand(y_variance[part], x_variance[part], box, chosen, pivots, factors, counts)
-        accumulate(weights, columns, draws.first, draws.stencil, start, gram, linear, band)
-        constant += share
-    return WeightedSums(box, chosen, counts, constant, gram, linear, band)
+    """Sums whose weights add about `budget` to ln L at most over the `ranges` of γ and δ, or None if none can."""
+    data = design.variables
+    fields = weighted_sums(columns, data.y_variance, data.x_covariance[0, 0], draws, *ranges, budget)
+    return WeightedSums(*fields) if fields else None

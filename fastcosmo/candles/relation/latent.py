@@ -16,7 +16,7 @@ from ...errors import InputError
 from ...kernels.candles._pooling import fit_population
 from ...kernels.expansion.nodes import Indices
 
-_DEGREE = 3  # Of μ, a polynomial in ln z.
+DEGREE = 3  # Of μ, a polynomial in ln z.
 _ROWS_A_DEGREE = 15
 _ROWS_A_STRATUM = 200
 _MOST_STRATA = 12
@@ -78,7 +78,7 @@ class Population:
         """μ also follows the exact `columns`, since sub-samples differ in their luminosities."""
         log_z = np.log(z)
         # A sample at few redshifts, or columns that only restate them, leave room for fewer terms.
-        for degree in range(min(_DEGREE, len(z) // _ROWS_A_DEGREE), -1, -1):
+        for degree in range(min(DEGREE, len(z) // _ROWS_A_DEGREE), -1, -1):
             if fields := fit_population(values, variances, log_z, columns, 1 + degree):
                 return cls(*fields)
         raise InputError("the relation's columns and groups are not independent: one is constant or repeats another")

@@ -23,8 +23,8 @@ from ...kernels.elementary import matmul
 from ...models.nodes import NODES, Grid
 from ...probes.nodal import NodeLikelihood
 from ..distances.calibration_error import inverse
-from ..distances.on_nodes import NodeSums, distance_sums
-from ..engines.best_fit import best_fit
+from ..distances.on_nodes import NodeSums, distance_sums, node_sums
+from ..engines.best_fit import Scored, best_fit
 from ..relation.design import Design
 from ..relation.form import Form
 from ..relation.parameters import Relation
@@ -162,6 +162,10 @@ def _likeliest_variances(fisher: Floats, pull: Floats, total_weight: float) -> F
 
 
 def _fitted_sums(design: Design, grid: Grid) -> tuple[Floats, NodeSums]:
+    if fit := Scored.of(design):  # It has the residuals and the terms at hand, and one lever for all the candles.
+        lever = design.relation.lever(fit.pivoted[0])
+        nodes, mixed, columns = node_sums(grid, design.measurements.z, fit.weights, fit.columns)
+        return fit.pivoted, NodeSums(lever**2 * nodes, lever * mixed, columns)
     pivoted = best_fit(design)[0]
     return pivoted, distance_sums(grid, design.measurements.z, design.linearise(pivoted, limit_terms=False))
 

@@ -1,13 +1,13 @@
 """What is estimated from each sample: the relation, and perhaps Ωm."""
 
 import itertools
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ...candles.calibration import calibrate
-from ...candles.diagram import counts
 from ...candles.engines.distance_draws import DistanceDraws
 from ...candles.engines.pooling import Sampling, pool
 from ...candles.likelihood import CandleLikelihood
@@ -77,17 +77,25 @@ class Analysis:
         size = _EFFECTIVE_SIZE if truth else 0  # Only the ranks need samples.
         relation = self.calibrated(sample, seed, size)
         marginals = [(relation, k) for k in range(len(relation.mean))]
+        further = []
         if self.cosmology_form:
-            marginals.append((self._omega_m(sample, self.cosmology_form, seed, size), 0))
-        row = [each for found, k in marginals for each in (found.mean[k], found.covariance[k, k] ** 0.5)]
-        row += [relation.covariance[pair] for pair in itertools.combinations(range(len(relation.mean)), 2)]
-        row += counts(sample.used).values()
+            omega_m = self._omega_m(sample, self.cosmology_form, seed, size)
+            marginals.append((omega_m, 0))
+            further = [omega_m.mean[0], omega_m.covariance[0, 0] ** 0.5]
+        row = self.numbers(relation.mean, relation.covariance, len(sample.used), further)
         if truth:
             named = zip(self.parameters, marginals, strict=True)
             row += [
                 np.count_nonzero(found.samples[:, k] < truth[name]) / len(found.samples) for name, (found, k) in named
             ]
         return np.array(row)
+
+    def numbers(self, mean: Floats, covariance: Floats, count: Any, further: Sequence[float] = ()) -> list[Any]:
+        """The `columns` before the ranks. With a last axis on the relation's mean and covariance, of many repeats."""
+        places = range(len(mean))
+        estimates = [each for k in places for each in (mean[k], np.sqrt(covariance[k, k]))]
+        pairs = [covariance[pair] for pair in itertools.combinations(places, 2)]
+        return [*estimates, *further, *pairs, *[count] * len(self.counts)]
 
     def faults(self, expansion: Reconstruction, seed: int) -> tuple[str, ...]:
         """What the calibrators give against using any of the rows."""

@@ -1,8 +1,9 @@
 """Consecutive rows of the table of repeats, and how a job makes them."""
 
-from collections.abc import Iterator, Sequence
+import itertools
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,7 +15,7 @@ from ...records import Provenance, Record
 Columns = dict[str, NDArray[Any]]
 
 _MAX_REASON = 500
-# At this cost a chunk is one repeat, so the threads finish together and Ctrl-C waits for one repeat at most.
+# At this cost a chunk is one repeat or one batch, so the threads finish together and Ctrl-C waits for no more.
 _ROW_SECONDS = 0.05
 
 
@@ -24,6 +25,15 @@ class Repeatable(Protocol):
     @property
     def columns(self) -> tuple[str, ...]: ...
     def row(self, k: int, /) -> Floats: ...
+
+
+@runtime_checkable
+class Batched(Protocol):
+    """A job that may have a quicker way to a `batch` of rows. Those in which it leaves a NaN come from `row`."""
+
+    @property
+    def batch(self) -> int: ...
+    def rows(self, repeats: range, /) -> Floats: ...
 
 
 @dataclass(frozen=True)
@@ -98,9 +108,16 @@ def compute(job: Repeatable, span: range, threads: int | None = None) -> Rows:
     """Run the repeats in `span`. One that fails is a row of NaN with its reason."""
     values = np.full((len(job.columns), len(span)), np.nan)
     reasons = [""] * len(span)
+    batched = job if isinstance(job, Batched) and job.batch else None
 
     def task(start: int, stop: int) -> None:
-        for i in range(start, stop):
+        left: Iterable[int] = range(start, stop)
+        if batched:
+            found = batched.rows(span[start:stop])
+            is_found = np.isfinite(found).all(axis=0)
+            np.copyto(values[:, start:stop], found, where=is_found)
+            left = itertools.compress(left, ~is_found)
+        for i in left:
             try:
                 row = job.row(span[i])
                 if not np.isfinite(row).all():
@@ -111,7 +128,7 @@ def compute(job: Repeatable, span: range, threads: int | None = None) -> Rows:
             except Exception as error:
                 reasons[i] = _one_line(f"{type(error).__name__}: {error}")
 
-    run_chunks(task, len(span), _ROW_SECONDS, threads=threads)
+    run_chunks(task, len(span), _ROW_SECONDS / (batched.batch if batched else 1), threads=threads)
     return Rows(span.start, tuple(job.columns), values, tuple(reasons))
 
 

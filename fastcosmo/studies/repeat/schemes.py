@@ -10,6 +10,7 @@ import numpy as np
 from ... import checks
 from ...candles.diagram import counts
 from ...candles.engines.distance_draws import origin, pair
+from ...candles.engines.resampled import Resampler
 from ...candles.relation.form import Form, check_form
 from ...candles.relation.parameters import Relation
 from ...catalogs import Candles
@@ -29,6 +30,7 @@ Calibrators = Reconstruction | Probe | Sequence[Probe]
 
 # For each candle. The jackknife multiplies a sampler's noise by √N, which then adds at most 5% to its error.
 _JACKKNIFE_SAMPLES = 10
+_BATCH_VALUES = 40_000  # Candles and draws, each of which takes about half a microsecond.
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,22 +54,35 @@ class Job:
         """Repeat k, in the order of `columns`. It depends on the seed and on k alone."""
         return self.analysis.row(*self.sample(k), self.truth)
 
+    @property
+    def batch(self) -> int:
+        """How many repeats `rows` takes at once: some 20 ms of them. It is 0 if `row` is the only way."""
+        return min(_BATCH_VALUES // (len(self.data.candles) + self.data.draws.count) + 1, 16) if self._resampler else 0
+
+    def rows(self, repeats: range) -> Floats:
+        """[column, repeat], with a NaN in any that is left to `row`."""
+        assert self._resampler
+        means, covariances, counts = self._resampler.moments(np.array([self._selection(k) for k in repeats]))
+        return np.array(self.analysis.numbers(means.T, covariances.transpose(1, 2, 0), counts))
+
     def sample(self, k: int) -> tuple[Sample, int]:
         """The data of repeat k, and the seed of its fits."""
-        rng = np.random.default_rng(np.random.SeedSequence(self.seed, spawn_key=(k,)))
-        sample = self._sample(k, rng)
-        # Resampled rows may differ by far less than their errors, so a sampler's noise should be the same in all.
-        return sample, int(rng.integers(2**63)) if self.truth else self.seed
-
-    def _sample(self, k: int, rng: np.random.Generator) -> Sample:
         if isinstance(self.scheme, Mocks):
-            return self.scheme.observe(rng)
+            rng = self._rng(k)
+            return self.scheme.observe(rng), int(rng.integers(2**63))
+        # Resampled rows may differ by far less than their errors, so a sampler's noise should be the same in all.
         if callable(self.scheme):
-            return self._of(self.scheme(self.data.candles, k, rng))
+            return self._of(self.scheme(self.data.candles, k, self._rng(k))), self.seed
+        return self._resampled(self._selection(k)), self.seed
+
+    def _rng(self, k: int) -> np.random.Generator:
+        return np.random.default_rng(np.random.SeedSequence(self.seed, spawn_key=(k,)))
+
+    def _selection(self, k: int) -> Indices:
         count = len(self.data.candles)
         if self.scheme == "bootstrap":
-            return self._resampled(rng.integers(count, size=count))
-        return self._resampled(np.delete(np.arange(count), k))
+            return self._rng(k).integers(count, size=count)
+        return np.delete(np.arange(count, dtype=np.int64), k)
 
     def _of(self, candles: object) -> Sample:
         if not isinstance(candles, Candles):
@@ -80,16 +95,21 @@ class Job:
         candles, expansion, used, draws = self.data
         places = self._places[rows]
         places = places[places >= 0]
-        draws = replace(draws, mean=draws.mean[places], first=draws.first[places], stencil=draws.stencil[places])
         used = used[places]
         is_read = self.analysis.cosmology_form and len(places) < len(rows)
-        return Sample(candles[rows] if is_read else used, expansion, used, draws)
+        return Sample(candles[rows] if is_read else used, expansion, used, draws.take(places))
 
     @cached_property
     def _places(self) -> Indices:
         """Each candle's row among those that are calibrated on, or −1."""
         is_used = self.data.candles.z <= self.data.used.z.max()
-        return np.where(is_used, np.cumsum(is_used) - 1, -1)
+        return np.where(is_used, np.cumsum(is_used, dtype=np.int64) - 1, -1)
+
+    @cached_property
+    def _resampler(self) -> Resampler | None:
+        if not isinstance(self.scheme, str) or self.analysis.cosmology_form:
+            return None
+        return Resampler.of(self.analysis.relation, self.data.used, self.data.draws, self._places)
 
 
 def prepare(
