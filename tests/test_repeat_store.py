@@ -32,8 +32,9 @@ def undisturbed():
 @pytest.fixture
 def computed(monkeypatch):
     """The repeats that are computed."""
-    seen, row = [], schemes.Job.row
-    monkeypatch.setattr(schemes.Job, "row", lambda job, k: seen.append(k) or row(job, k))
+    seen, rng = [], schemes.Job._rng
+    monkeypatch.setattr(schemes.Job, "_rng", lambda job, k: seen.append(k) or rng(job, k))
+    monkeypatch.setattr(schemes.Job, "batch", 0)  # Else a sample that a batch hands back would count twice.
     return seen
 
 

@@ -8,7 +8,8 @@ import numpy as np
 
 cimport cython
 from cpython.exc cimport PyErr_CheckSignals
-from libc.math cimport INFINITY, M_LN2, M_LOG2E, M_PI, NAN, asinh, ceil, cos, expm1, fabs, floor, hypot, isnan, log, sqrt
+from libc.math cimport INFINITY, M_LN2, M_LOG2E, M_PI, NAN
+from libc.math cimport asinh, ceil, cos, expm1, fabs, floor, hypot, isnan, log, sqrt
 from libc.stdint cimport int64_t, uint64_t
 from libc.stdlib cimport free, malloc
 from libc.string cimport memcpy

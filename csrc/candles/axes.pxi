@@ -30,14 +30,18 @@ cdef Axis covering(double centre, double scale, double low, double high, double 
     return axis
 
 
-cdef Axis first_gamma_axis(double gamma, double error, const double *moves, Py_ssize_t draws, double size) noexcept nogil:
+cdef Axis first_gamma_axis(
+    double gamma, double error, const double *moves, Py_ssize_t draws, double size
+) noexcept nogil:
     """A standard deviation apart, and wide enough for every draw if the first fit of so many candles is a guide."""
     cdef double least, most, scale = error * sqrt(size)
     least, most = extent(moves, draws)
     return covering(gamma, scale, gamma + least - REACH * error, gamma + most + REACH * error, error / scale, -INFINITY)
 
 
-cdef Axis first_delta_axis(double delta, double error, const double *moves, Py_ssize_t draws, double size) noexcept nogil:
+cdef Axis first_delta_axis(
+    double delta, double error, const double *moves, Py_ssize_t draws, double size
+) noexcept nogil:
     """The same for δ, whose posterior is skewed to the right by an amount that falls as 1/√N."""
     cdef double least, most, scale = max(delta / 2, error), skew = 1 + 6 / sqrt(size)
     least, most = extent(moves, draws)

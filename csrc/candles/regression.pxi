@@ -15,7 +15,9 @@ cdef struct Regression:
     double delta2, error
 
 
-cdef int start_regression(Regression *fit, double *columns, Py_ssize_t terms, Py_ssize_t size, Room room) except -1 nogil:
+cdef int start_regression(
+    Regression *fit, double *columns, Py_ssize_t terms, Py_ssize_t size, Room room
+) except -1 nogil:
     fit.terms = terms
     fit.size = size
     fit.columns = columns

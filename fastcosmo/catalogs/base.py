@@ -63,9 +63,6 @@ class Catalog(Record):
         """Earlier formats screened for less, or not at all, and what they stored must still open."""
         return fields | {"screen": False}
 
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        super().__setstate__({"screen": False} | state)
-
     def __len__(self) -> int:
         return len(getattr(self, self.COLUMNS[0].name))
 

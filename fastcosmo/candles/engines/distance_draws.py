@@ -96,7 +96,7 @@ class DistanceDraws:
 
     def table(self, linear: Floats, band: Floats) -> Floats:
         """[column, set, draw]: Σ w e·column, and as the last column Σ w e². The last draw pads the last block."""
-        _, columns, sets = linear.shape
+        nodes, columns, sets = linear.shape
         blocks, _, width = self.blocks.shape
         table = np.empty((columns + 1, sets, blocks * width))
         task = partial(Contraction(linear, band, self.blocks).fill, table)
