@@ -9,6 +9,7 @@ import io
 import re
 import sys
 import tempfile
+import textwrap
 from contextlib import chdir, redirect_stdout
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -106,6 +107,12 @@ def unfounded_numbers(text):
     return unfounded
 
 
+def folded(printed):
+    """With its long notes on several lines, so that a page needs no scrolling."""
+    lines = printed.rstrip().splitlines()
+    return "".join(textwrap.fill(line, 120, subsequent_indent="    ", break_on_hyphens=False) + "\n" for line in lines)
+
+
 def rewrite(page):
     from PIL import Image
 
@@ -114,7 +121,7 @@ def rewrite(page):
         steps, _ = run(page)
     for example, printed, figure in reversed(steps):
         if example["output"] is not None:
-            text = text[: example.start("output")] + printed.rstrip() + "\n" + text[example.end("output") :]
+            text = text[: example.start("output")] + folded(printed) + text[example.end("output") :]
         if example["picture"]:
             figure.savefig(drawn := io.BytesIO(), dpi=190)
             Image.open(drawn).convert("RGB").quantize(96).save(page.parent / example["picture"], optimize=True)
