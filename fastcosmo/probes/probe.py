@@ -73,6 +73,7 @@ class Probe(Catalog):
         return getattr(self, self.COLUMNS[1].name)
 
     def lengths(self) -> Lengths:
+        """What each row measures. A new probe must define it."""
         raise NotImplementedError(f"{type(self).__name__} must say which `lengths` it measures")
 
     def terms(self) -> Terms:
