@@ -90,8 +90,11 @@ def run_chunks(
         helper.result()
 
 
-def interruptibly(call: Callable[[], T]) -> T:
-    """Run one long library call that releases the GIL, such as a large factorisation, so that Ctrl-C gets through."""
+def interruptibly(call: Callable[[], T], meanwhile: Callable[[], object] | None = None) -> T:
+    """Run one long library call that releases the GIL, such as a large factorisation, so that Ctrl-C gets through.
+
+    If there is a thread to spare, the caller does `meanwhile` as it waits.
+    """
     outcome: Future[T] = Future()
 
     def run() -> None:
@@ -101,6 +104,8 @@ def interruptibly(call: Callable[[], T]) -> T:
             outcome.set_exception(error)
 
     threading.Thread(target=run, daemon=True).start()
+    if meanwhile is not None and get_threads() > 1:
+        meanwhile()
     return outcome.result()
 
 

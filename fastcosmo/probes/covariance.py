@@ -1,5 +1,6 @@
 """A covariance matrix, checked and factorised."""
 
+from collections.abc import Callable
 from itertools import combinations_with_replacement
 
 import numpy as np
@@ -14,6 +15,7 @@ from ..kernels.pool import interruptibly
 _ASYMMETRY = 1e-4
 # A row whose variance the earlier rows explain to within this fraction is theirs again, up to rounding.
 _SINGULAR = 1e-13
+_SMALL = 32
 _BLOCK = 200  # Two such squares stay in the second cache, and their columns do not collide there.
 
 
@@ -45,9 +47,9 @@ def symmetrised(given: ArrayLike, n: int, plural: str) -> Floats:
     return result
 
 
-def cholesky_factor(covariance: Floats, noun: str) -> Floats:
+def cholesky_factor(covariance: Floats, noun: str, meanwhile: Callable[[], object] | None = None) -> Floats:
     try:  # The transpose is the same matrix, in the order that LAPACK wants.
-        factor = interruptibly(lambda: np.linalg.cholesky(covariance.T).astype(np.float64, copy=False))
+        factor = interruptibly(lambda: np.linalg.cholesky(covariance.T).astype(np.float64, copy=False), meanwhile)
     except np.linalg.LinAlgError:
         from scipy.linalg.lapack import dpotrf
 
@@ -60,3 +62,14 @@ def cholesky_factor(covariance: Floats, noun: str) -> Floats:
         f"covariance is not positive definite: covariance[{row}, {row}] = {covariance[row, row]:g} "
         f"is too small for that {noun}'s covariances with those before it"
     )
+
+
+def whiten(factor: Floats, columns: Floats) -> None:
+    """columns ← factor⁻¹ columns, by halves. That spares importing scipy.linalg, which takes far longer than this."""
+    if len(factor) <= _SMALL:
+        columns[:] = np.linalg.inv(factor) @ columns
+        return
+    half = len(factor) // 2
+    whiten(factor[:half, :half], columns[:half])
+    columns[half:] -= factor[half:, :half] @ columns[:half]
+    whiten(factor[half:, half:], columns[half:])

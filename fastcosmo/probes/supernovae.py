@@ -25,12 +25,12 @@ from ..models.nodes import NODES, Grid, base_distance
 from ..records import digest
 from .cepheids import checked_moduli, note_unused, take_moduli
 from .compressed import MAGNITUDES, ProbeLikelihood
+from .covariance import cholesky_factor, symmetrised, whiten
 from .probe import Probe
 from .releases import is_binned, recognise
 
 # Below this redshift peculiar motion rules, and Pantheon+ leaves its supernovae out of its own fits.
 HUBBLE_FLOW = 0.01
-_BLOCK = 32
 
 _LAYOUTS = (("z", "magnitude", "magnitude_err"),)
 _MODULI = "mu mush0es distmod distancemodulus"
@@ -205,6 +205,11 @@ class Supernovae(Probe, ExtraColumns):
             "extra": checked_extra(self.extra, len(self)),
         }
 
+    def _matrices(self) -> dict[str, Floats]:
+        """Every fit wants the digest, which takes a third as long as the factor, and is made beside it."""
+        covariance = vars(self)["covariance"] = symmetrised(self.covariance, len(self), self.nouns[1])
+        return {"_cholesky": cholesky_factor(covariance, self.nouns[0], meanwhile=lambda: self.digest)}
+
     def _moduli(self, log_distance: Floats) -> Floats:
         """Those of the hosts, or else of log10 D_L."""
         return np.where(self.has_host, self.host_modulus, 5 * log_distance + 25)
@@ -215,11 +220,7 @@ class Supernovae(Probe, ExtraColumns):
         Those are by [direction, k], and gain two columns: the effects of M and of 5 log10 H0 themselves.
         """
         whitened = np.column_stack([columns, np.ones(len(self)), self.has_host - 1.0])
-        # Substitution block by block spares importing scipy.linalg, which takes far longer than this does.
-        for start in range(0, len(self), _BLOCK):
-            rows = slice(start, start + _BLOCK)
-            rest = whitened[rows] - self.cholesky[rows, :start] @ whitened[:start]
-            whitened[rows] = np.linalg.inv(self.cholesky[rows, rows]) @ rest
+        whiten(self.cholesky, whitened)
         directions = np.linalg.qr(whitened[:, -2:] if self.has_host.any() else whitened[:, -2:-1])[0]
         taken = directions.T @ whitened
         return whitened[:, :-2] - directions @ taken[:, :-2], taken
