@@ -196,6 +196,15 @@ def test_a_fit_beyond_the_physics_is_not_valid():
     early = fitted(BAO, BBN, model="w0wacdm", fixed={"w0": -0.9, "wa": 0.85})
     assert not heavy.valid and "omega_b leaves the range" in " ".join(heavy.notes)
     assert not early.valid and "dark energy is over" in " ".join(early.notes)
+    rising = fitted(BAO, BBN, model="log", fixed={"w0": -0.9, "wa": 0.25})
+    assert not rising.valid and rising.cosmology.r_d == rising.best["r_d"]
+
+
+def test_a_few_samples_with_early_dark_energy_do_not_inflate_an_error(data_folder):
+    fit = fc.fit_cosmology(CMB, fc.datasets.union3(), model="log", seed=1)
+    assert fit.valid and "left out" in " ".join(fit.notes)
+    r_d = fit["r_d"]
+    assert r_d.std == approx((r_d.upper - r_d.lower) / 2, rel=0.08)
 
 
 @pytest.mark.parametrize("model", ["dgp", "pade"])

@@ -39,7 +39,10 @@ def fit_cosmology(
     progress: bool = False,
     **form: Any,
 ) -> CosmologyFit:
-    """Fit a `Model` or a built-in one's name, flat or `curved`, to probes, masers, and candles or their diagram.
+    """Fit a `Model` or a built-in one's name, flat or `curved`, to any data.
+
+    Those are probes, masers, candles or their diagram, and a `GaussianPrior` such as the CMB or BBN. Sampling goes on
+    until the samples are worth `effective_size` independent ones; emcee stops at `max_steps`.
 
     Priors are flat within `bounds`, times the Gaussians in `priors`, as {"Omega_m0": (mean, sd)}. `fixed` holds
     parameters at values. A `constraint`, such as `lambda w0, wa: w0 + wa < 0`, joins any of the model's own, and False
@@ -91,7 +94,7 @@ def fit_likelihoods(data: Data, theory: Theory, sampling: FitSampling, seed: int
         bounds=bounds,
         provenance=data.provenance(theory.settings | sampling.settings, seed),
         faults=verdict.faults,
-        cautions=data.cautions + cautions + on_edges(combined, found.best),
+        cautions=data.cautions + cautions + found.cautions + on_edges(combined, found.best),
         best=best,
         chi2_min=found.best.chi2,
         n_points=sum(data.counts) + len(theory.priors),

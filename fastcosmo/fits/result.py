@@ -14,7 +14,7 @@ from ..checks import Floats
 from ..errors import InputError
 from ..inference.posterior import Posterior, Samples
 from ..models.any_cosmology import AnyCosmology, ModelCosmology
-from ..models.builtin import named_model
+from ..models.builtin import W0Wa, named_model
 from ..models.formula import argument_names
 from ..models.integrator import Integrator
 from ..models.radiation import radiation_in, radiation_of
@@ -35,8 +35,9 @@ class CosmologyFit(Posterior):
 
     `best` has the least χ², `chi2_min`, in which a Gaussian prior counts as one of the `n_points`. `n_parameters`
     includes the supernovae's offset. For flat ΛCDM, `profile_interval` holds Ωm's ends at Δχ² = 1. `log_evidence`
-    leaves out a constant of the data, and is None from emcee.
-    `edge_delta_chi2` holds the profile's Δχ² at a sampled parameter's two bounds, or inf for one far from any sample.
+    leaves out a constant of the data, and like `log_evidence_error` is None from emcee. `edge_delta_chi2` holds the
+    profile's Δχ² at a sampled parameter's two bounds, or inf for one far from any sample. `data` has each set's rows
+    beside the best fit.
 
     The data reach `z_max`, if that is known. A user's model has its `integrator`, or once it is stored its `curves`.
     """
@@ -65,10 +66,12 @@ class CosmologyFit(Posterior):
         """The best fit, with H0 = 70 unless the data fix it. It is a `Cosmology` for ΛCDM, wCDM and w0–wa."""
         values = {name: self.best[name] for name in self._inputs if name != "H0"}
         h0 = self.best.get("H0", SHARED["H0"].usual)
-        if self._is_builtin:
-            return named_model(self.provenance.settings["model"]).cosmology(h0, **values)
+        model = named_model(self.provenance.settings["model"]) if self._is_builtin else None
+        if isinstance(model, W0Wa):
+            return model.cosmology(h0, **values)
+        # They are the fit's own, since finding them anew is refused where a fit is merely not valid.
         horizons = {name: self.best[name] for name in ("r_d", "theta_star") if self._has_radiation}
-        return ModelCosmology(h0, values | horizons, self.universes(slice(-1, None)))
+        return ModelCosmology(h0, values | horizons, self.universes(slice(-1, None)), model)
 
     @property
     def model(self) -> str:

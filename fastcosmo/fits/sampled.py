@@ -1,6 +1,8 @@
 """The posterior of any model, by adaptive importance sampling or by emcee."""
 
+import math
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -11,9 +13,10 @@ from ..inference.adaptive import Landmarks, Sampled, adapt, sample
 from ..inference.chains import run_emcee
 from ..inference.posterior import Samples
 from ..inference.scanning import scan_parameter
-from ..kernels.fits.chi2 import Tables
+from ..kernels.fits.chi2 import Evaluated, Tables
 from ..progress import progress_bar
 from .combined import Combined
+from .goodness import TOLERATED
 from .search import Best, ManyStarts, survey
 from .solution import FitSampling, Solution
 
@@ -23,6 +26,7 @@ _MOST_RIVALS = 3
 _CHECKED_SAMPLES = 32
 _DECADES = 12
 _TYPICAL = 1000
+_MOST_EARLY_DARK = 0.01
 
 
 def draw(combined: Combined, sampling: FitSampling, seed: int) -> Solution:
@@ -67,7 +71,7 @@ def draw(combined: Combined, sampling: FitSampling, seed: int) -> Solution:
     log_likelihood = -at.chi2 / 2
     if combined.curves.candles and sampling.relations:  # What was sampled takes the place of their quadratic.
         log_likelihood += log_density - _log_density(combined, tables, points)
-    return Solution(
+    solution = Solution(
         best=best,
         values=combined.values(best.point),
         samples=Samples.of(samples, size, converged, log_likelihood),
@@ -76,6 +80,29 @@ def draw(combined: Combined, sampling: FitSampling, seed: int) -> Solution:
         profile_interval=_interval(combined, best) if combined.theory.is_flat_lcdm and sampling.relations else None,
         edge_delta_chi2=edges,
         typical=points[:: max(len(points) // _TYPICAL, 1)],
+    )
+    return _without_early_dark_energy(combined, at, solution) if combined.theory.has_radiation else solution
+
+
+def _without_early_dark_energy(combined: Combined, at: Evaluated, solution: Solution) -> Solution:
+    """The early data assume that there is none. A few samples that have much of it, and so a far smaller r_d, would
+    rule a standard deviation. More than a few stay, and are a fault.
+    """
+    is_kept = combined.columns(at, ["dark_share"])[:, 0] <= _MOST_EARLY_DARK
+    share = 1 - float(is_kept.mean())
+    if not 0 < share <= TOLERATED:
+        return solution
+    every = solution.samples
+    log_likelihood = None if every.log_likelihood is None else every.log_likelihood[is_kept]
+    caution = (
+        f"left out {100 * share:.2g}% of the posterior, where dark energy is over {_MOST_EARLY_DARK:.0%} of all at or "
+        "before recombination"
+    )
+    return replace(
+        solution,
+        samples=Samples.of(every.samples[is_kept], every.effective_size * (1 - share), every.converged, log_likelihood),
+        log_integral=None if solution.log_integral is None else solution.log_integral + math.log1p(-share),
+        cautions=(caution,),
     )
 
 

@@ -49,3 +49,4 @@ class Solution:
     profile_interval: tuple[float, float] | None
     edge_delta_chi2: dict[str, tuple[float, float]] = field(default_factory=dict)
     typical: Floats | None = None
+    cautions: tuple[str, ...] = ()

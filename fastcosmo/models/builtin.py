@@ -20,7 +20,7 @@ class _Builtin(Model):
         return self._title
 
 
-class _W0Wa(_Builtin):
+class W0Wa(_Builtin):
     """One that `Cosmology` holds."""
 
     is_tame = True
@@ -84,9 +84,9 @@ def _log_polynomial_distance(z: float, a2: float, a3: float) -> float:
 
 _CONSTANT = {"w0": -1.0, "wa": 0.0}
 _MODELS = (
-    _W0Wa("lcdm", "ΛCDM", density=_constant_density),
-    _W0Wa("wcdm", "wCDM", w=_constant_w, lcdm={"w0": -1.0}),
-    _W0Wa("w0wacdm", "w0–wa", w=linear_in_scale_factor, lcdm=_CONSTANT, constraint=_matter_dominates_early),
+    W0Wa("lcdm", "ΛCDM", density=_constant_density),
+    W0Wa("wcdm", "wCDM", w=_constant_w, lcdm={"w0": -1.0}),
+    W0Wa("w0wacdm", "w0–wa", w=linear_in_scale_factor, lcdm=_CONSTANT, constraint=_matter_dominates_early),
     _Builtin("jbp", "JBP", w=_jassal_bagla_padmanabhan, lcdm=_CONSTANT),
     _Builtin("ba", "BA", w=_barboza_alcaniz, lcdm=_CONSTANT),
     _Builtin("log", "logarithmic w", w=_logarithmic_w, lcdm=_CONSTANT),
