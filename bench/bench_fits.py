@@ -1,20 +1,23 @@
-"""Fits of w0–wa to DESI and Pantheon+, against emcee and Cobaya."""
+"""Fits of w0–wa to DESI and Pantheon+, with and without the CMB, against emcee, CosmoFit and cosmologix."""
 
 import time
+from functools import partial
 
 import numpy as np
 import numpy_cosmology as plain
+import peer_posteriors as peers
 import pytest
 
 import fastcosmo as fc
 from fastcosmo.datasets import store
 from fastcosmo.fits.combined import Combined
-from fastcosmo.fits.given import Data
+from fastcosmo.fits.given import gather
 from fastcosmo.inference.chains import autocorrelation_time
 from fastcosmo.models.theory import Theory
 
 SIZE = 10_000
 START = {"Omega_m0": 0.3, "w0": -0.9, "wa": -0.2, "h_rd": 100.0}
+WITH_CMB = ("Omega_m0", "w0", "wa", "H0", "omega_b")
 WALKERS = 64
 LEVELS = (0.025, 0.16, 0.5, 0.84, 0.975)
 
@@ -39,29 +42,41 @@ def seconds(call):
 
 
 def constrained(log_density):
-    """With w0 + wa < 0, for points in the order of START."""
+    """With w0 + wa < 0, for points that begin with Ωm, w0 and wa."""
     return lambda points: np.where(points[:, 1] + points[:, 2] < 0, log_density(points), -np.inf)
 
 
-@pytest.fixture(scope="module")
-def log_posterior(samples):
+def quick_density(data, names):
     """The package's ln p in the peers' parameters: the same function as theirs, but cheap enough for a long chain."""
-    model = Theory.checked("w0wacdm")
-    combined = Combined(Data(tuple(each.likelihood() for each in samples)), model, scanned=["h_rd"])
-    tables, (low, high) = combined.tables(combined.curves.without_candles()), combined.ranges
+    theory = Theory.checked("w0wacdm")
+    scanned = {"h_rd"} & {*names}
+    combined = Combined(gather("the benchmark", data, theory, None, True, {}), theory, scanned)
+    assert combined.names == tuple(names)
+    tables = combined.tables(combined.curves.without_candles())
+    low, high = combined.ranges
 
     def function(points):
         inside = ((low <= points) & (points <= high)).all(axis=1)
         return np.where(inside, -0.5 * combined.evaluate(tables, points).chi2, -np.inf)
 
-    return constrained(function)
+    return function
 
 
-def test_posterior(bench, samples, log_posterior):
-    def ours():
-        return fc.fit_cosmology(*afresh(samples), model="w0wacdm", effective_size=SIZE, seed=1)
+def posterior(samples, *others):
+    return fc.fit_cosmology(*afresh(samples), *others, model="w0wacdm", effective_size=SIZE, seed=1)
 
-    fit, terms = ours(), [plain.term(each) for each in samples]
+
+def probability_error(points, reference):
+    """The largest error in the probability below one of the reference's quantiles."""
+    size = reference.shape[-1]
+    quantiles = np.quantile(reference.reshape(-1, size), LEVELS, axis=0)
+    return abs(np.mean(points.reshape(-1, 1, size) < quantiles, axis=0).T - LEVELS).max()
+
+
+def test_posterior(bench, samples):
+    log_posterior = quick_density(samples, START)
+    fit = posterior(samples)
+    terms = [plain.term(each) for each in samples]
     peer = constrained(plain.log_posterior(terms, list(START)))
     np.testing.assert_allclose(peer(fit.samples[:200]), log_posterior(fit.samples[:200]), atol=0.005)
 
@@ -72,79 +87,78 @@ def test_posterior(bench, samples, log_posterior):
     }
     usual, straightened = chains
     taus = {name: autocorrelation_time(chain) for name, chain in chains.items()}
-    quantiles = np.quantile(chains[straightened].reshape(-1, len(START)), LEVELS, axis=0)
-
-    def error(points):
-        return abs(np.mean(points.reshape(-1, 1, len(START)) < quantiles, axis=0).T - LEVELS).max()
-
-    assert fit.converged and fit.effective_size >= SIZE and error(fit.samples) < 0.025
+    error = probability_error(fit.samples, chains[straightened])
+    assert fit.converged and fit.effective_size >= SIZE and error < 0.025
 
     set_up = bench.time(lambda: [plain.term(each) for each in samples])
     step = bench.time(lambda: plain.chain(peer, list(START.values()), 40, WALKERS)) / 41  # With the starting points.
     bench.compare(
         "w0–wa on DESI and Pantheon+, 10,000 effective samples",
-        ours,
+        lambda: posterior(samples),
         {name: set_up + step * tau * SIZE / WALKERS for name, tau in taus.items()},
         target={usual: 500},
-        error=error(fit.samples),
-        peer_errors={usual: error(chains[usual])},
+        error=error,
+        peer_errors={usual: probability_error(chains[usual], chains[straightened])},
         budget=1.5,
         note=f"40 of emcee's steps are timed, and scaled to τ = {taus[usual]:.0f} and {taus[straightened]:.0f} with no "
         "burn-in; the errors are in a probability, against the second chain",
     )
 
 
-@pytest.mark.slow
-def test_cobaya(bench, samples, log_posterior):
-    cobaya, camb = bench.peer("cobaya"), bench.peer("camb")
-    if not (cobaya and camb):
-        return
-    fit = fc.fit_cosmology(*samples, model="w0wacdm", seed=1)
+def test_posterior_with_the_cmb(bench, samples):
+    cmb = fc.datasets.cmb()
+    fit = posterior(samples, cmb)
+    points = np.column_stack([fit.column(name) for name in WITH_CMB])
+    log_posterior = quick_density((*samples, cmb), WITH_CMB)
+    chain = plain.chain(log_posterior, points[:: len(points) // WALKERS][:WALKERS], 4000)[200:]
+    tau = autocorrelation_time(chain)
+    error = probability_error(points, chain)
+    assert fit.valid and fit.effective_size >= SIZE and error < 0.025
 
-    def run(steps, **components):
-        """Cobaya's chain, given the posterior's covariance. Returns its rows, and the seconds of a step."""
-        priors = {name: {"prior": list(plain.BOUNDS[name]), "ref": value} for name, value in START.items()}
-        options = {"covmat": fit.covariance, "covmat_params": list(START), "max_samples": steps, "seed": 1}
-        options |= {"Rminus1_stop": 0, "learn_proposal": False, "measure_speeds": False, "max_tries": np.inf}
-        info = components | {"params": priors | components.get("params", {}), "sampler": {"mcmc": options}}
-        sampler = cobaya.sampler.get_sampler(info["sampler"], cobaya.get_model(info | {"debug": 50}))
-        elapsed = seconds(sampler.run)
-        rows = sampler.products()["sample"].data
-        return rows, elapsed / rows["weight"].sum()
+    times, shifts, targets = {}, {}, {}
+    notes = [f"emcee has τ = {tau:.0f}, with differential moves and no burn-in"]
+    some = points[:: len(points) // 400]
 
-    def quick(Omega_m0, w0, wa, h_rd):
-        return log_posterior(np.array([[Omega_m0, w0, wa, h_rd]]))[0]
+    def add(name, set_up, seconds_a_sample, density):
+        """A peer's model is not quite ours. Its error is how far that moves a mean, in standard deviations."""
+        times[name] = set_up + seconds_a_sample * SIZE
+        log_weights = density(some) - log_posterior(some)
+        shifts[name] = peers.largest_shift(some, log_weights)
+        assert shifts[name] < 1
 
-    rows, _ = run(8000, likelihood={"quick": quick})
-    tau = autocorrelation_time(np.repeat(rows[list(START)].to_numpy(), rows["weight"].astype(int), axis=0)[:, None])
-    bao, sne = map(plain.term, samples)
-
-    def on_camb(h_rd, _self=None):
-        transverse = _self.provider.get_angular_diameter_distance(bao.z) * (1 + bao.z)
-        radial = plain.C / _self.provider.get_Hubble(bao.z)
-        lengths = {"DM": transverse, "DH": radial, "DV": np.cbrt(bao.z * transverse**2 * radial)}
-        ratios = np.select([bao.quantity == name for name in lengths], list(lengths.values())) * 0.7 / h_rd
-        distances = _self.provider.get_angular_diameter_distance(samples[1].z) * (1 + samples[1].z) * (1 + sne.z_helio)
-        pairs = (bao, bao.observed - ratios), (sne, sne.observed - 5 * np.log10(distances) - 5.6)
-        return -0.5 * sum(residuals @ each.inverse @ residuals for each, residuals in pairs)
-
-    needs = {"angular_diameter_distance": {"z": np.append(bao.z, samples[1].z)}, "Hubble": {"z": bao.z}}
-    matter = {"H0": 70, "ombh2": 0.0224, "mnu": 0, "omch2": lambda Omega_m0: max(0.49 * Omega_m0 - 0.0224, 1e-3)}
-    rows, step = run(
-        150,
-        likelihood={"on_camb": {"external": on_camb, "requires": needs}},
-        theory={"camb": {"extra_args": {"dark_energy_model": "ppf", "num_massive_neutrinos": 0}}},
-        params=matter | {"w": lambda w0: w0, "Omega_m0": {"prior": [0, 1], "ref": 0.3}},
-    )
-    rows = rows[rows["Omega_m0"] > 0.05]
-    # CAMB has radiation, which these fits leave out.
-    error = abs(rows["chi2"] + 2 * log_posterior(rows[list(START)].to_numpy())).max()
-    assert error < 1
-    bench.compare(
-        "w0–wa on DESI and Pantheon+, 10,000 effective samples",
-        lambda: fc.fit_cosmology(*afresh(samples), model="w0wacdm", effective_size=SIZE, seed=1),
-        {"Cobaya on CAMB's background": step * tau * SIZE},
-        peer_errors={"Cobaya on CAMB's background": error},
+    if bench.peer("cosmofit"):
+        name = "CosmoFit and emcee"
+        threads = fc.get_threads()
+        density = peers.cosmofit_density(cmb, fit.best)
+        with bench.threads(1):
+            each = bench.time(lambda: density(some[:50])) / 50
+        add(name, 0, each * tau / threads, density)  # Its set-up would be mostly the reading of files.
+        targets[name] = 1000
+        notes.append(f"CosmoFit takes {1e3 * each:.2f} ms a point, shared without loss among {threads} processes")
+    if bench.peer("cosmologix") and bench.peer("blackjax"):
+        set_up = bench.time(lambda: peers.cosmologix_likelihoods(*samples, cmb))
+        density, with_gradient = peers.cosmologix_densities(peers.cosmologix_likelihoods(*samples, cmb))
+        batch = points[: peers.BATCH]
+        each, gradient = (bench.time(partial(call, batch)) / len(batch) for call in (density, with_gradient))
+        gradients = peers.nuts_gradients_a_sample(len(WITH_CMB))
+        costs = {"cosmologix and emcee": each * tau, "cosmologix and NUTS": gradient * gradients}
+        for name, cost in costs.items():
+            add(name, set_up, cost, density)
+        targets[min(costs, key=costs.get)] = 200
+        notes.append(
+            f"cosmologix takes {1e6 * each:.0f} µs a point and {1e6 * gradient:.0f} µs a gradient in batches of "
+            f"{len(batch)}, once compiled; NUTS needs {gradients:.1f} gradients a sample, if tuned on a Gaussian"
+        )
+    notes.append("our error is in a probability, against emcee's chain; a peer's is the shift of a mean, in σ")
+    with_cmb = bench.compare(
+        "w0–wa on DESI, the CMB and Pantheon+, 10,000 effective samples",
+        lambda: posterior(samples, cmb),
+        times,
+        target=targets,
+        error=error,
+        peer_errors=shifts,
         budget=1.5,
-        note=f"from {1e3 * step:.1f} ms a step and τ = {tau:.0f}, with the true covariance given; the error is in χ²",
+        note="; ".join(notes),
     )
+    without = bench.time(lambda: posterior(samples), budget=1.5)
+    bench.figure("that posterior's time, over the one with no CMB", with_cmb / without, "×", at_most=2)

@@ -93,13 +93,14 @@ def log_posterior(terms, names):
 
 
 def chain(log_density, start, steps, walkers=64, seed=1):
-    """emcee's chain[step, walker, parameter], from a small ball about the point `start`."""
+    """emcee's chain[step, walker, parameter], from a point for each walker, or from a small ball about one."""
     import emcee
 
     rng = np.random.RandomState(seed)
-    ball = np.array(start) + 0.01 * rng.standard_normal((walkers, len(start)))
+    size = np.shape(start)[-1]
+    ball = start if np.ndim(start) == 2 else start + 0.01 * rng.standard_normal((walkers, size))
     moves = [(emcee.moves.DEMove(), 0.8), (emcee.moves.StretchMove(), 0.2)]
-    sampler = emcee.EnsembleSampler(walkers, len(start), log_density, moves=moves, vectorize=True)
+    sampler = emcee.EnsembleSampler(walkers, size, log_density, moves=moves, vectorize=True)
     sampler.run_mcmc(emcee.State(ball, random_state=rng.get_state()), steps)
     return sampler.get_chain()
 

@@ -1,0 +1,105 @@
+"""The peers' ln p for w0–wa on DESI, the CMB and Pantheon+, as functions of points[n, (Ωm, w0, wa, H0, ω_b)].
+
+Each is set up to be as quick as it can, and as near to our model. Neither uses the network.
+"""
+
+import numpy as np
+
+from fastcosmo.inference.chains import autocorrelation_time
+from fastcosmo.models.radiation import radiation_of
+
+# Of walkers, or of chains of NUTS. Larger batches are hardly quicker by the point.
+BATCH = 128
+
+
+def largest_shift(points, log_weights):
+    """How far these weights move the mean of any parameter, in its standard deviations."""
+    weighted = np.average(points, axis=0, weights=np.exp(log_weights - log_weights.max()))
+    return float(abs((weighted - points.mean(axis=0)) / points.std(axis=0)).max())
+
+
+def cosmofit_density(cmb, best):
+    """It has its own copies of DESI DR2 and Pantheon+. Its θ* meets our CMB, in place of Planck 2018's.
+
+    That θ* follows another convention, which is 1e-3 higher. So it is scaled to be ours at the `best` fit.
+    """
+    import cosmofit
+
+    start = {"Omega_m": best["Omega_m0"], "w0": best["w0"], "wa": best["wa"], "H0": best["H0"]}
+    start["Omega_b"] = best["omega_b"] * (100 / best["H0"]) ** 2
+    fitter = cosmofit.Fitter(cosmofit.CPL, ["desi", "pantheon", "planck"], list(start), start, compute_rd=True)
+    planck = fitter.likelihoods[-1]
+    half_turn = best["theta_star"] * planck.model()[1]
+
+    def cmb_chi2():
+        _, acoustic_scale, baryons = planck.model()
+        matter = fitter.cosmology.Omega_m * (fitter.cosmology.H0 / 100) ** 2
+        pulls = cmb.whitening @ ([half_turn / acoustic_scale, baryons, matter] - cmb.mean)
+        return pulls @ pulls
+
+    planck.chi2 = cmb_chi2
+
+    def density(points):
+        return np.array([fitter.logpost(np.append(each[:4], each[4] * (100 / each[3]) ** 2)) for each in points])
+
+    return density
+
+
+def cosmologix_likelihoods(bao, sne, cmb):
+    """From our arrays."""
+    from cosmologix import likelihoods
+
+    # It has no heliocentric redshifts, so those go into the data. A wide common error spares it a parameter for M.
+    moduli = sne.magnitude + 19.4 - 5 * np.log10((1 + sne.z_helio) / (1 + sne.z))
+    supernovae = likelihoods.MuMeasurements(sne.z, moduli, sne.covariance + 100)
+    supernovae.upper_factor.block_until_ready()
+    mean = cmb.mean - [0, 0, radiation_of().neutrinos]
+    return [
+        supernovae,
+        likelihoods.CalibratedBAOLikelihood(bao.z, bao.value, bao.covariance, [f"{q}_over_rd" for q in bao.quantity]),
+        likelihoods.GeometricCMBLikelihood(mean, cmb.covariance, ["theta_MC", "Omega_b_h2", "Omega_bc_h2"]),
+    ]
+
+
+def cosmologix_densities(likelihoods):
+    """ln p, and the same with its gradient. Both are compiled for a batch."""
+    import jax
+    from cosmologix.parameters import get_cosmo_params
+
+    fixed = get_cosmo_params(Neff=3.044, M=0.0)
+
+    def log_density(point):
+        matter, w0, wa, h0, baryons = point
+        cold = matter - radiation_of().neutrinos * (100 / h0) ** 2
+        params = fixed | {"Omega_bc": cold, "w": w0, "wa": wa, "H0": h0, "Omega_b_h2": baryons}
+        return -0.5 * sum(each.negative_log_likelihood(params) for each in likelihoods)
+
+    values = jax.jit(jax.vmap(log_density))
+    gradients = jax.jit(jax.vmap(jax.value_and_grad(log_density)))
+
+    def density(points):
+        whole = np.resize(points, (-(-len(points) // BATCH), BATCH, points.shape[1]))
+        return np.concatenate([values(each) for each in whole])[: len(points)]
+
+    return density, lambda points: jax.block_until_ready(gradients(points))
+
+
+def nuts_gradients_a_sample(size):
+    """The fewest, over its step size, that BlackJAX needs for an effective sample of a Gaussian whose shape it knows.
+
+    That flatters it: no posterior is easier, and a batch of chains would also wait for its longest tree.
+    """
+    import blackjax
+    import jax
+
+    def run(step_size, key):
+        nuts = blackjax.nuts(lambda x: -0.5 * x @ x, step_size, np.ones(size))
+
+        def step(state, key):
+            state, info = nuts.step(key, state)
+            return state, (state.position, info.num_integration_steps)
+
+        return jax.lax.scan(step, nuts.init(np.ones(size)), jax.random.split(key, 20_000))[1]
+
+    runs = (jax.jit(run)(step_size, jax.random.key(1)) for step_size in (0.6, 0.8, 1.0, 1.2))
+    return min(float(steps.mean()) * autocorrelation_time(np.array(chain)[:, None]) for chain, steps in runs)
