@@ -1,11 +1,12 @@
 """`fastcosmo compile`: fill the cache of kernels, by running every kind of analysis on a small simulated sample."""
 
 import argparse
+import warnings
 from collections import Counter
 
 import fastcosmo as fc
 
-from ..errors import InputError
+from ..errors import ConvergenceWarning, InputError
 from .report import Report
 
 HELP = "compile every kernel now, for a container image or before a cluster job"
@@ -20,7 +21,11 @@ def run(args: argparse.Namespace) -> Report:
     from ..progress import progress_bar
 
     paths = _masers, _candles, _cosmology, _distance_tables
-    with progress_bar(args.progress, "compiling", len(paths), " analyses") as advance:
+    with (
+        # No result is used, and whether a fit to so few data converges can hang on the compiler's rounding.
+        warnings.catch_warnings(action="ignore", category=ConvergenceWarning),
+        progress_bar(args.progress, "compiling", len(paths), " analyses") as advance,
+    ):
         for path in paths:
             path()
             advance(1)
