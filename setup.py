@@ -4,13 +4,27 @@ import sys
 from pathlib import Path
 
 import numpy
+from Cython.Build import cythonize
 from setuptools import Extension, setup
+from setuptools.command.build_ext import build_ext
 
 windows = sys.platform == "win32"
 HEADERS = sorted(path.as_posix() for path in Path("csrc").rglob("*.px[di]"))
 
 # These let square roots and comparisons vectorise. None changes a result or ties the wheel to one CPU.
 VECTORISE = ["-O3", "-fno-math-errno", "-fno-trapping-math"]
+
+
+class BuildInParallel(build_ext):
+    """Cython is not safe in threads, so every module is turned into C before the compilers start."""
+
+    def build_extensions(self):
+        for module in self.extensions:
+            directives = getattr(module, "cython_directives", {})
+            (translated,) = cythonize(module, include_path=["csrc"], compiler_directives=directives, quiet=True)
+            module.sources = translated.sources
+        self.parallel = True
+        super().build_extensions()
 
 
 def extension(name, source, flags, **linking):
@@ -28,19 +42,21 @@ def extension(name, source, flags, **linking):
     )
 
 
-gibbs = extension(
-    "inference._gibbs",
-    "csrc/_gibbs.pyx",
-    VECTORISE,
-    library_dirs=[str(Path(numpy.__file__).parent / "random" / "lib")],
-    libraries=["npyrandom"] if windows else ["npyrandom", "m"],
-)
-distances = extension("kernels.distances.models", "csrc/distances/models.pyx", VECTORISE)
-pooling = extension("kernels.candles._pooling", "csrc/candles/_pooling.pyx", VECTORISE)
-likelihood = extension("kernels.candles._likelihood", "csrc/candles/_likelihood.pyx", VECTORISE)
-curves = extension("kernels.expansion._curves", "csrc/expansion/_curves.pyx", VECTORISE)
-cosmology = extension("kernels.models._cosmology", "csrc/cosmology/_cosmology.pyx", VECTORISE)
-mixture = extension("kernels._mixture", "csrc/_mixture.pyx", VECTORISE)
+vectorised = [
+    extension("kernels.models._cosmology", "csrc/cosmology/_cosmology.pyx", VECTORISE),
+    extension("kernels.candles._pooling", "csrc/candles/_pooling.pyx", VECTORISE),
+    extension("kernels.candles._likelihood", "csrc/candles/_likelihood.pyx", VECTORISE),
+    extension("kernels.expansion._curves", "csrc/expansion/_curves.pyx", VECTORISE),
+    extension("kernels._mixture", "csrc/_mixture.pyx", VECTORISE),
+    extension("kernels.distances.models", "csrc/distances/models.pyx", VECTORISE),
+    extension(
+        "inference._gibbs",
+        "csrc/_gibbs.pyx",
+        VECTORISE,
+        library_dirs=[str(Path(numpy.__file__).parent / "random" / "lib")],
+        libraries=["npyrandom"] if windows else ["npyrandom", "m"],
+    ),
+]
 
 # These modules cimport each other, and Cython finds a .pxd by its module's full name. So their path spells that name.
 optimiser = [
@@ -64,6 +80,7 @@ for pattern in "fastcosmo/**/*.cpython-*.so", "build/**/*.cpython-*.so":
         stale.unlink()
 
 setup(
-    ext_modules=[gibbs, *optimiser, distances, pooling, likelihood, curves, cosmology, mixture],
+    ext_modules=[*vectorised, *optimiser],
+    cmdclass={"build_ext": BuildInParallel},
     options={"bdist_wheel": {"py_limited_api": "cp311"}},
 )

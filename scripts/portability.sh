@@ -11,7 +11,7 @@ cache="$(realpath "$1")-portability"
 version="$("$python" -c 'import sysconfig; print(sysconfig.get_python_version())')"
 mapfile -t quick_tests <tests/quick.txt
 # Those of the kernels start no other process, which qemu could not follow.
-mapfile -t kernel_tests < <(grep -E 'distances|elementary|kernels|linmix|profile' tests/quick.txt)
+mapfile -t kernel_tests < <(grep -E 'adaptive|distances|elementary|fits|kernels|linmix|profile' tests/quick.txt)
 
 export NUMBA_CACHE_DIR="$cache/kernels" ZIG_GLOBAL_CACHE_DIR="$cache/zig" OPENBLAS_NUM_THREADS=1
 trap wait EXIT
@@ -36,6 +36,7 @@ fetch_wheels() {
         --platform "$2" --platform "${2/manylinux_2_28/manylinux2014}" --only-binary :all: "${@:3}"
 }
 
+# shellcheck disable=SC2329  # `once` calls it.
 fetch_tools() {
     "$python" -m venv --clear --upgrade-deps "$cache/tools"
     "$cache/tools/bin/pip" install --quiet --no-compile --upgrade Cython numpy setuptools ziglang
@@ -77,18 +78,17 @@ test_arm() {
     echo "== Testing the build for linux-aarch64"
     local prefix="$cache/linux-aarch64/python"
     run_tests linux-aarch64 qemu-aarch64 -cpu neoverse-n1 -L "$prefix/aarch64-conda-linux-gnu/sysroot" \
-        "$prefix/bin/python$version" "${pytest[@]}" "${kernel_tests[@]/#/$root/}"
+        "$prefix/bin/python$version" "${pytest[@]}" "${kernel_tests[@]/#/$root/}" \
+        -k "not test_each_cell" # It needs celerite2, which has no wheel there.
 }
 
 mkdir -p "$cache"
 once tools fetch_tools
 fetch_python linux-aarch64 libstdcxx "sysroot_linux-aarch64>=2.28"
 fetch_python osx-arm64 --no-deps
-fetch_python osx-64 --no-deps
 fetch_python win-64 --no-deps
 fetch_wheels linux-aarch64 manylinux_2_28_aarch64 astropy iminuit lazy-loader mpmath numba platformdirs pytest scipy tqdm
 fetch_wheels osx-arm64 macosx_14_0_arm64 numpy
-fetch_wheels osx-64 macosx_14_0_x86_64 numpy
 fetch_wheels win-64 win_amd64 numpy
 
 build clang "${CLANG:-clang}"
@@ -96,8 +96,13 @@ test_clang >"$cache/clang/log" 2>&1 &
 clang_tests=$!
 cross_build linux-aarch64 aarch64-linux-gnu.2.28 "include/python$version"
 cross_build osx-arm64 aarch64-macos "include/python$version" "-undefined dynamic_lookup"
-cross_build osx-64 x86_64-macos "include/python$version" "-undefined dynamic_lookup"
-cross_build win-64 x86_64-windows-gnu include "$cache/win-64/python/libs/python3.lib"
+# NumPy's library was made by MSVC. It names three libraries that MinGW lacks, and needs only this marker from them.
+libs="$cache/win-64/python/libs"
+echo 'int _fltused;' >"$libs/marker.c"
+for name in MSVCRT OLDNAMES "python${version/./}"; do
+    ar rc "$libs/lib$name.a"
+done
+cross_build win-64 x86_64-windows-gnu include "-L$libs $libs/python3.lib $libs/marker.c"
 
 status=0
 test_arm || status=1

@@ -428,6 +428,7 @@ def test_levels_are_checked():
             ours.interval(cl)
 
 
+@pytest.mark.skipif(not hasattr(signal, "pthread_kill"), reason="needs POSIX signals")
 def test_ctrl_c_stops_a_jitted_cost(request):
     previous = signal.signal(signal.SIGINT, signal.default_int_handler)
     request.addfinalizer(lambda: signal.signal(signal.SIGINT, previous))
@@ -438,6 +439,7 @@ def test_ctrl_c_stops_a_jitted_cost(request):
         fc.profile(hard_fits.cost, fit.data, start=fit.start, scan=fit.scan, restarts=10**6)
 
 
+@pytest.mark.skipif(not hasattr(signal, "pthread_kill"), reason="needs POSIX signals")
 def test_ctrl_c_stops_the_kernels(request):
     previous = signal.signal(signal.SIGINT, signal.default_int_handler)  # A background job starts with it ignored.
     request.addfinalizer(lambda: signal.signal(signal.SIGINT, previous))
