@@ -186,7 +186,7 @@ def test_an_unconverged_fit_is_a_failed_row(monkeypatch, step):
         "reconstruction": (mocks, "condition", unconverged),
     }[step]
     sound = getattr(module, name)
-    monkeypatch.setattr(module, name, lambda *arguments: spoil(sound(*arguments)))
+    monkeypatch.setattr(module, name, lambda *given, **named: spoil(sound(*given, **named)))
     quasars, supernovae = inputs()
     probe = fc.simulate.bao(seed=2) if step == "Omega_m0" else supernovae  # With supernovae Ωm is only integrated.
     table = fc.repeat_calibration(quasars, probe, "mocks" if module is mocks else "bootstrap", 1, omega_m=True, seed=5)

@@ -139,7 +139,7 @@ class CandleLikelihood:
             return values
         amplitudes = self.departure.best(shapes)
         design, draws = self._over(self.departure.shifted(shapes, amplitudes))
-        if pooled := integrate(design, draws, 0, np.random.default_rng(0)):
+        if pooled := integrate(design, draws):
             values = pooled.log_evidences
         else:
             mode = modes(design)[0]

@@ -165,7 +165,7 @@ class Candles(Catalog, ExtraColumns):
     def covariates(self) -> tuple[Covariate, ...]:
         """The covariates one by one. The first has the slope γ."""
         columns = [_by_covariate(each) for each in (self.x, self.x_err, self.xy_cov)]
-        powers = np.broadcast_to(self.x_power, len(columns[0])).tolist()
+        powers = self.x_power if isinstance(self.x_power, tuple) else (self.x_power,)
         names = [self.X_NAME] if len(powers) == 1 else [f"x{k + 1}" for k in range(len(powers))]
         return tuple(Covariate(*each) for each in zip(names, *columns, powers, strict=True))
 
@@ -308,6 +308,8 @@ def _numbered(column: Column, k: int) -> Column:
 
 def _by_covariate(values: Floats) -> list[Floats]:
     """Contiguous, read-only columns of shape (N,)."""
+    if values.ndim == 1:
+        return [values]
     columns = np.ascontiguousarray(values.reshape(len(values), -1).T)
     columns.flags.writeable = False
     return list(columns)
@@ -324,6 +326,8 @@ def _shaped_like(x: Floats, name: str, given: ArrayLike) -> Floats:
 
 def _flags(given: ArrayLike, rows: int) -> Mask:
     """A copy of shape (N,). Ones and zeros count as True and False, but no other number does: it may be an index."""
+    if type(given) is np.ndarray and given.dtype == bool and given.shape == (rows,):
+        return given.copy()
     values = checks.floats("upper_limit", given)
     if values.shape not in ((), (rows,)):
         raise InputError(f"upper_limit has shape {values.shape}; give True or False for each of the {rows:,} rows")

@@ -29,7 +29,7 @@ from .flat import best_omega_m, mean_function
 from .misfit import Misfit
 from .mixture import Mixture, curves_about
 from .options import ReconstructionOptions
-from .sampler import Histories, sample_posterior
+from .sampler import Histories, null_log_evidence, sample_posterior
 
 FEWEST_DRAWS = 100  # They give a standard deviation to 7%.
 _FURTHEST = 100  # In units of ln(1 + z_max).
@@ -139,8 +139,10 @@ class Reconstruction(Histories, Result):
 
     def log_distance(self, z: ArrayLike) -> Floats:
         """log10 of D_L·H0 in km/s, shaped (draws, *z.shape). It is −inf at z = 0."""
-        flat, shape = self._redshifts(z)
-        return self.grid.evaluate(self.shapes(flat.max(initial=0)), flat, base_distance(flat)).reshape(shape)
+        values = checks.redshifts(z)
+        flat = values.ravel()
+        distances = self.grid.evaluate(self.shapes(flat.max(initial=0)), flat, base_distance(flat))
+        return distances.reshape(len(self), *values.shape)
 
     def mean_log_distance(self, z: Floats) -> Floats:
         """The mean of `log_distance` over the draws, at valid redshifts, in O(N)."""
@@ -240,10 +242,6 @@ class Reconstruction(Histories, Result):
             )
         return cautions
 
-    def _redshifts(self, z: ArrayLike) -> tuple[Floats, tuple[int, ...]]:
-        values = checks.redshifts(z)
-        return values.ravel(), (len(self), *values.shape)
-
     def _curves(self, z_top: float) -> Background:
         """The draws on enough nodes to reach `z_top`. The longest made so far are kept."""
         size = self.grid.size(z_top)
@@ -318,11 +316,13 @@ def condition(
     *,
     distances: NodeLikelihood | None = None,
     exact_chi2: Callable[[Floats], Floats] | None = None,
+    bayes_factor: bool = True,
     progress: bool = False,
 ) -> Reconstruction:
     """The reconstruction given probes, and perhaps the `distances` of candles, whose grid it then takes.
 
     If those only approximate the candles' likelihood, `exact_chi2` gives its −2 ln L for shapes[curve, node].
+    Unless the `bayes_factor` is asked for, it is NaN.
     """
     if options.draws < FEWEST_DRAWS:
         raise InputError(
@@ -342,8 +342,10 @@ def condition(
         return sum((each.chi2(curves) for each in probes), exact_chi2(curves.shapes))
 
     omega_m = options.Omega_m0 or best_omega_m(calibrators if calibrators and distances else joint)
+    mixture = Mixture(joint, omega_m, options)
+    null = null_log_evidence(mixture, chi2) if bayes_factor else np.nan
     with progress_bar(progress, "reconstruction", None, " moves") as advance:
-        drawn = sample_posterior(Mixture(joint, omega_m, options), chi2, options.draws, rng, advance)
+        drawn = sample_posterior(mixture, chi2, options.draws, null, rng, advance)
     return Reconstruction(
         z_max=joint.grid.z_max,
         Omega_m0=omega_m,

@@ -88,8 +88,10 @@ class Histories:
     log_bayes_factor_error: float
 
 
-def sample_posterior(mixture: Mixture, chi2: Chi2, draws: int, rng: np.random.Generator, advance: Advance) -> Histories:
-    """Draw from the posterior whose exact χ² is `chi2`."""
+def sample_posterior(
+    mixture: Mixture, chi2: Chi2, draws: int, null: float, rng: np.random.Generator, advance: Advance
+) -> Histories:
+    """Draw from the posterior whose exact χ² is `chi2`. The Bayes factor is against a model of evidence e^null."""
     count = round(_SPARE * max(draws, _FEWEST_PARTICLES))
     cells = mixture.draw_cells(count, rng)
     # Most cells have few modes, and a particle needs noise for the others only if it is to move.
@@ -120,7 +122,7 @@ def sample_posterior(mixture: Mixture, chi2: Chi2, draws: int, rng: np.random.Ge
         effective_size=run.effective_size,
         converged=run.converged,
         weight_efficiency=plain_efficiency,
-        log_bayes_factor=float(run.log_evidence - _null_log_evidence(mixture, chi2)),
+        log_bayes_factor=float(run.log_evidence - null),
         log_bayes_factor_error=run.log_evidence_variance**0.5,
     )
 
@@ -177,7 +179,7 @@ def _copies(index: Indices) -> float:
     return float(np.mean(np.bincount(index)[index]))
 
 
-def _null_log_evidence(mixture: Mixture, chi2: Chi2) -> float:
+def null_log_evidence(mixture: Mixture, chi2: Chi2) -> float:
     """ln of the evidence for ΛCDM: σ_f = 0, and only the mean's Ωm floats."""
     line = np.array([mixture.ln_h_mean, mixture.spreads[0] * mixture.templates[0]])
 

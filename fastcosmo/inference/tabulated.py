@@ -92,6 +92,9 @@ class Tabulated:
         """From the posterior. They are stratified, so their quantiles have no noise."""
         return np.interp((rng.permutation(size) + 0.5) / size, self.cumulative(), self.grid)
 
+    def share_below(self, value: float) -> float:
+        return float(np.interp(value, self.grid, self.cumulative()))
+
     def cumulative(self) -> Floats:
         """The posterior probability below each point of the grid."""
         below = np.cumsum(self._density) - (self._density + self._density[0]) / 2

@@ -10,9 +10,8 @@ from ..errors import InputError
 from ..inference.parameters import ends
 from ..kernels.distances.models import SPEED_OF_LIGHT
 from ..masers.errors import measure, residuals_at
-from .universe import Universe, log_distance
+from .universe import TRUE_UNIVERSE, Universe, log_distance
 
-_H0 = 70.0  # That of the default truth of `log_distance`.
 _VELOCITY_ERR = 1.0
 
 
@@ -41,7 +40,9 @@ def masers(
     distance_err = checks.number("distance_err", distance_err, 1e-6, 1)
     sigma_pec = checks.number("sigma_pec", sigma_pec, 0, MAX_SIGMA_PEC)
     z = rng.uniform(low, high, n) / SPEED_OF_LIGHT
-    true_distance = 10 ** log_distance(z, cosmology) / (1 + z) ** 2 / (_H0 if cosmology is None else cosmology.H0)
+    true_distance = (
+        10 ** log_distance(z, cosmology) / (1 + z) ** 2 / (TRUE_UNIVERSE if cosmology is None else cosmology).H0
+    )
     skews = np.full(n, distance_err if checks.flag("two_sided", two_sided) else 0.0)
     distance, widths = measure(true_distance, distance_err * true_distance, skews, rng.standard_normal(n))
     velocity = rng.normal(SPEED_OF_LIGHT * z, np.hypot(_VELOCITY_ERR, sigma_pec))

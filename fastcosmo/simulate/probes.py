@@ -8,12 +8,11 @@ from ..checks import Floats
 from ..datasets import probes as published
 from ..errors import InputError
 from ..models.any_cosmology import AnyCosmology
-from ..models.cosmology import Cosmology
 from ..probes.bao import BAO
 from ..probes.chronometers import Chronometers
 from ..probes.probe import Probe
 from ..probes.supernovae import Supernovae
-from .universe import TRUTH, Universe, like, log_distance
+from .universe import TRUE_UNIVERSE, Universe, like, log_distance
 
 # A rough likeness of Pantheon, as percentiles.
 _SUPERNOVA_Z = (0.01, 0.014, 0.03, 0.13, 0.25, 0.42, 0.74, 1.3, 2.26)
@@ -54,7 +53,7 @@ def chronometers(*, cosmology: AnyCosmology | None = None, seed: int | None = No
 
 
 def _one_model(cosmology: AnyCosmology | None) -> AnyCosmology:
-    model = Cosmology(H0=70.0, Omega_m0=TRUTH["Omega_m0"]) if cosmology is None else cosmology
+    model = TRUE_UNIVERSE if cosmology is None else cosmology
     if not hasattr(model, "H_over_H0") or np.ndim(model.H_over_H0(1.0)):
         raise InputError("a simulation of H(z) takes one Cosmology, not an array of them or another kind of model")
     return model

@@ -11,6 +11,7 @@ from ..errors import InputError
 from ..models.cosmology import Cosmology
 
 TRUTH = {"Omega_m0": 0.3, "gamma": 0.65, "beta": -9.48, "delta": 0.23}
+TRUE_UNIVERSE = Cosmology(H0=70.0, Omega_m0=TRUTH["Omega_m0"])
 _PERCENTS = (0, 1, 10, 25, 50, 75, 90, 99, 100)
 
 
@@ -25,7 +26,7 @@ class Universe(Protocol):
 @checks.keywords()
 def log_distance(z: ArrayLike, cosmology: Universe | None = None) -> Floats:
     """The true log10(D_L·H0) in km/s. The default is flat ΛCDM with TRUTH's Ωm."""
-    cosmology = Cosmology(H0=70.0, Omega_m0=TRUTH["Omega_m0"]) if cosmology is None else cosmology
+    cosmology = TRUE_UNIVERSE if cosmology is None else cosmology
     z = checks.floats("z", z)
     distances = cosmology.luminosity_distance(z)
     if distances.shape != z.shape:

@@ -22,7 +22,9 @@ class NodeSums(NamedTuple):
 def node_sums(grid: Grid, z: Floats, weights: Floats, columns: Floats) -> NodeSums:
     first, stencil = grid.locate(z)
     count = len(columns)
-    gram, linear, band = np.zeros((count, count, 1)), np.zeros((NODES, count, 1)), np.zeros((NODES, 4, 1))
+    gram = np.zeros((count, count, 1))
+    linear = np.zeros((NODES, count, 1))
+    band = np.zeros((NODES, 4, 1))
     accumulate(weights[:, None], np.ascontiguousarray(columns), first, stencil, 0, gram, linear, band)
     nodes = np.zeros((NODES, NODES))
     nodes.flat[:: NODES + 1] = band[:, 0, 0]

@@ -64,11 +64,11 @@ class Departure:
         hidden = hidden_slope(relation.form, candles, design.distances)
         pivoted, sums = _fitted_sums(design, grid)
         if "beta_z" not in relation.names:  # A line that is left in biases γ, so the expansion is made without it.
-            slope = _line_left(sums, relation, _zeta(grid)[None])[0]
+            line = _zeta(grid)[None]
+            slope = _line_left(line, *_without_terms(sums, relation, line))[0]
             shape = shape - slope * _zeta(grid)
             pivoted, sums = _fitted_sums(design.at(design.distances - slope * design.variables.zeta), grid)
-        modes = np.vstack([curved_modes(grid, candles.z, sums, relation, pivoted, hidden), _FREE_SLOPE * _zeta(grid)])
-        by_node, pull = _without_terms(sums, relation, modes)
+        modes, by_node, pull = _sized_modes(grid, candles.z, sums, relation, pivoted, hidden)
         covariance = np.linalg.inv(np.eye(len(modes)) + matmul(by_node, modes.T))
         count = len(_DEGREES) if "beta_z" in relation.names else len(modes)
         gain = matmul(covariance[:count], by_node)
@@ -133,13 +133,22 @@ def curved_modes(grid: Grid, z: Floats, sums: NodeSums, relation: Relation, pivo
 
     `sums` are the `distance_sums` of candles at the redshifts `z`, about `pivoted`. `hidden` is their `hidden_slope`.
     """
+    return _sized_modes(grid, z, sums, relation, pivoted, hidden)[0][:-1]
+
+
+def _sized_modes(
+    grid: Grid, z: Floats, sums: NodeSums, relation: Relation, pivoted: Floats, hidden: float
+) -> tuple[Floats, Floats, Floats]:
+    """The `curved_modes` and then the free line, and what `_without_terms` gives for them."""
     lines = np.array([np.ones(NODES), _zeta(grid)])
     weighted = matmul(lines, sums.nodes)
     moments = matmul(weighted, lines.T)
     modes = _polynomials(*(np.log1p([z.min(), z.max()]) / grid.spacing).tolist())
     modes = modes - matmul(matmul(modes, weighted.T) @ inverse(moments), lines)  # So β_z stays the trend's best line.
 
-    slope_left, fisher, pull = _line_left(sums, relation, np.vstack([lines[1], modes]))
+    modes = np.concatenate([modes, lines[1:]])
+    by_node, pulls = _without_terms(sums, relation, modes)
+    slope_left, fisher, pull = _line_left(modes, by_node, pulls)
     total_weight = moments[0, 0]
     likeliest = _likeliest_variances(fisher, pull, total_weight)
 
@@ -147,7 +156,8 @@ def curved_modes(grid: Grid, z: Floats, sums: NodeSums, relation: Relation, pivo
     lever = relation.lever(*(np.float64(values[name]) for name in relation.slopes))
     slope = max(abs(values.get("beta_z", 0.0) / lever + slope_left), abs(hidden / lever))
     zeta_variance = max(moments[1, 1] / total_weight - (moments[0, 1] / total_weight) ** 2, 0)
-    return modes * np.sqrt((_SHARE_OF_LINE * slope) ** 2 * zeta_variance * _SPECTRA[0] + likeliest)[:, None]
+    sizes = np.append(np.sqrt((_SHARE_OF_LINE * slope) ** 2 * zeta_variance * _SPECTRA[0] + likeliest), _FREE_SLOPE)
+    return modes * sizes[:, None], by_node * sizes[:, None], pulls * sizes
 
 
 def _likeliest_variances(fisher: Floats, pull: Floats, total_weight: float) -> Floats:
@@ -170,14 +180,13 @@ def _fitted_sums(design: Design, grid: Grid) -> tuple[Floats, NodeSums]:
     return pivoted, distance_sums(grid, design.measurements.z, design.linearise(pivoted, limit_terms=False))
 
 
-def _line_left(sums: NodeSums, relation: Relation, curves: Floats) -> tuple[float, Floats, Floats]:
-    """The residuals' slope along the first curve, ζ, and the curvature and pull of the others once that is fitted."""
-    by_node, pull = _without_terms(sums, relation, curves)
+def _line_left(curves: Floats, by_node: Floats, pull: Floats) -> tuple[float, Floats, Floats]:
+    """The residuals' slope along the last curve, ζ, and the curvature and pull of the others once that is fitted."""
     fisher = matmul(by_node, curves.T)
-    with_line = fisher[1:, 0]
-    variance = 1 / (fisher[0, 0] + _FREE_SLOPE**-2)
-    slope = float(variance * pull[0])
-    return slope, fisher[1:, 1:] - variance * with_line * with_line[:, None], pull[1:] - slope * with_line
+    with_line = fisher[:-1, -1]
+    variance = 1 / (fisher[-1, -1] + _FREE_SLOPE**-2)
+    slope = float(variance * pull[-1])
+    return slope, fisher[:-1, :-1] - variance * with_line * with_line[:, None], pull[:-1] - slope * with_line
 
 
 def _zeta(grid: Grid) -> Floats:

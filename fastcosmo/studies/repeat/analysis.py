@@ -74,21 +74,13 @@ class Analysis:
 
     def row(self, sample: Sample, seed: int, truth: dict[str, float] | None) -> Floats:
         """The numbers of `columns`."""
-        size = _EFFECTIVE_SIZE if truth else 0  # Only the ranks need samples.
-        relation = self.calibrated(sample, seed, size)
-        marginals = [(relation, k) for k in range(len(relation.mean))]
+        relation = self.calibrated(sample, seed, _EFFECTIVE_SIZE if truth else 0)  # Only the ranks need samples.
+        ranks = [_rank(relation, k, truth[name]) for k, name in enumerate(self.relation.names)] if truth else []
         further = []
         if self.cosmology_form:
-            omega_m = self._omega_m(sample, self.cosmology_form, seed, size)
-            marginals.append((omega_m, 0))
-            further = [omega_m.mean[0], omega_m.covariance[0, 0] ** 0.5]
-        row = self.numbers(relation.mean, relation.covariance, len(sample.used), further)
-        if truth:
-            named = zip(self.parameters, marginals, strict=True)
-            row += [
-                np.count_nonzero(found.samples[:, k] < truth[name]) / len(found.samples) for name, (found, k) in named
-            ]
-        return np.array(row)
+            *further, rank = self._omega_m(sample, self.cosmology_form, seed, truth["Omega_m0"] if truth else 0.0)
+            ranks += [rank] if truth else []
+        return np.array([*self.numbers(relation.mean, relation.covariance, len(sample.used), further), *ranks])
 
     def numbers(self, mean: Floats, covariance: Floats, count: Any, further: Sequence[float] = ()) -> list[Any]:
         """The `columns` before the ranks. With a last axis on the relation's mean and covariance, of many repeats."""
@@ -144,8 +136,8 @@ class Analysis:
         rows["beta"] = rows["beta"] + first
         return np.array([rows[name] for name in self.relation.names])
 
-    def _omega_m(self, sample: Sample, form: Form, seed: int, size: int) -> Samples:
-        """Flat ΛCDM, as `fit_cosmology` gives it for the sample's Hubble diagram. Ωm is the first parameter."""
+    def _omega_m(self, sample: Sample, form: Form, seed: int, truth: float) -> tuple[float, float, float]:
+        """Its mean, error and rank in flat ΛCDM, as `fit_cosmology` gives them for the sample's Hubble diagram."""
         candles, expansion = sample.candles, sample.expansion
         if expansion.calibrators:
             likelihood = CandleLikelihood.of(candles, form, trend=self.trend, levelled=False)
@@ -157,15 +149,12 @@ class Analysis:
         if combined.is_plain:
             table = tabulate(combined)
             mean, variance = table.moments()
-            samples = table.samples(size, np.random.default_rng(seed))[:, None]
-            return Samples(
-                samples=samples,
-                mean=np.array([mean]),
-                covariance=np.array([[variance]]),
-                effective_size=size,
-                converged=True,
-            )
+            return mean, variance**0.5, table.share_below(truth)
         found = solve(combined, SAMPLING, seed)
         if not (found.best.converged and found.samples.converged):
             raise UnsoundFit("the fit of Omega_m0 did not converge")
-        return found.samples
+        return found.samples.mean[0], found.samples.covariance[0, 0] ** 0.5, _rank(found.samples, 0, truth)
+
+
+def _rank(posterior: Samples, k: int, truth: float) -> float:
+    return np.count_nonzero(posterior.samples[:, k] < truth) / len(posterior.samples)

@@ -61,7 +61,7 @@ class Mocks:
     def observe(self, rng: np.random.Generator) -> Sample:
         """New calibrators, their reconstruction, and new candles that pass the same selection."""
         calibrators = [each.redrawn(self.curve, rng) for each in self.calibrators]
-        expansion = condition(calibrators, self.options, int(rng.integers(2**63)))
+        expansion = condition(calibrators, self.options, int(rng.integers(2**63)), bayes_factor=False)
         if not expansion.converged:
             raise UnsoundFit("the reconstruction did not converge")
         candles = self.survey.observe(rng)
