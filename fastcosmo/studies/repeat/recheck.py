@@ -23,8 +23,9 @@ _FUNCTION_ROWS = 200
 _SCHEME_ROWS = 8
 # Far below what one object in a million changes in a count, and above what another processor changes.
 _TOLERANCE = 1e-6
-# A rank counts samples, and a change too small to show in the mean can still take one or two of them past the truth.
-_RANK_TOLERANCE = 1.25e-3
+# A rank is counted among 2000 samples, or read between the points of a table. Either can move it by a part in 1000
+# while the mean stays as it was.
+_RANK_TOLERANCE = 2e-3
 
 
 @dataclass(frozen=True, eq=False)
