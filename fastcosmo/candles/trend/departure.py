@@ -69,7 +69,7 @@ class Departure:
             shape = shape - slope * _zeta(grid)
             pivoted, sums = _fitted_sums(design.at(design.distances - slope * design.variables.zeta), grid)
         modes, by_node, pull = _sized_modes(grid, candles.z, sums, relation, pivoted, hidden)
-        covariance = np.linalg.inv(np.eye(len(modes)) + matmul(by_node, modes.T))
+        covariance = np.linalg.inv(np.eye(len(modes)) + matmul(by_node, modes.T)).astype(float)
         count = len(_DEGREES) if "beta_z" in relation.names else len(modes)
         gain = matmul(covariance[:count], by_node)
         return cls(
@@ -190,7 +190,7 @@ def _line_left(curves: Floats, by_node: Floats, pull: Floats) -> tuple[float, Fl
 
 
 def _zeta(grid: Grid) -> Floats:
-    return grid.spacing / math.log(10) * np.arange(NODES)
+    return grid.spacing / math.log(10) * np.arange(NODES, dtype=np.float64)
 
 
 @functools.lru_cache(maxsize=16)

@@ -76,7 +76,7 @@ class Analysis:
         """The numbers of `columns`."""
         relation = self.calibrated(sample, seed, _EFFECTIVE_SIZE if truth else 0)  # Only the ranks need samples.
         ranks = [_rank(relation, k, truth[name]) for k, name in enumerate(self.relation.names)] if truth else []
-        further = []
+        further: list[float] = []
         if self.cosmology_form:
             *further, rank = self._omega_m(sample, self.cosmology_form, seed, truth["Omega_m0"] if truth else 0.0)
             ranks += [rank] if truth else []

@@ -1,6 +1,5 @@
 """Consecutive rows of the table of repeats, and how a job makes them."""
 
-import itertools
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol, runtime_checkable
@@ -116,7 +115,7 @@ def compute(job: Repeatable, span: range, threads: int | None = None) -> Rows:
             found = batched.rows(span[start:stop])
             is_found = np.isfinite(found).all(axis=0)
             np.copyto(values[:, start:stop], found, where=is_found)
-            left = itertools.compress(left, ~is_found)
+            left = (start + np.flatnonzero(~is_found)).tolist()
         for i in left:
             try:
                 row = job.row(span[i])
