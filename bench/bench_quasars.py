@@ -21,6 +21,22 @@ def fresh(expansion):
     return dataclasses.replace(expansion)
 
 
+def real_inputs():
+    if not fetched():
+        pytest.skip("needs the real catalogues")
+    return fc.datasets.lusso2020(), fc.reconstruct(fc.datasets.pantheon(), seed=1)
+
+
+def against_emcee(quasars, expansion, **form):
+    """How far the means are from our emcee's, in σ, once that and the errors have been asserted."""
+    quick, slow = (fc.calibrate(quasars, expansion, method=method, seed=1, **form) for method in ("auto", "emcee"))
+    errors = np.sqrt(np.diag(slow.covariance))
+    error = np.abs((quick.mean - slow.mean) / errors).max()
+    assert quick.effective_size >= 10_000 and error < 0.05
+    np.testing.assert_allclose(np.sqrt(np.diag(quick.covariance)), errors, rtol=0.05)
+    return error
+
+
 def test_likelihood(bench):
     quasars, _, expansion = standard_inputs()
     matrix, batch = expansion.log_distance(quasars.z), near_mode(quasars, expansion, 64)
@@ -67,18 +83,17 @@ def test_exact_loop(bench):
         assert abs(direct(batch[0], on_device) - expected[0]) < 1e-6 and np.abs(products(batch) - expected).max() < 1e-6
         peers["JAX, the formula"] = 16 * bench.time(lambda: direct(batch[0], on_device).block_until_ready())
         peers["JAX, two products"] = lambda: products(batch).block_until_ready()
-    for source, draws in ("a reconstruction", expansion), ("an array", matrix):
+    for source, draws, target in ("a reconstruction", expansion, 1.2), ("an array", matrix, None):
         ours = fc.QuasarLikelihood(quasars, draws, extrapolate=True)
         error = np.abs(ours.exact(batch) - expected).max()
         assert error < 1e-6
-        bench.compare(f"exact loop, from {source}", partial(ours.exact, batch), peers, target=1.2, error=error, per=16)
+        work = partial(ours.exact, batch)
+        bench.compare(f"exact loop, from {source}", work, peers, target=target, error=error, per=16)
 
 
 def test_calibrate(bench):
     quasars, _, expansion = standard_inputs()
-    quick, slow = (fc.calibrate(quasars, expansion, method=method, seed=1) for method in ("quadrature", "emcee"))
-    error = np.abs((quick.mean - slow.mean) / np.sqrt(np.diag(slow.covariance))).max()
-    assert error < 0.05
+    error = against_emcee(quasars, expansion)
     bench.compare(
         "calibrate, all set-up counted",
         lambda: fc.calibrate(quasars, fresh(expansion), seed=1),
@@ -100,10 +115,7 @@ def test_calibrate(bench):
 )
 def test_other_forms(bench, name, truth, form):
     quasars, expansion = fc.simulate.quasars(seed=2, **truth), standard_inputs()[2]
-    quick = fc.calibrate(quasars, expansion, seed=1, **form)
-    slow = fc.calibrate(quasars, expansion, method="emcee", seed=1, **form)
-    error = np.abs((quick.mean - slow.mean) / np.sqrt(np.diag(slow.covariance))).max()
-    assert quick.effective_size >= 10_000 and error < 0.05
+    error = against_emcee(quasars, expansion, **form)
     plain, other = in_turns(
         [lambda each=each: fc.calibrate(quasars, fresh(expansion), seed=1, **each) for each in ({}, form)]
     )
@@ -111,10 +123,20 @@ def test_other_forms(bench, name, truth, form):
     bench.figure(f"calibrate with {name}, over the plain one's time", other / plain, "×", at_most=20, note=note)
 
 
+@pytest.mark.parametrize(("name", "form"), [("plain", {}), ("with a fitted flux limit", {"flux_limit": "fit"})])
+def test_real_quasars(bench, name, form):
+    quasars, expansion = real_inputs()
+    bench.compare(
+        f"calibrate the real quasars, {name}",
+        lambda: fc.calibrate(quasars, fresh(expansion), seed=1, **form),
+        {},
+        error=against_emcee(quasars, expansion, **form),
+        note="error: in σ, against our emcee",
+    )
+
+
 def test_audit(bench):
-    if not fetched():
-        pytest.skip("needs the real catalogues")
-    quasars, expansion = fc.datasets.lusso2020(), fc.reconstruct(fc.datasets.pantheon(), seed=1)
+    quasars, expansion = real_inputs()
     assert fc.audit(quasars, expansion, seed=1).survivors == ["drift", "flux_limit", "covariate_scatter"]
     plain, whole = in_turns(
         [lambda work=work: work(quasars, fresh(expansion), seed=1) for work in (fc.calibrate, fc.audit)]

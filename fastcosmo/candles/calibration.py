@@ -221,11 +221,11 @@ class Calibration(Posterior):
         return cells.span(*self.systematic(name), self[name].std)
 
     def _remarks(self) -> list[str]:
-        noun, usual = self.candles.noun, self.candles.luminosity_form
+        usual = self.candles.luminosity_form
         beyond = f"; {self.n_excluded:,} beyond the calibrators' redshifts left out" if self.n_excluded else ""
         gamma, beta = self.relation.places(("gamma", "beta"))
         correlation = self.covariance[gamma, beta] / (self["gamma"].std * self["beta"].std)
-        remarks = [f"{self.n_candles:,} {noun}{beyond}", f"gamma and beta correlate at {correlation:.4f}"]
+        remarks = [f"{self.n_candles:,} {self.candles.noun}{beyond}", f"gamma and beta correlate at {correlation:.4f}"]
         if usual:
             y, x = (f"{each.name} − {each.origin:g}" if each.origin else each.name for each in (usual.y, usual.x[0]))
             remarks.append(f"for H0 = 70, the intercept of {y} on {x} is {self.intercept()}")

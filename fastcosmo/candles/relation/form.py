@@ -174,4 +174,4 @@ def check_candles(candles: object) -> None:
 def _names(option: str, given: object, example: str) -> list[str]:
     if not isinstance(given, str | Sequence | set):
         raise InputError(f"{option} = {given!r} is not a list such as [{example!r}]")
-    return [given] if isinstance(given, str) else list(given)
+    return checks.listed(given)
