@@ -6,10 +6,17 @@ from libc.math cimport M_LN2, M_LOG2E
 from libc.stdint cimport uint64_t
 from libc.string cimport memcpy
 
-cdef double INVERSE_FACTORIALS[12]
-INVERSE_FACTORIALS[:] = [1 / math.factorial(n) for n in range(12)]
-cdef double LOG_SERIES[10]
-LOG_SERIES[:] = [2.0 / (2 * n + 1) for n in range(10)]
+# Constants in C, so that no store can be suspected of changing them.
+cdef extern from *:
+    """
+    static const double INVERSE_FACTORIALS[] = {
+        1, 1, 1. / 2, 1. / 6, 1. / 24, 1. / 120, 1. / 720, 1. / 5040, 1. / 40320, 1. / 362880, 1. / 3628800,
+        1. / 39916800
+    };
+    static const double LOG_SERIES[] = {2. / 3, 2. / 5, 2. / 7, 2. / 9, 2. / 11, 2. / 13, 2. / 15, 2. / 17, 2. / 19};
+    """
+    const double INVERSE_FACTORIALS[12]
+    const double LOG_SERIES[9]
 
 
 cdef inline uint64_t bits_of(double value) noexcept nogil:
@@ -24,16 +31,24 @@ cdef inline double from_bits(uint64_t bits) noexcept nogil:
     return value
 
 
+cdef inline double power_series(const double *coefficients, Py_ssize_t thirds, double x) noexcept nogil:
+    """With 3 · `thirds` coefficients, from the constant up. The processor overlaps three short chains of Horner's."""
+    cdef const double *top = coefficients + 3 * (thirds - 1)
+    cdef double first = top[0], second = top[1], third = top[2], square = x * x, cube = square * x
+    cdef Py_ssize_t n
+    for n in range(1, thirds):
+        first = first * cube + top[-3 * n]
+        second = second * cube + top[1 - 3 * n]
+        third = third * cube + top[2 - 3 * n]
+    return first + x * second + square * third
+
+
 cdef inline double exp_of_moderate(double x) noexcept nogil:
     """e^x to about 1e-14, for |x| ≤ 700."""
     # Adding 1.5 · 2⁵² leaves the nearest integer in the low bits.
     cdef double shifted = x * M_LOG2E + 6755399441055744.0
     cdef double r = x - (shifted - 6755399441055744.0) * M_LN2
-    cdef double series = INVERSE_FACTORIALS[11]
-    cdef int n
-    for n in range(10, -1, -1):
-        series = series * r + INVERSE_FACTORIALS[n]
-    return series * from_bits((bits_of(shifted) + 1023) << 52)
+    return power_series(INVERSE_FACTORIALS, 4, r) * from_bits((bits_of(shifted) + 1023) << 52)
 
 
 cdef inline double exp_of_any(double x) noexcept nogil:
@@ -49,8 +64,4 @@ cdef inline double log_of_normal(double x) noexcept nogil:
     # Most vector units cannot convert a 64-bit integer, so it goes into the low bits of 2⁵².
     cdef double power = from_bits(biased_power | bits_of(4503599627370496.0)) - 4503599627371519.0
     cdef double s = (mantissa - 1) / (mantissa + 1)
-    cdef double series = LOG_SERIES[9]
-    cdef int n
-    for n in range(8, -1, -1):
-        series = series * (s * s) + LOG_SERIES[n]
-    return power * M_LN2 + s * series
+    return power * M_LN2 + s * (2 + s * s * power_series(LOG_SERIES, 3, s * s))

@@ -2,12 +2,10 @@
 # cython: auto_pickle=False
 """ln L of a candle's relation in its general form, with no 2π term, as candles/relation/parameters.py gives it."""
 
-import math
-
 import numpy as np
 
 cimport cython
-from libc.math cimport INFINITY, M_LN2, M_LOG2E, NAN, copysign, fabs, lgamma, log, sqrt
+from libc.math cimport INFINITY, M_LN2, copysign, fabs, lgamma, log, sqrt
 from libc.stdint cimport int64_t, uint64_t
 from libc.string cimport memcpy
 

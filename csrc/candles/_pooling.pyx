@@ -2,13 +2,11 @@
 # cython: auto_pickle=False
 """The inner loops of the pooled calibration. As Numba kernels they took half of its first run to compile."""
 
-import math
-
 import numpy as np
 
 cimport cython
 from cpython.exc cimport PyErr_CheckSignals
-from libc.math cimport INFINITY, M_LN2, M_LOG2E, M_PI, NAN
+from libc.math cimport INFINITY, M_LN2, M_PI, NAN
 from libc.math cimport asinh, ceil, cos, expm1, fabs, floor, hypot, isnan, log, sqrt
 from libc.stdint cimport int64_t, uint64_t
 from libc.stdlib cimport free, malloc

@@ -270,9 +270,9 @@ cdef inline Py_ssize_t place_of_largest(const double *row, Py_ssize_t size) noex
     cdef int64_t largest = 0
     cdef Py_ssize_t i
     for i in range(size):
-        largest = max(largest, <int64_t> to_bits(fabs(row[i])))
+        largest = max(largest, <int64_t> bits_of(fabs(row[i])))
     i = 0
-    while <int64_t> to_bits(fabs(row[i])) != largest:
+    while <int64_t> bits_of(fabs(row[i])) != largest:
         i += 1
     return i
 

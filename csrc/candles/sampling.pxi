@@ -22,7 +22,7 @@ cdef inline double uniform(uint64_t key, uint64_t place) noexcept nogil:
     cdef uint64_t x = key + (place + 1) * <uint64_t> 0x9E3779B97F4A7C15ULL
     x = (x ^ (x >> 30)) * <uint64_t> 0xBF58476D1CE4E5B9ULL
     x = (x ^ (x >> 27)) * <uint64_t> 0x94D049BB133111EBULL
-    return from_bits((x ^ (x >> 31)) >> 12 | to_bits(1)) - 1
+    return from_bits((x ^ (x >> 31)) >> 12 | bits_of(1)) - 1
 
 
 cdef inline void cubic_weights(const double *places, double *weights) noexcept nogil:
@@ -137,7 +137,7 @@ cdef inline void find_cells(
     while span > 1:
         half = span // 2
         for k in range(TRIES):
-            found[k] += half & -<Py_ssize_t> (to_bits(cumulative[(found[k] + half) * TILE]) < to_bits(picks[k]))
+            found[k] += half & -<Py_ssize_t> (bits_of(cumulative[(found[k] + half) * TILE]) < bits_of(picks[k]))
         span -= half
 
 

@@ -40,34 +40,13 @@ cdef extern from *:
     const double BULK_Q[9]
 
 
-cdef inline double log_of_normal(double x) noexcept nogil:
-    """ln x to a few units in the last place, or NaN unless 0 < x < ∞. The C library's would keep its loop scalar."""
-    cdef uint64_t bits, exponent
-    cdef double mantissa, power
-    memcpy(&bits, &x, sizeof(bits))
-    exponent = (bits + 0x00095F619980C433ULL) >> 52  # Biased, and such that the mantissa lies within √2 of 1.
-    bits -= (exponent - 1023) << 52
-    memcpy(&mantissa, &bits, sizeof(bits))
-    bits = exponent | 0x4330000000000000ULL  # As a double this is 2⁵² + exponent.
-    memcpy(&power, &bits, sizeof(bits))
-    cdef double s = (mantissa - 1) / (mantissa + 1), r = s * s
-    cdef double high = 2.0 / 11 + r * (2.0 / 13 + r * (2.0 / 15 + r * (2.0 / 17 + r * (2.0 / 19))))
-    cdef double series = 2 + r * (2.0 / 3 + r * (2.0 / 5 + r * (2.0 / 7 + r * (2.0 / 9 + r * high))))
-    cdef double value = (power - 4503599627371519.0) * M_LN2 + s * series + (x - x)
-    return value if x > 0 else NAN
-
-
-cdef inline double exp_of_any(double x) noexcept nogil:
-    return exp_of_moderate(min(max(x, -700.), 700.))
-
-
 cdef inline void split_chances(double *heights, double *exponents, Py_ssize_t size) noexcept nogil:
     """Overwrite each height x with a factor such that Φ(x) = factor · e^exponent, which never underflows."""
     cdef Py_ssize_t i
     cdef double x, tail, exponent, complement
     for i in range(size):
         x = heights[i]
-        tail = polynomial(TAIL, 5, 4 / (4 + fabs(x)))
+        tail = power_series(TAIL, 5, 4 / (4 + fabs(x)))
         exponent = -0.5 * x * x
         complement = 1 - tail * exp_of_moderate(max(exponent, -100.))
         heights[i] = tail if x < 0 else complement
@@ -137,7 +116,7 @@ cdef inline double truncated(Residuals *work, const double *headroom, double lim
     else:
         for i in range(work.size):
             square = min(fabs(heights[i]), 49.)
-            chance = polynomial(BULK_P, 3, square) / polynomial(BULK_Q, 3, square)
+            chance = power_series(BULK_P, 3, square) / power_series(BULK_Q, 3, square)
             chance = 0.5 + chance * copysign(sqrt(square), heights[i])
             work.variance[i] *= chance * chance
     return total + log_product(work.variance, work.size)

@@ -191,7 +191,7 @@ cdef vector_void factorise_cells(
             for a in range(AMPLITUDES):
                 row[s * AMPLITUDES + a] = rest[a]
         for a in range(AMPLITUDES):
-            log_volumes[a] += log_of_normal(row[r * AMPLITUDES + a])
+            log_volumes[a] += log_or_nan(row[r * AMPLITUDES + a])
         for a in range(AMPLITUDES):
             rest[a] = scale[a] * pull[r]
         for k in range(r):

@@ -6,20 +6,9 @@ cdef enum:
     A_NODE = 80
 
 
-cdef inline double log_of_normal(double x) noexcept nogil:
-    """ln x to a few units in the last place, or NaN unless 0 < x < ∞. The C library's would keep its loop scalar."""
-    cdef uint64_t bits, exponent
-    cdef double mantissa, power
-    memcpy(&bits, &x, sizeof(bits))
-    exponent = (bits + 0x00095F619980C433ULL) >> 52  # Biased, and such that the mantissa lies within √2 of 1.
-    bits -= (exponent - 1023) << 52
-    memcpy(&mantissa, &bits, sizeof(bits))
-    bits = exponent | 0x4330000000000000ULL  # As a double this is 2⁵² + exponent.
-    memcpy(&power, &bits, sizeof(bits))
-    cdef double s = (mantissa - 1) / (mantissa + 1), r = s * s
-    cdef double high = 2.0 / 11 + r * (2.0 / 13 + r * (2.0 / 15 + r * (2.0 / 17 + r * (2.0 / 19))))
-    cdef double series = 2 + r * (2.0 / 3 + r * (2.0 / 5 + r * (2.0 / 7 + r * (2.0 / 9 + r * high))))
-    cdef double value = (power - 4503599627371519.0) * M_LN2 + s * series + (x - x)
+cdef inline double log_or_nan(double x) noexcept nogil:
+    """NaN unless 0 < x < ∞."""
+    cdef double value = log_of_normal(x) + (x - x)
     return value if x > 0 else NAN
 
 
@@ -42,7 +31,7 @@ cdef vector_void place(Matrix z, double spacing, Py_ssize_t size, int64_t *first
     cdef double x, scale, last = size - 3
     for i in range(z.rows):
         scale = 1 + z.at[i * z.down]
-        x = (log_of_normal(scale) + (z.at[i * z.down] - (scale - 1)) / scale) / spacing  # With what 1 + z rounded off.
+        x = (log_or_nan(scale) + (z.at[i * z.down] - (scale - 1)) / scale) / spacing  # With what 1 + z rounded off.
         node = <int> (min(x, last) if x > 1 else 1) - 1
         first[i] = node
         x -= node
@@ -90,7 +79,7 @@ def flat_rates(const double[:] omega_m, double spacing, Py_ssize_t size):
 cdef vector_void flat_rate(double omega_m, const double *growth, Py_ssize_t size, double *ln_h) noexcept nogil:
     cdef Py_ssize_t j
     for j in range(size):
-        ln_h[j] = 0.5 * log_of_normal(1 + omega_m * growth[j])
+        ln_h[j] = 0.5 * log_or_nan(1 + omega_m * growth[j])
 
 
 def integrate(const double[:, ::1] ln_h, double spacing):
@@ -122,7 +111,7 @@ cdef vector_void integrate_one(
         room[j] = exp_of_moderate(room[j])
     running_mean(room, size, means)
     for j in range(whole):  # The cubic through a very rough integrand can dip below zero.
-        means[j] = M_LOG10E * log_of_normal(1e-300 if means[j] < 1e-300 else means[j])
+        means[j] = M_LOG10E * log_or_nan(1e-300 if means[j] < 1e-300 else means[j])
     memcpy(shape, means, size * sizeof(double))
 
 

@@ -60,7 +60,7 @@ def _heavy_tails(tests: ResidualTests) -> Oddity:
         f"excess kurtosis {tests.excess_kurtosis:.2f}, "
         f"and {tests.outliers} beyond 3σ where {tests.outliers_expected:.1f} are expected"
     )
-    return Oddity("heavy tails", measured, min(tests.kurtosis_p if tests.excess_kurtosis > 0 else 1, tests.outliers_p))
+    return Oddity("heavy tails", measured, tests.tails_p)
 
 
 def _varying_scatter(fit: Calibration, candles: Candles) -> Oddity:

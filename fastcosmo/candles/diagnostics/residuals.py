@@ -40,7 +40,12 @@ class ResidualTests(Result):
     @property
     def heavy_tails(self) -> bool:
         """Whether either test of the tails finds too much in them, at 1%."""
-        return (self.excess_kurtosis > 0 and self.kurtosis_p < 0.01) or self.outliers_p < 0.01
+        return self.tails_p < 0.01
+
+    @property
+    def tails_p(self) -> float:
+        """The smaller p-value of the two tests of the tails. Light tails do not count."""
+        return min(self.kurtosis_p if self.excess_kurtosis > 0 else 1, self.outliers_p)
 
     def summary(self) -> dict[str, Any]:
         numbers = {name: value for name, value in vars(self).items() if name not in ("provenance", "faults")}

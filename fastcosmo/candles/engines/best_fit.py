@@ -85,13 +85,16 @@ def climb(heights: Heights, starts: Floats, factors: Floats, tolerance: float) -
         if not len(live):
             break
         length = np.linalg.norm(steps[live], axis=1)
-        step = steps[live] * np.minimum(1, radius[live] / length)[:, None]
+        share = np.minimum(1, radius[live] / length)[:, None]
+        step = share * steps[live]
+        expected = share * gradient[live]  # The fall in the slope along that step, if the Hessian is right.
         new_height, new_gradient = measure(x[live] + step, live)
         rose = new_height > height[live]
         length = np.minimum(length, radius[live])
         # A step far down a cliff says nothing of the curvature here.
         near = new_height > height[live] - 4 * (step * gradient[live]).sum(axis=1)
-        inverse[live[near]] = _updated(inverse[live[near]], step[near], (gradient[live] - new_gradient)[near])
+        change = gradient[live] - new_gradient
+        inverse[live[near]] = _updated(inverse[live[near]], step[near], change[near], expected[near])
         radius[live] = np.where(rose, np.maximum(radius[live], 2 * length), length / 4)
         x[live[rose]] += step[rose]
         height[live[rose]] = new_height[rose]
@@ -101,9 +104,9 @@ def climb(heights: Heights, starts: Floats, factors: Floats, tolerance: float) -
     return starts + np.einsum("pjk,pk->pj", factors, x), height, factors @ roots
 
 
-def _updated(inverse: Floats, step: Floats, change: Floats) -> Floats:
+def _updated(inverse: Floats, step: Floats, change: Floats, expected: Floats) -> Floats:
     """BFGS on the inverse Hessians. Where the slope hardly fell along a step, the next one may be four times longer."""
-    least = 0.25 * np.linalg.solve(inverse, step[..., None])[..., 0]
+    least = 0.25 * expected
     change = np.where(((change - least) * step).sum(axis=1, keepdims=True) > 0, change, least)
     rho = 1 / (step * change).sum(axis=1)[:, None, None]
     left = np.eye(step.shape[1]) - rho * step[:, :, None] * change[:, None]
@@ -173,7 +176,13 @@ def _with_curvature(density: Density, peak: Peak) -> Peak:
 
 
 def peaks_by_draw(design: Design, draws: DistanceDraws, mode: Peak) -> tuple[Floats, Floats]:
-    """Each draw's own mode, as an unbounded vector, and the height of its posterior there."""
+    """Each draw's own mode, and the height of its posterior there."""
+    centres = modes_by_draw(design, draws, mode)
+    return centres, Density(design, draws)(centres[:, None], np.arange(draws.count))[:, 0]
+
+
+def modes_by_draw(design: Design, draws: DistanceDraws, mode: Peak) -> Floats:
+    """Each draw's own mode, as an unbounded vector."""
 
     def force(free: Floats) -> Floats:
         """∂ln L/∂d for each candle."""
@@ -185,14 +194,13 @@ def peaks_by_draw(design: Design, draws: DistanceDraws, mode: Peak) -> tuple[Flo
     coupling = np.array([(force(mode.free + _STEP * axis) - centre) / _STEP for axis in mode.factor.T])
     moves = draws.responses(np.ones(len(design)), coupling)[:-1].T
     centres = mode.free + np.einsum("jk,mk->mj", mode.factor, moves)
-    heights = density(centres[:, None], np.arange(draws.count))[:, 0]
     far = np.flatnonzero(np.linalg.norm(moves, axis=1) > _LINEAR_REACH)
     if len(far):
         # The bounded parameters answer least linearly, so these start from the mean's values of them.
         bounded = design.relation.places(tuple(design.relation.bounds))
         centres[far[:, None], bounded] = mode.free[bounded]
-        centres[far], heights[far], _ = climb(partial(_of_some, density, far), centres[far], mode.factor, 1e-3)
-    return centres, heights
+        centres[far] = climb(partial(_of_some, density, far), centres[far], mode.factor, 1e-3)[0]
+    return centres
 
 
 def _of_some(density: Density, cases: Indices, points: Floats, problems: Indices) -> Floats:

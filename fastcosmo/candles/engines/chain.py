@@ -8,7 +8,7 @@ from ...checks import Floats
 from ...inference.chains import run_emcee
 from ...inference.posterior import Samples
 from ..relation.design import Design
-from .best_fit import modes, peaks_by_draw
+from .best_fit import modes, modes_by_draw
 from .density import Density
 from .distance_draws import DistanceDraws
 
@@ -21,7 +21,7 @@ def sample_pooled(design: Design, draws: DistanceDraws, log_evidences: Floats, *
     """
     density = Density(design, draws)
     mode = modes(design)[0]
-    centres = peaks_by_draw(design, draws, mode)[0]
+    centres = modes_by_draw(design, draws, mode)
     size = len(mode.free)
 
     def place(points: Floats) -> tuple[Floats, np.ndarray]:

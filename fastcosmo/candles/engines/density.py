@@ -50,5 +50,9 @@ class Density:
     def __call__(self, free: Floats, cases: Indices, with_prior: bool = True) -> Floats:
         """ln p at free[case, point], which are unbounded vectors; or else ln L."""
         pivoted, log_prior = self.coordinates.constrain(free)
-        values = self.log_likelihood(pivoted.reshape(-1, free.shape[-1]), np.repeat(cases, free.shape[1]))
-        return values.reshape(log_prior.shape) + with_prior * log_prior
+        return self.by_case(pivoted, cases) + with_prior * log_prior
+
+    def by_case(self, pivoted: Floats, cases: Indices) -> Floats:
+        """ln L at pivoted[case, point]."""
+        _, each, size = pivoted.shape
+        return self.log_likelihood(pivoted.reshape(-1, size), cases.repeat(each)).reshape(pivoted.shape[:2])

@@ -64,7 +64,7 @@ class DistanceDraws:
         block_count = math.ceil(draws / BLOCK)
         block_width = min(BLOCK, 4 * math.ceil(draws / 4))  # A multiple of 4, for the kernels' unrolled loops.
         blocks = aligned((block_count, nodes, block_width))
-        centre = curves.mean(axis=0)
+        centre = np.einsum("mj->j", curves) / draws
         run_chunks(partial(in_blocks, curves, centre, blocks), len(blocks), 6e-10 * blocks[0].size)
         mean = np.empty((1, len(base)))
         interpolate(centre[None], first, stencil, base, mean)
@@ -89,11 +89,6 @@ class DistanceDraws:
         interpolate(curves, self.first, self.stencil, np.zeros(len(self.mean)), deviations)
         return deviations
 
-    def empty_sums(self, columns: int, sets: int) -> tuple[Floats, Floats, Floats]:
-        """What `accumulate` adds to."""
-        nodes = self.blocks.shape[1]
-        return np.zeros((columns, columns, sets)), np.zeros((nodes, columns, sets)), np.zeros((nodes, 4, sets))
-
     def table(self, linear: Floats, band: Floats) -> Floats:
         """[column, set, draw]: Σ w e·column, and as the last column Σ w e². The last draw pads the last block."""
         nodes, columns, sets = linear.shape
@@ -106,7 +101,8 @@ class DistanceDraws:
     def responses(self, weights: Floats, columns: Floats, lever: Floats | None = None) -> Floats:
         """[column, draw] of Σ w e·column and, last, Σ w e², with e scaled by the lever."""
         stencil = self.stencil if lever is None else self.stencil * lever[:, None]
-        gram, linear, band = self.empty_sums(len(columns), 1)
+        nodes, count = self.blocks.shape[1], len(columns)
+        gram, linear, band = np.zeros((count, count, 1)), np.zeros((nodes, count, 1)), np.zeros((nodes, 4, 1))
         accumulate(weights[:, None], columns, self.first, stencil, 0, gram, linear, band)
         return self.table(linear, band)[:, 0, : self.count]
 

@@ -15,7 +15,7 @@ from ...inference.weights import resample, shuffled
 from ...progress import Advance
 from ..relation.design import Design
 from ..relation.latent import gram
-from .best_fit import modes, peaks_by_draw
+from .best_fit import modes, modes_by_draw
 from .density import Density
 from .distance_draws import DistanceDraws
 from .quadrature import Pooled
@@ -40,20 +40,29 @@ def importance_sample(
         np.array([mode.factor @ mode.factor.T for mode in found]),
         rng,
     )
-    centres, heights = peaks_by_draw(design, draws, found[0])
+    centres = modes_by_draw(design, draws, found[0])
     density = Density(design, draws)
     shifts = centres - found[0].free
     goal = max(effective_size, _FEWEST)
 
-    free, log_weights = np.empty((draws.count, 0, len(relation.names))), np.empty((draws.count, 0))
+    pivoted = np.empty((draws.count, 0, len(relation.names)))
+    log_weights = np.empty((draws.count, 0))
+    # Each draw's mode goes in front of its first points, since entering a draw costs more than a point does.
+    in_front = centres[:, None]
     wanted = goal / efficiency
     worth = 0.0
     while _HOPELESS * log_weights.size <= worth < goal and log_weights.size < _MOST_POINTS:
-        each = max(math.ceil(min(wanted, _MOST_POINTS) / draws.count) - free.shape[1], 2)
-        offsets = rng.permutation(proposal.draw(each * draws.count, rng))
-        points = offsets.reshape(draws.count, each, -1) + shifts[:, None]
-        log_ratios = density(points, np.arange(draws.count)) - proposal.log_density(offsets).reshape(-1, each)
-        free = np.concatenate([free, points], axis=1)
+        each = max(math.ceil(min(wanted, _MOST_POINTS) / draws.count) - log_weights.shape[1], 2)
+        offsets = proposal.draw(each * draws.count, rng)
+        offsets = offsets.take(rng.permutation(len(offsets)), axis=0)
+        points = np.concatenate([in_front, offsets.reshape(draws.count, each, -1) + shifts[:, None]], axis=1)
+        vectors, log_p = density.coordinates.constrain(points)
+        log_p += density.by_case(vectors, np.arange(draws.count))
+        if in_front.size:
+            heights = log_p[:, 0]
+            in_front = in_front[:, :0]
+        log_ratios = log_p[:, -each:] - proposal.log_density(offsets).reshape(-1, each)
+        pivoted = np.concatenate([pivoted, vectors[:, -each:]], axis=1)
         log_weights = np.concatenate([log_weights, log_ratios - heights[:, None]], axis=1)
         weights, log_volumes = _shared_equally(log_weights, shifts)
         with np.errstate(divide="ignore"):
@@ -65,13 +74,14 @@ def importance_sample(
         message = f"the calibration has not converged: {worth:,.0f} effective samples; use method='emcee'"
         warn_unconverged(message)
 
-    pivoted = density.coordinates.pivoted(free).reshape(len(weights), -1)
-    mean = np.einsum("n,nk->k", weights, pivoted)
-    spread = np.ascontiguousarray((pivoted - mean).T)
+    pivoted = pivoted.reshape(len(weights), -1)
+    spread = pivoted.T.copy()
+    mean = np.einsum("kn,n->k", spread, weights)
+    spread -= mean[:, None]
     return Pooled(
         mean=mean,
-        covariance=np.einsum("jn,kn->jk", spread * weights, spread),
-        samples=pivoted[shuffled(rows, rng)],
+        covariance=gram(spread, weights),
+        samples=pivoted.take(shuffled(rows, rng), axis=0),
         log_evidences=heights + log_volumes,
         effective_size=worth,
         converged=worth >= goal,

@@ -41,7 +41,7 @@ def integrate(
             break
         if rng is not None and each:
             noise = rng.standard_normal((draws.count, each, len(relation.linear) - 1))
-            lattice.ask_for_samples(noise, rng.integers(2**64, size=draws.count, dtype=np.uint64))
+            lattice.ask_for_samples(noise, rng.bit_generator.random_raw(draws.count))
         run_chunks(lattice.integrate, blocks, seconds + 6e-8 * width * each)
         if not lattice.improve():
             mean, covariance = lattice.moments()
