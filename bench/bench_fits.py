@@ -1,7 +1,9 @@
 """Fits of w0–wa to DESI and Pantheon+, with and without the CMB, against emcee, CosmoFit and cosmologix."""
 
 import time
+from collections.abc import Callable
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 import numpy_cosmology as plain
@@ -105,6 +107,58 @@ def test_posterior(bench, samples):
     )
 
 
+class Peer(NamedTuple):
+    """The seconds for its samples, its ln p, and the ratio that is asked."""
+
+    seconds: float
+    density: Callable
+    target: float | None = None
+
+
+def on_cosmofit(bench, cmb, best, points, tau, notes):
+    """Its set-up is not counted, since that is mostly the reading of files."""
+    if not bench.peer("cosmofit"):
+        return {}
+    density = peers.cosmofit_density(cmb, best)
+    threads = fc.get_threads()
+    with bench.threads(1):
+        each = bench.time(lambda: density(points[:50])) / 50
+    notes.append(f"CosmoFit takes {1e3 * each:.2f} ms a point, shared without loss among {threads} processes")
+    return {"CosmoFit and emcee": Peer(each / threads * tau * SIZE, density, 1000)}
+
+
+def on_cosmologix(bench, data, points, tau, notes):
+    """Its compilation is not counted."""
+    if not (bench.peer("cosmologix") and bench.peer("blackjax")):
+        return {}
+    set_up = bench.time(lambda: peers.cosmologix_likelihoods(*data))
+    *late, early = peers.cosmologix_likelihoods(*data)
+    # Its sound horizon is four times slower side by side than in turn, which uses one thread.
+    of_late = peers.cosmologix_densities(late, batched=True)
+    of_early = peers.cosmologix_densities([early], batched=False)
+    batch = points[: peers.BATCH]
+    late_costs, early_costs = (
+        np.array([bench.time(partial(call, batch)) / len(batch) for call in calls]) for calls in (of_late, of_early)
+    )
+    costs = late_costs + early_costs / fc.get_threads()
+    calls = np.array([tau, peers.nuts_gradients_a_sample(len(WITH_CMB))])
+    notes.append(
+        f"cosmologix takes {1e6 * costs[0]:.0f} µs a point and {1e6 * costs[1]:.0f} µs a gradient, of which "
+        f"{1e6 * late_costs[0]:.0f} and {1e6 * late_costs[1]:.0f} are not the CMB's; NUTS needs {calls[1]:.1f} "
+        "gradients a sample, if tuned on a Gaussian"
+    )
+
+    def density(points):
+        return of_late[0](points) + of_early[0](points)
+
+    times = set_up + costs * calls * SIZE
+    found = {
+        f"cosmologix and {sampler}": Peer(each, density, 200 if each == times.min() else None)
+        for sampler, each in zip(("emcee", "NUTS"), times, strict=True)
+    }
+    return found | {"the better, if its CMB took no time": Peer(set_up + min(late_costs * calls) * SIZE, density)}
+
+
 def test_posterior_with_the_cmb(bench, samples):
     cmb = fc.datasets.cmb()
     fit = posterior(samples, cmb)
@@ -115,46 +169,19 @@ def test_posterior_with_the_cmb(bench, samples):
     error = probability_error(points, chain)
     assert fit.valid and fit.effective_size >= SIZE and error < 0.025
 
-    times, shifts, targets = {}, {}, {}
     notes = [f"emcee has τ = {tau:.0f}, with differential moves and no burn-in"]
-    some = points[:: len(points) // 400]
-
-    def add(name, set_up, seconds_a_sample, density):
-        """A peer's model is not quite ours. Its error is how far that moves a mean, in standard deviations."""
-        times[name] = set_up + seconds_a_sample * SIZE
-        log_weights = density(some) - log_posterior(some)
-        shifts[name] = peers.largest_shift(some, log_weights)
-        assert shifts[name] < 1
-
-    if bench.peer("cosmofit"):
-        name = "CosmoFit and emcee"
-        threads = fc.get_threads()
-        density = peers.cosmofit_density(cmb, fit.best)
-        with bench.threads(1):
-            each = bench.time(lambda: density(some[:50])) / 50
-        add(name, 0, each * tau / threads, density)  # Its set-up would be mostly the reading of files.
-        targets[name] = 1000
-        notes.append(f"CosmoFit takes {1e3 * each:.2f} ms a point, shared without loss among {threads} processes")
-    if bench.peer("cosmologix") and bench.peer("blackjax"):
-        set_up = bench.time(lambda: peers.cosmologix_likelihoods(*samples, cmb))
-        density, with_gradient = peers.cosmologix_densities(peers.cosmologix_likelihoods(*samples, cmb))
-        batch = points[: peers.BATCH]
-        each, gradient = (bench.time(partial(call, batch)) / len(batch) for call in (density, with_gradient))
-        gradients = peers.nuts_gradients_a_sample(len(WITH_CMB))
-        costs = {"cosmologix and emcee": each * tau, "cosmologix and NUTS": gradient * gradients}
-        for name, cost in costs.items():
-            add(name, set_up, cost, density)
-        targets[min(costs, key=costs.get)] = 200
-        notes.append(
-            f"cosmologix takes {1e6 * each:.0f} µs a point and {1e6 * gradient:.0f} µs a gradient in batches of "
-            f"{len(batch)}, once compiled; NUTS needs {gradients:.1f} gradients a sample, if tuned on a Gaussian"
-        )
+    some = points[:: len(points) // 250]
+    found = on_cosmofit(bench, cmb, fit.best, some, tau, notes)
+    found |= on_cosmologix(bench, (*samples, cmb), some, tau, notes)
+    # A peer's model is not quite ours.
+    shifts = {name: peers.largest_shift(some, each.density(some) - log_posterior(some)) for name, each in found.items()}
+    assert max(shifts.values(), default=0) < 0.5
     notes.append("our error is in a probability, against emcee's chain; a peer's is the shift of a mean, in σ")
     with_cmb = bench.compare(
         "w0–wa on DESI, the CMB and Pantheon+, 10,000 effective samples",
         lambda: posterior(samples, cmb),
-        times,
-        target=targets,
+        {name: each.seconds for name, each in found.items()},
+        target={name: each.target for name, each in found.items()},
         error=error,
         peer_errors=shifts,
         budget=1.5,

@@ -3,6 +3,8 @@
 Each is set up to be as quick as it can, and as near to our model. Neither uses the network.
 """
 
+from functools import partial
+
 import numpy as np
 
 from fastcosmo.inference.chains import autocorrelation_time
@@ -46,7 +48,7 @@ def cosmofit_density(cmb, best):
 
 
 def cosmologix_likelihoods(bao, sne, cmb):
-    """From our arrays."""
+    """Those of the supernovae, of BAO and of the CMB, from our arrays."""
     from cosmologix import likelihoods
 
     # It has no heliocentric redshifts, so those go into the data. A wide common error spares it a parameter for M.
@@ -61,8 +63,8 @@ def cosmologix_likelihoods(bao, sne, cmb):
     ]
 
 
-def cosmologix_densities(likelihoods):
-    """ln p, and the same with its gradient. Both are compiled for a batch."""
+def cosmologix_densities(likelihoods, batched):
+    """ln p, and the same with its gradient. Both are compiled, for points side by side if `batched` or else in turn."""
     import jax
     from cosmologix.parameters import get_cosmo_params
 
@@ -74,8 +76,11 @@ def cosmologix_densities(likelihoods):
         params = fixed | {"Omega_bc": cold, "w": w0, "wa": wa, "H0": h0, "Omega_b_h2": baryons}
         return -0.5 * sum(each.negative_log_likelihood(params) for each in likelihoods)
 
-    values = jax.jit(jax.vmap(log_density))
-    gradients = jax.jit(jax.vmap(jax.value_and_grad(log_density)))
+    def compiled(function):
+        return jax.jit(jax.vmap(function) if batched else partial(jax.lax.map, function))
+
+    values = compiled(log_density)
+    gradients = compiled(jax.value_and_grad(log_density))
 
     def density(points):
         whole = np.resize(points, (-(-len(points) // BATCH), BATCH, points.shape[1]))
