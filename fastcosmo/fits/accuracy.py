@@ -32,7 +32,7 @@ def check_distances(combined: Combined, best: Best, others: Floats | None = None
     at = combined.evaluate(tables, best.point[None] if others is None else np.vstack([best.point, others]), curves=True)
     between = np.expm1(grid.spacing * (np.arange(INTERVALS) + 0.5))
     z = np.concatenate([grid.redshifts()[1 : INTERVALS + 1], between, tables.sites.z[NODES:]])
-    values = np.ascontiguousarray(at.values[:, :-1])
+    values = at.values
     comoving, rates = integrator.trace(values, z, grid.spacing / _FINER)
     with np.errstate(invalid="ignore", divide="ignore"):
         exact = np.log10(integrator.transverse(values, comoving) / np.log1p(z))

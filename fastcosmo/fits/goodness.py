@@ -88,6 +88,6 @@ def on_edges(combined: Combined, best: Best) -> tuple[str, ...]:
         steps = 1e-4 * np.diag(np.diff(combined.box, axis=0)[0])
         near = np.clip(best.point + np.vstack([steps, -steps]), *combined.box)
         values = combined.evaluate(combined.tables(None), near).values
-        if not combined.integrator.allows(np.ascontiguousarray(values[:, :-1])).all():
+        if not combined.integrator.allows(values).all():
             cautions.append(ON_CONSTRAINT)
     return tuple(cautions)

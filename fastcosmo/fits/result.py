@@ -26,7 +26,8 @@ from .fitted import FittedData
 from .given import used
 
 # A bound cuts a posterior if it is within 2σ by the profile, or has the share of samples beside it that one at 1σ has.
-_CUT_DELTA_CHI2, _PLAIN_CUT = 4.0, 0.03
+_CUT_DELTA_CHI2 = 4.0
+_PLAIN_CUT = 0.03
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)

@@ -42,8 +42,9 @@ def draw(combined: Combined, sampling: FitSampling, seed: int) -> Solution:
     covariances = np.array([_covariance(combined, tables, mode) for mode in modes])
     log_integral = error = None
     around = survey(combined, best)
+    found: Samples | Sampled
     if sampling.method == "emcee":
-        chain = run_emcee(
+        found = run_emcee(
             partial(_log_density, combined, combined.tables(combined.curves.without_candles()), exact=True),
             best.point,
             covariances[0] / 4,
@@ -52,15 +53,14 @@ def draw(combined: Combined, sampling: FitSampling, seed: int) -> Solution:
             max_steps=sampling.max_steps,
             progress=sampling.progress,
         )
-        points, size, converged = chain.samples, chain.effective_size, chain.converged
-        log_density = np.asarray(chain.log_likelihood)
+        log_density = np.asarray(found.log_likelihood)
     else:
         found, offset = _weigh(combined, tables, modes, covariances, around.landmarks, sampling, rng)
-        points, size, converged = found.samples, found.effective_size, found.converged
         log_density = found.log_density + offset
         log_integral = found.log_evidence + offset
         error = found.log_evidence_error
 
+    points = found.samples
     with_relations = sampling.relations and bool(combined.curves.candles)
     at = combined.evaluate_fully(tables, points, curves=with_relations)
     if at.chi2.min() < best.chi2 - 0.01:  # The sampler has found a minimum that the search missed.
@@ -74,7 +74,7 @@ def draw(combined: Combined, sampling: FitSampling, seed: int) -> Solution:
     solution = Solution(
         best=best,
         values=combined.values(best.point),
-        samples=Samples.of(samples, size, converged, log_likelihood),
+        samples=Samples.of(samples, found.effective_size, found.converged, log_likelihood),
         log_integral=log_integral,
         log_integral_error=error,
         profile_interval=_interval(combined, best) if combined.theory.is_flat_lcdm and sampling.relations else None,
@@ -85,8 +85,9 @@ def draw(combined: Combined, sampling: FitSampling, seed: int) -> Solution:
 
 
 def _without_early_dark_energy(combined: Combined, at: Evaluated, solution: Solution) -> Solution:
-    """The early data assume that there is none. A few samples that have much of it, and so a far smaller r_d, would
-    rule a standard deviation. More than a few stay, and are a fault.
+    """Leave out the few samples that have much of it, which the early data assume away.
+
+    Their far smaller r_d would rule its standard deviation. More than a few stay, and are a fault.
     """
     is_kept = combined.columns(at, ["dark_share"])[:, 0] <= _MOST_EARLY_DARK
     share = 1 - float(is_kept.mean())

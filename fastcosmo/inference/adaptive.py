@@ -39,8 +39,10 @@ _BEYOND_MENDING = 0.02
 _ROUNDS = 30
 _ATTEMPTS = 6
 # Below the first efficiency, paving is quicker than more draws. Below the second, they are not worth the wait.
-_POOR, _HOPELESS = 0.1, 0.01
-_MOST_MISSED, _TRIAL_DRAWS = 2e-3, 2000
+_POOR = 0.1
+_HOPELESS = 0.01
+_MOST_MISSED = 2e-3
+_TRIAL_DRAWS = 2000
 # In ln p below the highest draw. A landmark that is lower still leads to nothing of weight.
 _DEEPEST_LANDMARK = 10.0
 _HEAVY_SEEDS = 20
@@ -205,7 +207,8 @@ def _pave(
     log_mass = log_mean_exp(np.minimum(batch.log_weights, batch.log_weights[batch.heaviest(10)].min()))
     if isinstance(proposal, Proposal):
         proposal = Paved(proposal, log_mass, Tiles.none(seeds.shape[1]))
-    mixture, tiles = proposal.mixture, proposal.tiles
+    mixture = proposal.mixture
+    tiles = proposal.tiles
     log_mass = min(log_mass, proposal.log_mass)
 
     def log_covered(points: Floats) -> Floats:

@@ -14,13 +14,16 @@ from .parameters import Parameters
 from .scanning import FitTable
 
 # Scattered fits for each parameter that is held: in a quick look, and in a thorough one.
-_FEW, _MANY = 4, 48
+_FEW = 4
+_MANY = 48
 # How far beyond the farthest sample a parameter is held, in standard deviations.
 _BEYOND = np.array([0.1, 1.0])
 # In the same units. A bound that is further from every sample is not tried.
 _NEAR_EDGE = np.array([3.0])
 # Gaps are sought among so many samples. The outermost few of them are always far apart, and do not count.
-_SORTED, _OUTERMOST, _GAPS = 3000, 10, 2
+_SORTED = 3000
+_OUTERMOST = 10
+_GAPS = 2
 
 
 def scatter(start: Floats, box: Floats, moved: list[int], count: int) -> Floats:

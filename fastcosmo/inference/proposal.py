@@ -14,7 +14,9 @@ from ..kernels.pool import run_chunks
 from .tiles import Tiles
 
 # Wide copies of the first guess stay in every mixture. They bound the weights wherever the fitted components fail.
-GUARD_SHARE, _GUARD_WIDTH, _GUARD_DEGREES = 0.06, 2.5, 3.0
+GUARD_SHARE = 0.06
+_GUARD_WIDTH = 2.5
+_GUARD_DEGREES = 3.0
 SCOUT_DEGREES = 2.5
 _SECONDS_A_PAIR = 4e-9
 

@@ -22,10 +22,14 @@ MOST_TILES = 12_000
 # A point is covered while the density there is below this many times the sum of the tiles.
 _SLACK = 3.0
 # A point is left out if its density is this far below the highest, in ln, and a tile there would hold next to nothing.
-_DEPTH, _LEAST_SHARE = 8.0, 1e-5
+_DEPTH = 8.0
+_LEAST_SHARE = 1e-5
 # A round has so many draws from each tile at the front, and so many in all, at least. They reach wider than the tile.
-_DRAWS_EACH, _DRAWS, _REACH = 30, 600, 1.25
-_OFFERS_EACH, _MOST_OFFERS = 3, 1500
+_DRAWS_EACH = 30
+_DRAWS = 600
+_REACH = 1.25
+_OFFERS_EACH = 3
+_MOST_OFFERS = 1500
 # Of finite differences, in a tile's widths. The second serves beside an edge.
 _STEPS = (0.1, 0.01)
 _SECONDS_A_PAIR = 2e-9

@@ -41,6 +41,7 @@ _TODAY = {
 
 class Integrator:
     """It takes rows of values, whose columns are named by `slots`: the shared parameters, then the model's own.
+    A last column for the data set is ignored.
 
     The function is tried within the bounds of the `parameters`, out to `z_max`, or with `radiation` to recombination.
     """

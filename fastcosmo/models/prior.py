@@ -27,7 +27,8 @@ def log_mass(theory: Theory, known: Collection[str]) -> float:
     A Gaussian on a parameter that only follows from the others is a measurement, and has no part in this.
     """
     are_tied = {*SCALES} <= {*known} and not theory.has_radiation
-    own = ("H0", "omega_b") if theory.has_radiation else () if are_tied else SCALES
+    late_scales = () if are_tied else SCALES
+    own = ("H0", "omega_b") if theory.has_radiation else late_scales
     separate = [*theory.names, *(name for name in known if name in (*own, "M"))]
     masses = [_mass(theory.parameters[name], *theory.range(name)) for name in separate]
     return sum(map(math.log, [*masses, _mass_of_scales(theory)] if are_tied else masses))
