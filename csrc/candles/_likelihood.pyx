@@ -13,6 +13,7 @@ include "../vectors.pxi"
 include "rows.pxi"
 include "tiles.pxi"
 include "scatter.pxi"
+include "ascent.pxi"
 
 
 cdef struct Batch:
@@ -27,10 +28,13 @@ cdef struct Batch:
 
 @cython.final
 cdef class Likelihood:
-    """Of a design's `Variables` and `Stations`, in the cases that `DistanceDraws` and `Responses` make.
+    """Of a `Relation` with its `Variables` and `Stations`, in the cases that `DistanceDraws` and `Responses` make."""
 
-    `fill` evaluates each row of the `RelationValues` on its own `draw`, with its own row `change` of the responses.
-    """
+    cdef tuple arguments
+    # Where the parameters stand in a pivoted vector, or −1 for those that the relation lacks.
+    cdef const int64_t[::1] slopes, coefficients
+    cdef Py_ssize_t gamma_z, curvature, delta, delta_z, delta_x, limit, limit_width, nu
+    cdef double known_width
 
     cdef Py_ssize_t size
     cdef const double[::1] response, zeta, log_age, y_variance, deviation, headroom, x_powers
@@ -47,7 +51,20 @@ cdef class Likelihood:
     cdef const double[:, :, ::1] blocks
     cdef const unsigned char[:, ::1] upper_limit
 
-    def __init__(self, data, stations, draws, responses):
+    def __init__(self, relation, data, stations, draws, responses):
+        self.arguments = relation, data, stations, draws, responses
+        self.slopes = np.array(relation.places(relation.slopes), np.int64)
+        self.coefficients = np.array(relation.places(relation.coefficients), np.int64)
+        places = {name: k for k, name in enumerate(relation.names)}
+        self.gamma_z = places.get("gamma_z", -1)
+        self.curvature = places.get("curvature", -1)
+        self.delta = places["delta"]
+        self.delta_z = places.get("delta_z", -1)
+        self.delta_x = places.get("delta_x", -1)
+        self.limit = places.get("limit", -1)
+        self.limit_width = places.get("limit_width", -1)
+        self.nu = places.get("nu", -1)
+        self.known_width = relation.form.limit_width or 0
         self.size = len(data.response)
         self.response = data.response
         self.covariates = data.covariates
@@ -72,17 +89,22 @@ cdef class Likelihood:
         self.changes = np.ascontiguousarray(responses.changes)
         self.upper_limit = np.ascontiguousarray(responses.upper_limit).view(np.uint8)
 
+    def __reduce__(self):
+        return Likelihood, self.arguments
+
     def fill(
         self,
-        values,
+        const double[:, ::1] pivoted,
         const int64_t[:] draw,
         const int64_t[:] change,
         double[::1] out,
         Py_ssize_t start,
         Py_ssize_t stop,
     ):
-        """Fill out[start:stop]. Rows of one case should be neighbours."""
-        cdef Values theta = Values(values)
+        """Fill out[start:stop], for rows that each have their own `draw`, and their own row `change` of the responses.
+
+        Rows of one case should be neighbours.
+        """
         cdef double[::1] curve = np.empty(self.blocks.shape[1])
         cdef double[::1] room = aligned((sizeof(Batch) // sizeof(double) + 1,))
         cdef Py_ssize_t j, end, width = self.blocks.shape[2]
@@ -93,67 +115,49 @@ cdef class Likelihood:
                     end += 1
                 for j in range(curve.shape[0]):
                     curve[j] = self.blocks[draw[start] // width, j, draw[start] % width]
-                fill_case(self, theta, &curve[0], change[start], <Batch *> &room[0], &out[0], start, end)
+                fill_case(self, pivoted[start:end], &curve[0], change[start], <Batch *> &room[0], &out[start])
                 start = end
 
 
-@cython.final
-cdef class Values:
-    """`RelationValues`, for use without the GIL."""
-
-    cdef const double[:, :] slopes, coefficients
-    cdef const double[:] gamma_z, curvature, delta, delta_z, delta_x, limit, limit_width, nu
-
-    def __init__(self, values):
-        self.slopes = values.slopes
-        self.coefficients = values.coefficients
-        self.gamma_z = values.gamma_z
-        self.curvature = values.curvature
-        self.delta = values.delta
-        self.delta_z = values.delta_z
-        self.delta_x = values.delta_x
-        self.limit = values.limit
-        self.limit_width = values.limit_width
-        self.nu = values.nu
+cdef inline double value_of(const double *vector, Py_ssize_t place, double otherwise) noexcept nogil:
+    return vector[place] if place >= 0 else otherwise
 
 
 cdef vector_void fill_case(
-    Likelihood data,
-    Values theta,
-    const double *curve,
-    Py_ssize_t change,
-    Batch *batch,
-    double *out,
-    Py_ssize_t start,
-    Py_ssize_t stop,
+    Likelihood data, const double[:, ::1] pivoted, const double *curve, Py_ssize_t change, Batch *batch, double *out
 ) noexcept nogil:
     """Rows that share a draw's `curve` and a `change`. A batch of candles serves them all while it is in the cache."""
     cdef Py_ssize_t row, k
     cdef Residuals *work = &batch.work
+    cdef const double *vector
     cdef double limit, width
-    fill(out + start, 0, stop - start)
+    fill(out, 0, pivoted.shape[0])
     for k in range((data.size + BATCH - 1) // BATCH):
         batch.start = k * BATCH
         work.size = min(<Py_ssize_t> BATCH, data.size - batch.start)
         enter(data, curve, &data.changes[change, batch.start], batch)
-        for row in range(start, stop):
-            predict(data, theta, row, batch)
-            limit, width = theta.limit[row], theta.limit_width[row]
+        for row in range(pivoted.shape[0]):
+            vector = &pivoted[row, 0]
+            predict(data, vector, batch)
+            limit = value_of(vector, data.limit, 0)
+            width = value_of(vector, data.limit_width, data.known_width)
             if data.censored:
                 out[row] += censoring(work, &data.upper_limit[change, batch.start])
             if data.selected:
                 out[row] += truncated(work, batch.headroom, limit, width)
-            elif theta.nu[row] > 0:
-                out[row] += student(work, theta.nu[row])
+            elif data.nu >= 0:
+                out[row] += student(work, vector[data.nu])
             else:
                 out[row] += gaussian(work)
             if data.selected and 0 < width < data.narrowest:
                 out[row] += keeping_these(work, batch.headroom, limit, width)
-    for row in range(start, stop):
-        limit, width = theta.limit[row], theta.limit_width[row]
+    for row in range(pivoted.shape[0]):
+        vector = &pivoted[row, 0]
+        limit = value_of(vector, data.limit, 0)
+        width = value_of(vector, data.limit_width, data.known_width)
         if data.selected and width >= data.narrowest:
             out[row] += keeping_all(&data.stations[0], &data.station_weights[0], data.stations.shape[0], limit, width)
-        out[row] = -0.5 * out[row] if 1e-30 < theta.delta[row] < 1e30 and fabs(out[row]) < INFINITY else -INFINITY
+        out[row] = -0.5 * out[row] if 1e-30 < vector[data.delta] < 1e30 and fabs(out[row]) < INFINITY else -INFINITY
 
 
 cdef inline void enter(Likelihood data, const double *curve, const double *changes, Batch *batch) noexcept nogil:
@@ -174,15 +178,20 @@ cdef inline void enter(Likelihood data, const double *curve, const double *chang
         batch.headroom[i] = headroom[i] + changes[i]
 
 
-cdef inline void predict(Likelihood data, Values theta, Py_ssize_t row, Batch *batch) noexcept nogil:
+cdef inline void predict(Likelihood data, const double *vector, Batch *batch) noexcept nogil:
     """Fill the batch's residuals and their variances."""
     cdef Residuals *work = &batch.work
     cdef Py_ssize_t i, k, other, start = batch.start, size = work.size
-    cdef double gamma = theta.slopes[row, 0], gamma_z = theta.gamma_z[row], curvature = theta.curvature[row]
-    cdef double beta = theta.coefficients[row, 0], delta2 = theta.delta[row] * theta.delta[row]
+    cdef double gamma = vector[data.slopes[0]]
+    cdef double beta = vector[data.coefficients[0]]
+    cdef double delta2 = vector[data.delta] * vector[data.delta]
+    cdef double gamma_z = value_of(vector, data.gamma_z, 0)
+    cdef double curvature = value_of(vector, data.curvature, 0)
+    cdef double exponent = 2 * value_of(vector, data.delta_z, 0)
+    cdef double delta_x = value_of(vector, data.delta_x, 0)
     cdef double spread = data.spread
-    cdef double share = theta.delta_x[row] * theta.delta_x[row] / spread  # Of the covariate's spread, which is noise.
-    cdef double u, chord, slope, u_variance, own, exponent = 2 * theta.delta_z[row]
+    cdef double share = delta_x * delta_x / spread  # Of the covariate's spread, which is noise.
+    cdef double u, chord, slope, u_variance, own
     cdef const double *covariate = batch.covariate
     cdef const double *response = batch.response
     cdef const double *y_variance = &data.y_variance[start]
@@ -204,10 +213,10 @@ cdef inline void predict(Likelihood data, Values theta, Py_ssize_t row, Batch *b
             work.residual[i] = response[i] - beta - gamma * covariate[i]
             work.variance[i] = y_variance[i] + gamma * gamma * x_variance[i] + delta2
     for k in range(1, data.columns.shape[0]):
-        add_multiple(work.residual, -theta.coefficients[row, k], &data.columns[k, start], size)
+        add_multiple(work.residual, -vector[data.coefficients[k]], &data.columns[k, start], size)
 
     for k in range(1, data.covariates.shape[0]):
-        own = theta.slopes[row, k]
+        own = vector[data.slopes[k]]
         add_multiple(work.residual, -own, &data.covariates[k, start], size)
         add_multiple(work.residual, -own * data.x_powers[k], batch.shift, size)
         x_variance = &data.x_covariance[k, k, start]
@@ -217,7 +226,8 @@ cdef inline void predict(Likelihood data, Values theta, Py_ssize_t row, Batch *b
             slope = gamma + gamma_z * zeta[i] + 2 * curvature * covariate[i]
             work.variance[i] += own * (own * x_variance[i] + 2 * (slope * with_first[i] - with_y[i]))
         for other in range(1, k):
-            add_multiple(work.variance, 2 * own * theta.slopes[row, other], &data.x_covariance[k, other, start], size)
+            slope = vector[data.slopes[other]]
+            add_multiple(work.variance, 2 * own * slope, &data.x_covariance[k, other, start], size)
 
     if exponent:
         for i in range(size):

@@ -16,8 +16,9 @@ from ..probes.nodal import NodeLikelihood
 from .diagram import HubbleDiagram
 from .distances.calibration_error import information, inverse
 from .distances.on_nodes import distance_sums
-from .engines.best_fit import best_fit, modes, peaks_by_draw
+from .engines.best_fit import best_fit, modes, modes_by_draw
 from .engines.coordinates import Coordinates
+from .engines.density import Density
 from .engines.distance_draws import DistanceDraws
 from .engines.importance import importance_sample
 from .engines.pooling import population_stretch, typical
@@ -144,7 +145,8 @@ class CandleLikelihood:
         else:
             mode = modes(design)[0]
             volume = np.linalg.slogdet(mode.factor)[1] + len(mode.free) / 2 * math.log(math.tau)
-            values = peaks_by_draw(design, draws, mode)[1] + volume
+            centres = modes_by_draw(design, draws, mode)
+            values = Density(design, draws)(centres[:, None], np.arange(draws.count))[:, 0] + volume
         return values + (self.departure.log_volume + self.level / 2 - np.einsum("mk,mk->m", amplitudes, amplitudes) / 2)
 
     def sample(self, shapes: Floats, rng: np.random.Generator) -> Floats:
@@ -156,11 +158,11 @@ class CandleLikelihood:
             pivoted = pooled.samples
         else:
             mode = modes(design)[0]
-            at_mean = DistanceDraws.from_array(design.distances[None])
+            at_mean = DistanceDraws.known(design.distances)
             pooled = importance_sample(design, at_mean, draws.count, rng, lambda done: None)
             coordinates = Coordinates(design)
             offsets = coordinates.free(np.resize(pooled.samples, (draws.count, len(mode.free)))) - mode.free
-            pivoted = coordinates.pivoted(peaks_by_draw(design, draws, mode)[0] + offsets)
+            pivoted = coordinates.pivoted(modes_by_draw(design, draws, mode) + offsets)
         stretch = population_stretch(design, pooled.mean, pooled.covariance)
         pivoted = pooled.mean + np.einsum("jk,nk->nj", stretch, pivoted - pooled.mean)
         return self._with_line(np.einsum("jk,nk->nj", relation.shear(-1), pivoted), amplitudes)

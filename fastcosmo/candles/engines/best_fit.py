@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ...checks import Floats
+from ...kernels.candles._likelihood import Ascent
 from ...kernels.candles._pooling import score_to_peak
 from ...kernels.expansion.nodes import Indices
 from ..relation.design import Design
@@ -68,49 +69,14 @@ def climb(heights: Heights, starts: Floats, factors: Floats, tolerance: float) -
     """
     count, size = starts.shape
     factors = np.broadcast_to(factors, (count, size, size))
-    stencil = _STEP * np.vstack([np.zeros(size), np.eye(size), -np.eye(size)])
-
-    def measure(x: Floats, problems: Indices) -> tuple[Floats, Floats]:
-        points = starts[problems, None] + np.einsum("pjk,psk->psj", factors[problems], x[:, None] + stencil)
-        found = np.maximum(heights(points, problems), -1e100)
-        return found[:, 0], (found[:, 1 : size + 1] - found[:, size + 1 :]) / (2 * _STEP)
-
-    x = np.zeros((count, size))
-    radius = np.full(count, 10.0)
-    inverse = np.tile(np.eye(size), (count, 1, 1))
-    height, gradient = measure(x, np.arange(count))
-    for _ in range(_MOST_STEPS):
-        steps = np.einsum("pjk,pk->pj", inverse, gradient)
-        live = np.flatnonzero(((steps * gradient).sum(axis=1) > 2 * tolerance) & (radius > 1e-6))
-        if not len(live):
+    ascent = Ascent(starts, factors, _STEP, tolerance)
+    for _ in range(1 + _MOST_STEPS):
+        if not ascent.take(heights(*ascent.points())):
             break
-        length = np.linalg.norm(steps[live], axis=1)
-        share = np.minimum(1, radius[live] / length)[:, None]
-        step = share * steps[live]
-        expected = share * gradient[live]  # The fall in the slope along that step, if the Hessian is right.
-        new_height, new_gradient = measure(x[live] + step, live)
-        rose = new_height > height[live]
-        length = np.minimum(length, radius[live])
-        # A step far down a cliff says nothing of the curvature here.
-        near = new_height > height[live] - 4 * (step * gradient[live]).sum(axis=1)
-        change = gradient[live] - new_gradient
-        inverse[live[near]] = _updated(inverse[live[near]], step[near], change[near], expected[near])
-        radius[live] = np.where(rose, np.maximum(radius[live], 2 * length), length / 4)
-        x[live[rose]] += step[rose]
-        height[live[rose]] = new_height[rose]
-        gradient[live[rose]] = new_gradient[rose]
+    x, height, inverse = ascent.best()
     values, vectors = np.linalg.eigh(inverse)
     roots = vectors * np.sqrt(np.clip(values, 1e-8, 1e4))[:, None]
     return starts + np.einsum("pjk,pk->pj", factors, x), height, factors @ roots
-
-
-def _updated(inverse: Floats, step: Floats, change: Floats, expected: Floats) -> Floats:
-    """BFGS on the inverse Hessians. Where the slope hardly fell along a step, the next one may be four times longer."""
-    least = 0.25 * expected
-    change = np.where(((change - least) * step).sum(axis=1, keepdims=True) > 0, change, least)
-    rho = 1 / (step * change).sum(axis=1)[:, None, None]
-    left = np.eye(step.shape[1]) - rho * step[:, :, None] * change[:, None]
-    return left @ inverse @ left.transpose(0, 2, 1) + rho * step[:, :, None] * step[:, None]
 
 
 def first_guesses(design: Design) -> tuple[Floats, Floats]:
@@ -124,7 +90,9 @@ def first_guesses(design: Design) -> tuple[Floats, Floats]:
     values["delta_x"] = 0.3 * design.variables.spread**0.5
     limits: list[dict[str, float]] = [{}]
     if {"limit", "limit_width"} & set(relation.names):
-        limits = [{"limit": np.quantile(y, share) - 1e-3, "limit_width": width * y.std()} for share, width in _LIMITS]
+        shares, widths = zip(*_LIMITS, strict=True)
+        guesses = zip(np.quantile(y, shares) - 1e-3, np.multiply(widths, y.std()), strict=True)
+        limits = [{"limit": limit, "limit_width": width} for limit, width in guesses]
     pivoted = np.array([[(values | limit)[name] for name in relation.names] for limit in limits])
 
     factor = np.eye(size) * min(1.0, 6 / len(design) ** 0.5)
@@ -173,12 +141,6 @@ def _with_curvature(density: Density, peak: Peak) -> Peak:
     hessian = (along - (along.diagonal()[:, None] + along.diagonal()) / 4) / 2
     values, vectors = np.linalg.eigh(np.nan_to_num(hessian, posinf=1e4, neginf=0))
     return Peak(peak.free, peak.height, peak.factor @ (vectors / np.sqrt(np.clip(values, 0.05, 1e4))))
-
-
-def peaks_by_draw(design: Design, draws: DistanceDraws, mode: Peak) -> tuple[Floats, Floats]:
-    """Each draw's own mode, and the height of its posterior there."""
-    centres = modes_by_draw(design, draws, mode)
-    return centres, Density(design, draws)(centres[:, None], np.arange(draws.count))[:, 0]
 
 
 def modes_by_draw(design: Design, draws: DistanceDraws, mode: Peak) -> Floats:

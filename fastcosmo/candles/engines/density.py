@@ -33,18 +33,12 @@ class Density:
 
     def log_likelihood(self, pivoted: Floats, cases: Indices) -> Floats:
         """ln L of each row of pivoted vectors, in that row's case."""
-        design = self.design
-        data = design.variables
+        data = self.design.variables
         only = np.zeros(len(cases), np.int64)
-        if self.mocks is None:
-            likelihood = Likelihood(data, design.stations, self.draws, design.as_observed)
-            chosen = cases, only
-        else:
-            likelihood = Likelihood(data, NO_STATIONS, self.draws, self.mocks)
-            chosen = only, cases
+        draw, change = (cases, only) if self.mocks is None else (only, cases)
         out = np.empty(len(cases))
-        task = partial(likelihood.fill, design.relation.named(pivoted), *chosen, out)
-        run_chunks(task, len(out), len(design) * (1.5e-9 if data.selected or data.censored else 5e-10))
+        task = partial(self._kernel.fill, np.ascontiguousarray(pivoted), draw, change, out)
+        run_chunks(task, len(out), len(self.design) * (1.5e-9 if data.selected or data.censored else 5e-10))
         return out
 
     def __call__(self, free: Floats, cases: Indices, with_prior: bool = True) -> Floats:
@@ -56,3 +50,10 @@ class Density:
         """ln L at pivoted[case, point]."""
         _, each, size = pivoted.shape
         return self.log_likelihood(pivoted.reshape(-1, size), cases.repeat(each)).reshape(pivoted.shape[:2])
+
+    @cached_property
+    def _kernel(self) -> Likelihood:
+        design = self.design
+        if self.mocks is None:
+            return Likelihood(design.relation, design.variables, design.stations, self.draws, design.as_observed)
+        return Likelihood(design.relation, design.variables, NO_STATIONS, self.draws, self.mocks)

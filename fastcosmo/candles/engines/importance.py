@@ -96,8 +96,10 @@ def _shared_equally(log_weights: Floats, shifts: Floats) -> tuple[Floats, Floats
     """
     top = log_weights.max()
     weights = np.exp(log_weights - top)
-    sums = weights.mean(axis=1)
-    noise = weights.var(axis=1, ddof=1).mean() / weights.shape[1]
+    sums = np.einsum("mn->m", weights) / weights.shape[1]
+    count, each = weights.shape
+    deviations = weights - sums[:, None]
+    noise = np.einsum("mn,mn->", deviations, deviations) / (count * each * (each - 1))
     terms = np.vstack([sums, np.ones(len(sums)), *shifts.T[: len(sums) // _DRAWS_A_TERM]])
     moments = gram(terms, np.ones(len(sums)))
     fitted = np.einsum("j,jm->m", np.linalg.lstsq(moments[1:, 1:], moments[1:, 0])[0], terms[1:])

@@ -34,19 +34,17 @@ _MOST_GROUPS = 30
 
 
 class RelationValues(NamedTuple):
-    """One entry a row, and zero for what a form lacks. slopes[row, k] belong to the covariates, and
-    coefficients[row, j] to the exact columns. nu = 0 stands for Gaussian scatter."""
+    """Zero stands for what a form lacks, and nu = 0 for Gaussian scatter. `slopes` belong to the covariates."""
 
     slopes: Floats
-    coefficients: Floats
-    gamma_z: Floats
-    curvature: Floats
-    delta: Floats
-    delta_z: Floats
-    delta_x: Floats
-    limit: Floats
-    limit_width: Floats
-    nu: Floats
+    gamma_z: float
+    curvature: float
+    delta: float
+    delta_z: float
+    delta_x: float
+    limit: float
+    limit_width: float
+    nu: float
 
 
 @dataclass(frozen=True)
@@ -142,12 +140,10 @@ class Relation(Record):
         return matrix
 
     def named(self, pivoted: Floats) -> RelationValues:
-        """A pivoted vector, or rows of them, by name. What is not free has its fixed value."""
-        zero = np.zeros(pivoted.shape[:-1])[()]
-        values = {"limit_width": zero + (self.form.limit_width or 0.0)} | dict(zip(self.names, pivoted.T, strict=True))
-        slopes = pivoted.take(self.places(self.slopes), axis=-1)
-        coefficients = pivoted.take(self.places(self.coefficients), axis=-1)
-        return RelationValues(slopes, coefficients, *[values.get(name, zero) for name in RelationValues._fields[2:]])
+        """A pivoted vector by name. What is not free has its fixed value."""
+        values = {"limit_width": self.form.limit_width or 0.0} | dict(zip(self.names, pivoted, strict=True))
+        scalars = [values.get(name, 0.0) for name in RelationValues._fields[1:]]
+        return RelationValues(pivoted.take(self.places(self.slopes)), *scalars)
 
     def measure(self, candles: Candles) -> Measurements:
         """The candles' numbers as they were observed."""
