@@ -17,8 +17,8 @@ def least_in_box(matrix, pull, low, high):
     return max(found, key=lambda each: each[1])
 
 
-def aim(residual, jacobian, second, rest_slope, rest_hessian, place, weak, ridge):
-    """v, c and the gain, given m's derivatives [row, i] and [row, i, j] and those of the rest. None unless convex."""
+def stepped(residual, jacobian, second, rest_slope, rest_hessian, place, weak, ridge):
+    """Where a step leads, given m's derivatives [row, i] and [row, i, j] and the rest's. None unless convex."""
     unit = np.eye(len(place))
     pull = jacobian.T @ residual - rest_slope / 2
     normal = jacobian.T @ jacobian + np.diag(abs(rest_hessian.diagonal())) / 2 + weak * unit
@@ -26,11 +26,11 @@ def aim(residual, jacobian, second, rest_slope, rest_hessian, place, weak, ridge
     hessian = jacobian.T @ jacobian - np.tensordot(left, second, 1) + rest_hessian / 2 + ridge * unit
     if np.linalg.eigvalsh(hessian).min() <= 0:
         return None
-    velocity, gain, free = least_in_box(hessian, pull, -place, 1 - place)
+    velocity, _, free = least_in_box(hessian, pull, -place, 1 - place)
     bend = np.zeros(len(place))
     drift = second @ velocity @ velocity / 2
     bend[free] = np.linalg.solve(normal[np.ix_(free, free)], -(jacobian.T @ drift)[free])
-    return velocity, bend, gain
+    return np.clip(place + velocity + bend, 0, 1)
 
 
 def chosen_anchors(weights, slack, neighbours, leads, data, tries):

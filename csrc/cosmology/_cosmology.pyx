@@ -70,9 +70,15 @@ cdef vector_void evaluate_points(
         give_rows(modes, out.modes + out.rows, count, out.expected + first * (out.modes + out.rows))
 
 
-def evaluate(points, given, modes, out, Py_ssize_t start, Py_ssize_t stop):
-    cdef Tables tables = as_tables(given)
-    cdef Output output = Output(
+cdef struct Batches:
+    Tables tables
+    Output out
+
+
+def link_batches(given, modes, out):
+    cdef Batches batches
+    batches.tables = as_tables(given)
+    batches.out = Output(
         sites=out.excess.shape[1],
         modes=len(modes),
         rows=out.whitened.shape[1] - len(modes),
@@ -83,28 +89,44 @@ def evaluate(points, given, modes, out, Py_ssize_t start, Py_ssize_t stop):
         log_rate=doubles(out.log_rate),
         expected=doubles(out.whitened),
     )
-    cdef Py_ssize_t size = points.shape[1]
+    link = np.full(sizeof(Batches) // sizeof(double) + room_for(&batches.tables, LANES) + LANES * len(modes), NAN)
+    memcpy(doubles(link), &batches, sizeof(Batches))
+    return link
+
+
+cdef void evaluate_linked(
+    double *link, const double *points, Py_ssize_t size, Py_ssize_t start, Py_ssize_t stop
+) noexcept nogil:
+    cdef const Batches *batches = <Batches *> link
+    evaluate_points(&batches.tables, points, size, start, stop, &batches.out, aligned(<double *> (batches + 1)))
+
+
+EVALUATE = <Py_ssize_t> &evaluate_linked
+
+
+def evaluate(points, given, modes, out, Py_ssize_t start, Py_ssize_t stop):
+    owner = link_batches(given, modes, out)
+    link = doubles(owner)
     rows = doubles(points)
-    owner = np.full(room_for(&tables, LANES) + LANES * output.modes, NAN)
-    room = aligned(doubles(owner))
+    cdef Py_ssize_t size = points.shape[1]
     with nogil:
-        evaluate_points(&tables, rows, size, start, stop, &output, room)
+        evaluate_linked(link, rows, size, start, stop)
 
 
-cdef vector_double cost_in(double *link, Py_ssize_t size) noexcept nogil:
+cdef vector_void cost_in(double *link, Py_ssize_t size, One *chi2) noexcept nogil:
     cdef const Tables *tables = <Tables *> (link + size)
     cdef One *expected = <One *> (tables + 1)
     cdef Batch batch
-    cdef One chi2
     lay_out(&batch, &tables.expansion, &tables.sites, 1, <double *> (expected + room_for_terms(tables)))
-    if not take_points(tables, &batch, link, size, 1, <One *> batch.values):
-        return INFINITY
-    find_chi2(tables, &batch, expected, &chi2)
-    return chi2.lane[0]
+    chi2.lane[0] = INFINITY
+    if take_points(tables, &batch, link, size, 1, <One *> batch.values):
+        find_chi2(tables, &batch, expected, chi2)
 
 
 cdef double cost(Py_ssize_t address, Py_ssize_t size) noexcept nogil:
-    return cost_in(<double *> address, size)
+    cdef One chi2
+    cost_in(<double *> address, size, &chi2)
+    return chi2.lane[0]
 
 
 COST = <Py_ssize_t> &cost

@@ -142,7 +142,19 @@ cdef inline void fill(Lanes *row, double value) noexcept nogil:
 cdef inline void add_dot(const double *weights, const Lanes *rows, Py_ssize_t count, Lanes *total) noexcept nogil:
     """Add Σ weights[k] rows[k]."""
     cdef Lanes running = total[0]
-    for k in range(count):
+    cdef double partial[16]
+    cdef Py_ssize_t done = 0
+    if Lanes is One:
+        if count >= 32:  # One long sum would wait on each of its own terms.
+            done = count - count % 16
+            for i in range(16):
+                partial[i] = 0
+            for group in range(count // 16):
+                for i in range(16):
+                    partial[i] += weights[16 * group + i] * rows[16 * group + i].lane[0]
+            for i in range(16):
+                running.lane[0] += partial[i]
+    for k in range(done, count):
         weight = weights[k]
         for l in range(width_of(rows)):
             running.lane[l] += weight * rows[k].lane[l]

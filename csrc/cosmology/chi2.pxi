@@ -219,9 +219,9 @@ cdef inline bint take_points(
     for l in range(width_of(values)):
         batch.lost[l] = l >= count
     allowed = count
+    if layout.squeeze.slot >= 0:
+        squeeze_in(&tables.expansion.functions, layout.squeeze, batch, count)
     for l in range(count):
-        if layout.squeeze.slot >= 0:
-            squeeze_in(&tables.expansion.functions, layout.squeeze, batch, l)
         if layout.is_constrained and not holds(&tables.expansion.functions, batch, l):
             batch.lost[l] = True
             allowed -= 1

@@ -11,27 +11,18 @@ cdef struct Squeeze:
 
 
 cdef inline bint holds(const Functions *functions, Batch *batch, Py_ssize_t lane) noexcept nogil:
+    """The last constraint's answer takes no branch, which a halving would mispredict half of the time."""
+    cdef bint held = True
     for which in range(1, functions.count):
-        apply(functions, which, batch, lane, 1)
-        if not batch.block[1] > 0:
-            return False
-    return True
+        if held:
+            apply(functions, which, batch, lane, 1)
+            held = batch.block[1] > 0
+    return held
 
 
-cdef rare_double edge_of(
-    const Functions *functions, Batch *batch, Py_ssize_t lane, double *value, double inside, double end
-) noexcept nogil:
-    """How far the constraints let one of the values go, from a point that they allow towards the end of its range."""
-    value[0] = end
-    if holds(functions, batch, lane):
-        return end
-    for _ in range(HALVINGS):
-        value[0] = (inside + end) / 2
-        if holds(functions, batch, lane):
-            inside = value[0]
-        else:
-            end = value[0]
-    return inside
+cdef inline double *reach_in(const Functions *functions, const Batch *batch, Py_ssize_t lane) noexcept nogil:
+    """The least and the most that the constraints allow of the squeezed value, and the values at which they do."""
+    return batch.reaches + lane * (2 + functions.slots)
 
 
 cdef inline bint is_known(
@@ -45,36 +36,72 @@ cdef inline bint is_known(
     return not isnan(reach[0])
 
 
-cdef inline const double *reach_of(
-    const Functions *functions, Squeeze squeeze, Batch *batch, Py_ssize_t lane
+cdef inline const double *known_reach(
+    const Functions *functions, Py_ssize_t slot, const Batch *batch, Py_ssize_t lane
 ) noexcept nogil:
-    """The least and the most that the constraints allow of the squeezed value, or NULL if they allow none.
-
-    That takes some fifty calls, so each lane keeps its last, which serves most steps of a derivative.
-    """
-    size = 2 + functions.slots
-    for back in range(batch.width):
-        reach = batch.reaches + (lane - back if back <= lane else back) * size
-        if is_known(functions, squeeze.slot, batch, lane, reach):
-            return reach
-    reach = batch.reaches + lane * size
-    value = &batch.values[squeeze.slot * batch.width + lane]
-    for look in range(LOOKS + 1):  # From both ends inwards.
-        depth = (squeeze.high - squeeze.low) * (look // 2) / LOOKS
-        inside = squeeze.high - depth if look % 2 else squeeze.low + depth
-        value[0] = inside
-        if holds(functions, batch, lane):
-            reach[0] = edge_of(functions, batch, lane, value, inside, squeeze.low)
-            reach[1] = edge_of(functions, batch, lane, value, inside, squeeze.high)
-            for k in range(functions.slots):
-                reach[2 + k] = batch.values[k * batch.width + lane]
-            return reach
+    """A reach takes some fifty calls, so each lane keeps its last, which serves most steps of a derivative."""
+    for other in range(lane, -1, -1):
+        if is_known(functions, slot, batch, lane, reach_in(functions, batch, other)):
+            return reach_in(functions, batch, other)
     return NULL
 
 
-cdef inline void squeeze_in(const Functions *functions, Squeeze squeeze, Batch *batch, Py_ssize_t lane) noexcept nogil:
-    value = &batch.values[squeeze.slot * batch.width + lane]
-    share = (value[0] - squeeze.low) / (squeeze.high - squeeze.low)
-    reach = reach_of(functions, squeeze, batch, lane)
-    if reach:
-        value[0] = min(reach[0] + share * (reach[1] - reach[0]), reach[1])
+cdef inline bint begin_reach(const Functions *functions, Squeeze squeeze, Batch *batch, Py_ssize_t lane) noexcept nogil:
+    """Put both ends of a lane's reach at some value that the constraints allow. False if none is found."""
+    reach = reach_in(functions, batch, lane)
+    for look in range(LOOKS + 1):  # From both ends inwards.
+        depth = (squeeze.high - squeeze.low) * (look // 2) / LOOKS
+        inside = squeeze.high - depth if look % 2 else squeeze.low + depth
+        batch.values[squeeze.slot * batch.width + lane] = inside
+        if holds(functions, batch, lane):
+            reach[0] = reach[1] = inside
+            for k in range(functions.slots):
+                reach[2 + k] = batch.values[k * batch.width + lane]
+            return True
+    return False
+
+
+cdef inline void widen_reaches(
+    const Functions *functions, Squeeze squeeze, Batch *batch, const Py_ssize_t *lanes, Py_ssize_t count, int side
+) noexcept nogil:
+    """Move one end of these lanes' reaches as far as it may go. They take turns, so that no call waits for the last."""
+    cdef Py_ssize_t halving[LANES]
+    cdef double brackets[LANES][2]  # The nearest values that are forbidden and allowed.
+    cdef Py_ssize_t blocked = 0
+    values = batch.values + squeeze.slot * batch.width
+    for k in range(count):
+        l = lanes[k]
+        values[l] = brackets[l][0] = squeeze.high if side else squeeze.low
+        brackets[l][1] = values[l]
+        if not holds(functions, batch, l):
+            brackets[l][1] = reach_in(functions, batch, l)[side]
+            halving[blocked] = l
+            blocked += 1
+    for _ in range(HALVINGS):
+        for k in range(blocked):
+            l = halving[k]
+            middle = (brackets[l][0] + brackets[l][1]) / 2
+            values[l] = middle
+            brackets[l][<int> holds(functions, batch, l)] = middle
+    for k in range(count):
+        reach_in(functions, batch, lanes[k])[side] = brackets[lanes[k]][1]
+
+
+cdef inline void squeeze_in(const Functions *functions, Squeeze squeeze, Batch *batch, Py_ssize_t count) noexcept nogil:
+    cdef double shares[LANES]
+    cdef const double *reaches[LANES]
+    cdef Py_ssize_t begun[LANES]
+    cdef Py_ssize_t fresh = 0
+    values = batch.values + squeeze.slot * batch.width
+    for l in range(count):
+        shares[l] = (values[l] - squeeze.low) / (squeeze.high - squeeze.low)
+        reaches[l] = known_reach(functions, squeeze.slot, batch, l)
+        if not reaches[l] and begin_reach(functions, squeeze, batch, l):
+            reaches[l] = reach_in(functions, batch, l)
+            begun[fresh] = l
+            fresh += 1
+    for side in range(2 if fresh else 0):
+        widen_reaches(functions, squeeze, batch, begun, fresh, side)
+    for l in range(count):
+        if reaches[l]:
+            values[l] = min(reaches[l][0] + shares[l] * (reaches[l][1] - reaches[l][0]), reaches[l][1])

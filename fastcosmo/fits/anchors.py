@@ -6,7 +6,8 @@ from numpy.typing import NDArray
 from ..checks import Floats
 from ..kernels.elementary import matmul
 from ..kernels.expansion.nodes import Indices
-from ..kernels.fits.newton import WEAK, Forecasts, Stencils, differentiate
+from ..kernels.fits._newton import WEAK, differentiate
+from ..kernels.fits.newton import Forecasts, Stencils
 
 MOST_SLACK = 4.0
 """The forecast from the nearest of a valley's few anchors lies at most about this far above its floor."""

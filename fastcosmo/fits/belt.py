@@ -5,7 +5,7 @@ import numpy as np
 from ..checks import Floats
 from ..inference.feldman_cousins import Truth
 from .minimiser import Squeezed
-from .refits import Side, refit_null
+from .refits import Piece, Side, refit_null
 from .search import Best
 
 
@@ -17,5 +17,9 @@ def fit_mocks(squeezed: Squeezed, name: str, truth: Truth, rng: np.random.Genera
     shape = combined.background(at).shapes[0]
     drawn = Best(point, float(at.chi2[0]), shape, combined.curves.near(shape), converged=True)
     held = Side(combined, {name: float(point[combined.names.index(name)])})
-    for rows, chi2, converged in refit_null(held, [Side(combined, {})], drawn, len(out), rng):
+
+    def keep(piece: Piece) -> None:
+        rows, chi2, converged = piece
         out[rows] = np.where(converged.all(axis=0), np.maximum(chi2[0] - chi2[1], 0), np.nan)
+
+    refit_null(held, [Side(combined, {})], drawn, len(out), rng, keep)

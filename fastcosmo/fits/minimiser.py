@@ -56,7 +56,7 @@ class Squeezed:
         for halving in range(_HALVINGS):
             trials[:, place] = (inside + ends) / 2 if halving else ends
             values = self.combined.evaluate(self.tables, trials).values
-            allowed = self.combined.integrator.allows(np.ascontiguousarray(values[:, :-1]))
+            allowed = self.combined.integrator.allows(values)
             inside[allowed], ends[~allowed] = trials[allowed, place], trials[~allowed, place]
             if (inside == ends).all():
                 break

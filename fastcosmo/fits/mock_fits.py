@@ -7,9 +7,8 @@ import numpy as np
 from ..checks import Floats
 from ..inference.scanning import FitTable
 from ..kernels.expansion.nodes import Indices
+from ..kernels.fits._newton import choose_anchors
 from ..kernels.fits.chi2 import Tables
-from ..kernels.fits.newton import choose_anchors
-from ..kernels.pool import run_chunks
 from .anchors import MOST_SLACK, forecasts_from
 from .combined import Combined
 from .descent import Descent, data_sets
@@ -79,11 +78,7 @@ class MockFitter:
         data = descent.data(tables)
         chosen = np.full((len(data), 2 * self.most_minima), -1)
         forecast = np.empty(len(data))
-
-        def choose(start: int, stop: int) -> None:
-            choose_anchors(self._forecasts, data[start:stop], chosen[start:stop], forecast[start:stop])
-
-        run_chunks(choose, len(data), 1e-10 * self._forecasts.weights.size)
+        choose_anchors(self._forecasts, data, chosen, forecast)
         sets, tries = np.nonzero(chosen >= 0)
         anchors = chosen[sets, tries]
         starts = np.column_stack([self._anchors[anchors, :-1], sets])

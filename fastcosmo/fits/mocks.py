@@ -39,6 +39,17 @@ def mock_tables(combined: Combined, truth: Best, count: int, rng: np.random.Gene
     return _with_set_numbers(combined, tables)
 
 
+def some_sets(mocks: Tables, rows: slice) -> Tables:
+    """Those at these rows, numbered from 0."""
+    quadratic, scaled, galaxies, linear = mocks.quadratic, mocks.scaled, mocks.galaxies, mocks.linear
+    return mocks._replace(
+        quadratic=Quadratic(quadratic.fisher, quadratic.scores[rows], quadratic.constants[rows]),
+        scaled=scaled._replace(data=scaled.data[rows]),
+        galaxies=galaxies._replace(distances=galaxies.distances[rows], widths=galaxies.widths[rows]),
+        linear=linear._replace(data=linear.data[rows]),
+    )
+
+
 def carried(mocks: Tables, source: Combined, target: Combined) -> Tables:
     """The same mocks for any theory of some or all of their data, on the same grid. The quadratic stays as it is.
 

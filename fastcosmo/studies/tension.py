@@ -15,7 +15,7 @@ from ..fits.given import Data, Fittable
 from ..fits.goodness import early_faults
 from ..fits.mocks import carried, mock_tables
 from ..fits.posterior import fit_likelihoods
-from ..fits.refits import ROUGH_CANDLES, Side, is_quadratic, refit
+from ..fits.refits import ROUGH_CANDLES, Piece, Side, is_quadratic, refit
 from ..fits.result import CosmologyFit
 from ..fits.search import Best
 from ..fits.significance import MOCKS, SIGMA, GainTest, enough_mocks, unconverged, wilks_sigma
@@ -25,7 +25,7 @@ from ..kernels.fits.chi2 import Quadratic, Tables
 from ..models.model import Model, Pairs
 from ..models.theory import Constraint, Theory
 from ..probes.labels import numbered
-from ..progress import progress_bar
+from ..progress import Advance, progress_bar
 from ..records import Provenance
 from ..results import Result
 from ..tables import cells
@@ -153,7 +153,8 @@ def tension(
     fits = [fit_likelihoods(*pair, sampling, seed, z_max) for pair in zip(groups, theories, strict=True)]
 
     truths = [replace(truth, quadratic=side.combined.curves.near(truth.shape)) for side in apart]
-    gains, failures = _mock_gains(joint, apart, truths, mocks, np.random.default_rng(seed), progress)
+    with progress_bar(progress, "mocks", mocks, " mocks") as advance:
+        gains, failures = _mock_gains(joint, apart, truths, mocks, np.random.default_rng(seed), advance)
     faults, cautions = unconverged(failures, mocks)
     faults += early_faults(joint.combined, truth.point[None])
     if not truth.converged:
@@ -201,7 +202,7 @@ def _refuse_dependent(given: Data, groups: Sequence[Data]) -> None:
 
 
 def _mock_gains(
-    joint: Side, apart: Sequence[Side], truths: Sequence[Best], mocks: int, rng: np.random.Generator, progress: bool
+    joint: Side, apart: Sequence[Side], truths: Sequence[Best], mocks: int, rng: np.random.Generator, advance: Advance
 ) -> tuple[Floats, int]:
     """Each mock's Δχ², and the number whose fits did not converge. `truths` have each group's own quadratic."""
 
@@ -215,13 +216,16 @@ def _mock_gains(
         ]
         return [tables._replace(quadratic=_added(*quadratics)), *own]
 
+    def keep(piece: Piece) -> None:
+        nonlocal failures
+        rows, chi2, converged = piece
+        gains[rows] = chi2[0] - chi2[1] - chi2[2]
+        failures += int(np.count_nonzero(~converged.all(axis=0)))
+        advance(chi2.shape[1])
+
     gains = np.empty(mocks)
     failures = 0
-    with progress_bar(progress, "mocks", mocks, " mocks") as advance:
-        for rows, chi2, converged in refit([joint, *apart], truths[0].point, draw, mocks):
-            gains[rows] = chi2[0] - chi2[1] - chi2[2]
-            failures += int(np.count_nonzero(~converged.all(axis=0)))
-            advance(chi2.shape[1])
+    refit([joint, *apart], truths[0].point, draw, mocks, keep)
     return gains, failures
 
 

@@ -13,10 +13,19 @@ from ..elementary import exp, log
 from ..expansion.nodes import Indices
 from ..masers.curve import arc_at, least_chi2
 from ..masers.galaxy import Galaxy
-from ..models.constraints import Squeeze
 from ..models.friedmann import Early, Expansion, Sites
 
 _LN10 = math.log(10)
+
+
+class Squeeze(NamedTuple):
+    """A minimiser follows a bound, but stalls at a wall of infinite cost. So the value in this `slot` may stand for the
+    same share of what the constraints allow of it, as it has of the range from `low` to `high`. No slot is −1.
+    """
+
+    slot: int
+    low: float
+    high: float
 
 
 class Layout(NamedTuple):
