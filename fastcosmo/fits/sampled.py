@@ -163,7 +163,8 @@ def _log_density(combined: Combined, tables: Tables, points: Floats, exact: bool
     with_candles = exact and bool(combined.curves.candles)
     at = combined.evaluate(tables, points, curves=with_candles)
     values = -0.5 * at.chi2 + combined.log_scale_prior(at)
-    for k in np.flatnonzero(combined.is_loose):  # The prior is flat in the scale, and not in its ratio to the best.
+    # The prior is flat in the scale, and not in its ratio to the best.
+    for k in np.flatnonzero(combined.is_loose).tolist():
         scale = combined.columns(at, [combined.names[k]])[:, 0]
         allowed = (low[k] <= scale) & (scale <= high[k]) & (values > -np.inf)
         values = np.where(allowed, values + np.log(np.where(allowed, scale / points[:, k], 1)), -np.inf)
