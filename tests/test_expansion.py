@@ -122,9 +122,9 @@ def test_likelihoods_on_different_grids_are_not_added(mock_supernovae):
 def test_the_band_covers_evolving_dark_energy(mock_supernovae):
     truth, z = fc.Cosmology(H0=70, Omega_m0=0.3, w0=-0.7, wa=-1), np.array([0.1, 0.5, 1, 2.2])
     likelihood, rng = mock_supernovae.likelihood(), np.random.default_rng(1)
-    expected, curve = naive.log_distance(z, w0=-0.7, wa=-1), Background.of(likelihood.grid, truth)
+    expected, mean = naive.log_distance(z, w0=-0.7, wa=-1), likelihood.model(Background.of(likelihood.grid, truth))[0]
     ranks = [
-        np.mean(condition([likelihood.redrawn(curve, rng)], ReconstructionOptions(), k).log_distance(z) < expected, 0)
+        np.mean(condition([likelihood.redrawn(mean, rng)], ReconstructionOptions(), k).log_distance(z) < expected, 0)
         for k in range(100)
     ]
     assert (np.mean(np.abs(np.array(ranks) - 0.5) < 0.3413, axis=0) > 0.54).all()  # 68%, less 3 binomial σ.

@@ -62,7 +62,7 @@ def test_compressing_supernovae_loses_nothing(model, n):
 def test_mocks_from_a_likelihood_have_the_chi2_of_real_ones(probe):
     likelihood, rng = probe.likelihood(), np.random.default_rng(1)
     truth = flat_curves(likelihood.grid, np.array([0.35]))
-    mocks = [likelihood.redrawn(truth, rng) for _ in range(400)]
+    mocks = [likelihood.redrawn(likelihood.model(truth)[0], rng) for _ in range(400)]
     assert stats.kstest([each.chi2(truth)[0] for each in mocks], stats.chi2(len(probe) - 1).cdf).pvalue > 0.01
     assert mocks[0].simulated and "simulated" in repr(mocks[0])
 

@@ -61,19 +61,21 @@ def interpolate(
     reacquire(state)
 
 
-def flat_rates(const double[:] omega_m, double spacing, Py_ssize_t size):
-    """ln h[model, node] in flat ΛCDM."""
-    rates = np.empty((omega_m.shape[0], size))
-    cdef double[:, ::1] ln_h = rates
-    cdef double[::1] growth = np.empty(size)
-    cdef Py_ssize_t m, j
-    state = release_for(A_NODE / 4.0 * omega_m.shape[0] * size)
+def flat_histories(const double[:] omega_m, double spacing, Py_ssize_t size):
+    """g[model, node] and ln h[model, node] in flat ΛCDM."""
+    cdef Py_ssize_t m, j, count = omega_m.shape[0]
+    curves = np.empty((count, size)), np.empty((count, size))
+    cdef double[:, ::1] shapes = curves[0], ln_h = curves[1]
+    cdef double[::1] room = room_for(3 * size + 16)
+    cdef double *growth = &room[2 * size + 16]
+    state = release_for(1.5 * A_NODE * count * size)
     for j in range(size):
         growth[j] = expm1(3 * spacing * j)
-    for m in range(omega_m.shape[0]):
-        flat_rate(omega_m[m], &growth[0], size, &ln_h[m, 0])
+    for m in range(count):
+        flat_rate(omega_m[m], growth, size, &ln_h[m, 0])
+        integrate_one(&ln_h[m, 0], spacing, size, &room[0], &shapes[m, 0])
     reacquire(state)
-    return rates
+    return curves
 
 
 cdef vector_void flat_rate(double omega_m, const double *growth, Py_ssize_t size, double *ln_h) noexcept nogil:

@@ -128,19 +128,4 @@ cdef vector_void evaluate_forms(
             terms = pulled + i * size
             for j in range(size):
                 terms[j] = (terms[j] - 2 * score[j]) * two.at[i * two.down + j * two.across]
-            out[2 * pair + i] = constant + total_of(terms, size)
-
-
-cdef inline double total_of(const double *terms, Py_ssize_t size) noexcept nogil:
-    cdef double partial[8]
-    cdef double total = 0
-    cdef Py_ssize_t group, i
-    fill(partial, 0, 8)
-    for group in range(size // 8):
-        for i in range(8):
-            partial[i] += terms[8 * group + i]
-    for i in range(size - size % 8, size):
-        total += terms[i]
-    for i in range(4):
-        total += partial[i] + partial[i + 4]
-    return total
+            out[2 * pair + i] = constant + sum_of(terms, size)

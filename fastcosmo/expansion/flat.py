@@ -6,7 +6,7 @@ import numpy as np
 
 from ..checks import Floats
 from ..inference.tabulated import Tabulated
-from ..kernels.expansion._curves import flat_rates
+from ..kernels.expansion._curves import flat_histories
 from ..models.background import Background
 from ..models.nodes import NODES, Grid
 from ..probes.compressed import ProbeLikelihood
@@ -18,7 +18,7 @@ LOWEST_OMEGA_M = 0.01
 
 def flat_curves(grid: Grid, omega_m: Floats) -> Background:
     """One curve for each Ωm."""
-    return Background.flat(grid, flat_rates(np.asarray(omega_m, float), grid.spacing, NODES))
+    return Background(grid, *flat_histories(np.asarray(omega_m, float), grid.spacing, NODES))
 
 
 def flat_shapes(grid: Grid, omega_m: Floats) -> Floats:

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -20,6 +21,7 @@ _LN10 = math.log(10)
 # A direction with less than this share of the best one's information is rounding.
 _UNINFORMED = 1e-13
 _NEWTON_STEPS = 12
+_KEPT_GRIDS = 8
 MAGNITUDES = ""
 """The `scale` of a probe that is linear in log distances, and has an offset of its own."""
 
@@ -156,16 +158,32 @@ class ProbeLikelihood(Record):
         nodes = background.grid.matrix(self.z)
         return matmul(by_term * self.distance_power, nodes), matmul(by_term * (self.rate_power / _LN10), nodes)
 
-    def redrawn(self, truth: Background, rng: np.random.Generator) -> "ProbeLikelihood":
-        """The likelihood of a mock: new data with the full covariance, about one true curve at its best scale."""
-        data = self.model(truth)[0] + rng.standard_normal(len(self.data))
+    def on_nodes(self, grid: Grid) -> tuple[Floats, Floats, Floats]:
+        """For magnitudes: the model's derivatives[row, node] by g, their Fisher matrix, and the model where g = 0."""
+        kept = self._on_grids
+        if (found := kept.get(grid)) is None:
+            if len(kept) >= _KEPT_GRIDS:
+                kept.clear()
+            design = matmul(self.design * self.distance_power, grid.matrix(self.z))
+            found = kept[grid] = design, matmul(design.T, design), matmul(self.base[None], self.design.T)[0]
+        return found
+
+    def redrawn(self, expected: Floats, rng: np.random.Generator) -> "ProbeLikelihood":
+        """The likelihood of a mock: new data with the full covariance, about what `model` expects of the truth."""
+        data = expected + rng.standard_normal(len(self.data))
         unused = self.n_points - 1 - len(data)
         rest = rng.chisquare(unused) if unused > 0 else 0.0
-        return replace(self, data=data, rest=rest, offsets=self.offsets[:0], simulated=True)
+        mock = replace(self, data=data, rest=rest, offsets=self.offsets[:0], simulated=True)
+        vars(mock)["_on_grids"] = self._on_grids  # None of that depends on the data.
+        return mock
 
     def __repr__(self) -> str:
         count = f"{self.n_points:,} points of " if self.n_points else ""
         return f"ProbeLikelihood{' (simulated)' if self.simulated else ''}: {count}{self.label} to z = {self.z_max:.4g}"
+
+    @cached_property
+    def _on_grids(self) -> dict[Grid, tuple[Floats, Floats, Floats]]:
+        return {}
 
     def _unscaled(self, background: Background) -> Floats:
         terms = self.terms(background)

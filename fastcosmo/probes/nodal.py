@@ -26,8 +26,9 @@ class NodeLikelihood(Record):
     def of(cls, probe: ProbeLikelihood, grid: Grid | None = None) -> "NodeLikelihood":
         """That of a probe that `is_linear`, on its own grid or on one that reaches further."""
         grid = grid or probe.grid
-        design = matmul(probe.design * probe.distance_power, grid.matrix(probe.z))
-        return cls.linear(grid, design, probe.data - matmul(probe.base[None], probe.design.T)[0], probe.rest)
+        design, fisher, at_zero = probe.on_nodes(grid)
+        data = probe.data - at_zero
+        return cls(grid.z_max, fisher, matmul(data[None], design)[0], probe.rest + float((data**2).sum()))
 
     @classmethod
     def linear(cls, grid: Grid, design: Floats, data: Floats, rest: float = 0.0) -> "NodeLikelihood":

@@ -7,12 +7,12 @@ import numpy as np
 from ...candles.engines.distance_draws import pair
 from ...candles.relation.design import Design
 from ...catalogs import Candles
+from ...checks import Floats
 from ...errors import InputError
 from ...expansion.flat import best_omega_m, flat_curves
 from ...expansion.options import ReconstructionOptions
 from ...expansion.reconstruction import FEWEST_DRAWS, condition
 from ...inference.chains import EFFECTIVE_SIZE
-from ...models.background import Background
 from ...models.cosmology import Cosmology
 from ...probes.compressed import ProbeLikelihood
 from ...probes.joint import share_scales
@@ -25,12 +25,12 @@ _PLACES = 6  # Of the truth, whose last bits may depend on the BLAS.
 
 @dataclass(frozen=True, eq=False)
 class Mocks:
-    """The `survey` has the true covariates. Its distances, and the `curve`, are those of the true Ωm."""
+    """The `survey` has the true covariates. Its distances, and the calibrators' `expected` data, are the true Ωm's."""
 
     truth: dict[str, float]
     calibrators: tuple[ProbeLikelihood, ...]
     options: ReconstructionOptions
-    curve: Background
+    expected: tuple[Floats, ...]
     survey: Survey[Candles]
     extrapolate: bool
 
@@ -49,18 +49,20 @@ class Mocks:
         candles = data.candles if analysis.cosmology_form else data.used
         distances = log_distance(candles.z, Cosmology(H0=70.0, Omega_m0=truth["Omega_m0"]))
         design = Design.over(relation, relation.measure(candles), distances, candles.noun)
+        calibrators = tuple(share_scales(expansion.calibrators))  # Those that share a scale have one true value.
+        curve = flat_curves(expansion.grid, np.array([truth["Omega_m0"]]))
         return cls(
             truth={name: truth[name] for name in analysis.parameters},
-            calibrators=tuple(share_scales(expansion.calibrators)),  # Those that share a scale have one true value.
+            calibrators=calibrators,
             options=replace(expansion.options, draws=max(len(expansion), FEWEST_DRAWS)),
-            curve=flat_curves(expansion.grid, np.array([truth["Omega_m0"]])),
+            expected=tuple(each.model(curve)[0] for each in calibrators),
             survey=Survey(_without_noise(candles, design, truth.get("delta_x", 0.0)), relation, truth, distances),
             extrapolate=analysis.extrapolate,
         )
 
     def observe(self, rng: np.random.Generator) -> Sample:
         """New calibrators, their reconstruction, and new candles that pass the same selection."""
-        calibrators = [each.redrawn(self.curve, rng) for each in self.calibrators]
+        calibrators = [each.redrawn(mean, rng) for each, mean in zip(self.calibrators, self.expected, strict=True)]
         expansion = condition(calibrators, self.options, int(rng.integers(2**63)), bayes_factor=False)
         if not expansion.converged:
             raise UnsoundFit("the reconstruction did not converge")
