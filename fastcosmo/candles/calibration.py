@@ -22,7 +22,7 @@ from ..tables import cells
 from .diagram import FEWEST_DRAWS, HubbleDiagram, counts
 from .distances.calibration_error import Anchor
 from .distances.other_samples import Applied, apply
-from .engines.best_fit import best_fit
+from .engines.best_fit import climbed_fit
 from .engines.distance_draws import DistanceDraws, Distances, origin, pair, pair_and_hash
 from .engines.pooling import Sampling, pool
 from .relation.design import Design, Linearised
@@ -82,7 +82,8 @@ class Calibration(Posterior):
 
     def gain_over(self, simpler: Form) -> float:
         """How far the best −2 ln L lies below that of a simpler form."""
-        return max(0.0, best_fit(Design.of(simpler, self.candles, self.mean_distance))[1] - best_fit(self.design())[1])
+        rival = Design.of(simpler, self.candles, self.mean_distance)
+        return max(0.0, climbed_fit(rival)[1] - climbed_fit(self.design())[1])
 
     def intercept(self, H0: float = 70.0) -> Estimate:
         """β in the field's usual luminosity form, for H0 in km/s/Mpc. With no such form, distances are in Mpc."""

@@ -114,6 +114,14 @@ def best_fit(design: Design) -> tuple[Floats, float]:
     """The pivoted vector of highest likelihood at the design's distances, and −2 ln L there."""
     if scored := Scored.of(design):
         return scored.pivoted, scored.chi2
+    return climbed_fit(design)
+
+
+def climbed_fit(design: Design) -> tuple[Floats, float]:
+    """`best_fit` by the route that serves every form. The two stop within 2e-7 of each other in −2 ln L.
+
+    A stored calibration works out its summary anew, and by this route alone its digits stay as they were.
+    """
     peak = local_peaks(design, with_prior=False, tolerance=1e-7)[0]
     return Coordinates(design).pivoted(peak.free), -2 * float(peak.height)
 

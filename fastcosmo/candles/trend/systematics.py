@@ -6,7 +6,7 @@ from dataclasses import replace
 from ...catalogs import Candles
 from ...checks import Floats
 from ...errors import InputError
-from ..engines.best_fit import best_fit
+from ..engines.best_fit import climbed_fit
 from ..relation.design import Design
 from ..relation.form import Form, check_form
 from .explanations import rival_forms
@@ -26,6 +26,6 @@ def rival_fits(form: Form, candles: Candles, distances: Floats) -> list[dict[str
         with suppress(InputError):  # Too few objects, or a term that does not go with the form's others.
             check_form(rival, candles)
             design = Design.of(rival, candles, distances)
-            values = design.relation.shear(-1) @ best_fit(design)[0]
+            values = design.relation.shear(-1) @ climbed_fit(design)[0]
             fits.append(_ABSENT | dict(zip(design.relation.names, values.tolist(), strict=True)))
     return fits
