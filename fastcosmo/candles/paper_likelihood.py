@@ -25,7 +25,7 @@ _DELTA_FACTOR = 1.6
 # The error in ln L that each of its two approximations may add.
 _BUDGET = 1e-7
 _BATCH, _BATCH_VALUES = 16, 1 << 22  # Vectors that share a pass over the draws, and their most quasars in all.
-_GROUP = 1024  # Draws that are compressed together.
+_GROUP = 8  # Blocks of draws that are compressed together.
 
 
 @checks.keywords()
@@ -189,12 +189,11 @@ def _compress(tables: WeightedSums, draws: DistanceDraws, gamma0: float, budget:
         weights = 1 / (tables.chosen[0] + gamma**2 * tables.chosen[1] + delta**2)
         coefficients(weights, gamma, gamma - gamma0, shift, out)
     groups = []
-    table = draws.table(tables.linear, tables.band).reshape(factors.shape[1], -1)
-    for start in range(0, table.shape[1], _GROUP):
-        sums = np.ascontiguousarray(table[:, start : start + _GROUP])
+    for start in range(0, len(draws.blocks), _GROUP):
+        sums = draws.table(tables.linear, tables.band, slice(start, start + _GROUP)).reshape(factors.shape[1], -1)
         # A norm is at least the largest element, so this holds every probe's every draw within the budget.
         spanning = spanning_rows(matmul(factors, sums), budget).copy()
-        groups.append((matmul(spanning, sums.T.copy()), spanning))
+        groups.append((matmul(spanning, sums.T), spanning))
     depth = max(len(spanning) for _, spanning in groups)
     mixing, rows = (np.zeros((len(groups), depth, each.shape[1])) for each in groups[0])
     for k, (mix, spanning) in enumerate(groups):

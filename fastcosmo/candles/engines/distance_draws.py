@@ -89,13 +89,14 @@ class DistanceDraws:
         interpolate(curves, self.first, self.stencil, np.zeros(len(self.mean)), deviations)
         return deviations
 
-    def table(self, linear: Floats, band: Floats) -> Floats:
+    def table(self, linear: Floats, band: Floats, of_blocks: slice = slice(None)) -> Floats:
         """[column, set, draw]: Σ w e·column, and as the last column Σ w e². The last draw pads the last block."""
         nodes, columns, sets = linear.shape
-        blocks, _, width = self.blocks.shape
-        table = np.empty((columns + 1, sets, blocks * width))
-        task = partial(Contraction(linear, band, self.blocks).fill, table)
-        run_chunks(task, blocks, 5e-11 * nodes * width * (columns + 5) * sets)
+        blocks = self.blocks[of_blocks]
+        width = blocks.shape[2]
+        table = np.empty((columns + 1, sets, len(blocks) * width))
+        task = partial(Contraction(linear, band, blocks).fill, table)
+        run_chunks(task, len(blocks), 5e-11 * nodes * width * (columns + 5) * sets)
         return table
 
     def responses(self, weights: Floats, columns: Floats, lever: Floats | None = None) -> Floats:
