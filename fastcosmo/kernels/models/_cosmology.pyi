@@ -12,9 +12,14 @@ CHEBYSHEV_POINTS: int
 GAUSS_POINTS: int
 COST: int
 """The address of χ² as the fitting engine calls it, on a link."""
+EVALUATE: int
+"""That of `evaluate`, as a C function of (link, points, their length, start, stop)."""
 
 def link_to(tables: Tables, size: int, /) -> Floats:
     """Room for `size` parameters, then the tables, which the caller must keep alive, and room for one thread's work."""
+
+def link_batches(tables: Tables, modes: Floats, out: Evaluated, /) -> Floats:
+    """These three, which the caller must keep alive, and room for one thread's work."""
 
 def evaluate(points: Floats, tables: Tables, modes: Floats, out: Evaluated, start: int, stop: int, /) -> None:
     """Fill `out` for these points. Its `whitened` begins with modes[k, node] · g, and goes on while it has room."""
