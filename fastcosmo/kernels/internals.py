@@ -311,20 +311,3 @@ def words(kind: Any) -> int:
     if isinstance(kind, types.Number | types.Boolean | types.NoneType):
         return 2
     raise TypeError(kind)
-
-
-def call(entry: Any, address: Any, size: int) -> float:
-    """Call the C function at `entry`, whose signature is ENTRY. This form runs with the JIT off."""
-    return CALLBACK(int(entry))(int(address), size)
-
-
-@extending.type_callable(call)
-def _type_call(typing_context: Any) -> Any:
-    return lambda entry, address, size: types.float64(types.intp, *ENTRY.args)
-
-
-@extending.lower_builtin(call, types.intp, types.intp, types.intp)
-def _lower_call(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-    entry, *given = arguments
-    kind = ir.FunctionType(ir.DoubleType(), [each.type for each in given])
-    return builder.call(builder.inttoptr(entry, kind.as_pointer()), given)

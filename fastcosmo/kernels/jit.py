@@ -45,11 +45,6 @@ def inline(function: F) -> F:
     return kernel(function, forceinline=True)
 
 
-def bare(function: F) -> F:
-    """A helper that allocates nothing. Counting references to its arrays would take longer than its arithmetic."""
-    return kernel(function, _nrt=False)
-
-
 @functools.cache
 def _fingerprint(path: Path) -> str:
     """A short hash of a kernel module and of every kernel module that it imports, in any folder.
