@@ -7,7 +7,7 @@ import time
 import pytest
 
 import fastcosmo as fc
-from fastcosmo.kernels.pool import interruptibly, run_chunks
+from fastcosmo.kernels.pool import beside, interruptibly, run_chunks
 
 
 @pytest.mark.parametrize("threads", [1, 2, 5])
@@ -30,6 +30,25 @@ def test_the_set_number_of_threads_work_at_once_and_nested_calls_stay_put(set_th
 
     run_chunks(outer, 3, 1.0)
     assert all(a == b for a, b in pairs) and len(set(pairs)) == 3
+
+
+@pytest.mark.parametrize("threads", [1, 2])
+def test_a_call_beside_is_made_once_and_raises_in_the_caller(threads, set_threads):
+    set_threads(threads)
+    made = []
+    assert beside(lambda: made.append(1) or 7)() == 7 and made == [1]
+    result = beside(lambda: 1 / 0)
+    with pytest.raises(ZeroDivisionError):
+        result()
+
+
+def test_a_call_beside_does_not_wait_for_a_busy_pool(set_threads):
+    set_threads(2)
+    free = threading.Event()
+    blockers = [beside(lambda: free.wait(30)) for _ in range(64)]  # More than any earlier test left in the pool.
+    assert beside(threading.get_ident)() == threading.get_ident()
+    free.set()
+    assert all(each() for each in blockers)
 
 
 def test_an_error_stops_the_work(set_threads):

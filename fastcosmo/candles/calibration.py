@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -17,13 +17,14 @@ from ..errors import InputError
 from ..expansion.reconstruction import Reconstruction
 from ..inference.chains import EFFECTIVE_SIZE, MAX_STEPS
 from ..inference.posterior import QUANTILES, Estimate, Posterior
+from ..kernels.pool import beside
 from ..records import Provenance
 from ..tables import cells
 from .diagram import FEWEST_DRAWS, HubbleDiagram, counts
 from .distances.calibration_error import Anchor
 from .distances.other_samples import Applied, apply
 from .engines.best_fit import climbed_fit
-from .engines.distance_draws import DistanceDraws, Distances, origin, pair, pair_and_hash
+from .engines.distance_draws import DistanceDraws, Distances, origin, pair
 from .engines.pooling import Sampling, pool
 from .relation.design import Design, Linearised
 from .relation.form import LIMITS, Form, check_candles, parse_form
@@ -135,9 +136,8 @@ class Calibration(Posterior):
         settings = self.provenance.settings | vars(form)
         provenance = replace(self.provenance, settings=settings)
         sampling = Sampling(self.provenance.seed or 0)
-        return calibrate_on(
-            self.candles, form, self._draws, sampling, provenance, self.expansion, self.n_excluded, self.left_out
-        )
+        fit = calibrate_on(self.candles, form, self._draws, sampling, provenance, self.expansion)
+        return replace(fit, n_excluded=self.n_excluded, left_out=self.left_out)
 
     def anchor(self, trend: bool) -> Anchor:
         """The relation's fit and errors, with β_z for a `trend` in redshift."""
@@ -349,13 +349,14 @@ def calibrate(
         covariate_scatter=covariate_scatter,
     )
     sampling = Sampling.checked(seed, method, effective_size, max_steps, progress)
-    used, draws = pair_and_hash(candles, expansion, extrapolate)
+    used, draws = pair(candles, expansion, extrapolate)
     settings = vars(form) | {name: getattr(sampling, name) for name in ("method", "effective_size", "max_steps")}
-    provenance = origin(candles, form, expansion, settings | {"extrapolate": bool(extrapolate)}, sampling.seed)
-    reconstruction = expansion if isinstance(expansion, Reconstruction) else None
+    settings["extrapolate"] = bool(extrapolate)
+    provenance = beside(partial(origin, candles, form, expansion, settings, sampling.seed))  # It hashes the inputs.
+    fields = _fitted(used, form, draws, sampling, expansion if isinstance(expansion, Reconstruction) else None)
     excluded = len(candles) - len(used)
     left_out = candles[candles.z > used.z.max()] if excluded and form.limit_column == LIMITS else None
-    return calibrate_on(used, form, draws, sampling, provenance, reconstruction, excluded, left_out)
+    return Calibration(**fields, provenance=provenance(), n_excluded=excluded, left_out=left_out)
 
 
 def calibrate_on(
@@ -365,10 +366,15 @@ def calibrate_on(
     sampling: Sampling,
     provenance: Provenance,
     expansion: Reconstruction | None,
-    n_excluded: int = 0,
-    left_out: Candles | None = None,
 ) -> Calibration:
     """`calibrate`, after its validation."""
+    return Calibration(**_fitted(candles, form, draws, sampling, expansion), provenance=provenance)
+
+
+def _fitted(
+    candles: Candles, form: Form, draws: DistanceDraws, sampling: Sampling, expansion: Reconstruction | None
+) -> dict[str, Any]:
+    """The fields of a `Calibration` that the fit gives."""
     design = Design.of(form, candles, draws.mean)
     relation = design.relation
     found = pool(design, draws, sampling)
@@ -382,18 +388,14 @@ def calibrate_on(
         if "beta_z" not in relation.names:
             with suppress(InputError):  # Too few objects or redshifts, which only a diagram has to say.
                 anchors.append(Anchor.with_drift(form, candles, draws))
-    return Calibration(
-        **vars(found),
-        names=relation.names,
-        provenance=provenance,
-        bounds=dict(relation.bounds),
-        faults=tuple(faults),
-        cautions=tuple(cautions),
-        relation=relation,
-        candles=candles,
-        mean_distance=draws.mean,
-        expansion=expansion,
-        n_excluded=n_excluded,
-        anchors=tuple(anchors),
-        left_out=left_out,
-    )
+    return vars(found) | {
+        "names": relation.names,
+        "bounds": dict(relation.bounds),
+        "faults": tuple(faults),
+        "cautions": tuple(cautions),
+        "relation": relation,
+        "candles": candles,
+        "mean_distance": draws.mean,
+        "expansion": expansion,
+        "anchors": tuple(anchors),
+    }

@@ -90,6 +90,17 @@ def run_chunks(
         helper.result()
 
 
+def beside(call: Callable[[], T]) -> Callable[[], T]:
+    """Start `call`, which should release the GIL, on a spare thread of the pool. Returns what to call for its result.
+
+    That makes the call itself if no thread has begun it.
+    """
+    if getattr(_local, "busy", False) or (threads := get_threads()) == 1:
+        return call
+    future = _pool(threads - 1).submit(call)
+    return lambda: call() if future.cancel() else future.result()
+
+
 def interruptibly(call: Callable[[], T], meanwhile: Callable[[], object] | None = None) -> T:
     """Run one long library call that releases the GIL, such as a large factorisation, so that Ctrl-C gets through.
 

@@ -79,8 +79,8 @@ class DistanceDraws:
 
     def take(self, rows: Indices) -> "DistanceDraws":
         """The same draws, for these rows of the candles."""
-        mean, first, stencil = (each.take(rows, axis=0) for each in (self.mean, self.first, self.stencil))
-        return DistanceDraws(mean, first, stencil, self.blocks, self.count)
+        stencil = self.stencil.take(rows, axis=0)
+        return DistanceDraws(self.mean.take(rows), self.first.take(rows), stencil, self.blocks, self.count)
 
     def of(self, chosen: Indices) -> Floats:
         """[draw, candle]: the chosen draws' deviations from the mean."""
@@ -144,19 +144,6 @@ def pair(candles: Candles, distances: Distances, extrapolate: bool) -> tuple[Can
         _check_scale(draw, candles.z)
     checks.require(np.abs(array) <= 99, "log_distance", array, "is not a log10 of D_L·H0 in km/s")
     return candles, DistanceDraws.from_array(array)
-
-
-def pair_and_hash(candles: Candles, distances: Distances, extrapolate: bool) -> tuple[Candles, DistanceDraws]:
-    """`pair`, while another thread makes the digests that `origin` needs. A reconstruction's takes about as long."""
-    if not isinstance(distances, Reconstruction):
-        return pair(candles, distances, extrapolate)
-    paired = []
-    jobs = (
-        lambda: paired.append(pair(candles, distances, extrapolate)),
-        lambda: (distances.digest, candles.digest),
-    )
-    run_chunks(lambda i, j: [job() for job in jobs[i:j]], len(jobs), 4e-7 * len(distances))
-    return paired[0]
 
 
 def _check_scale(draw: Floats, z: Floats) -> None:

@@ -45,7 +45,7 @@ def importance_sample(
     shifts = centres - found[0].free
     goal = max(effective_size, _FEWEST)
 
-    pivoted = np.empty((draws.count, 0, len(relation.names)))
+    by_draw = np.empty((draws.count, 0, len(relation.names)))
     log_weights = np.empty((draws.count, 0))
     # Each draw's mode goes in front of its first points, since entering a draw costs more than a point does.
     in_front = centres[:, None]
@@ -62,7 +62,7 @@ def importance_sample(
             heights = log_p[:, 0]
             in_front = in_front[:, :0]
         log_ratios = log_p[:, -each:] - proposal.log_density(offsets).reshape(-1, each)
-        pivoted = np.concatenate([pivoted, vectors[:, -each:]], axis=1)
+        by_draw = np.concatenate([by_draw, vectors[:, -each:]], axis=1)
         log_weights = np.concatenate([log_weights, log_ratios - heights[:, None]], axis=1)
         weights, log_volumes = _shared_equally(log_weights, shifts)
         with np.errstate(divide="ignore"):
@@ -74,7 +74,7 @@ def importance_sample(
         message = f"the calibration has not converged: {worth:,.0f} effective samples; use method='emcee'"
         warn_unconverged(message)
 
-    pivoted = pivoted.reshape(len(weights), -1)
+    pivoted = by_draw.reshape(len(weights), -1)
     spread = pivoted.T.copy()
     mean = np.einsum("kn,n->k", spread, weights)
     spread -= mean[:, None]
