@@ -10,8 +10,11 @@ python="$(realpath "$1")/bin/python"
 cache="$(realpath "$1")-portability"
 version="$("$python" -c 'import sysconfig; print(sysconfig.get_python_version())')"
 mapfile -t quick_tests <tests/quick.txt
-# Those of the kernels start no other process, which qemu could not follow.
-mapfile -t kernel_tests < <(grep -E 'adaptive|distances|elementary|fits|kernels|linmix|profile' tests/quick.txt)
+# The tests of kernels start no other process, which qemu could not follow. Of the distances' it takes a few.
+mapfile -t kernel_tests < <(grep -E 'elementary|kernels|linmix|mock_fits|profile' tests/quick.txt)
+kernel_tests+=(tests/test_distances.py::test_{matches_astropy,inverse,nearly_loitering_models,threads_change_no_bit})
+# celerite2 has no wheel for ARM Linux.
+mapfile -t arm_packages < <(sed -n '/^dependencies/,/^]/s/^ *"\(.*\)",/\1/p' pyproject.toml | grep -v celerite2)
 
 export NUMBA_CACHE_DIR="$cache/kernels" ZIG_GLOBAL_CACHE_DIR="$cache/zig" OPENBLAS_NUM_THREADS=1
 trap wait EXIT
@@ -65,11 +68,14 @@ run_tests() (
     PYTHONPATH="$PWD:$cache/$1/wheels" "${@:2}"
 )
 
-pytest=(-m pytest -q -p no:cacheprovider)
+pytest=(-m pytest -q -p no:cacheprovider --durations=3)
 
 test_clang() {
     echo "== Testing the build by clang"
     run_tests clang "$python" "${pytest[@]}" "${quick_tests[@]/#/$root/}"
+}
+
+test_plain_x86() {
     echo "== Testing it without AVX or fused multiply-adds, as it is built for Intel Macs and Windows"
     run_tests clang qemu-x86_64 -cpu Nehalem "$python" "${pytest[@]}" "${kernel_tests[@]/#/$root/}"
 }
@@ -79,7 +85,7 @@ test_arm() {
     local prefix="$cache/linux-aarch64/python"
     run_tests linux-aarch64 qemu-aarch64 -cpu neoverse-n1 -L "$prefix/aarch64-conda-linux-gnu/sysroot" \
         "$prefix/bin/python$version" "${pytest[@]}" "${kernel_tests[@]/#/$root/}" \
-        -k "not test_each_cell" # It needs celerite2, which has no wheel there.
+        -k "not test_each_cell" # It needs celerite2.
 }
 
 mkdir -p "$cache"
@@ -87,7 +93,7 @@ once tools fetch_tools
 fetch_python linux-aarch64 libstdcxx "sysroot_linux-aarch64>=2.28"
 fetch_python osx-arm64 --no-deps
 fetch_python win-64 --no-deps
-fetch_wheels linux-aarch64 manylinux_2_28_aarch64 astropy iminuit lazy-loader mpmath numba platformdirs pytest scipy tqdm
+fetch_wheels linux-aarch64 manylinux_2_28_aarch64 "${arm_packages[@]}" iminuit mpmath pytest
 fetch_wheels osx-arm64 macosx_14_0_arm64 numpy
 fetch_wheels win-64 win_amd64 numpy
 
@@ -105,7 +111,11 @@ done
 cross_build win-64 x86_64-windows-gnu include "-L$libs $libs/python3.lib $libs/marker.c"
 
 status=0
-test_arm || status=1
+test_arm >"$cache/linux-aarch64/log" 2>&1 &
+arm_tests=$!
 wait "$clang_tests" || status=1
 cat "$cache/clang/log"
+test_plain_x86 || status=1
+wait "$arm_tests" || status=1
+cat "$cache/linux-aarch64/log"
 exit "$status"
