@@ -1,10 +1,8 @@
 """All that leans on Numba's private parts. tests/test_internals.py says which of them a new Numba has changed.
 
-Left to itself, Numba wraps, optimises and turns into machine code every function that it meets, and then does so again
-inside each caller. Here a kernel that another calls is only translated, to a *part*. A call from Python makes a
-*program*, which holds the parts that it needs, and is cached as one file.
-
-Each use of a private name buys time at the start, or a promise about the cache: docs/performance.md has the gains.
+A call from Python makes a *program*, which is cached as one file. A kernel that another calls is a *part* of that
+program, and needs no wrapper for Python. Only what saves a measured time at the start, or keeps the cache safe, belongs
+here: docs/performance.md has the gains.
 """
 
 import ctypes
@@ -37,35 +35,13 @@ intrinsic: Any = extending.intrinsic
 _thread = threading.local()
 
 
-class _PartLibrary(codegen.JITCodeLibrary):
-    """LLVM code that will only ever be linked into programs."""
-
-    inline = False
-
-    def _optimize_final_module(self) -> None:
-        # References to an array that are still counted would keep a caller's loop scalar. Numba can drop the counting
-        # only once the part's own callees are inlined, and in the program that comes too late.
-        if self.inline and any(_counts_references(function) for function in self._final_module.functions):
-            super()._optimize_final_module()
-
-    def _finalize_final_module(self) -> None:
-        self._finalized = True
-
-
 class _ProgramLibrary(codegen.JITCodeLibrary):
     def _optimize_final_module(self) -> None:
-        # Private copies of the parts are dropped once they are inlined, and cannot be swapped for another program's.
+        # Numba numbers functions afresh in each process, so the parts of two cached programs can share a name.
         for function in self._final_module.functions:
             if function.name.startswith("_ZN") and function.linkage == binding.Linkage.linkonce_odr:
                 function.linkage = "internal"
         super()._optimize_final_module()
-
-
-class _PartPipeline(compiler.Compiler):
-    def __init__(self, typing_context: Any, context: Any, library: Any, *others: Any) -> None:
-        super().__init__(typing_context, context, _PartLibrary(context.codegen(), "part"), *others)
-        self.state.flags.no_compile = True
-        self.state.library.inline = self.state.flags.forceinline
 
 
 class _ProgramPipeline(compiler.Compiler):
@@ -74,26 +50,12 @@ class _ProgramPipeline(compiler.Compiler):
         self.state.library.enable_object_caching()
 
 
-class _Part(CPUDispatcher):
-    """A kernel as other kernels see it."""
-
-    def __init__(self, function: Callable[..., Any], options: dict[str, Any]) -> None:
-        options = options | {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
-        super().__init__(function, {}, options, _PartPipeline)
-
-    def add_overload(self, result: Any) -> None:
-        key = object()  # Numba knows a callee by its entry point, which a part lacks.
-        self.targetctx.insert_user_function(key, result.fndesc, [result.library])
-        self.overloads[tuple(result.signature.args)] = result._replace(entry_point=key)
-
-
 class Kernel(CPUDispatcher):
     """A function that Python, other kernels and users' Numba code can all call."""
 
     def __init__(self, function: Callable[..., Any], options: dict[str, Any]) -> None:
         super().__init__(function, {}, options | {"nopython": True}, _ProgramPipeline)
         self._cache: Any = _Cache(function)
-        self._callable_with: set[tuple[Any, ...]] = set()
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         try:
@@ -111,8 +73,9 @@ class Kernel(CPUDispatcher):
         return self.__name__ if vars(sys.modules[self.__module__]).get(self.__name__) is self else super().__reduce__()
 
     @functools.cached_property
-    def _part(self) -> _Part:
-        return _Part(self.py_func, self.targetoptions)
+    def _part(self) -> Any:
+        unwrapped = self.targetoptions | {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+        return numba.jit(**unwrapped)(self.py_func)
 
     @property
     def _numba_type_(self) -> Any:
@@ -124,26 +87,6 @@ class Kernel(CPUDispatcher):
         with global_compiler_lock, _compiling():
             self.targetoptions["no_cfunc_wrapper"] = not called_by_address
             return super().compile(signature)
-
-    def _compile_for_args(self, *args: Any) -> Any:
-        """One program serves read-only and writable arrays. With bounds checks on, a write to the former is refused."""
-        given = tuple(map(numba.typeof, args))
-        plain = tuple(map(_writable, given))
-        if plain == given or numba.config.BOUNDSCHECK:
-            return super()._compile_for_args(*args)
-        with global_compiler_lock:
-            entry_point = self.compile(plain)
-            self._accept(given, entry_point)
-        return entry_point
-
-    def add_overload(self, result: Any) -> None:
-        self.overloads[tuple(result.signature.args)] = result
-        self._accept(tuple(result.signature.args), result.entry_point)
-
-    def _accept(self, args: tuple[Any, ...], entry_point: Any) -> None:
-        if args not in self._callable_with:  # A second entry would make the call ambiguous.
-            self._callable_with.add(args)
-            self._insert([kind._code for kind in args], entry_point, False)
 
 
 class _Cache:
@@ -195,19 +138,6 @@ def _compiling() -> Iterator[None]:
         _thread.compiling = nested
         if collecting:
             gc.enable()
-
-
-def _counts_references(function: Any) -> bool:
-    return function.name.startswith("_ZN") and "@NRT_incref(" in str(function)
-
-
-def _writable(kind: Any) -> Any:
-    if isinstance(kind, types.Array):
-        return kind.copy(readonly=False)
-    if isinstance(kind, types.BaseTuple):
-        members: Any = kind
-        return types.BaseTuple.from_types([_writable(each) for each in members], getattr(kind, "instance_class", None))
-    return kind
 
 
 def captured(function: Any) -> bytes:
