@@ -115,7 +115,7 @@ def test_dask(bench, tmp_path):
     with cluster, distributed.Client(cluster, set_as_default=False) as client, bench.threads(2):
         # This also loads the kernels in the workers.
         assert np.allclose(run(40, client=client)["gamma"], run(40)["gamma"], rtol=1e-12, atol=0)
-        before, workers, after = rate(1000), rate(2000, client=client), rate(1000)
+        before, workers, after = rate(4000), rate(8000, client=client), rate(4000)
     threads = (before + after) / 2
     bench.figure("repeats: two Dask workers, of two local threads", 100 * workers / threads, "%", at_least=80)
 
