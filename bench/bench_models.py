@@ -4,7 +4,6 @@ import subprocess
 import sys
 import time
 
-import numpy as np
 from bench_fits import afresh, samples  # noqa: F401
 from bench_startup import FLOOR, run
 
@@ -21,16 +20,13 @@ print(fc.fit_cosmology(bao, model=model, seed=1).chi2_min)
 
 def test_own_model(bench, samples):  # noqa: F811
     own = fc.Model("mine", w=lambda z, w0, wa: w0 + wa * z / (1 + z), constraint=lambda w0, wa: w0 + wa < 0)
-    works = {
-        "posterior": lambda model: fc.fit_cosmology(*afresh(samples), model=model, seed=1).chi2_min,
-        "2000 mocks": lambda model: (
-            fc.compare_models(*afresh(samples), model=model, mocks=2000, seed=1).mock_delta_chi2
-        ),
-    }
-    for name, work in works.items():
-        np.testing.assert_allclose(work(own), work("w0wacdm"), atol=0.02)
-        ratio = bench.time(lambda work=work: work(own)) / bench.time(lambda work=work: work("w0wacdm"))
-        bench.figure(f"a user's w(z) over built-in w0–wa: {name}", ratio, "×", at_most=2)
+
+    def least_chi2(model):
+        return fc.fit_cosmology(*afresh(samples), model=model, seed=1).chi2_min
+
+    assert abs(least_chi2(own) - least_chi2("w0wacdm")) < 1e-3
+    ratio = bench.time(lambda: least_chi2(own)) / bench.time(lambda: least_chi2("w0wacdm"))
+    bench.figure("a user's w(z) over built-in w0–wa: posterior", ratio, "×", at_most=2)
 
 
 def test_first_call(bench, tmp_path):

@@ -18,7 +18,7 @@ from fastcosmo.inference.landmarks import scatter
 from fastcosmo.models.theory import Theory
 
 MISS = 0.01
-TRUTH = {"Omega_k0": 0.0, "w0": -1.0, "wa": 0.0, "A": 0.0}
+TRUTH = {"Omega_k0": 0.0, "w0": -1.0, "wa": 0.0, "A": 0.0, "z_switch": 2.6}
 
 WAVE = fc.Model("wave", w=lambda z, A, f: A * math.sin(f * math.log1p(z)) - 1, bounds={"A": (-1, 1), "f": (1, 12)})
 TRANSITION = fc.Model(
@@ -40,6 +40,7 @@ CASES = {
     "masers": ("desi_dr2 megamasers", {"model": "wcdm"}),
     "the CMB alone, which leaves w0 free": ("cmb", {"model": "wcdm"}),
     "an oscillating w": ("desi_dr2 union3", {"model": WAVE}),
+    "ΛsCDM, whose χ² jumps": ("desi_dr2", {"model": "lscdm"}),
     "a transition in w": ("desi_dr2 union3", {"model": TRANSITION}),
 }
 

@@ -108,6 +108,16 @@ def test_hard_mocks_are_fitted_as_well_as_from_every_start(case):
     assert np.count_nonzero(excesses > 1e-3) <= 1 and excesses.max() < 0.1
 
 
+@pytest.mark.parametrize("unit", [1e-6, 1e5])
+def test_a_parameter_s_unit_does_not_matter(unit):
+    def gains(unit):
+        bounds = {"B": (-2 * unit, unit)}
+        model = fc.Model("mine", w=lambda z, B: B / unit * z / (1 + z) - 1, bounds=bounds, lcdm={"B": 0})
+        return fc.compare_models(fc.datasets.desi_dr2(), model=model, mocks=100, seed=1).mock_delta_chi2
+
+    np.testing.assert_allclose(gains(unit), gains(1.0), atol=1e-4)
+
+
 def test_what_the_steps_leave_goes_to_the_general_minimiser(monkeypatch):
     def gains():
         return fc.compare_models(fc.datasets.desi_dr2(), mocks=50, seed=1).mock_delta_chi2

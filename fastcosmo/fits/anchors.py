@@ -38,7 +38,7 @@ def forecasts_from(stencils: Stencils, places: Floats, loose_rows: list[NDArray[
     neighbours = _neighbours(squares)
     odds = np.maximum(places, _ON_BOUND) / np.maximum(1 - places, _ON_BOUND)
     is_nearer_bound = (odds[:, None] > _LIKE_ROOM * odds).any(axis=2)
-    leads = _LEAD * np.take_along_axis(is_nearer_bound | is_nearer_bound.T, neighbours, axis=1)
+    leads = np.where(np.take_along_axis(is_nearer_bound | is_nearer_bound.T, neighbours, axis=1), _LEAD, 0.0)
     return Forecasts(weights, _slack(weights, neighbours, stencils.data), neighbours, leads)
 
 
@@ -62,7 +62,8 @@ def _tangents(stencils: Stencils, places: Floats) -> tuple[Floats, Floats]:
     across = bends - np.einsum("aijk,akr->aijr", along, slopes)
     squares, axes = np.linalg.eigh(np.einsum("aikr,ajkr->aij", across, across))
     curvature = np.einsum("aik,ak,ajk->aij", axes, np.sqrt(np.maximum(squares, 0)), axes)
-    return np.linalg.solve(np.linalg.cholesky(normal + curvature), slopes), curvature + WEAK * np.eye(size)
+    directions = np.linalg.solve(np.linalg.cholesky(normal + curvature), slopes).astype(np.float64)
+    return directions, curvature + WEAK * np.eye(size)
 
 
 def _neighbours(squares: Floats) -> Indices:

@@ -19,6 +19,7 @@ from .combined import Combined
 from .minimiser import Squeezed, minimise
 
 _STEP = 1e-4  # Second differences then keep half of the digits.
+_LEAST_UNIT = 0.01  # Of a range. With less, rounding would pass for curvature on the scale of that range.
 _ROUNDS = 12
 _CURVES = 64
 _FAINTEST_MODE = 0.03  # In standard deviations, summed over those curves.
@@ -35,7 +36,8 @@ class Descent:
         self.combined = combined
         self.free = combined.free(held)
         self._low, self._high = np.ascontiguousarray(combined.box[:, self.free])
-        steps = _STEP * np.minimum(self._high - self._low, np.maximum(abs(combined.start[self.free]), 1))
+        width = self._high - self._low
+        steps = _STEP * np.clip(np.maximum(abs(combined.start[self.free]), 1), _LEAST_UNIT * width, width)
         self._frame = Frame(np.array(self.free, np.int64), self._low, self._high, steps)
         self._seconds = _ROUNDS * self._frame.points * combined.objective(tables).seconds
         shaping = [k for k in self.free if k < len(combined.theory.names)]

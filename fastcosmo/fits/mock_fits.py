@@ -88,7 +88,7 @@ class MockFitter:
         doubted = np.flatnonzero(~(surprise < np.maximum(self._forecasts.slack[chosen[:, 0]], _SURPRISE)))
         if len(doubted):
             both = zip(best.at(doubted), self._from_every_start(tables, data, doubted), strict=True)
-            best.put(doubted, _best_of_each(FitTable(*map(np.concatenate, both))))
+            best.put(doubted, _best_of_each(FitTable._make(map(np.concatenate, both))))
         return best
 
 

@@ -95,7 +95,7 @@ class GainTest(MockTest):
     @property
     def exceeding(self) -> int:
         """How many mocks gain at least as much as the data do."""
-        return int(count_reaching(self.mock_delta_chi2, self.delta_chi2))
+        return int(np.count_nonzero(self.mock_delta_chi2 >= self.delta_chi2 - _TIE))
 
 
 def enough_mocks(mocks: object) -> int:

@@ -165,7 +165,7 @@ def tension(
         cautions += [f"the {label} alone: {note}" for note in (*fit.faults, *fit.cautions)]
         if side.combined.data.candles and not is_quadratic(side.combined, own_truth, best):
             cautions.append(ROUGH_CANDLES)
-    if max(delta_chi2, np.quantile(gains, 0.9)) < _NO_GAIN:
+    if delta_chi2 < _NO_GAIN and np.mean(gains < _NO_GAIN) > 0.9:
         cautions.append("these groups measure nothing in common in this model, so they could not have disagreed")
     for name in {*theories[0].priors} & {*theories[1].priors}:
         cautions.append(f"the prior on {name} counts in both groups, which lowers Δχ² in the data and the mocks alike")
@@ -216,6 +216,9 @@ def _mock_gains(
         ]
         return [tables._replace(quadratic=_added(*quadratics)), *own]
 
+    gains = np.empty(mocks)
+    failures = 0
+
     def keep(piece: Piece) -> None:
         nonlocal failures
         rows, chi2, converged = piece
@@ -223,8 +226,6 @@ def _mock_gains(
         failures += int(np.count_nonzero(~converged.all(axis=0)))
         advance(chi2.shape[1])
 
-    gains = np.empty(mocks)
-    failures = 0
     refit([joint, *apart], truths[0].point, draw, mocks, keep)
     return gains, failures
 
