@@ -58,6 +58,7 @@ def _tangents(stencils: Stencils, places: Floats) -> tuple[Floats, Floats]:
     bends *= (is_free[:, :, None] & is_free[:, None])[..., None]
     walls = np.eye(size) / np.maximum(room, _ON_BOUND)[:, None] ** 2
     normal = np.einsum("air,ajr->aij", slopes, slopes) + walls + WEAK * np.eye(size)
+    normal *= 1 + 1e-12 * np.eye(size)  # Else rounding leaves it indefinite beside a very narrow prior.
     along = np.einsum("aijr,akr->aijk", bends, np.linalg.solve(normal, slopes))
     across = bends - np.einsum("aijk,akr->aijr", along, slopes)
     squares, axes = np.linalg.eigh(np.einsum("aikr,ajkr->aij", across, across))

@@ -19,6 +19,7 @@ from .search import scattered
 _SAME = 0.01
 # A minimum this close to the best one in some mock may well be the best in another.
 _RIVAL_CHI2 = 20.0
+_MOST_MINIMA = 16  # Of one pilot, since the forecasts compare every pair of anchors.
 _ROUNDING = 1e-5
 # A forecast may be this far off, or as far as its slack, before it is doubted.
 _SURPRISE = 0.5
@@ -60,6 +61,7 @@ class MockFitter:
         chi2 = fits.chi2[order]
         is_anchor = chi2 < chi2[:, :1] + _RIVAL_CHI2
         is_anchor[:, 1:] &= chi2[:, 1:] > chi2[:, :-1] + _SAME
+        is_anchor &= is_anchor.cumsum(axis=1) <= _MOST_MINIMA
         self.most_minima = int(is_anchor.sum(axis=1).max())
         squeezed = descent.squeezed(pilot)
         anchors = squeezed.inward(fits.params[order[is_anchor]])
