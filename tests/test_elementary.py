@@ -1,5 +1,6 @@
 import numba
 import numpy as np
+import pytest
 
 from fastcosmo.kernels import elementary
 
@@ -27,3 +28,12 @@ def test_spanning_rows_find_the_rank():
     rows = elementary.spanning_rows(matrix.copy(), 1e-9)
     np.testing.assert_allclose(rows @ rows.T, np.eye(6), atol=1e-13)
     np.testing.assert_allclose(matrix @ rows.T @ rows, matrix, atol=1e-9)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_spanning_rows_stay_orthonormal_when_the_tolerance_is_below_the_rounding(seed):
+    # Repeated columns keep the rounding errors within the span of the first few rows.
+    matrix = np.repeat(1e8 * np.random.default_rng(seed).normal(size=(40, 3)), 8, axis=1)
+    rows = elementary.spanning_rows(matrix.copy(), 1e-12)
+    np.testing.assert_allclose(rows @ rows.T, np.eye(len(rows)), atol=1e-13)
+    np.testing.assert_allclose(matrix @ rows.T @ rows, matrix, rtol=0, atol=1e-5)

@@ -85,13 +85,14 @@ def spanning_rows(rest: Floats, tolerance: float) -> Floats:
                 worst, largest = p, norm
         if largest <= tolerance**2:
             break
-        row = rows[rank]
-        for m in range(len(row)):
-            row[m] = rest[worst, m]
+        row = rest[worst]
         for r in range(rank):  # Once more, against rounding.
             subtract(row, dot(row, rows[r]), rows[r])
-        scale = 1 / np.sqrt(dot(row, row))
+        norm = dot(row, row)
+        if norm < largest / 2:  # It was mostly rounding, and what is left may not be orthogonal either.
+            continue
+        scale = 1 / np.sqrt(norm)
         for m in range(len(row)):
-            row[m] *= scale
+            rows[rank, m] = scale * row[m]
         rank += 1
     return rows[:rank]
