@@ -77,7 +77,8 @@ test_clang() {
 
 test_plain_x86() {
     echo "== Testing it without AVX or fused multiply-adds, as it is built for Intel Macs and Windows"
-    run_tests clang qemu-x86_64 -cpu Nehalem "$python" "${pytest[@]}" "${kernel_tests[@]/#/$root/}"
+    run_tests clang env -u OPENBLAS_CORETYPE qemu-x86_64 -cpu Nehalem \
+        "$python" "${pytest[@]}" "${kernel_tests[@]/#/$root/}"
 }
 
 test_arm() {
