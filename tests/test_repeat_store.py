@@ -267,14 +267,31 @@ def test_another_version_continues_only_if_its_rows_agree(tmp_path, monkeypatch)
     record["provenance"]["version"] = "0.0.1"
     (tmp_path / parquet.RECORD).write_text(json.dumps(record))
     assert len(run(repeats=4, out=tmp_path)) == 4
-    row = schemes.Job.row
-    monkeypatch.setattr(schemes.Job, "row", lambda job, k: 1.0001 * row(job, k))
+    rows = schemes.Job.rows
+    monkeypatch.setattr(schemes.Job, "rows", lambda job, repeats: 1.0001 * rows(job, repeats))
     with pytest.raises(fc.InputError, match=r"made by fastcosmo 0.0.1"):
         run(repeats=5, out=tmp_path)
     for text, message in ((json.dumps(record | {"format_version": 99}), "upgrade fastcosmo"), ("{", "damaged")):
         (tmp_path / parquet.RECORD).write_text(text)
         with pytest.raises(fc.InputError, match=message):
             run(out=tmp_path)
+
+
+def test_finished_mocks_keep_the_truth_that_they_were_drawn_from(tmp_path, monkeypatch):
+    first = run("mocks", 3, out=tmp_path)
+    monkeypatch.setattr("fastcosmo.studies.repeat.mocks._PLACES", 2)
+    assert run("mocks", 1).truth != first.truth
+    assert run("mocks", 3, out=tmp_path).summary() == first.summary()
+
+
+def test_a_run_resumes_though_a_covariate_magnifies_rounding(tmp_path):
+    quasars, supernovae = inputs()
+    dated = dataclasses.replace(quasars, extra={"day": np.random.default_rng(1).normal(2_458_000, 10, len(quasars))})
+    options = {"covariates": ["day"], "draws": 100, "seed": 1}
+    fc.repeat_calibration(dated, supernovae, repeats=8, out=tmp_path, **options)
+    resumed = fc.repeat_calibration(dated, supernovae, repeats=9, out=tmp_path, **options).to_pandas()
+    afresh = fc.repeat_calibration(dated, supernovae, repeats=9, **options).to_pandas()
+    assert_frame_equal(resumed, afresh, check_exact=True)
 
 
 @pytest.mark.parametrize("folder", sorted(FORMATS.glob("repeats-*")), ids=lambda folder: folder.name)

@@ -3,7 +3,7 @@
 Nothing else can tell: a function may read its own attributes, the environment or a file.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from ...checks import Floats
 from ...errors import InputError
 from ...version import __version__
-from .rows import Plan, Repeatable, Rows
+from .rows import Batched, Plan, Repeatable, Rows
 
 if TYPE_CHECKING:
     from .parquet import Dataset
@@ -30,7 +30,7 @@ _RANK_TOLERANCE = 2e-3
 
 @dataclass(frozen=True, eq=False)
 class _Chosen:
-    """A job whose row i is another's row `repeats[i]`."""
+    """A job whose row i is another's row `repeats[i]`. It takes the same route, since each rounds in its own way."""
 
     job: Repeatable
     repeats: NDArray[np.int64]
@@ -41,6 +41,14 @@ class _Chosen:
 
     def row(self, i: int) -> Floats:
         return self.job.row(int(self.repeats[i]))
+
+    @property
+    def batch(self) -> int:
+        return self.job.batch if isinstance(self.job, Batched) else 0
+
+    def rows(self, places: Sequence[int]) -> Floats:
+        assert isinstance(self.job, Batched)
+        return self.job.rows(self.repeats.take(places).tolist())
 
 
 def recheck(job: Repeatable, stored: Plan, dataset: "Dataset", compute: Callable[[Repeatable, int], Rows]) -> None:

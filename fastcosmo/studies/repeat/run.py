@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -58,7 +58,8 @@ class Run:
             if gaps := dataset.missing():
                 with dataset.writer(plan) as write:
                     self._compute(job, gaps, write, "repeats")
-        return Repeats(plan, dataset)
+        # A finished run is not always computed again, and a sampled truth may differ between installations.
+        return Repeats(replace(plan, truth=stored.truth), dataset)
 
     def _first_rows(self, job: Repeatable, count: int, title: str) -> Rows:
         batches: list[Rows] = []

@@ -59,7 +59,7 @@ class Job:
         """How many repeats `rows` takes at once: some 20 ms of them. It is 0 if `row` is the only way."""
         return min(_BATCH_VALUES // (len(self.data.candles) + self.data.draws.count) + 1, 16) if self._resampler else 0
 
-    def rows(self, repeats: range) -> Floats:
+    def rows(self, repeats: Sequence[int]) -> Floats:
         """[column, repeat], with a NaN in any that is left to `row`."""
         assert self._resampler
         means, covariances, counts = self._resampler.moments(np.array([self._selection(k) for k in repeats]))
