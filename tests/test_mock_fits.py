@@ -118,6 +118,14 @@ def test_a_parameter_s_unit_does_not_matter(unit):
     np.testing.assert_allclose(gains(unit), gains(1.0), atol=1e-4)
 
 
+def test_a_parameter_that_matters_in_a_sliver_of_its_range():
+    def gains(rate):
+        model = fc.Model("mine", w=lambda z, A: np.tanh(rate * A) - 1, bounds={"A": (-1, 1)}, lcdm={"A": 0})
+        return fc.compare_models(fc.datasets.desi_dr2(), model=model, mocks=300, seed=1).mock_delta_chi2
+
+    np.testing.assert_allclose(gains(1e4), gains(1.0), atol=1e-3)
+
+
 def test_what_the_steps_leave_goes_to_the_general_minimiser(monkeypatch):
     def gains():
         return fc.compare_models(fc.datasets.desi_dr2(), mocks=50, seed=1).mock_delta_chi2

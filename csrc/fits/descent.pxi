@@ -149,7 +149,7 @@ cdef class Descents:
         for k in range(count):
             gain = self.aims[k].gain
             has_kept_promise = gain < LAST_GAIN and fabs(falls[k] - gain) < SURPRISE
-            self.converged[fits[k]] = self.aims[k].is_convex and (has_kept_promise or gain < NO_GAIN)
+            self.converged[fits[k]] = self.aims[k].is_sound and (has_kept_promise or gain < NO_GAIN)
             if not self.converged[fits[k]] and self.chi2[fits[k]] < before[k]:
                 go_on[kept] = fits[k]
                 kept += 1

@@ -10,6 +10,9 @@ cdef double WEAK_CURVATURE = 100.0
 # It keeps a step finite along a direction that the data leave free, where the curvature is only rounding.
 cdef double FIRST_RIDGE = 0.03
 cdef double RIDGE_GROWTH = 5.0
+# A stencil is too wide if a second difference of m exceeds both this share of the first, and this many errors.
+cdef double MOST_BEND = 0.02
+cdef double FAINT_BEND = 1e-4
 WEAK = WEAK_CURVATURE
 LEAST_RIDGE = FIRST_RIDGE
 
@@ -80,6 +83,17 @@ cdef inline void expand(const double *centre, const double *steps, const Expansi
             inverse = 1 / (steps[i] * steps[j])
             for row in range(rows):
                 found[row] = ((both[row] - one[row]) - (other[row] - centre[row])) * inverse
+
+
+cdef inline bint is_resolved(const Expansion *m, const double *steps) noexcept nogil:
+    """Whether m is straight enough across its stencil. If not, the slopes are off, and vanish beside the minimum."""
+    for i in range(m.size):
+        squared = steps[i] * steps[i]
+        first = dot(slope(m, i), slope(m, i), m.stride) * squared
+        second = dot(bend(m, i, i), bend(m, i, i), m.stride) * squared * squared
+        if second > max(MOST_BEND * MOST_BEND * first, FAINT_BEND * FAINT_BEND):
+            return False
+    return True
 
 
 cdef inline bint solve(const double *matrix, double ridge, const Box *box, double *step) noexcept nogil:
@@ -207,14 +221,16 @@ cdef struct Aim:
     double *velocity
     double *correction
     double gain
-    bint is_convex
+    # Whether a small gain means that a minimum is near.
+    bint is_sound
 
 
 cdef vector_void aim_from(const Stencil *stencil, const double *data, const Work *work, Aim *out) noexcept nogil:
     """For a fit of these `data` that stands at the stencil's centre, within the walls of the work's box."""
+    cdef bint is_convex = False
     rows = work.expected.rows
     out.gain = NAN
-    out.is_convex = False
+    out.is_sound = False
     for row in range(work.expected.stride):
         work.residual[row] = 0
     for point in range(points_in_stencil(work.box.size)):
@@ -227,8 +243,9 @@ cdef vector_void aim_from(const Stencil *stencil, const double *data, const Work
     expand(work.rests, stencil.steps, &work.rest)
     for row in range(rows):
         work.residual[row] = data[row] - stencil.expected[row]
-    out.gain = aim(work, out.velocity, &out.is_convex)
+    out.gain = aim(work, out.velocity, &is_convex)
     if out.gain >= 0:
+        out.is_sound = is_convex and is_resolved(&work.expected, stencil.steps)
         straighten(work, out.velocity, out.correction)
 
 
