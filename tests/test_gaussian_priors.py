@@ -88,6 +88,12 @@ def test_it_is_saved(tmp_path):
         (lambda: fc.fit_cosmology(BAO, fc.GaussianPrior("w0", -1, 1)), "'w0' is not one of"),
         (lambda: fc.fit_cosmology(BAO, fc.GaussianPrior("M", -19, 1)), "one set of supernovae"),
         (lambda: fc.fit_cosmology(CMB, fc.datasets.cmb("desi")), "twice"),
+        (lambda: fc.compare_models(BAO, CMB, priors={"omega_m": (0.143, 1e-8)}), "an sd above 1.43e-06"),
+        (lambda: fc.fit_cosmology(BAO, fc.GaussianPrior("theta_star", 0.0104, 1e-18)), "too narrow to fit"),
+        (
+            lambda: fc.fit_cosmology(BAO, correlated(["omega_b", "omega_bc"], [0.022, 0.14], [1e-4, 1e-3], 1 - 1e-9)),
+            "holds omega_bc to 0.14 ± 4.5e-08",
+        ),
     ],
 )
 def test_refusals(attempt, message):

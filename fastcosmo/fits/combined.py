@@ -26,7 +26,7 @@ from ..probes.joint import stacked
 from ..probes.nodal import NodeLikelihood
 from .curves import CurveTerms
 from .given import Data
-from .linear import Offsets, Rows, expected_rows, linear_rows, magnitude_name
+from .linear import Offsets, Rows, expected_rows, linear_rows, magnitude_name, refuse_narrow_priors
 from .scales import Scales
 
 _SECONDS = 4e-7
@@ -57,6 +57,7 @@ class Combined:
         self.theory = theory = theory.knowing(data.measured)
         self.curves = CurveTerms(data, max(z_max, data.z_max, LATE if theory.has_radiation else 0))
         self.scales = Scales.of(data, theory, scanned)
+        refuse_narrow_priors(data, theory, {*self.scales.derived, "omega_bc"})
         self.names = theory.names + self.scales.moved
         self.reported = theory.names + self.scales.varying
         self.is_loose = np.array([name in self.scales.loose for name in self.names], dtype=bool)

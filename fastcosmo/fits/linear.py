@@ -1,12 +1,13 @@
 """The measurements that are linear in a model's values and in its curve: Gaussian priors, and supernovae's offsets."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ..checks import Floats
+from ..errors import InputError
 from ..kernels.fits.chi2 import Linear
 from ..models.nodes import NODES, Grid
 from ..models.theory import Theory
@@ -14,6 +15,8 @@ from ..probes.compressed import ProbeLikelihood
 from .given import Data
 
 OF_THEORY = -1
+# A prior on a derived parameter leaves a bent valley. In one ten times narrower than this, fits stop short.
+_FINEST_DERIVED = 1e-5
 
 
 class Rows(NamedTuple):
@@ -45,6 +48,19 @@ class Offsets(NamedTuple):
 def magnitude_name(label: str) -> str:
     """That of M for one of several sets of supernovae."""
     return f"M_{label.replace(' ', '_')}"
+
+
+def refuse_narrow_priors(data: Data, theory: Theory, derived: Collection[str]) -> None:
+    """Those on `derived` parameters. In a GaussianPrior, what counts is each one's error given the others."""
+    widths = [(name, mean, sd) for name, (mean, sd) in theory.priors.items()]
+    for prior in data.priors:
+        widths += zip(prior.names, prior.mean, 1 / np.linalg.norm(prior.whitening, axis=0), strict=True)
+    for name, mean, sd in widths:
+        if name in derived and sd < _FINEST_DERIVED * abs(mean):
+            raise InputError(
+                f"a prior holds {name} to {mean:g} ± {sd:.2g}, which is too narrow to fit, since {name} follows from "
+                f"other parameters here; give it an sd above {_FINEST_DERIVED * abs(mean):.6g}"
+            )
 
 
 def linear_rows(data: Data, theory: Theory, slots: Sequence[str], grid: Grid, has_magnitude: bool) -> Rows:
