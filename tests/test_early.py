@@ -207,6 +207,12 @@ def test_a_few_samples_with_early_dark_energy_do_not_inflate_an_error(data_folde
     assert r_d.std == approx((r_d.upper - r_d.lower) / 2, rel=0.08)
 
 
+def test_samples_that_pass_for_few_are_left_out(data_folder, monkeypatch):
+    monkeypatch.setattr("fastcosmo.fits.goodness._TOLERATED", 0.2)  # As if those which are judged had missed most.
+    fit = fc.fit_cosmology(CMB, fc.datasets.union3(), model="log", priors={"wa": (0.15, 0.5)}, seed=1)
+    assert "left out" in " ".join(fit.notes) and fit["r_d"].std < 0.4
+
+
 @pytest.mark.parametrize("model", ["dgp", "pade"])
 def test_a_model_with_no_place_for_radiation_is_refused(model):
     for attempt in (

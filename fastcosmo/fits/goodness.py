@@ -13,7 +13,7 @@ from .search import Best
 
 ON_CONSTRAINT = "the best fit is on the edge of its constraint"
 _CHECKED = 7
-TOLERATED = 0.025  # Less than this share lies beyond a 95% interval.
+_TOLERATED = 0.025  # Less than this share lies beyond a 95% interval.
 
 
 class Verdict(NamedTuple):
@@ -74,7 +74,7 @@ def early_faults(combined: Combined, points: Floats | None) -> list[str]:
     """Why r_d and θ* cannot be trusted at more than a few of these points."""
     if not combined.theory.has_radiation or points is None or not len(points):
         return []
-    return combined.integrator.early_faults(combined.evaluate(combined.tables(None), points).values, TOLERATED)
+    return combined.integrator.early_faults(combined.evaluate(combined.tables(None), points).values, _TOLERATED)
 
 
 def on_edges(combined: Combined, best: Best) -> tuple[str, ...]:

@@ -16,7 +16,7 @@ from ..inference.scanning import scan_parameter
 from ..kernels.fits.chi2 import Evaluated, Tables
 from ..progress import progress_bar
 from .combined import Combined
-from .goodness import TOLERATED
+from .goodness import early_faults
 from .search import Best, ManyStarts, survey
 from .solution import FitSampling, Solution
 
@@ -87,11 +87,11 @@ def draw(combined: Combined, sampling: FitSampling, seed: int) -> Solution:
 def _without_early_dark_energy(combined: Combined, at: Evaluated, solution: Solution) -> Solution:
     """Leave out the few samples that have much of it, which the early data assume away.
 
-    Their far smaller r_d would rule its standard deviation. More than a few stay, and are a fault.
+    Their far smaller r_d would rule its standard deviation. They stay only where the fit is not valid anyway.
     """
     is_kept = combined.columns(at, ["dark_share"])[:, 0] <= _MOST_EARLY_DARK
     share = 1 - float(is_kept.mean())
-    if not 0 < share <= TOLERATED:
+    if not share or early_faults(combined, solution.typical):
         return solution
     every = solution.samples
     log_likelihood = None if every.log_likelihood is None else every.log_likelihood[is_kept]
