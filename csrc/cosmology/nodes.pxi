@@ -9,7 +9,10 @@ MEAN_WEIGHTS[:] = [1.0 / (24 * max(n, 1)) for n in range(NODES)]
 
 
 cdef inline void running_mean(const Lanes *f, Lanes *out) noexcept nogil:
-    """out[j] is the mean, between nodes 0 and j, of the local cubics through f."""
+    """out[j] is the mean, between nodes 0 and j, of the local cubics through f.
+
+    The one in expansion/nodes.pxi takes any size, in several passes. Here that costs a tenth of the whole χ².
+    """
     cdef Lanes total
     cdef Py_ssize_t last = NODES - 1
     for l in range(width_of(f)):
