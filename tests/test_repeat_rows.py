@@ -81,6 +81,12 @@ def test_the_compiled_route_gives_the_rows_of_the_general_one(monkeypatch, expan
     assert_frame_equal(quick, table(), rtol=1e-7, atol=1e-13)
 
 
+def test_the_compiled_route_takes_all_of_many_draws(monkeypatch):
+    quick = run(repeats=2, draws=4200).to_pandas()
+    monkeypatch.setattr(schemes.Job, "batch", 0)
+    assert_frame_equal(quick, run(repeats=2, draws=4200).to_pandas(), rtol=1e-7, atol=1e-13)
+
+
 @pytest.mark.parametrize("scheme", ["bootstrap", lambda quasars, k, rng: quasars[rng.integers(150, size=150)]])
 def test_each_objects_flux_limit_follows_it(expansion, scheme):
     quasars, rows = inputs()[0], bootstrap_rows(150, 0)

@@ -1,5 +1,8 @@
 # The calibrations of many selections from one sample, in one call without the GIL.
 
+cdef enum:
+    BLOCKS_AT_A_TIME = 32  # This bounds the wait after Ctrl-C, as CHUNK does for the candles.
+
 
 cdef struct Whole:
     # What a `Resampler` of candles/engines/resampled.py holds. The table has `count` columns and three more rows.
@@ -84,19 +87,34 @@ cdef int calibrate_taken(
     if whole.powers:
         doubt = make_latent(table, whole.count, size, whole.powers, whole.exact, lattice.scratch) / whole.most_doubt
         lattice.scratch.clear()
+    if size > CHUNK:
+        check_signals()
     start_regression(&fit, table, whole.count - 1, size, lattice.lasting)
     run_regression(&fit, lattice.candles.y_variance, lattice.candles.x_variance)
     if not (fit.delta2 > 1e-12 and doubt * fit.coefficients[0] * fit.coefficients[0] < fit.delta2):
         return False
+    if size > CHUNK:
+        check_signals()
     lattice.begin(&fit, whole.y_power, whole.x_power)
     for _ in range(MOST_LATTICES):
         if lattice.is_crowded() or not lattice.lay_out():
             return False
-        lattice.integrate_blocks(0, lattice.draws.block_count, lattice.scratch)
+        integrate_all(lattice)
         if not lattice.improve_axes():
             lattice.mix(mean, covariance)
             return doubt * mean[0] * mean[0] < mean[2] * mean[2]
     return False
+
+
+cdef int integrate_all(Lattice lattice) except -1 nogil:
+    cdef Py_ssize_t stop, start = 0
+    while start < lattice.draws.block_count:
+        if start:
+            check_signals()
+        stop = min(start + BLOCKS_AT_A_TIME, lattice.draws.block_count)
+        lattice.integrate_blocks(start, stop, lattice.scratch)
+        start = stop
+    return 0
 
 
 cdef double make_latent(

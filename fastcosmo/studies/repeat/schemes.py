@@ -30,7 +30,7 @@ Calibrators = Reconstruction | Probe | Sequence[Probe]
 
 # For each candle. The jackknife multiplies a sampler's noise by √N, which then adds at most 5% to its error.
 _JACKKNIFE_SAMPLES = 10
-_BATCH_VALUES = 40_000  # Candles and draws, each of which takes about half a microsecond.
+_BATCH_VALUES = 40_000  # Candles and draws, each of which takes about half a microsecond for each linear term.
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,7 +57,8 @@ class Job:
     @property
     def batch(self) -> int:
         """How many repeats `rows` takes at once: some 20 ms of them. It is 0 if `row` is the only way."""
-        return min(_BATCH_VALUES // (len(self.data.candles) + self.data.draws.count) + 1, 16) if self._resampler else 0
+        values = (len(self.data.candles) + self.data.draws.count) * (len(self.analysis.relation.linear) - 1)
+        return min(_BATCH_VALUES // values + 1, 16) if self._resampler else 0
 
     def rows(self, repeats: Sequence[int]) -> Floats:
         """[column, repeat], with a NaN in any that is left to `row`."""
