@@ -5,6 +5,7 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy import optimize
 
+from fastcosmo.candles.engines.best_fit import climb
 from fastcosmo.candles.engines.distance_draws import DistanceDraws
 from fastcosmo.kernels.candles import _pooling as kernels
 
@@ -46,14 +47,12 @@ def test_a_population_is_the_weighted_fit_with_orthonormal_modes(size, powers, f
 
 @pytest.mark.parametrize("sets", [1, 7, 8, 13, 24])
 def test_accumulate_adds_each_candle_once_to_each_set(sets):
-    rng, nodes, size, offset = np.random.default_rng(sets), 9, 40, 5
-    weights, columns, stencil = (rng.normal(size=shape) for shape in ((size - offset, sets), (3, size), (size, 4)))
+    rng, nodes, size = np.random.default_rng(sets), 9, 40
+    weights, columns, stencil = (rng.normal(size=shape) for shape in ((size, sets), (3, size), (size, 4)))
     first = rng.integers(nodes - 3, size=size)
-    gram, linear, band = np.zeros((3, 3, sets)), np.zeros((nodes, 3, sets)), np.zeros((nodes, 4, sets))
-    kernels.accumulate(weights, columns, first, stencil, offset, gram, linear, band)
+    gram, linear, band = kernels.accumulate(weights, columns, first, stencil, nodes)
     dense = np.zeros((size, nodes + 3))
     np.put_along_axis(dense, first[:, None] + np.arange(4), stencil, axis=1)
-    dense, columns = dense[offset:], columns[:, offset:]
     assert_allclose(gram, np.einsum("ci,di,ir,cd->cdr", columns, columns, weights, np.tri(3)), atol=1e-12)
     assert_allclose(linear, np.einsum("ij,ci,ir->jcr", dense[:, :nodes], columns, weights), atol=1e-12)
     for k in range(4):
@@ -111,3 +110,27 @@ def test_scoring_ends_at_the_peak_of_the_likelihood(size, terms, x_error):
     assert_allclose(columns[0], y - coefficients @ design, atol=1e-12)
     assert_allclose(weights, 1 / (y_variance + coefficients[0] ** 2 * x_variance + delta2))
     assert np.isnan(kernels.score_to_peak(columns, y_variance + 5, x_variance, coefficients, weights, delta2)[1])
+
+
+@pytest.mark.parametrize("size", [2, 5])
+def test_each_climb_ends_at_scipys_peak_whatever_climbs_beside_it(size):
+    """Up curved ridges that end in a cliff, from starts that take very different numbers of steps."""
+    rng = np.random.default_rng(size)
+    centres = rng.normal(size=(6, size))
+    starts = centres + rng.normal(size=(6, size)) * np.geomspace(1e-3, 3, 6)[:, None]
+    cliff = starts[:, 0].max() + 1
+
+    def heights(points, problems):
+        x = points - centres[problems, None]
+        x[..., 1:] -= 0.3 * x[..., :1] ** 2
+        return np.where(points[..., 0] < cliff, -(np.log(np.cosh(x)) * np.arange(1, size + 1)).sum(axis=-1), -np.inf)
+
+    peaks, tops, _ = climb(heights, starts, np.eye(size), 1e-10)
+    for k, start in enumerate(starts):
+        expected = optimize.minimize(
+            lambda x, k=k: -heights(x[None, None], [k]).item(), start, method="SLSQP", tol=1e-12
+        )
+        assert_allclose(peaks[k], expected.x, atol=1e-3)
+        assert tops[k] == pytest.approx(-expected.fun, abs=1e-8)
+        alone = climb(lambda points, rows, k=k: heights(points, rows + k), start[None], np.eye(size), 1e-10)
+        assert alone[1] == tops[k]

@@ -69,9 +69,7 @@ def weighted_sums(columns, y_variance, x_variance, draws, gammas, deltas, double
         np.array([array_of(few.y_variance, few.rank), array_of(few.x_variance, few.rank)]),
         array_of(few.counts, few.rank),
         few.constant,
-        array_of(sums.gram, (sums.columns, sums.columns, few.rank)),
-        array_of(sums.linear, (nodes, sums.columns, few.rank)),
-        array_of(sums.band, (nodes, 4, few.rank)),
+        *arrays_of(&sums, nodes),
     )
 
 

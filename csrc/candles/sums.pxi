@@ -85,17 +85,25 @@ def accumulate(
     const double[:, ::1] columns,
     const int64_t[::1] first,
     const double[:, ::1] stencil,
-    Py_ssize_t offset,
-    double[:, :, ::1] gram,
-    double[:, :, ::1] linear,
-    double[:, :, ::1] band,
+    Py_ssize_t nodes,
 ):
-    """Add the candles from `offset` on to the arrays of some `Sums`, for each set r of weights[candle − offset, r]."""
+    """The gram, linear and band arrays of the `Sums` for each set r of weights[candle, r]."""
     cdef Py_ssize_t count = columns.shape[0]
     cdef Measured candles = Measured(columns.shape[1], count, &columns[0, 0], NULL, NULL, &first[0], &stencil[0, 0])
-    cdef Sums sums = Sums(weights.shape[1], count, &gram[0, 0, 0], &linear[0, 0, 0], &band[0, 0, 0])
+    cdef Room room = Room()
+    cdef Sums sums
     with nogil:
-        add_candles(&sums, &candles, &weights[0, 0], offset, weights.shape[0])
+        start_sums(&sums, weights.shape[1], count, nodes, room)
+        add_candles(&sums, &candles, &weights[0, 0], 0, candles.size)
+    return arrays_of(&sums, nodes)
+
+
+cdef tuple arrays_of(const Sums *sums, Py_ssize_t nodes):
+    return (
+        array_of(sums.gram, (sums.columns, sums.columns, sums.sets)),
+        array_of(sums.linear, (nodes, sums.columns, sums.sets)),
+        array_of(sums.band, (nodes, 4, sums.sets)),
+    )
 
 
 cdef void add_candles(

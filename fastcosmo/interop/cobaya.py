@@ -108,7 +108,7 @@ class CandleRelation(Likelihood):
             shape = np.append(0.0, log_distances - base_distance(z))
             return float(sampled.likelihood.log_evidence(shape[None])[0])
         design = sampled.design.at(log_distances[self._places])
-        pivoted = design.relation.shear(1) @ [public[name] for name in design.relation.names]
+        pivoted = design.relation.pivoted(public)
         design, log_prior = sampled.with_departure(design, pivoted)
         return float(Density.at_mean(design).log_likelihood(pivoted[None], _ONLY_CASE)[0]) + log_prior
 

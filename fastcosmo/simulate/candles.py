@@ -125,13 +125,11 @@ class Survey(Generic[Kind]):
     """
 
     def __init__(self, candles: Kind, relation: Relation, values: dict[str, float], distances: Floats) -> None:
-        true_values = values | {"delta_x": 0.0}
-        pivoted = relation.shear(1) @ [true_values[name] for name in relation.names]
         observed = relation.measure(candles)
         exact = observed._replace(x_covariance=0 * observed.x_covariance, xy_covariance=0 * observed.xy_covariance)
         self.candles = candles
         self.design = Design(relation, exact, distances, candles.noun)
-        self.scatter = self.design.scatter(pivoted)
+        self.scatter = self.design.scatter(relation.pivoted(values | {"delta_x": 0.0}))
         self.x_errors = np.array([each.errors for each in candles.covariates])
         self.xy_covariance = observed.xy_covariance if observed.xy_covariance.any() else None
         self.delta_x = values.get("delta_x", 0.0)

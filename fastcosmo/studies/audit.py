@@ -31,7 +31,8 @@ from ..tables.table import Table
 # An explanation is ruled out below this p-value.
 LEVEL = 0.01
 _SAMPLES = 2000
-_BINS, _FEWEST_A_BIN = 12, 15
+_BINS = 12
+_FEWEST_A_BIN = 15
 _MISFIT = 1e-3
 _LABELS = {
     "plain": "the plain relation",
@@ -268,7 +269,7 @@ def audit(
             is_limit=rival.mocks > 0 and rival.matches == 0,
             gamma=fits[name]["gamma"].mean,
             gamma_err=fits[name]["gamma"].std,
-            parameters=_public(rival),
+            parameters=rival.design.relation.public(rival.pivoted),
             prediction=binned(_unexplained(rivals["plain"]) - _unexplained(rival)),
             **cosmologies[name],
         )
@@ -288,11 +289,6 @@ def audit(
         faults=tuple(f"with {_LABELS[name]}, {fit.notes[0]}" for name, fit in fits.items() if not fit.valid),
         provenance=provenance,
     )
-
-
-def _public(rival: Rival) -> dict[str, float]:
-    relation = rival.design.relation
-    return dict(zip(relation.names, (relation.shear(-1) @ rival.pivoted).tolist(), strict=True))
 
 
 def _unexplained(rival: Rival) -> Floats:

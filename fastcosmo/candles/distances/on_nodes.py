@@ -21,17 +21,13 @@ class NodeSums(NamedTuple):
 
 def node_sums(grid: Grid, z: Floats, weights: Floats, columns: Floats) -> NodeSums:
     first, stencil = grid.locate(z)
-    count = len(columns)
-    gram = np.zeros((count, count, 1))
-    linear = np.zeros((NODES, count, 1))
-    band = np.zeros((NODES, 4, 1))
-    accumulate(weights[:, None], np.ascontiguousarray(columns), first, stencil, 0, gram, linear, band)
+    gram, linear, band = accumulate(weights[:, None], np.ascontiguousarray(columns), first, stencil, NODES)
     nodes = np.zeros((NODES, NODES))
     nodes.flat[:: NODES + 1] = band[:, 0, 0]
     for k in range(1, 4):
         values = band[: NODES - k, k, 0] / 2
         nodes.flat[k * NODES :: NODES + 1] = nodes.flat[k : (NODES - k) * NODES : NODES + 1] = values
-    lower = gram[..., 0]
+    lower = gram[..., 0]  # It is zero above the diagonal.
     return NodeSums(nodes, linear[..., 0].T, np.where(lower, lower, lower.T))
 
 

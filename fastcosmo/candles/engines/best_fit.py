@@ -53,7 +53,7 @@ class Scored(NamedTuple):
         if not design.has_quadrature:
             return None
         fit = FirstFit.of(design)
-        variances = design.variables.y_variance, design.variables.x_covariance[0, 0]
+        variances = design.variables.variances
         delta2, chi2 = score_to_peak(fit.columns, *variances, fit.coefficients, fit.weights, fit.delta2)
         if math.isnan(chi2):
             return None
@@ -98,7 +98,8 @@ def first_guesses(design: Design) -> tuple[Floats, Floats]:
     factor = np.eye(size) * min(1.0, 6 / len(design) ** 0.5)
     linear = relation.places(relation.linear)
     factor[np.ix_(linear, linear)] = np.linalg.cholesky(np.linalg.inv(gram(fit.columns[1:], fit.weights)))
-    factor[relation.names.index("delta")] *= fit.delta_error / delta / factor.diagonal()[relation.names.index("delta")]
+    of_delta = relation.names.index("delta")
+    factor[of_delta, of_delta] = fit.delta_error / delta
     return Coordinates(design).free(pivoted), factor
 
 

@@ -15,7 +15,8 @@ from ...errors import InputError
 from ...expansion.flat import flat_shapes
 from ...expansion.reconstruction import Reconstruction
 from ...kernels.candles._pooling import Contraction, accumulate, aligned, in_blocks
-from ...kernels.expansion.nodes import Indices, interpolate
+from ...kernels.expansion._curves import interpolate
+from ...kernels.expansion.nodes import Indices
 from ...kernels.pool import run_chunks
 from ...models.nodes import Grid, base_distance
 from ...probes.probe import Probe
@@ -102,9 +103,7 @@ class DistanceDraws:
     def responses(self, weights: Floats, columns: Floats, lever: Floats | None = None) -> Floats:
         """[column, draw] of Σ w e·column and, last, Σ w e², with e scaled by the lever."""
         stencil = self.stencil if lever is None else self.stencil * lever[:, None]
-        nodes, count = self.blocks.shape[1], len(columns)
-        gram, linear, band = np.zeros((count, count, 1)), np.zeros((nodes, count, 1)), np.zeros((nodes, 4, 1))
-        accumulate(weights[:, None], columns, self.first, stencil, 0, gram, linear, band)
+        _, linear, band = accumulate(weights[:, None], columns, self.first, stencil, self.blocks.shape[1])
         return self.table(linear, band)[:, 0, : self.count]
 
 

@@ -30,9 +30,7 @@ def integrate(
     if not design.has_quadrature:
         return None
     relation = design.relation
-    data = design.variables
-    variances = data.y_variance, data.x_covariance[0, 0]
-    lattice = Lattice(FirstFit.of(design), *variances, relation.y_power, relation.x_powers[0], draws)
+    lattice = Lattice(FirstFit.of(design), *design.variables.variances, relation.y_power, relation.x_powers[0], draws)
     blocks, _, width = draws.blocks.shape
     for _ in range(MOST_LATTICES):
         if (upper := lattice.far_apart()) is not None:

@@ -45,13 +45,11 @@ class Resampler:
         design = Design(relation, observed, draws.mean, candles.noun)
         if not design.has_quadrature:
             return None
-        data = design.variables
-        columns = [data.response, *design.terms(data.covariates[0]).values()]
         is_latent = relation.form.errors == "latent" and observed.x_covariance.any()
         return cls(
             relation=relation,
             draws=draws,
-            table=np.array([*columns, data.y_variance, data.x_covariance[0, 0], np.log(candles.z)]),
+            table=np.array([*design.regression_columns(), *design.variables.variances, np.log(candles.z)]),
             exact=len(observed.columns),
             powers=1 + DEGREE if is_latent else 0,
             places=places,

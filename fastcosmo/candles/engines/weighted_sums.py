@@ -30,9 +30,8 @@ class FirstFit:
     @classmethod
     def of(cls, design: Design) -> "FirstFit":
         relation, data = design.relation, design.variables
-        columns = np.array([data.response, *design.terms(data.covariates[0]).values()])
-        y_variance = data.y_variance
-        x_variance = data.x_covariance[0, 0]
+        columns = design.regression_columns()
+        y_variance, x_variance = data.variances
         if data.censored:
             detected = ~design.measurements.upper_limit
             columns, y_variance, x_variance = (
@@ -78,6 +77,5 @@ def tabulate_sums(
     design: Design, draws: DistanceDraws, columns: Floats, ranges: tuple[Range, Range], budget: float
 ) -> WeightedSums | None:
     """Sums whose weights add about `budget` to ln L at most over the `ranges` of γ and δ, or None if none can."""
-    data = design.variables
-    fields = weighted_sums(columns, data.y_variance, data.x_covariance[0, 0], draws, *ranges, budget)
+    fields = weighted_sums(columns, *design.variables.variances, draws, *ranges, budget)
     return WeightedSums(*fields) if fields else None

@@ -46,6 +46,11 @@ class Variables(NamedTuple):
     selected: bool
     censored: bool
 
+    @property
+    def variances(self) -> tuple[Floats, Floats]:
+        """σ_y², and σ_x² of the first covariate."""
+        return self.y_variance, self.x_covariance[0, 0]
+
 
 class Prediction(NamedTuple):
     """For each candle: v less the relation's mean, its s² before any selection, and ∂residual/∂d.
@@ -193,6 +198,11 @@ class Design:
         terms |= dict(zip(relation.slopes, [u, *data.covariates[1:]], strict=True))
         terms |= {"gamma_z": u * data.zeta, "curvature": u * u}
         return {name: terms[name] for name in relation.linear}
+
+    def regression_columns(self) -> Floats:
+        """[column, candle]: the response, and then the `terms` at the measured covariate."""
+        data = self.variables
+        return np.array([data.response, *self.terms(data.covariates[0]).values()])
 
     def predict(self, pivoted: Floats) -> Prediction:
         relation = self.relation

@@ -11,6 +11,7 @@ The pivots u₀ and z₀ are the sample's means. γ and β correlate at 0.999, s
 which holds β + γ u₀ in the place of β.
 """
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -138,6 +139,14 @@ class Relation(Record):
         matrix = np.eye(len(self.names))
         matrix[self.names.index("beta"), self.names.index("gamma")] = sign * self.pivot
         return matrix
+
+    def pivoted(self, public: Mapping[str, float]) -> Floats:
+        """The pivoted vector of these values of the parameters."""
+        return self.shear(1) @ [public[name] for name in self.names]
+
+    def public(self, pivoted: Floats) -> dict[str, float]:
+        """The inverse of `pivoted`."""
+        return dict(zip(self.names, (self.shear(-1) @ pivoted).tolist(), strict=True))
 
     def named(self, pivoted: Floats) -> RelationValues:
         """A pivoted vector by name. What is not free has its fixed value."""

@@ -66,7 +66,7 @@ class Departure:
         if "beta_z" not in relation.names:  # A line that is left in biases γ, so the expansion is made without it.
             line = _zeta(grid)[None]
             slope = _line_left(line, *_without_terms(sums, relation, line))[0]
-            shape = shape - slope * _zeta(grid)
+            shape = shape - slope * line[0]
             pivoted, sums = _fitted_sums(design.at(design.distances - slope * design.variables.zeta), grid)
         modes, by_node, pull = _sized_modes(grid, candles.z, sums, relation, pivoted, hidden)
         covariance = np.linalg.inv(np.eye(len(modes)) + matmul(by_node, modes.T)).astype(float)

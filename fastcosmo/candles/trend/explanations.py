@@ -70,8 +70,8 @@ def judge_rivals(
             found = _fit_all(designs, truth.mocks(count, stream))
             deficits = found[name][1] - np.min([each for _, each in found.values()], axis=0)
             advance(max(0, min(count, mocks - made)))
-            made = made + count
-            matches = matches + int(np.sum(deficits >= chi2 - least))
+            made += count
+            matches += int(np.sum(deficits >= chi2 - least))
         advance(max(0, mocks - made))
         rivals[name] = Rival(design, pivoted, float(chi2), made, matches)
     return rivals

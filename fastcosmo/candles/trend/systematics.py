@@ -26,6 +26,5 @@ def rival_fits(form: Form, candles: Candles, distances: Floats) -> list[dict[str
         with suppress(InputError):  # Too few objects, or a term that does not go with the form's others.
             check_form(rival, candles)
             design = Design.of(rival, candles, distances)
-            values = design.relation.shear(-1) @ climbed_fit(design)[0]
-            fits.append(_ABSENT | dict(zip(design.relation.names, values.tolist(), strict=True)))
+            fits.append(_ABSENT | design.relation.public(climbed_fit(design)[0]))
     return fits

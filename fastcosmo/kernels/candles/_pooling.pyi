@@ -11,15 +11,8 @@ from ..expansion.nodes import Indices
 def aligned(shape: tuple[int, ...]) -> Floats: ...
 def in_blocks(curves: Floats, mean: Floats, blocks: Floats, start: int, stop: int) -> None: ...
 def accumulate(
-    weights: Floats,
-    columns: Floats,
-    first: Indices,
-    stencil: Floats,
-    offset: int,
-    gram: Floats,
-    linear: Floats,
-    band: Floats,
-) -> None: ...
+    weights: Floats, columns: Floats, first: Indices, stencil: Floats, nodes: int
+) -> tuple[Floats, Floats, Floats]: ...
 
 class Contraction:
     def __init__(self, linear: Floats, band: Floats, blocks: Floats) -> None: ...

@@ -1,8 +1,6 @@
-"""Curves held by their values on evenly spaced nodes, and read by local cubic interpolation."""
+"""The type in which the kernels take the numbers of nodes, rows and draws."""
 
 import numpy as np
 from numpy.typing import NDArray
-
-from ._curves import interpolate as interpolate
 
 Indices = NDArray[np.int64]
