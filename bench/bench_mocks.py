@@ -75,10 +75,10 @@ def test_with_the_cmb_or_a_user_s_model(bench, samples):  # noqa: F811
     # With the CMB the model is all but linear, so Wilks' theorem gives the law. The user's model is w0–wa itself.
     errors = [
         stats.kstest(with_cmb.mock_delta_chi2, stats.chi2(2).cdf).statistic,
-        np.mean(abs(with_own.mock_delta_chi2 - compared().mock_delta_chi2) > hard_mocks.MISS),
+        abs(with_own.mock_delta_chi2 - compared().mock_delta_chi2).max(),
     ]
-    notes = ["its mocks' Δχ² are within {:.3f} in probability of Wilks' law", "{:.2%} of mocks differ from w0–wa's"]
-    assert with_cmb.valid and with_own.valid and errors[0] < 0.02 and errors[1] < 0.002
+    notes = ["its mocks' Δχ² are within {:.3f} in probability of Wilks' law", "each Δχ² is within {:.0e} of w0–wa's"]
+    assert with_cmb.valid and with_own.valid and errors[0] < 0.02 and errors[1] < hard_mocks.MISS
     plain_seconds = bench.time(compared)
     for (name, work), note, error in zip(works.items(), notes, errors, strict=True):
         ratio = bench.time(work) / plain_seconds
@@ -92,7 +92,7 @@ def test_more_mocks(bench, samples):  # noqa: F811
     bench.figure("compare_models, 100,000 mocks over 10,000", bench.time(many) / bench.time(few), "×", at_most=12)
     with bench.threads(1):  # Else the peak depends on how the threads' pieces overlap.
         growth = (peak_bytes(many) - peak_bytes(few)) / (9 * MOCKS) / 8
-    bench.figure("compare_models, memory for each further mock", growth, "numbers", at_most=1.5)
+    bench.figure("compare_models, memory for each further mock", growth, "numbers", at_most=1.1)
 
 
 def test_more_cells(bench):

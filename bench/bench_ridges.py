@@ -3,7 +3,7 @@
 import pytest
 from ridge_reference import check, constrained, make_case
 
-FITS = 60
+FITS = 200
 
 
 @pytest.mark.slow
