@@ -44,6 +44,9 @@ FIT = _lanes_of(
     *("by_scale", "by_scale_twice"),
     *("by_matter", "by_matter_twice", "by_matter_and_scale"),
     *("by_scatter", "by_scatter_twice", "by_scatter_and_scale"),
+    # Of the galaxy in hand: the curve at its velocity, and its distance's χ² at the `contact`.
+    *("distance", "slope", "bend", "response"),
+    *("contact", "chi2", "first", "second", "third"),
 )
 
 
@@ -56,28 +59,47 @@ def _clear_sums(fit: Any) -> None:
 
 
 @inline
+def _expand(fit: Any, galaxy: Any, own_variance: float, skew: float) -> None:
+    """Expand the distance curve about each lane's velocity, and the distance's χ² about its best on the last parabola.
+
+    In one loop, each root and quotient would wait for the one before, with no other lane's work in sight.
+    """
+    for lane in range(_LANES):
+        arc = hubble_distance(galaxy.velocity[lane], fit.matter[lane])
+        fit.distance[lane], fit.slope[lane], fit.bend[lane], fit.response[lane] = arc
+    for lane in range(_LANES):
+        scale = fit.scale[lane]
+        slope = fit.slope[lane]
+        tangent = fit.distance[lane] + slope * (galaxy.observed[lane] - galaxy.velocity[lane])
+        blur = (scale * slope) ** 2 * (own_variance + fit.scatter[lane])
+        centre = galaxy.centre[lane]
+        variance = galaxy.variance[lane]
+        fit.contact[lane] = centre + (scale * tangent - centre) * variance / (variance + blur)
+    for lane in range(_LANES):
+        term = distance_term(fit.contact[lane] - galaxy.measured[lane], galaxy.width[lane], skew)
+        fit.chi2[lane], fit.first[lane], fit.second[lane], fit.third[lane] = term
+
+
+@inline
 def _add_galaxy(fit: Any, galaxy: Any, table: Floats, i: int, with_matter: bool, with_scatter: bool) -> None:
     """Add galaxy i's terms to each lane's sums, and move its velocities to the best on their tangents."""
-    skew = table[SKEW, i]
     own_variance = table[VELOCITY_ERR, i] ** 2 + LEAST_VARIANCE
     scatter_weight = table[SCATTER_WEIGHT, i]
+    _expand(fit, galaxy, own_variance, table[SKEW, i])
     for lane in range(_LANES):
         scale = fit.scale[lane]
         scatter = fit.scatter[lane]
         velocity = galaxy.velocity[lane]
         observed = galaxy.observed[lane]
         velocity_variance = own_variance + scatter
-        distance, slope, bend, response = hubble_distance(velocity, fit.matter[lane])
+        distance, slope, bend, response = fit.distance[lane], fit.slope[lane], fit.bend[lane], fit.response[lane]
+        chi2, first, second, third = fit.chi2[lane], fit.first[lane], fit.second[lane], fit.third[lane]
         tangent = distance + slope * (observed - velocity)
         lever = scale * slope
         blur = lever * lever * velocity_variance
-        centre = galaxy.centre[lane]
-        variance = galaxy.variance[lane]
-        contact = centre + (scale * tangent - centre) * variance / (variance + blur)  # Best on the last parabola.
-        chi2, first, second, third = distance_term(contact - galaxy.measured[lane], galaxy.width[lane], skew)
         # In the long tail the parabola opens downwards. That serves, while the velocity's term outweighs it.
         variance = 1 / second if second * blur > -0.5 else math.nan
-        centre = contact - first * variance
+        centre = fit.contact[lane] - first * variance
         galaxy.centre[lane], galaxy.variance[lane] = centre, variance
         gap = scale * tangent - centre
         weight = 1 / (variance + blur)
