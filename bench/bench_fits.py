@@ -187,5 +187,7 @@ def test_posterior_with_the_cmb(bench, samples):
         budget=1.5,
         note="; ".join(notes),
     )
+    again = bench.time(lambda: fc.fit_cosmology(*samples, cmb, model="w0wacdm", effective_size=SIZE, seed=1))
+    bench.figure("that posterior again, with the supernovae already factorised", again, "s")
     without = bench.time(lambda: posterior(samples), budget=1.5)
     bench.figure("that posterior's time, over the one with no CMB", with_cmb / without, "×", at_most=2)

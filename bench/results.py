@@ -12,7 +12,7 @@ import fastcosmo as fc
 FORMAT_VERSION = 1
 PACKAGES = {
     *("astropy", "camb", "celerite2", "colossus", "distributed", "emcee", "fastcosmo", "iminuit", "jax", "linmix"),
-    *("llvmlite", "numba", "numpy", "pandas", "pyarrow", "pyccl", "scipy"),
+    *("blackjax", "cosmofit", "cosmologix", "llvmlite", "numba", "numpy", "pandas", "pyarrow", "pyccl", "scipy"),
 }
 
 

@@ -2,8 +2,6 @@
 
 import math
 
-import numpy as np
-
 # Tail probabilities. Errors that are too large only widen an interval, so a low χ² is never a fault.
 _IMPOSSIBLY_HIGH = 1e-6
 _HIGH = 1e-3
@@ -17,9 +15,11 @@ def chi2_tail(chi2: float, dof: float) -> float:
     # With y = χ²/2, two more degrees of freedom add e^−y y^a / Γ(a + 1), where a is half of those before.
     y = chi2 / 2
     count, odd = divmod(max(round(dof), 1), 2)
-    powers = odd / 2 + np.arange(count)
-    log_gammas = math.lgamma(odd / 2 + 1) + np.cumsum(np.log(np.where(powers < 1, 1, powers)))
-    return min(odd * math.erfc(math.sqrt(y)) + float(np.exp(powers * math.log(y) - y - log_gammas).sum()), 1.0)
+    largest = int(min(count, y))
+    reach = 40 + int(10 * math.sqrt(largest))  # Terms further from the largest are lost in rounding.
+    powers = (odd / 2 + k for k in range(max(largest - reach, 0), min(largest + reach, count)))
+    terms = (math.exp(a * math.log(y) - y - math.lgamma(a + 1)) for a in powers)
+    return min(odd * math.erfc(math.sqrt(y)) + sum(terms), 1.0)
 
 
 def judge_chi2(label: str, chi2: float, dof: float) -> tuple[tuple[str, ...], tuple[str, ...]]:

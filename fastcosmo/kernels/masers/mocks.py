@@ -102,7 +102,7 @@ def _add_galaxy(fit: Any, galaxy: Any, table: Floats, i: int, with_matter: bool,
         centre = fit.contact[lane] - first * variance
         galaxy.centre[lane], galaxy.variance[lane] = centre, variance
         gap = scale * tangent - centre
-        weight = 1 / (variance + blur)
+        weight = second / (1 + second * blur)  # 1 / (variance + blur), without waiting for the variance.
         pull = gap * weight
         slip = (pull - first) * variance  # From the contact to the best distance on this parabola.
         twist = third * slip * slip * slip * (1 / 3)  # What the parabola leaves out there.
