@@ -4,14 +4,34 @@ from pathlib import Path
 import pytest
 
 import fastcosmo as fc
+from fastcosmo.datasets import store
+
+NEEDS_DATA = "needs the real catalogues: set FASTCOSMO_DATA to a folder that `fastcosmo data` filled"
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _no_network():
+    """A test that asks for a published file that is not there stops before any download."""
+    published = list(store.SOURCES.values())
+    download = store._download
+    stop = pytest.fail if os.environ.get("FASTCOSMO_DATA") else pytest.skip
+
+    def from_own_server(source, path, progress):
+        if source in published:
+            stop(NEEDS_DATA)
+        download(source, path, progress)
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(store, "_download", from_own_server)
+        yield
 
 
 @pytest.fixture(scope="session")
 def data_folder():
-    """The real catalogues. Tests never download them."""
+    """The real catalogues."""
     folder = os.environ.get("FASTCOSMO_DATA")
-    if not folder or not all((Path(folder) / name).exists() for name in fc.datasets.store.SOURCES):
-        pytest.skip("needs the real catalogues: set FASTCOSMO_DATA to a folder that `fastcosmo data` filled")
+    if not folder or not all((Path(folder) / name).exists() for name in store.SOURCES):
+        pytest.skip(NEEDS_DATA)
     return Path(folder)
 
 

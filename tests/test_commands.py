@@ -344,7 +344,7 @@ def test_each_published_name_loads_its_kind(data_folder):
     [
         (["calibrate", "absent.csv"], "absent.csv"),
         (["calibrate", "simulated.csv", "--expansion", "simulated.csv"], "not a fastcosmo result"),
-        (["calibrate", "--method", "guess"], "guess"),
+        (["calibrate", "a118", "--on", "desi", "--method", "guess"], "guess"),
         (["masers", "--seed", "-3"], "seed = -3"),
         (["masers", "--threads", "0"], "threads = 0"),
         (["masers", "--out", "simulated.csv"], "cannot use simulated.csv"),
