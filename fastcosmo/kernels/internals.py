@@ -2,7 +2,7 @@
 
 A call from Python makes a *program*, which is cached as one file. A kernel that another calls is a *part* of that
 program, and needs no wrapper for Python. Only what saves a measured time at the start, or keeps the cache safe, belongs
-here. Parts save about a third of the time to compile, and the cache's own loading about a second of a warm start.
+here. Parts save a sixth to a third of the time to compile, and the cache's own loading some 0.4 s of a warm start.
 """
 
 import ctypes
