@@ -7,6 +7,7 @@ import pytest
 from scipy import optimize, stats
 
 import fastcosmo as fc
+from fastcosmo.fits.significance import count_reaching
 
 
 @pytest.fixture(scope="module")
@@ -109,3 +110,9 @@ def test_bad_input_is_named(probes):
     ]:
         with pytest.raises(fc.InputError, match=message):
             call(probes[0], **options)
+
+
+def test_ties_and_failed_mocks_count_against_significance_for_one_value_or_many():
+    statistics = np.array([0.5, 2 - 1e-9, 3.0, np.nan])
+    assert count_reaching(statistics, 2.0) == 3
+    assert count_reaching(statistics, np.array([2.0, 9.0])).tolist() == [3, 1]

@@ -95,7 +95,7 @@ class GainTest(MockTest):
     @property
     def exceeding(self) -> int:
         """How many mocks gain at least as much as the data do."""
-        return int(np.count_nonzero(self.mock_delta_chi2 >= self.delta_chi2 - _TIE))
+        return int(count_reaching(self.mock_delta_chi2, self.delta_chi2))
 
 
 def enough_mocks(mocks: object) -> int:
@@ -104,8 +104,11 @@ def enough_mocks(mocks: object) -> int:
 
 
 def count_reaching(statistics: Floats, values: Floats | float) -> Any:
-    """How many of the Δχ² in `statistics` are at least each of the `values`."""
-    return len(statistics) - np.sort(statistics).searchsorted(np.subtract(values, _TIE))
+    """How many of the Δχ² in `statistics` are at least each of the `values`. A NaN counts, against significance."""
+    least = np.subtract(values, _TIE)
+    # One value needs no sorted copy, which would double the memory of many mocks.
+    below = np.sort(statistics).searchsorted(least) if least.ndim else np.count_nonzero(statistics < least)
+    return len(statistics) - below
 
 
 def wilks_sigma(delta_chi2: float, dof: int) -> float:
