@@ -47,6 +47,7 @@ vectorised = [
     extension("kernels.candles._pooling", "csrc/candles/_pooling.pyx", VECTORISE),
     extension("kernels.candles._likelihood", "csrc/candles/_likelihood.pyx", VECTORISE),
     extension("kernels.expansion._curves", "csrc/expansion/_curves.pyx", VECTORISE),
+    extension("kernels._matrices", "csrc/_matrices.pyx", VECTORISE),
     extension("kernels._mixture", "csrc/_mixture.pyx", VECTORISE),
     extension("kernels.fits._newton", "csrc/fits/_newton.pyx", VECTORISE),
     extension("kernels.distances.models", "csrc/distances/models.pyx", VECTORISE),

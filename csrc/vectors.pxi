@@ -10,11 +10,13 @@ cdef extern from *:
     #define FOR_EACH_CPU __attribute__((CLONES, flatten))
     #define FOR_EACH_CPU_IN_GCC FOR_EACH_CPU
     #define APART __attribute__((noinline))
+    #define HAS_WIDEST_VECTORS __builtin_cpu_supports("avx512f")
     #pragma GCC diagnostic ignored "-Wattributes"
     #pragma GCC optimize("no-loop-unroll-and-jam")  /* It takes sums out of their registers. */
     #else
     #define FOR_EACH_CPU_IN_GCC
     #define APART
+    #define HAS_WIDEST_VECTORS 0
     #if defined(__x86_64__) && defined(__GLIBC__) && __clang_major__ >= 19
     #define FOR_EACH_CPU __attribute__((CLONES))
     #undef CYTHON_INLINE  /* Clang cannot flatten a clone. */
@@ -24,6 +26,7 @@ cdef extern from *:
     #endif
     #endif
     """
+    const bint HAS_WIDEST_VECTORS
     ctypedef void vector_void "FOR_EACH_CPU void"
     ctypedef int vector_int "FOR_EACH_CPU_IN_GCC int"
     ctypedef double vector_double "FOR_EACH_CPU_IN_GCC double"

@@ -15,6 +15,7 @@ from numpy.typing import ArrayLike, NDArray
 from .errors import InputError, KeywordError
 
 Floats = NDArray[np.float64]
+Indices = NDArray[np.int64]
 Public = TypeVar("Public", bound=Callable[..., Any])
 
 

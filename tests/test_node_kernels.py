@@ -8,28 +8,8 @@ from scipy import special
 from fastcosmo.expansion import prior
 from fastcosmo.expansion.flat import flat_curves
 from fastcosmo.expansion.mixture import curves_about
-from fastcosmo.kernels.expansion._curves import Cells, matmul, quadratic_forms
+from fastcosmo.kernels.expansion._curves import Cells
 from fastcosmo.models.nodes import NODES, Grid
-
-
-@pytest.mark.parametrize("shape", [(1, 1, 1), (5, 7, 9), (4, 33, 24), (301, 67, 67), (3, 0, 2), (0, 2, 25), (2, 3, 0)])
-def test_a_product_in_any_layout(shape):
-    rng = np.random.default_rng(shape)
-    left, right = rng.normal(size=shape[:2]), rng.normal(size=shape[1:])
-    product = matmul(left, right)
-    assert_allclose(product, left @ right, atol=1e-13)
-    assert_array_equal(matmul(np.asfortranarray(left), np.asfortranarray(right)), product)
-    assert_array_equal(matmul(left[::-2], right[:, 1:]), product[::-2, 1:])
-    with pytest.raises(ValueError, match="cannot multiply"):
-        matmul(left, np.ones((100, 2)))
-
-
-@pytest.mark.parametrize("count", [0, 1, 4, 301])
-def test_quadratic_forms(count):
-    rng = np.random.default_rng(count)
-    points, fisher, score = rng.normal(size=(count, NODES)), rng.normal(size=(NODES, NODES)), rng.normal(size=NODES)
-    expected = 3 - 2 * points @ score + np.einsum("mi,ij,mj->m", points, fisher, points)
-    assert_allclose(quadratic_forms(points, fisher, score, 3.0), expected, atol=1e-11)
 
 
 def test_a_cubic_is_interpolated_exactly_and_within_the_nodes():

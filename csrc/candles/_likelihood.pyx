@@ -10,7 +10,7 @@ from libc.stdint cimport int64_t, uint64_t
 from libc.string cimport memcpy
 
 include "../vectors.pxi"
-include "rows.pxi"
+include "../rows.pxi"
 include "tiles.pxi"
 include "scatter.pxi"
 include "ascent.pxi"

@@ -13,7 +13,7 @@ from libc.stdlib cimport free, malloc
 from libc.string cimport memcpy
 
 include "../vectors.pxi"
-include "rows.pxi"
+include "../rows.pxi"
 include "tiles.pxi"
 include "room.pxi"
 include "sums.pxi"

@@ -10,7 +10,7 @@ from libc.stdint cimport int64_t, uint64_t
 from libc.string cimport memcpy
 
 include "../vectors.pxi"
-include "../candles/rows.pxi"
-include "products.pxi"
+include "../rows.pxi"
+include "../strips.pxi"
 include "nodes.pxi"
 include "mixture.pxi"

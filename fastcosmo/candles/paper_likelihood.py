@@ -9,8 +9,9 @@ from .. import checks
 from ..catalogs import Quasars
 from ..checks import Floats
 from ..errors import InputError
+from ..kernels._matrices import matmul
 from ..kernels.candles.averaged import Exact, Fast, coefficients, exact_many, fast_many
-from ..kernels.elementary import matmul, spanning_rows
+from ..kernels.elementary import spanning_rows
 from ..kernels.pool import run_chunks
 from .engines.density import Density
 from .engines.distance_draws import DistanceDraws, Distances, pair

@@ -4,10 +4,10 @@ from functools import partial
 
 import numpy as np
 
-from ..checks import Floats
+from ..checks import Floats, Indices
 from ..errors import InputError
-from ..kernels.expansion._curves import Cells, histories, matmul
-from ..kernels.expansion.nodes import Indices
+from ..kernels._matrices import matmul
+from ..kernels.expansion._curves import Cells, histories
 from ..kernels.pool import run_chunks
 from ..models.background import Background
 from ..models.nodes import NODES, Grid

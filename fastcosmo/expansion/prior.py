@@ -6,9 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from ..checks import Floats
-from ..kernels.elementary import matmul
-from ..kernels.expansion.nodes import Indices
+from ..checks import Floats, Indices
+from ..kernels._matrices import matmul
 from ..models.nodes import INTERVALS, NODES
 
 HYPERPRIORS = ("flat", "log-flat")

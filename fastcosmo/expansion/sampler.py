@@ -11,12 +11,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..checks import Floats
+from ..checks import Floats, Indices
 from ..errors import warn_unconverged
 from ..inference.tabulated import Tabulated
 from ..inference.weights import efficiency, log_mean_exp, resample
-from ..kernels.elementary import matmul
-from ..kernels.expansion.nodes import Indices
+from ..kernels._matrices import matmul
 from ..models.background import Background
 from ..models.nodes import INTERVALS
 from ..progress import Advance

@@ -3,9 +3,8 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from ..checks import Floats
-from ..kernels.elementary import matmul
-from ..kernels.expansion.nodes import Indices
+from ..checks import Floats, Indices
+from ..kernels._matrices import matmul
 from ..kernels.fits._newton import WEAK, differentiate
 from ..kernels.fits.newton import Forecasts, Stencils
 

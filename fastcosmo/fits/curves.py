@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from ..checks import Floats
-from ..kernels.elementary import matmul
+from ..kernels._matrices import matmul
 from ..models.nodes import Grid
 from ..probes.joint import JointLikelihood
 from ..probes.nodal import NodeLikelihood

@@ -5,11 +5,10 @@ from collections.abc import Collection
 import numpy as np
 from numpy.typing import NDArray
 
-from ..checks import Floats
+from ..checks import Floats, Indices
 from ..inference.landmarks import scatter
 from ..inference.scanning import FitTable
-from ..kernels.elementary import matmul
-from ..kernels.expansion.nodes import Indices
+from ..kernels._matrices import matmul, principal_axes
 from ..kernels.fits._newton import Descents, Frame
 from ..kernels.fits.chi2 import Evaluated, Tables
 from ..kernels.fits.newton import Stencils
@@ -119,6 +118,6 @@ def _telling_curves(combined: Combined, fisher: Floats, points: Floats) -> Float
     at = combined.evaluate(combined.tables(None), points, curves=True)
     shapes = combined.background(at).shapes[at.chi2 < np.inf]
     shapes -= shapes[0]
-    squares, axes = np.linalg.eigh(matmul(matmul(shapes, fisher), shapes.T))
+    squares, axes = principal_axes(matmul(matmul(shapes, fisher), shapes.T))
     kept = squares > _FAINTEST_MODE**2
-    return matmul((axes[:, kept] / np.sqrt(squares[kept])).T, shapes)
+    return matmul(axes[kept] / np.sqrt(squares[kept, None]), shapes)

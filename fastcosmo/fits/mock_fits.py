@@ -4,9 +4,8 @@ from collections.abc import Collection
 
 import numpy as np
 
-from ..checks import Floats
+from ..checks import Floats, Indices
 from ..inference.scanning import FitTable
-from ..kernels.expansion.nodes import Indices
 from ..kernels.fits._newton import choose_anchors
 from ..kernels.fits.chi2 import Tables
 from .anchors import MOST_SLACK, forecasts_from

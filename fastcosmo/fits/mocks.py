@@ -6,7 +6,7 @@ from collections.abc import Callable, Hashable
 import numpy as np
 
 from ..checks import Floats
-from ..kernels.elementary import matmul
+from ..kernels._matrices import matmul, principal_axes
 from ..kernels.fits.chi2 import Quadratic, Tables
 from ..masers.hosts import Hosts, mock_distances
 from .combined import Combined
@@ -22,8 +22,8 @@ def mock_tables(combined: Combined, truth: Best, count: int, rng: np.random.Gene
     shapes = combined.background(at).shapes
     if len(quadratic.fisher):
         # Data enter only through their score, whose covariance is the Fisher matrix.
-        variances, axes = np.linalg.eigh(quadratic.fisher)
-        noise = matmul(rng.standard_normal((count, len(axes))), (axes * np.sqrt(np.maximum(variances, 0))).T)
+        variances, axes = principal_axes(quadratic.fisher)
+        noise = matmul(rng.standard_normal((count, len(axes))), np.sqrt(variances)[:, None] * axes)
         expected = matmul(shapes, quadratic.fisher)
         constants = np.einsum("mj,j->m", expected + 2 * noise, shapes[0])  # So that χ² is 0 at the truth.
         quadratic = Quadratic(quadratic.fisher, expected + noise, constants)

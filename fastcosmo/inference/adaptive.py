@@ -14,9 +14,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..checks import Floats
+from ..checks import Floats, Indices
 from ..errors import InputError
-from ..kernels.expansion.nodes import Indices
 from ..progress import Advance
 from .chains import EFFECTIVE_SIZE
 from .proposal import GUARD_SHARE, SCOUT_DEGREES, Paved, Proposal

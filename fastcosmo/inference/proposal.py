@@ -8,8 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from ..checks import Floats
+from ..kernels._matrices import matmul
 from ..kernels._mixture import expectations, find_densities
-from ..kernels.elementary import matmul
 from ..kernels.pool import run_chunks
 from .tiles import Tiles
 

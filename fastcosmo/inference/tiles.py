@@ -11,9 +11,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..checks import Floats
+from ..checks import Floats, Indices
 from ..kernels._mixture import add_bumps
-from ..kernels.expansion.nodes import Indices
 from ..kernels.pool import run_chunks
 
 LogDensity = Callable[[Floats], Floats]

@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from ..checks import Floats
-from ..kernels.expansion.nodes import Indices
+from ..checks import Floats, Indices
 
 
 def log_mean_exp(log_weights: Floats) -> float:

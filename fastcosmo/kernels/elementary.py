@@ -5,7 +5,6 @@ import math
 import numpy as np
 
 from ..checks import Floats
-from .expansion._curves import matmul as matmul
 from .internals import reinterpret
 from .jit import inline, kernel
 

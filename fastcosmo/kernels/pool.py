@@ -101,11 +101,8 @@ def beside(call: Callable[[], T]) -> Callable[[], T]:
     return lambda: call() if future.cancel() else future.result()
 
 
-def interruptibly(call: Callable[[], T], meanwhile: Callable[[], object] | None = None) -> T:
-    """Run one long library call that releases the GIL, such as a large factorisation, so that Ctrl-C gets through.
-
-    If there is a thread to spare, the caller does `meanwhile` as it waits.
-    """
+def interruptibly(call: Callable[[], T]) -> T:
+    """Run one long library call that releases the GIL, such as a large inversion, so that Ctrl-C gets through."""
     outcome: Future[T] = Future()
 
     def run() -> None:
@@ -115,8 +112,6 @@ def interruptibly(call: Callable[[], T], meanwhile: Callable[[], object] | None 
             outcome.set_exception(error)
 
     threading.Thread(target=run, daemon=True).start()
-    if meanwhile is not None and get_threads() > 1:
-        meanwhile()
     return outcome.result()
 
 

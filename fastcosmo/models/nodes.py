@@ -9,9 +9,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..checks import Floats
+from ..checks import Floats, Indices
 from ..kernels.expansion import _curves as kernels
-from ..kernels.expansion.nodes import Indices
 from ..kernels.pool import run_chunks
 from .cosmology import SPEED_OF_LIGHT
 

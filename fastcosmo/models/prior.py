@@ -47,7 +47,7 @@ def allowed_share(theory: Theory, integrator: Integrator) -> tuple[float, float]
     weights /= weights.sum()
     kept = weights * integrator.allows(integrator.rows(columns | points))
     share = max(float(kept.sum()), 0.5 / _POINTS)
-    return share, math.sqrt(max(1 - share, 0) * float(weights @ weights) / share)
+    return share, math.sqrt(max(1 - share, 0) * float(np.sum(weights**2)) / share)
 
 
 def _even_points(parameters: Sequence[Parameter]) -> list[Floats]:

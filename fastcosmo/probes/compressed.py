@@ -9,9 +9,8 @@ from typing import Any
 import numpy as np
 
 from ..catalogs.overlap import Footprint
-from ..checks import Floats
-from ..kernels.elementary import matmul
-from ..kernels.expansion.nodes import Indices
+from ..checks import Floats, Indices
+from ..kernels._matrices import matmul, principal_axes
 from ..models.background import Background
 from ..models.nodes import NODES, Grid
 from ..records import Provenance, Record, notes_on
@@ -61,11 +60,11 @@ class ProbeLikelihood(Record):
     @classmethod
     def from_nodes(cls, grid: Grid, fisher: Floats, score: Floats, constant: float, **origin: Any) -> "ProbeLikelihood":
         """The likelihood whose χ² is constant − 2 score·g + gᵀ fisher g, in the directions that it constrains."""
-        values, vectors = np.linalg.eigh(fisher)
-        kept = np.flatnonzero(values > max(_UNINFORMED * values[-1], 1e-12))[::-1]
-        directions = vectors.T[kept]
+        values, vectors = principal_axes(fisher)
+        kept = values > max(_UNINFORMED * values.max(initial=0), 1e-12)
+        directions = vectors[kept]
         roots = np.sqrt(values[kept])
-        # LAPACK's choice of signs must not decide what a seed draws.
+        # Their signs are arbitrary, and must not decide what a seed draws.
         directions *= np.copysign(1.0, directions @ np.sin(np.arange(NODES) ** 2 + 1.0))[:, None]
         data = directions @ score / roots
         return cls(

@@ -1,7 +1,7 @@
 """A covariance matrix, checked and factorised."""
 
-from collections.abc import Callable
-from itertools import combinations_with_replacement
+import math
+from functools import partial
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -9,67 +9,58 @@ from numpy.typing import ArrayLike
 from .. import checks
 from ..checks import Floats
 from ..errors import InputError
-from ..kernels.pool import interruptibly
+from ..kernels._matrices import VECTORS_A_STRIP, finish_rows, substitute, symmetrise
+from ..kernels.pool import run_chunks
 
 # Of the geometric mean of the two variances. Pantheon+, printed to 8 places, is asymmetric by 2e-6 of it.
 _ASYMMETRY = 1e-4
 # A row whose variance the earlier rows explain to within this fraction is theirs again, up to rounding.
 _SINGULAR = 1e-13
-_SMALL = 32
-_BLOCK = 200  # Two such squares stay in the second cache, and their columns do not collide there.
+# A factor is made in about so many panels of rows. Threads share each, but for its corner on the diagonal.
+_PANELS = 20
 
 
 def symmetrised(given: ArrayLike, n: int, plural: str) -> Floats:
-    """A copy with the rounding asymmetry averaged out, made in blocks so that no second n × n array is needed."""
+    """A copy with the rounding asymmetry averaged out."""
     matrix = checks.floats("covariance", given)
     if matrix.shape != (n, n):
         raise InputError(f"covariance has shape {matrix.shape}, but {n:,} {plural} need {(n, n)}")
-    checks.finite("covariance", matrix)
     if not (variance := matrix.diagonal()).min() > 0:
+        checks.finite("covariance", matrix)
         k = variance.argmin()
         raise InputError(f"covariance is not positive definite: covariance[{k}, {k}] = {variance[k]:g}")
-    sigma = np.sqrt(variance)
     result = np.empty((n, n))
-    blocks = [slice(start, start + _BLOCK) for start in range(0, n, _BLOCK)]
-    for rows, columns in combinations_with_replacement(blocks, 2):
-        upper = matrix[rows, columns]
-        mean = matrix[columns, rows].T.copy()
-        skew = upper - mean
-        if skew.any():
-            if (is_skew := np.abs(skew) > _ASYMMETRY * np.outer(sigma[rows], sigma[columns])).any():
-                i, j = np.argwhere(is_skew)[0] + (rows.start, columns.start)
-                raise InputError(
-                    f"covariance is not symmetric: [{i}, {j}] = {matrix[i, j]:g} but [{j}, {i}] = {matrix[j, i]:g}"
-                )
-            mean = 0.5 * (upper + mean)
-        result[rows, columns] = mean
-        result[columns, rows] = mean.T
+    if not symmetrise(matrix, _ASYMMETRY, result):
+        checks.finite("covariance", matrix)
+        sigma = np.sqrt(variance)
+        i, j = divmod((abs(matrix - matrix.T) / np.outer(sigma, sigma)).argmax(), n)
+        raise InputError(
+            f"covariance is not symmetric: [{i}, {j}] = {matrix[i, j]:g} but [{j}, {i}] = {matrix[j, i]:g}"
+        )
     return result
 
 
-def cholesky_factor(covariance: Floats, noun: str, meanwhile: Callable[[], object] | None = None) -> Floats:
-    try:  # The transpose is the same matrix, in the order that LAPACK wants.
-        factor = interruptibly(lambda: np.linalg.cholesky(covariance.T).astype(np.float64, copy=False), meanwhile)
-    except np.linalg.LinAlgError:
-        from scipy.linalg.lapack import dpotrf
-
-        row = interruptibly(lambda: dpotrf(covariance, lower=True))[1] - 1
-    else:
-        unexplained = factor.diagonal() ** 2 / covariance.diagonal()
-        if unexplained[row := unexplained.argmin()] > _SINGULAR:
-            return factor
-    raise InputError(
-        f"covariance is not positive definite: covariance[{row}, {row}] = {covariance[row, row]:g} "
-        f"is too small for that {noun}'s covariances with those before it"
-    )
+def cholesky_factor(covariance: Floats, noun: str) -> Floats:
+    """LAPACK's would depend on its threads in the last bits, and leave them spinning on the cores that a fit needs."""
+    size = len(covariance)
+    panel = 2 * VECTORS_A_STRIP * math.ceil(size / (2 * VECTORS_A_STRIP * _PANELS))
+    factor = np.zeros((size, size))
+    for first in range(0, size, panel):
+        last = min(first + panel, size)
+        factor[first:last, :last] = covariance[first:last, :last]
+        whiten(factor[:first, :first], factor[first:last, :first].T)
+        finish_rows(factor, first, last)
+        unexplained = factor.diagonal()[first:last] ** 2 / covariance.diagonal()[first:last]
+        if not (is_own := unexplained > _SINGULAR).all():
+            row = first + is_own.argmin()
+            raise InputError(
+                f"covariance is not positive definite: covariance[{row}, {row}] = {covariance[row, row]:g} "
+                f"is too small for that {noun}'s covariances with those before it"
+            )
+    return factor
 
 
 def whiten(factor: Floats, columns: Floats) -> None:
-    """columns ← factor⁻¹ columns, by halves. That spares importing scipy.linalg, which takes far longer than this."""
-    if len(factor) <= _SMALL:
-        columns[:] = np.linalg.inv(factor) @ columns
-        return
-    half = len(factor) // 2
-    whiten(factor[:half, :half], columns[:half])
-    columns[half:] -= factor[half:, :half] @ columns[:half]
-    whiten(factor[half:, half:], columns[half:])
+    """columns ← factor⁻¹ columns."""
+    strips = math.ceil(columns.shape[1] / VECTORS_A_STRIP)
+    run_chunks(partial(substitute, factor, columns.T), strips, 2e-11 * VECTORS_A_STRIP * factor.size)

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from ..checks import Floats
-from ..kernels.elementary import matmul
+from ..kernels._matrices import matmul
 from ..models.background import Background
 from ..models.nodes import Grid
 from .compressed import ProbeLikelihood

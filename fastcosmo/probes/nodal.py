@@ -7,7 +7,7 @@ depends on the size of the sample.
 from dataclasses import dataclass
 
 from ..checks import Floats
-from ..kernels.expansion._curves import matmul, quadratic_forms
+from ..kernels._matrices import matmul, quadratic_forms
 from ..models.nodes import Grid
 from ..records import Record
 from .compressed import ProbeLikelihood

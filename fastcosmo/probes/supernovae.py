@@ -18,7 +18,8 @@ from ..catalogs.reading.covariance import total_covariance
 from ..catalogs.reading.names import error_spellings
 from ..checks import Floats
 from ..errors import InputError
-from ..kernels.elementary import matmul
+from ..kernels._matrices import matmul
+from ..kernels.pool import beside
 from ..models.any_cosmology import AnyCosmology
 from ..models.background import Background
 from ..models.nodes import NODES, Grid, base_distance
@@ -206,9 +207,12 @@ class Supernovae(Probe, ExtraColumns):
         }
 
     def _matrices(self) -> dict[str, Floats]:
-        """Every fit wants the digest, which takes a third as long as the factor, and is made beside it."""
+        """Every fit wants the digest, which takes half as long as the factor, and is made beside it."""
         covariance = vars(self)["covariance"] = symmetrised(self.covariance, len(self), self.nouns[1])
-        return {"_cholesky": cholesky_factor(covariance, self.nouns[0], meanwhile=lambda: self.digest)}
+        hashed = beside(lambda: self.digest)
+        factor = cholesky_factor(covariance, self.nouns[0])
+        hashed()
+        return {"_cholesky": factor}
 
     def _moduli(self, log_distance: Floats) -> Floats:
         """Those of the hosts, or else of log10 D_L."""

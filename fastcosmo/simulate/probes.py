@@ -62,7 +62,8 @@ def _one_model(cosmology: AnyCosmology | None) -> AnyCosmology:
 def _observed(truth: Floats, real: Probe, seed: int | None) -> Floats:
     """Noisy values. The rare mock with one below zero, which no catalogue holds, is drawn again."""
     rng = np.random.default_rng(checks.seed(seed))
+    factor = np.linalg.cholesky(real.covariance)  # A seed's data are known by their digest, so the last bits count.
     while True:
-        values = truth + real.cholesky @ rng.standard_normal(len(truth))
+        values = truth + factor @ rng.standard_normal(len(truth))
         if values.min() > 0:
             return values

@@ -8,10 +8,9 @@ from numpy.typing import NDArray
 
 from ...catalogs import Candles
 from ...catalogs.overlap import shared_rows
-from ...checks import Floats
+from ...checks import Floats, Indices
 from ...errors import InputError
 from ...expansion.reconstruction import Reconstruction
-from ...kernels.expansion.nodes import Indices
 from ..engines.distance_draws import standard_distances
 from ..relation.design import Design
 from ..relation.form import LIMITS, check_candles, check_form

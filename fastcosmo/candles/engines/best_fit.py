@@ -9,10 +9,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...checks import Floats
+from ...checks import Floats, Indices
 from ...kernels.candles._likelihood import Ascent
 from ...kernels.candles._pooling import score_to_peak
-from ...kernels.expansion.nodes import Indices
 from ..relation.design import Design
 from ..relation.latent import gram
 from .coordinates import Coordinates

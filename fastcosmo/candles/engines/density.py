@@ -5,9 +5,8 @@ from functools import cached_property, partial
 
 import numpy as np
 
-from ...checks import Floats
+from ...checks import Floats, Indices
 from ...kernels.candles._likelihood import Likelihood
-from ...kernels.expansion.nodes import Indices
 from ...kernels.pool import run_chunks
 from ..relation.design import Design, Responses
 from ..relation.selection import NO_STATIONS

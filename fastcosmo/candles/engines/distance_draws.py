@@ -10,13 +10,12 @@ from numpy.typing import ArrayLike
 from ... import checks
 from ...catalogs import Candles
 from ...catalogs.limits import MAX_DRAWS
-from ...checks import Floats
+from ...checks import Floats, Indices
 from ...errors import InputError
 from ...expansion.flat import flat_shapes
 from ...expansion.reconstruction import Reconstruction
 from ...kernels.candles._pooling import Contraction, accumulate, aligned, in_blocks
 from ...kernels.expansion._curves import interpolate
-from ...kernels.expansion.nodes import Indices
 from ...kernels.pool import run_chunks
 from ...models.nodes import Grid, base_distance
 from ...probes.probe import Probe

@@ -9,7 +9,7 @@ from ... import checks
 from ...checks import Floats
 from ...inference.chains import EFFECTIVE_SIZE, MAX_STEPS
 from ...inference.posterior import Samples
-from ...kernels.elementary import matmul
+from ...kernels._matrices import matmul
 from ...progress import progress_bar
 from ..relation.design import Design
 from ..relation.latent import gram

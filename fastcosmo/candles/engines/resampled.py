@@ -8,9 +8,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from ...catalogs import Candles
-from ...checks import Floats
+from ...checks import Floats, Indices
 from ...kernels.candles._pooling import calibrate_selections
-from ...kernels.expansion.nodes import Indices
 from ..relation.design import Design
 from ..relation.latent import DEGREE
 from ..relation.parameters import Relation

@@ -11,10 +11,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ...catalogs.columns import Mask
-from ...checks import Floats
+from ...checks import Floats, Indices
 from ...errors import InputError
 from ...kernels.candles._pooling import fit_population
-from ...kernels.expansion.nodes import Indices
 
 DEGREE = 3  # Of μ, a polynomial in ln z.
 _ROWS_A_DEGREE = 15

@@ -19,7 +19,7 @@ import numpy as np
 
 from ...catalogs import Candles
 from ...checks import Floats
-from ...kernels.elementary import matmul
+from ...kernels._matrices import matmul
 from ...models.nodes import NODES, Grid
 from ...probes.nodal import NodeLikelihood
 from ..distances.calibration_error import inverse

@@ -2,8 +2,7 @@
 
 from typing import Any
 
-from ...checks import Floats
-from ..expansion.nodes import Indices
+from ...checks import Floats, Indices
 
 class Likelihood:
     def __init__(self, relation: Any, data: Any, stations: Any, draws: Any, responses: Any) -> None: ...

@@ -5,8 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ...checks import Floats
-from ..expansion.nodes import Indices
+from ...checks import Floats, Indices
 
 def aligned(shape: tuple[int, ...]) -> Floats: ...
 def in_blocks(curves: Floats, mean: Floats, blocks: Floats, start: int, stop: int) -> None: ...

@@ -4,9 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...checks import Floats
+from ...checks import Floats, Indices
 from ..elementary import combine, dot, exp, log
-from ..expansion.nodes import Indices
 from ..jit import inline, kernel
 
 

@@ -2,8 +2,7 @@
 
 from typing import Any
 
-from ...checks import Floats
-from ..expansion.nodes import Indices
+from ...checks import Floats, Indices
 from .chi2 import Evaluated
 from .newton import Forecasts, Stencils
 

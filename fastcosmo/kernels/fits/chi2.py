@@ -8,9 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...checks import Floats
+from ...checks import Floats, Indices
 from ..elementary import exp, log
-from ..expansion.nodes import Indices
 from ..masers.curve import arc_at, least_chi2
 from ..masers.galaxy import Galaxy
 from ..models.friedmann import Early, Expansion, Sites

@@ -2,8 +2,7 @@
 
 from typing import NamedTuple
 
-from ...checks import Floats
-from ..expansion.nodes import Indices
+from ...checks import Floats, Indices
 
 
 class Stencils(NamedTuple):

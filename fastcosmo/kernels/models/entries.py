@@ -10,8 +10,7 @@ from typing import Any, NamedTuple
 import numba
 from numba import types
 
-from ...checks import Floats
-from ..expansion.nodes import Indices
+from ...checks import Floats, Indices
 from ..internals import doubles, load
 
 RAISED = 1.0

@@ -14,11 +14,10 @@ from ...candles.engines.resampled import Resampler
 from ...candles.relation.form import Form, check_form
 from ...candles.relation.parameters import Relation
 from ...catalogs import Candles
-from ...checks import Floats
+from ...checks import Floats, Indices
 from ...errors import InputError
 from ...expansion.options import ReconstructionOptions
 from ...expansion.reconstruction import Reconstruction, reconstruct
-from ...kernels.expansion.nodes import Indices
 from ...probes.probe import Probe
 from .analysis import Analysis, Sample
 from .mocks import Mocks

@@ -1,6 +1,6 @@
 # Loops over rows that vectorise. They add in a fixed order, so no result depends on the threads or on an address.
 
-include "../elementary.pxi"
+include "elementary.pxi"
 
 cdef enum:
     LANES = 16
