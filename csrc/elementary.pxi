@@ -18,6 +18,10 @@ cdef extern from *:
     const double INVERSE_FACTORIALS[12]
     const double LOG_SERIES[9]
 
+ctypedef fused Real:
+    float
+    double
+
 
 cdef inline uint64_t bits_of(double value) noexcept nogil:
     cdef uint64_t bits
@@ -31,15 +35,15 @@ cdef inline double from_bits(uint64_t bits) noexcept nogil:
     return value
 
 
-cdef inline double power_series(const double *coefficients, Py_ssize_t thirds, double x) noexcept nogil:
+cdef inline Real power_series(const double *coefficients, Py_ssize_t thirds, Real x) noexcept nogil:
     """With 3 · `thirds` coefficients, from the constant up. The processor overlaps three short chains of Horner's."""
     cdef const double *top = coefficients + 3 * (thirds - 1)
-    cdef double first = top[0], second = top[1], third = top[2], square = x * x, cube = square * x
+    cdef Real first = top[0], second = top[1], third = top[2], square = x * x, cube = square * x
     cdef Py_ssize_t n
     for n in range(1, thirds):
-        first = first * cube + top[-3 * n]
-        second = second * cube + top[1 - 3 * n]
-        third = third * cube + top[2 - 3 * n]
+        first = first * cube + <Real> top[-3 * n]
+        second = second * cube + <Real> top[1 - 3 * n]
+        third = third * cube + <Real> top[2 - 3 * n]
     return first + x * second + square * third
 
 

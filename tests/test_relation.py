@@ -49,6 +49,8 @@ def test_the_normal_distribution_holds_far_into_both_tails(law, size, mock_quasa
     vectors = np.array([0 * x, 0 * x, 1 + 0 * x, -x] if options else [0 * x, -x, 1 + 0 * x]).T
     found = density.log_likelihood(vectors, np.zeros(len(x), int)) / size
     np.testing.assert_allclose(-found if options else found, special.log_ndtr(x), rtol=1e-13, atol=3e-10)
+    rough = dataclasses.replace(density, is_rough=True).log_likelihood(vectors, np.zeros(len(x), int)) / size
+    assert (abs(rough - found) * np.maximum(special.ndtr(x), 1e-3) < 5e-7).all()
 
 
 @pytest.mark.parametrize("scatter", ["gaussian", "student"])
@@ -113,6 +115,8 @@ def test_a_large_sample_under_a_limit_matches_scipy(width, mock_quasars):
     pivoted = design.relation.shear(1) @ [0.65, -9.48, 0.23, -31.7, width]
     found = Density.at_mean(design).log_likelihood(pivoted[None], np.zeros(1, int))[0]
     assert found == pytest.approx(expected.sum(), abs=1e-6)
+    rough = dataclasses.replace(Density.at_mean(design), is_rough=True)
+    assert rough.log_likelihood(pivoted[None], np.zeros(1, int))[0] == pytest.approx(expected.sum(), abs=2e-4)
 
 
 @pytest.mark.parametrize(

@@ -41,7 +41,7 @@ cdef class Likelihood:
     cdef const double[:, ::1] covariates, columns, xy_covariance
     cdef const double[:, :, ::1] x_covariance
     cdef double spread, y_power
-    cdef bint selected, censored, correlated
+    cdef bint selected, censored, correlated, is_rough
 
     cdef const double[::1] stations, station_weights
     cdef double narrowest
@@ -51,8 +51,9 @@ cdef class Likelihood:
     cdef const double[:, :, ::1] blocks
     cdef const unsigned char[:, ::1] upper_limit
 
-    def __init__(self, relation, data, stations, draws, responses):
-        self.arguments = relation, data, stations, draws, responses
+    def __init__(self, relation, data, stations, draws, responses, is_rough):
+        self.arguments = relation, data, stations, draws, responses, is_rough
+        self.is_rough = is_rough
         self.slopes = np.array(relation.places(relation.slopes), np.int64)
         self.coefficients = np.array(relation.places(relation.coefficients), np.int64)
         places = {name: k for k, name in enumerate(relation.names)}
@@ -144,7 +145,7 @@ cdef vector_void fill_case(
             if data.censored:
                 out[row] += censoring(work, &data.upper_limit[change, batch.start])
             if data.selected:
-                out[row] += truncated(work, batch.headroom, limit, width)
+                out[row] += truncated(work, batch.headroom, limit, width, data.is_rough)
             elif data.nu >= 0:
                 out[row] += student(work, vector[data.nu])
             else:

@@ -91,14 +91,16 @@ cdef inline double censoring(Residuals *work, const unsigned char *upper_limit) 
     return -2 * log_chance(work.factors, count)
 
 
-cdef inline double truncated(Residuals *work, const double *headroom, double limit, double width) noexcept nogil:
+cdef inline double truncated(
+    Residuals *work, const double *headroom, double limit, double width, bint is_rough
+) noexcept nogil:
     """`gaussian`, over the chance that a flux limit keeps an object with that prediction. It overwrites the work.
 
     Hardly any prediction lies far below the limit, and without those the chances need no exponential.
     """
     cdef Py_ssize_t i
     cdef int64_t far_below = 0
-    cdef double above, blurred, shared, square, chance
+    cdef double above, blurred, shared
     cdef double *heights = work.factors
     for i in range(work.size):
         above = headroom[i] - limit - work.residual[i]
@@ -113,13 +115,22 @@ cdef inline double truncated(Residuals *work, const double *headroom, double lim
         for i in range(work.size):
             heights[i] = copysign(sqrt(fabs(heights[i])), heights[i])
         total += 2 * log_chance(heights, work.size)
+    elif is_rough:
+        for i in range(work.size):
+            work.variance[i] *= squared_chance(<float> heights[i])
     else:
         for i in range(work.size):
-            square = min(fabs(heights[i]), 49.)
-            chance = power_series(BULK_P, 3, square) / power_series(BULK_Q, 3, square)
-            chance = 0.5 + chance * copysign(sqrt(square), heights[i])
-            work.variance[i] *= chance * chance
+            work.variance[i] *= squared_chance(heights[i])
     return total + log_product(work.variance, work.size)
+
+
+cdef inline Real squared_chance(Real signed_square) noexcept nogil:
+    """Φ(x)² from x |x|, for x ≥ −3. In single precision, Φ errs by about 1e-7."""
+    cdef Real half = 0.5, most = 49
+    cdef Real square = min(<Real> fabs(signed_square), most)
+    cdef Real chance = power_series(BULK_P, 3, square) / power_series(BULK_Q, 3, square)
+    chance = half + chance * <Real> copysign(<Real> sqrt(square), signed_square)
+    return chance * chance
 
 
 cdef inline double keeping_these(Residuals *work, const double *headroom, double limit, double width) noexcept nogil:

@@ -20,7 +20,7 @@ from ..progress import Advance
 from .chains import EFFECTIVE_SIZE
 from .proposal import GUARD_SHARE, SCOUT_DEGREES, Paved, Proposal
 from .tiles import MOST_TILES, LogDensity, Tiles, pave
-from .weights import efficiency, log_mean_exp, resample, shuffled
+from .weights import copies_of, efficiency, log_mean_exp, resample, shuffled
 
 # From samples[n, d], and whether to look thoroughly, to points[m, d].
 Landmarks = Callable[[Floats, bool], Floats]
@@ -155,8 +155,8 @@ def sample(
     for attempt in range(_ATTEMPTS):
         proposal = paved
         least_efficiency = _HOPELESS if attempt else _POOR
-        batch, rows, size = _gather(log_density, proposal, rng, effective_size, least_efficiency, advance)
-        chosen = batch.points[rows]
+        batch, copies, size = _gather(log_density, proposal, rng, effective_size, least_efficiency, advance)
+        chosen = batch.points.repeat(copies, axis=0)
         resolved = size >= effective_size and _is_resolved(batch.log_weights)
         coverage = _Coverage(log_density, proposal, batch, size)
         # Once the proposal is known to fall short, the thorough look is worth its time.
@@ -174,9 +174,10 @@ def sample(
         if converged := resolved and coverage.share_missed(fresh, rng) < _MOST_MISSED:
             break
     error = math.sqrt(max(1 / efficiency(batch.log_weights) - 1, 0) / len(batch.points))
-    rows = shuffled(rows, rng)
+    rows = shuffled(copies, rng)
+    samples = batch.points.take(rows, axis=0)
     log_evidence = log_mean_exp(batch.log_weights)
-    return Sampled(batch.points[rows], batch.log_target[rows], size, log_evidence, error, converged, proposal)
+    return Sampled(samples, batch.log_target[rows], size, log_evidence, error, converged, proposal)
 
 
 def _gather(
@@ -187,13 +188,13 @@ def _gather(
     least_efficiency: float,
     advance: Advance | None,
 ) -> tuple[_Batch, Indices, float]:
-    """Draws until they are enough, or more would be wasted; and the rows that are samples, with their worth."""
+    """Draws until they are enough, or more would be wasted; how many samples each makes; and their worth."""
     batch = _draw(log_density, proposal, max(int(1.4 * effective_size), 1000), rng, advance)
     while True:
-        rows, size = _equalise(batch, rng)
+        copies, size = _equalise(batch, rng)
         promising = _is_resolved(batch.log_weights) and size > least_efficiency * len(batch.points)
         if size >= effective_size or not promising:
-            return batch, rows, size
+            return batch, copies, size
         more = int(len(batch.points) * min(1.05 * effective_size / size - 1, 10))
         batch = batch.joined(_draw(log_density, proposal, more, rng, advance))
 
@@ -350,14 +351,15 @@ def _refit(proposal: Proposal, batch: _Batch, log_shortfalls: Floats, rng: np.ra
 
 
 def _equalise(batch: _Batch, rng: np.random.Generator) -> tuple[Indices, float]:
-    """Resample to equal weights. Returns the rows, and the least that they are worth for any parameter's mean."""
-    if batch.log_target.max() == -np.inf:
+    """Resample to equal weights. Returns each draw's copies, and the least that they are worth for any mean."""
+    log_weights = batch.log_weights
+    if log_weights.max() == -np.inf:
         raise InputError("the posterior is zero wherever it was tried; check the priors")
-    count = math.ceil(1.5 * efficiency(batch.log_weights) * len(batch.points))
-    rows = resample(batch.log_weights, max(count, 100), rng)
-    columns = np.ascontiguousarray(batch.points.take(rows, axis=0).T)
-    copies = np.bincount(rows)[rows]
+    count = max(math.ceil(1.5 * efficiency(log_weights) * len(log_weights)), 100)
+    copies = copies_of(np.exp(log_weights - log_weights.max()), count, rng)
     # Copies of one draw err together, so each sample's variance counts as many times as it has copies.
-    squares = (columns - columns.mean(axis=1, keepdims=True)) ** 2 + 1e-300
-    inflation = (copies * squares).sum(axis=1) / squares.sum(axis=1)
-    return rows, len(rows) / float(max(copies.mean(), inflation.max()))
+    counts = copies.astype(float)
+    columns = np.ascontiguousarray(batch.points.T)
+    squares = (columns - np.einsum("dn,n->d", columns, counts)[:, None] / count) ** 2 + 1e-300
+    inflation = np.einsum("dn,n->d", squares, counts**2) / np.einsum("dn,n->d", squares, counts)
+    return copies, count / float(max(np.sum(counts**2) / count, inflation.max()))

@@ -1,5 +1,6 @@
 """The one thread pool, on which `nogil` kernels run over chunks of their work."""
 
+import itertools
 import math
 import os
 import threading
@@ -12,8 +13,8 @@ from ..progress import Advance
 
 T = TypeVar("T")
 
-# Waking a thread takes some 50 µs, so a shorter job stays on the calling thread.
-_INLINE_SECONDS = 2e-4
+_WAKING_SECONDS = 4e-5  # What it takes a thread to start on a job.
+_INLINE_SECONDS = 2e-4  # A shorter job stays on the calling thread.
 # A kernel cannot be interrupted, so this bounds the wait after Ctrl-C.
 _CHUNK_SECONDS = 0.05
 
@@ -58,29 +59,32 @@ def run_chunks(
     nested = getattr(_local, "busy", False)
     threads = 1 if nested else threads or get_threads()
     size = max(1, min(math.ceil(items / threads), int(_CHUNK_SECONDS / seconds_each)))
-    starts = iter(range(0, items, size))
-    failed = threading.Event()
+    # The caller's first chunk is the longest, so that it need not sleep until a helper that began later is done.
+    first = min(size + int(min(_WAKING_SECONDS / seconds_each, size / 4)), items)
+    ends = itertools.pairwise(itertools.chain([0], range(first, items, size), [items] if items else []))
+    has_failed = False
 
     def drain() -> None:
+        nonlocal has_failed
         was_busy = getattr(_local, "busy", False)
         _local.busy = True
         try:
-            while not failed.is_set():
+            while not has_failed:
                 with _lock:
-                    start = next(starts, None)
-                if start is None:
+                    chunk = next(ends, None)
+                if chunk is None:
                     return
-                stop = min(start + size, items)
+                start, stop = chunk
                 task(start, stop)
                 if advance is not None:
                     advance(stop - start)
         except BaseException:
-            failed.set()
+            has_failed = True
             raise
         finally:
             _local.busy = was_busy
 
-    helpers = [_pool(threads - 1).submit(drain) for _ in range(min(threads, math.ceil(items / size)) - 1)]
+    helpers = [_pool(threads - 1).submit(drain) for _ in range(min(threads - 1, math.ceil((items - first) / size)))]
     try:
         drain()
     finally:

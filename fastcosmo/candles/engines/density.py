@@ -16,11 +16,16 @@ from .distance_draws import DistanceDraws
 
 @dataclass(frozen=True, eq=False)
 class Density:
-    """A design's likelihood in any of several cases: the draws of the distances, or else `mocks` of y."""
+    """A design's likelihood in any of several cases: the draws of the distances, or else `mocks` of y.
+
+    If it `is_rough`, a flux limit's chances are in single precision. For thousands of candles that leaves noise of
+    1e-5 in ln L, which a weight can bear and a finite difference cannot.
+    """
 
     design: Design
     draws: DistanceDraws
     mocks: Responses | None = None
+    is_rough: bool = False
 
     @classmethod
     def at_mean(cls, design: Design, mocks: Responses | None = None) -> "Density":
@@ -53,6 +58,5 @@ class Density:
     @cached_property
     def _kernel(self) -> Likelihood:
         design = self.design
-        if self.mocks is None:
-            return Likelihood(design.relation, design.variables, design.stations, self.draws, design.as_observed)
-        return Likelihood(design.relation, design.variables, NO_STATIONS, self.draws, self.mocks)
+        stations, responses = (design.stations, design.as_observed) if self.mocks is None else (NO_STATIONS, self.mocks)
+        return Likelihood(design.relation, design.variables, stations, self.draws, responses, self.is_rough)

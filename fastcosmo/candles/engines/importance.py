@@ -11,7 +11,7 @@ import numpy as np
 from ...checks import Floats
 from ...errors import warn_unconverged
 from ...inference.adaptive import adapt
-from ...inference.weights import resample, shuffled
+from ...inference.weights import copies_of, shuffled
 from ...progress import Advance
 from ..relation.design import Design
 from ..relation.latent import gram
@@ -23,6 +23,7 @@ from .quadrature import Pooled
 _MOST_POINTS = 20_000_000
 _HOPELESS = 0.002  # Effective samples a point.
 _OVERSAMPLING = 2.0  # Equal-weight samples for each effective one. Fewer would lose much of the weights' information.
+_SPARE = 1.08  # For what resampling and the differences between the draws cost.
 _FEWEST = 500
 _DRAWS_A_TERM = 10
 
@@ -33,7 +34,7 @@ def importance_sample(
     """Samples worth `effective_size` independent ones."""
     relation = design.relation
     found = modes(design)
-    at_mean = Density.at_mean(design)
+    at_mean = Density(design, DistanceDraws.known(design.distances), is_rough=True)
     proposal, efficiency = adapt(
         lambda points: at_mean(points[None], np.zeros(1, np.int64))[0],
         np.array([mode.free for mode in found]),
@@ -41,7 +42,7 @@ def importance_sample(
         rng,
     )
     centres = modes_by_draw(design, draws, found[0])
-    density = Density(design, draws)
+    density = Density(design, draws, is_rough=True)
     shifts = centres - found[0].free
     goal = max(effective_size, _FEWEST)
 
@@ -49,10 +50,11 @@ def importance_sample(
     log_weights = np.empty((draws.count, 0))
     # Each draw's mode goes in front of its first points, since entering a draw costs more than a point does.
     in_front = centres[:, None]
-    wanted = goal / efficiency
+    wanted = _SPARE * goal / efficiency
     worth = 0.0
     while _HOPELESS * log_weights.size <= worth < goal and log_weights.size < _MOST_POINTS:
-        each = max(math.ceil(min(wanted, _MOST_POINTS) / draws.count) - log_weights.shape[1], 2)
+        so_far = log_weights.shape[1]
+        each = max(math.ceil(min(wanted, _MOST_POINTS) / draws.count), so_far + 1, 2) - so_far
         offsets = proposal.draw(each * draws.count, rng)
         offsets = offsets.take(rng.permutation(len(offsets)), axis=0)
         points = np.concatenate([in_front, offsets.reshape(draws.count, each, -1) + shifts[:, None]], axis=1)
@@ -65,9 +67,9 @@ def importance_sample(
         by_draw = np.concatenate([by_draw, vectors[:, -each:]], axis=1)
         log_weights = np.concatenate([log_weights, log_ratios - heights[:, None]], axis=1)
         weights, log_volumes = _shared_equally(log_weights, shifts)
-        with np.errstate(divide="ignore"):
-            rows = resample(np.log(weights), math.ceil(_OVERSAMPLING / np.sum(weights**2)), rng)
-        worth = len(rows) / float(np.bincount(rows)[rows].mean())
+        size = math.ceil(_OVERSAMPLING / np.sum(weights**2))
+        copies = copies_of(weights, size, rng)
+        worth = size**2 / float(np.sum(copies**2))
         wanted = log_weights.size * min(1.03 * goal / worth, 5)
         advance(1)
     if worth < goal:
@@ -81,7 +83,7 @@ def importance_sample(
     return Pooled(
         mean=mean,
         covariance=gram(spread, weights),
-        samples=pivoted.take(shuffled(rows, rng), axis=0),
+        samples=pivoted.take(shuffled(copies, rng), axis=0),
         log_evidences=heights + log_volumes,
         effective_size=worth,
         converged=worth >= goal,
