@@ -45,19 +45,28 @@ def test_a_population_is_the_weighted_fit_with_orthonormal_modes(size, powers, f
     assert kernels.fit_population(values, variances, log_z, log_z[None], powers) is None
 
 
-@pytest.mark.parametrize("sets", [1, 7, 8, 13, 24])
-def test_accumulate_adds_each_candle_once_to_each_set(sets):
-    rng, nodes, size = np.random.default_rng(sets), 9, 40
-    weights, columns, stencil = (rng.normal(size=shape) for shape in ((size, sets), (3, size), (size, 4)))
+@pytest.mark.parametrize("reach", [0, 1e-4, 0.01, 0.1, 0.3])
+def test_each_candle_is_added_once_to_each_set_of_weights(reach):
+    """There is one set, or else so many as stand for the candles' weights over this reach in γ and δ."""
+    rng, nodes, size = np.random.default_rng(1), 9, 40
+    columns, stencil = rng.normal(size=(3, size)), rng.normal(size=(size, 4))
     first = rng.integers(nodes - 3, size=size)
-    gram, linear, band = kernels.accumulate(weights, columns, first, stencil, nodes)
+    variances = rng.uniform(0, 0.1, (2, size))
+    weights = 1 / (np.array([1, 0.6**2]) @ variances + 0.4**2)[:, None]
+    if reach:
+        draws = DistanceDraws(np.zeros(size), first, stencil, np.zeros((1, nodes, 4)), 1)
+        ranges = np.add.outer([0.6, 0.4], [-reach, reach])
+        _, chosen, _, _, *sums = kernels.weighted_sums(columns, *variances, draws, *ranges, 1e-10)
+        gram, linear, band = (each @ (1 / (np.array([1, 0.6**2]) @ chosen + 0.4**2))[:, None] for each in sums)
+    else:
+        gram, linear, band = kernels.accumulate(weights[:, 0], columns, first, stencil, nodes)
     dense = np.zeros((size, nodes + 3))
     np.put_along_axis(dense, first[:, None] + np.arange(4), stencil, axis=1)
-    assert_allclose(gram, np.einsum("ci,di,ir,cd->cdr", columns, columns, weights, np.tri(3)), atol=1e-12)
-    assert_allclose(linear, np.einsum("ij,ci,ir->jcr", dense[:, :nodes], columns, weights), atol=1e-12)
+    assert_allclose(gram, np.einsum("ci,di,ir,cd->cdr", columns, columns, weights, np.tri(3)), atol=1e-8)
+    assert_allclose(linear, np.einsum("ij,ci,ir->jcr", dense[:, :nodes], columns, weights), atol=1e-8)
     for k in range(4):
         assert_allclose(
-            band[:, k], (2 if k else 1) * (dense[:, :nodes] * dense[:, k : nodes + k]).T @ weights, atol=1e-12
+            band[:, k], (2 if k else 1) * (dense[:, :nodes] * dense[:, k : nodes + k]).T @ weights, atol=1e-8
         )
 
 

@@ -166,7 +166,7 @@ cdef class Lattice:
         cdef Sums sums
         cdef Contracted contracted
         start_sums(&sums, 1, 1 + terms, self.draws.nodes, self.scratch)
-        add_candles(&sums, &self.candles, fit.weights, 0, fit.size)
+        add_candles(sums, self.candles, fit.weights, 0, fit.size)
         arrange(&contracted, &sums, &self.draws, self.scratch)
         cdef double *by_draw = self.scratch.take((2 + terms) * stride)  # Σ w e·column and, last, Σ w e².
         contract(&contracted, by_draw, 0, self.draws.block_count, self.scratch)
@@ -226,11 +226,13 @@ cdef class Lattice:
         self.block_verdicts = self.room.zeros(self.draws.block_count * 8)
         self.block_moments = self.room.zeros(self.draws.block_count * (terms + 3) * (terms + 3))
         self.evidences = self.room.take(self.count)
-        self.fill_nodes(&few, sums.gram, self.room.take(terms * terms))
+        self.fill_nodes(&few, &sums, self.room.take(terms * terms))
         return True
 
-    cdef void fill_nodes(self, const Representatives *few, const double *gram, double *normal) noexcept nogil:
-        cdef Py_ssize_t node, r, p, q, terms = self.terms, rank = few.rank, row = (terms + 2) * rank
+    cdef void fill_nodes(self, const Representatives *few, const Sums *sums, double *normal) noexcept nogil:
+        cdef Py_ssize_t node, r, p, q, terms = self.terms, rank = few.rank, wide = sums.wide
+        cdef Py_ssize_t row = (terms + 2) * wide
+        cdef const double *gram = sums.gram
         cdef double gamma, delta, slope, chi2, area
         cdef const double *of_term
         cdef double *w
@@ -242,13 +244,13 @@ cdef class Lattice:
             chi2 = 0
             for r in range(rank):
                 w[r] = 1 / variance(few.y_variance[r], few.x_variance[r], gamma * gamma, delta * delta)
-                chi2 += w[r] * (gram[r] - 2 * slope * gram[row + r] + slope * slope * gram[row + rank + r])
+                chi2 += w[r] * (gram[r] - 2 * slope * gram[row + r] + slope * slope * gram[row + wide + r])
                 chi2 -= few.counts[r] * log(w[r])
             for p in range(terms):
                 of_term = gram + (2 + p) * row
-                self.pulls[node * terms + p] = dot(of_term, w, rank) - slope * dot(of_term + rank, w, rank)
+                self.pulls[node * terms + p] = dot(of_term, w, rank) - slope * dot(of_term + wide, w, rank)
                 for q in range(p + 1):
-                    normal[p * terms + q] = dot(of_term + (2 + q) * rank, w, rank)
+                    normal[p * terms + q] = dot(of_term + (2 + q) * wide, w, rank)
             area = width_at(self.gamma_axis, gamma) * width_at(self.delta_axis, delta)
             self.common[node] = log(area) - 0.5 * chi2 - factorise(normal, terms)
             invert(normal, self.roots + node * terms * terms, self.covariances + node * terms * terms, terms)

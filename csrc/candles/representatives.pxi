@@ -92,17 +92,17 @@ cdef int represent(
     if not is_reached:
         return False
     cdef Py_ssize_t size, start = 0
-    cdef double *weights = scratch.take(min(<Py_ssize_t> CHUNK, candles.size) * few.rank)
+    start_sums(sums, few.rank, candles.count, nodes, room)
+    cdef double *weights = scratch.take(min(<Py_ssize_t> CHUNK, candles.size) * sums.wide)
     cdef double *shares = scratch.take(few.rank * BATCH)
     few.counts = room.zeros(few.rank)
     few.constant = 0
-    start_sums(sums, few.rank, candles.count, nodes, room)
     while start < candles.size:
         if start:
             check_signals()
         size = min(<Py_ssize_t> CHUNK, candles.size - start)
-        expand(few, candles.y_variance + start, candles.x_variance + start, size, box, shares, weights)
-        add_candles(sums, candles, weights, start, size)
+        expand(few, candles.y_variance + start, candles.x_variance + start, size, box, shares, weights, sums.wide)
+        add_candles(sums[0], candles[0], weights, start, start + size)
         start += size
     scratch.clear()
     return True
@@ -298,8 +298,12 @@ cdef vector_void expand(
     const Box *box,
     double *shares,
     double *weights,
+    Py_ssize_t wide,
 ) noexcept nogil:
-    """Fill W[candle, r] such that 1 / s²(candle) = Σ_r W / s²(representative r), and add to the counts and constant."""
+    """Fill W[candle, r] such that 1 / s²(candle) = Σ_r W / s²(representative r), and add to the counts and constant.
+
+    Zeros make its rows so `wide`.
+    """
     cdef Py_ssize_t i, r, size, start = 0, rank = few.rank
     cdef double own, total, gamma2 = box.gamma2[1], delta2 = box.delta2[1]
     cdef double middle[BATCH]
@@ -311,10 +315,11 @@ cdef vector_void expand(
         solve_shares(few, y_variance + start, x_variance + start, middle, size, shares)
         for i in range(size):
             middle[i] = 1 / middle[i]
+        fill(weights + start * wide, 0, size * wide)
         for r in range(rank):
             own = variance(few.y_variance[r], few.x_variance[r], gamma2, delta2)
             for i in range(size):
-                weights[(start + i) * rank + r] = shares[r * BATCH + i] * own * middle[i]
+                weights[(start + i) * wide + r] = shares[r * BATCH + i] * own * middle[i]
             total = sum_of(shares + r * BATCH, size)
             few.counts[r] += total
             few.constant -= total * log(own)

@@ -4,7 +4,7 @@
 cdef double ENVELOPE = 1.65
 
 cdef enum:
-    TRIES = 16  # Made side by side. No step branches on their outcome, so they share instructions or overlap.
+    TRIES = 8  # Made side by side. No step branches on their outcome, so they share instructions or overlap.
     MARKS = 32
 
 

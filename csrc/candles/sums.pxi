@@ -55,8 +55,8 @@ cdef Draws draws_in(const double[:, :, ::1] blocks, Py_ssize_t count):
 
 cdef struct Sums:
     # For each set r of weights: gram[c, d, r] sums products of columns (d ≤ c). linear[j, c, r] is the coefficient of
-    # E_j in Σ w e·column_c, and band[j, k, r] is that of E_j E_{j+k} in Σ w e².
-    Py_ssize_t sets, columns
+    # E_j in Σ w e·column_c, and band[j, k, r] is that of E_j E_{j+k} in Σ w e². That last axis is so `wide`.
+    Py_ssize_t sets, wide, columns
     double *gram
     double *linear
     double *band
@@ -64,102 +64,75 @@ cdef struct Sums:
 
 cdef int start_sums(Sums *sums, Py_ssize_t sets, Py_ssize_t columns, Py_ssize_t nodes, Room room) except -1 nogil:
     sums.sets = sets
+    sums.wide = 1 if sets == 1 else (sets + SETS - 1) // SETS * SETS
     sums.columns = columns
-    sums.gram = room.zeros(columns * columns * sets)
-    sums.linear = room.zeros(nodes * columns * sets)
-    sums.band = room.zeros(nodes * 4 * sets)
+    sums.gram = room.zeros(columns * columns * sums.wide)
+    sums.linear = room.zeros(nodes * columns * sums.wide)
+    sums.band = room.zeros(nodes * 4 * sums.wide)
     return 0
 
 
-cdef struct Summands:
-    # Of `size` candles: weights[candle, set], columns[c, candle] whose rows lie `stride` apart, and their stencils.
-    Py_ssize_t size, sets, count, stride
-    const double *weights
-    const double *columns
-    const int64_t *first
-    const double *stencil
-
-
 def accumulate(
-    const double[:, ::1] weights,
+    const double[::1] weights,
     const double[:, ::1] columns,
     const int64_t[::1] first,
     const double[:, ::1] stencil,
     Py_ssize_t nodes,
 ):
-    """The gram, linear and band arrays of the `Sums` for each set r of weights[candle, r]."""
+    """The gram, linear and band arrays of the `Sums` for one set of weights."""
     cdef Py_ssize_t count = columns.shape[0]
     cdef Measured candles = Measured(columns.shape[1], count, &columns[0, 0], NULL, NULL, &first[0], &stencil[0, 0])
     cdef Room room = Room()
     cdef Sums sums
     with nogil:
-        start_sums(&sums, weights.shape[1], count, nodes, room)
-        add_candles(&sums, &candles, &weights[0, 0], 0, candles.size)
+        start_sums(&sums, 1, count, nodes, room)
+        add_candles(sums, candles, &weights[0], 0, candles.size)
     return arrays_of(&sums, nodes)
 
 
 cdef tuple arrays_of(const Sums *sums, Py_ssize_t nodes):
-    return (
-        array_of(sums.gram, (sums.columns, sums.columns, sums.sets)),
-        array_of(sums.linear, (nodes, sums.columns, sums.sets)),
-        array_of(sums.band, (nodes, 4, sums.sets)),
-    )
+    gram = array_of(sums.gram, (sums.columns, sums.columns, sums.wide))
+    linear = array_of(sums.linear, (nodes, sums.columns, sums.wide))
+    band = array_of(sums.band, (nodes, 4, sums.wide))
+    return tuple([np.ascontiguousarray(each[..., : sums.sets]) for each in (gram, linear, band)])
 
 
-cdef void add_candles(
-    Sums *sums, const Measured *candles, const double *weights, Py_ssize_t start, Py_ssize_t size
+cdef vector_void add_candles(
+    Sums sums, Measured candles, const double *weights, Py_ssize_t start, Py_ssize_t stop
 ) noexcept nogil:
-    cdef Summands some = Summands(
-        size=size,
-        sets=sums.sets,
-        count=candles.count,
-        stride=candles.size,
-        weights=weights,
-        columns=candles.columns + start,
-        first=candles.first + start,
-        stencil=candles.stencil + 4 * start,
-    )
-    add_all_sets(some, sums.gram, sums.linear, sums.band)
+    """With weights[candle − start, set]."""
+    cdef Py_ssize_t i, group
+    if sums.wide == 1:
+        for i in range(start, stop):
+            add_candle(sums, &candles, i, weights + i - start, 1, 1)
+    for group in range(sums.wide // SETS):
+        for i in range(start, stop):
+            add_candle(sums, &candles, i, weights + (i - start) * sums.wide, sums.wide, SETS)
+        weights += SETS
+        sums.gram += SETS
+        sums.linear += SETS
+        sums.band += SETS
 
 
-cdef vector_void add_all_sets(Summands candles, double *gram, double *linear, double *band) noexcept nogil:
-    """The last group of sets reaches back into the one before, where it adds zeros."""
-    cdef Py_ssize_t group, start
-    if candles.sets < SETS:
-        for start in range(candles.sets):
-            add_sets(candles, start, 0, 1, gram + start, linear + start, band + start)
-    else:
-        for group in range((candles.sets + SETS - 1) // SETS):
-            start = min(group * SETS, candles.sets - SETS)
-            add_sets(candles, start, group * SETS - start, SETS, gram + start, linear + start, band + start)
-
-
-cdef inline void add_sets(
-    Summands candles, Py_ssize_t start, Py_ssize_t done, Py_ssize_t width, double *gram, double *linear, double *band
+cdef inline void add_candle(
+    Sums sums, const Measured *candles, Py_ssize_t i, const double *weights, Py_ssize_t wide, Py_ssize_t sets
 ) noexcept nogil:
-    """Add `width` sets from `start` on, but for the first `done` of them."""
-    cdef Py_ssize_t i, j, k, c, d, r, sets = candles.sets, count = candles.count
+    """To so many `sets`. With that a constant, they share a vector instruction."""
+    cdef Py_ssize_t k, c, d, j = candles.first[i], count = candles.count
     cdef double value
-    cdef double due[SETS]
     cdef double w[SETS]
     cdef double s[4]
-    for r in range(width):
-        due[r] = r >= done
-    for i in range(candles.size):
-        j = candles.first[i]
-        for r in range(width):
-            w[r] = due[r] * candles.weights[i * sets + start + r]
+    memcpy(w, weights, sets * sizeof(double))
+    memcpy(s, candles.stencil + 4 * i, sizeof(s))
+    for c in range(count):
+        value = candles.columns[c * candles.size + i]
+        for d in range(c + 1):
+            add_weights(sums.gram + (c * count + d) * wide, value * candles.columns[d * candles.size + i], w, sets)
         for k in range(4):
-            s[k] = candles.stencil[4 * i + k]
-        for c in range(count):
-            value = candles.columns[c * candles.stride + i]
-            for d in range(c + 1):
-                add_weights(gram + (c * count + d) * sets, value * candles.columns[d * candles.stride + i], w, width)
-            for k in range(4):
-                add_weights(linear + ((j + k) * count + c) * sets, value * s[k], w, width)
-        for k in range(4):
-            for d in range(4 - k):
-                add_weights(band + ((j + k) * 4 + d) * sets, (2 if d else 1) * s[k] * s[k + d], w, width)
+            add_weights(sums.linear + ((j + k) * count + c) * wide, value * s[k], w, sets)
+    for k in range(4):
+        for d in range(4 - k):
+            add_weights(sums.band + ((j + k) * 4 + d) * wide, (2 if d else 1) * s[k] * s[k + d], w, sets)
 
 
 cdef inline void add_weights(double *row, double multiple, const double *weights, Py_ssize_t width) noexcept nogil:
@@ -185,9 +158,9 @@ cdef int arrange(Contracted *out, const Sums *sums, const Draws *draws, Room roo
     for j in range(nodes):
         for r in range(sets):
             for c in range(columns):
-                coefficients[(r * (columns + 4) + c) * nodes + j] = sums.linear[(j * columns + c) * sets + r]
+                coefficients[(r * (columns + 4) + c) * nodes + j] = sums.linear[(j * columns + c) * sums.wide + r]
             for c in range(4):
-                coefficients[(r * (columns + 4) + columns + c) * nodes + j] = sums.band[(j * 4 + c) * sets + r]
+                coefficients[(r * (columns + 4) + columns + c) * nodes + j] = sums.band[(j * 4 + c) * sums.wide + r]
     out[0] = Contracted(sets, columns, draws[0], coefficients)
     return 0
 
@@ -201,9 +174,8 @@ cdef class Contraction:
     cdef Contracted sums
 
     def __init__(self, const double[:, :, ::1] linear, const double[:, :, ::1] band, blocks):
-        cdef Sums sums = Sums(
-            linear.shape[2], linear.shape[1], NULL, <double *> &linear[0, 0, 0], <double *> &band[0, 0, 0]
-        )
+        cdef Py_ssize_t sets = linear.shape[2]
+        cdef Sums sums = Sums(sets, sets, linear.shape[1], NULL, <double *> &linear[0, 0, 0], <double *> &band[0, 0, 0])
         cdef Draws draws = draws_in(blocks, 0)
         self.blocks = blocks
         self.room = Room()

@@ -21,7 +21,7 @@ class NodeSums(NamedTuple):
 
 def node_sums(grid: Grid, z: Floats, weights: Floats, columns: Floats) -> NodeSums:
     first, stencil = grid.locate(z)
-    gram, linear, band = accumulate(weights[:, None], np.ascontiguousarray(columns), first, stencil, NODES)
+    gram, linear, band = accumulate(weights, np.ascontiguousarray(columns), first, stencil, NODES)
     nodes = np.zeros((NODES, NODES))
     nodes.flat[:: NODES + 1] = band[:, 0, 0]
     for k in range(1, 4):

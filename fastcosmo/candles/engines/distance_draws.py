@@ -102,7 +102,7 @@ class DistanceDraws:
     def responses(self, weights: Floats, columns: Floats, lever: Floats | None = None) -> Floats:
         """[column, draw] of Σ w e·column and, last, Σ w e², with e scaled by the lever."""
         stencil = self.stencil if lever is None else self.stencil * lever[:, None]
-        _, linear, band = accumulate(weights[:, None], columns, self.first, stencil, self.blocks.shape[1])
+        _, linear, band = accumulate(weights, columns, self.first, stencil, self.blocks.shape[1])
         return self.table(linear, band)[:, 0, : self.count]
 
 
