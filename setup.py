@@ -82,7 +82,7 @@ for pattern in "fastcosmo/**/*.cpython-*.so", "build/**/*.cpython-*.so":
         stale.unlink()
 
 setup(
-    ext_modules=[*vectorised, *optimiser],
+    ext_modules=[*vectorised, *optimiser, extension("kernels._turns", "csrc/_turns.pyx", [])],
     cmdclass={"build_ext": BuildInParallel},
     options={"bdist_wheel": {"py_limited_api": "cp311"}},
 )

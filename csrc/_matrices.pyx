@@ -6,6 +6,7 @@ import numpy as np
 from libc.math cimport copysign, fabs, log, sqrt
 from libc.stdint cimport int64_t
 
+include "turns.pxi"
 include "vectors.pxi"
 include "rows.pxi"
 include "strips.pxi"

@@ -5,6 +5,7 @@ import numpy as np
 
 from libc.math cimport INFINITY
 
+include "turns.pxi"
 include "vectors.pxi"
 include "elementary.pxi"
 

@@ -9,6 +9,7 @@ from libc.math cimport INFINITY, M_LN2, copysign, fabs, lgamma, log, sqrt
 from libc.stdint cimport int64_t, uint64_t
 from libc.string cimport memcpy
 
+include "../turns.pxi"
 include "../vectors.pxi"
 include "../rows.pxi"
 include "tiles.pxi"

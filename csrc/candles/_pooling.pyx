@@ -12,6 +12,7 @@ from libc.stdint cimport int64_t, uint64_t
 from libc.stdlib cimport free, malloc
 from libc.string cimport memcpy
 
+include "../turns.pxi"
 include "../vectors.pxi"
 include "../rows.pxi"
 include "tiles.pxi"

@@ -16,6 +16,7 @@ from fastcosmo.parameter import SLOTS
 
 import_array()
 
+include "../turns.pxi"
 include "../vectors.pxi"
 include "../elementary.pxi"
 include "batch.pxi"

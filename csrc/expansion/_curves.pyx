@@ -9,6 +9,7 @@ from libc.math cimport INFINITY, M_LN2, M_LOG2E, M_LOG10E, NAN, exp, expm1, log,
 from libc.stdint cimport int64_t, uint64_t
 from libc.string cimport memcpy
 
+include "../turns.pxi"
 include "../vectors.pxi"
 include "../rows.pxi"
 include "../strips.pxi"

@@ -9,6 +9,7 @@ from libc.math cimport INFINITY, NAN, fabs, isnan
 from libc.stdint cimport int64_t
 from libc.string cimport memcpy
 
+include "../turns.pxi"
 include "../vectors.pxi"
 include "steps.pxi"
 include "descent.pxi"

@@ -8,8 +8,10 @@ from ..checks import Floats
 from ..expansion.flat import flat_shapes
 from ..inference.posterior import Samples
 from ..inference.tabulated import Tabulated
+from ..models.theory import Theory
 from ..probes.nodal import NodeLikelihood
 from .combined import Combined
+from .curves import CurveTerms
 from .search import Best, settle
 from .solution import FitSampling, Solution
 
@@ -21,16 +23,17 @@ _MOST_DIPS = 3
 def integrate(combined: Combined, sampling: FitSampling, seed: int) -> Solution:
     """The posterior of Ωm, with samples of it and of the candles' relations."""
     curves = combined.curves
-    scan = _Scan(combined)
+    theory = combined.theory
+    scan = _Scan(curves, theory)
     size = sampling.effective_size
     rng = np.random.default_rng(seed)
     best = settle(curves, scan, combined.start)
-    table = tabulate(combined) if curves.candles else scan.table
+    table = tabulate(curves, theory) if curves.candles else scan.table
     if curves.candles:
         # Far candles can leave a second minimum, which their quadratic about the first does not show.
         dips = table.dips(_MOST_DIPS)
         for start in dips if len(dips) > 1 else ():
-            other = _Scan(combined)
+            other = _Scan(curves, theory)
             if (rival := settle(curves, other, np.array([start]))).chi2 < best.chi2:
                 best, scan = rival, other
     omega_m = table.samples(size, rng)
@@ -48,10 +51,9 @@ def integrate(combined: Combined, sampling: FitSampling, seed: int) -> Solution:
     )
 
 
-def tabulate(combined: Combined) -> Tabulated:
+def tabulate(curves: CurveTerms, theory: Theory) -> Tabulated:
     """−2 ln of the posterior of Ωm, with the candles' relations integrated out. It needs no best fit."""
-    curves = combined.curves
-    scan = _Scan(combined)
+    scan = _Scan(curves, theory)
     supernovae = curves.without_candles()
 
     def marginal_chi2(omega_m: Floats) -> Floats:
@@ -71,10 +73,10 @@ class _Scan:
 
     table: Tabulated
 
-    def __init__(self, combined: Combined) -> None:
-        self.curves = combined.curves
-        self.bounds = combined.theory.range("Omega_m0")
-        self.prior = combined.theory.priors.get("Omega_m0", (0.0, np.inf))
+    def __init__(self, curves: CurveTerms, theory: Theory) -> None:
+        self.curves = curves
+        self.bounds = theory.range("Omega_m0")
+        self.prior = theory.priors.get("Omega_m0", (0.0, np.inf))
 
     def total(self, quadratic: NodeLikelihood | None, omega_m: Floats, shapes: Floats | None = None) -> Floats:
         mean, sd = self.prior

@@ -6,10 +6,12 @@ import os
 import threading
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import nullcontext
 from typing import TypeVar
 
 from .. import checks
 from ..progress import Advance
+from ._turns import Turns, leave_line
 
 T = TypeVar("T")
 
@@ -46,12 +48,16 @@ def run_chunks(
     seconds_each: float,
     advance: Advance | None = None,
     threads: int | None = None,
+    *,
+    in_turns: bool = False,
 ) -> None:
     """Call `task(start, stop)` over chunks that cover `range(items)`, on the calling thread and the pool.
 
     `seconds_each` is a rough cost of one item, from which the chunks are sized. Where they are cut depends on the
     number of threads, so an item's result must not depend on its chunk. A call from inside a task stays on that
     task's thread; `threads=1` asks for the same from outside. The first error stops the work and is raised.
+
+    Tasks that alternate between Python and the Cython kernels should run `in_turns`, as csrc/_turns.pyx explains.
     """
     if items * seconds_each < _INLINE_SECONDS and advance is None:
         task(0, items)
@@ -62,22 +68,23 @@ def run_chunks(
     # The caller's first chunk is the longest, so that it need not sleep until a helper that began later is done.
     first = min(size + int(min(_WAKING_SECONDS / seconds_each, size / 4)), items)
     ends = itertools.pairwise(itertools.chain([0], range(first, items, size), [items] if items else []))
+    turns = Turns() if in_turns and threads > 1 else nullcontext()
     has_failed = False
+
+    def next_chunk() -> tuple[int, int] | None:
+        with _lock:
+            return None if has_failed else next(ends, None)
 
     def drain() -> None:
         nonlocal has_failed
         was_busy = getattr(_local, "busy", False)
         _local.busy = True
         try:
-            while not has_failed:
-                with _lock:
-                    chunk = next(ends, None)
-                if chunk is None:
-                    return
-                start, stop = chunk
-                task(start, stop)
-                if advance is not None:
-                    advance(stop - start)
+            with turns:
+                for start, stop in iter(next_chunk, None):
+                    task(start, stop)
+                    if advance is not None:
+                        advance(stop - start)
         except BaseException:
             has_failed = True
             raise
@@ -128,10 +135,11 @@ def _pool(helpers: int) -> ThreadPoolExecutor:
 
 
 def _forget_pool() -> None:
-    """A forked child inherits the pool and its lock, but none of the threads."""
+    """A forked child inherits the pool and its locks, but none of the threads."""
     global _executor, _lock
     _executor = None
     _lock = threading.Lock()
+    leave_line()
 
 
 if hasattr(os, "register_at_fork"):

@@ -90,7 +90,7 @@ class ProbeLikelihood(Record):
     @property
     def powers(self) -> Indices:
         """That of the scale in each row: 1, −1 or 0."""
-        return np.broadcast_to(self.scale_power, len(self.data)).astype(np.int64)
+        return np.full(len(self.data), self.scale_power, np.int64)
 
     @property
     def grid(self) -> Grid:

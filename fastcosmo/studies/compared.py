@@ -135,7 +135,7 @@ class Study:
                 rows[data, model] = self._fitted(data, model, theories[model])
 
         with progress_bar(progress, "fits", len(cells), " fits") as advance:
-            run_chunks(fit_each, len(cells), _FIT_SECONDS, advance)
+            run_chunks(fit_each, len(cells), _FIT_SECONDS, advance, in_turns=True)
         bests = []
         with progress_bar(progress and self.mocks > 0, "mocks", self.mocks * len(self.samples), " mocks") as advance:
             for data in self.samples:

@@ -151,7 +151,7 @@ class Design:
         """Whether a limit skews the scatter, so that δ and the limit's own parameters move the mean y."""
         return self.relation.form.flux_limit is not None or self.fitted_to_limits
 
-    @property
+    @cached_property
     def has_quadrature(self) -> bool:
         """Whether s² = σ_y² + γ² σ_x² + δ², and all other parameters multiply exact columns."""
         relation, data = self.relation, self.measurements

@@ -19,6 +19,7 @@ from ...checks import Floats
 from ...errors import InputError
 from ...expansion.reconstruction import Reconstruction
 from ...fits.combined import Combined
+from ...fits.curves import CurveTerms
 from ...fits.given import Data, DiagramLikelihood
 from ...fits.integrated import tabulate
 from ...fits.posterior import fit_likelihoods, solve
@@ -145,12 +146,11 @@ class Analysis:
         else:
             fit = calibrate(candles, expansion, extrapolate=self.extrapolate, seed=seed, **vars(self.relation.form))
             data = Data(candles=(DiagramLikelihood(fit.hubble_diagram(candles, trend=self.trend)),))
-        combined = Combined(data, _FLAT)
-        if combined.is_plain:
-            table = tabulate(combined)
+        if all(each.is_linear and not each.has_cepheids for each in data.probes):  # Then no scale is fitted.
+            table = tabulate(CurveTerms(data, data.z_max), _FLAT)
             mean, variance = table.moments()
             return mean, variance**0.5, table.share_below(truth)
-        found = solve(combined, SAMPLING, seed)
+        found = solve(Combined(data, _FLAT), SAMPLING, seed)
         if not (found.best.converged and found.samples.converged):
             raise UnsoundFit("the fit of Omega_m0 did not converge")
         return found.samples.mean[0], found.samples.covariance[0, 0] ** 0.5, _rank(found.samples, 0, truth)

@@ -127,7 +127,7 @@ def compute(job: Repeatable, span: range, threads: int | None = None) -> Rows:
             except Exception as error:
                 reasons[i] = _one_line(f"{type(error).__name__}: {error}")
 
-    run_chunks(task, len(span), _ROW_SECONDS / (batched.batch if batched else 1), threads=threads)
+    run_chunks(task, len(span), _ROW_SECONDS / (batched.batch if batched else 1), threads=threads, in_turns=True)
     return Rows(span.start, tuple(job.columns), values, tuple(reasons))
 
 

@@ -32,6 +32,8 @@ from .ratio cimport MOCK_SLACK, Mocks, likelihood_ratio, set_up_mocks
 from .search cimport MAX_MINIMA, RIVAL, Search, is_doubtful
 from .tracing cimport Gap, Nodes, Trace, fit_from_nodes, nearest_node, new_nodes, solve_at, trace_profile, undercuts
 
+include "turns.pxi"
+
 HIGHEST_DELTA_CHI2 = CEILING
 EXCEPTION = RAISED
 
