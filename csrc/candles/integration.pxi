@@ -34,7 +34,7 @@ cdef int start_work(Work *work, Lattice lattice, Room room) except -1 nogil:
     work.gamma_marginal = room.take(TILE * lattice.gamma_axis.size)
     work.delta_marginal = room.take(TILE * lattice.delta_axis.size)
     work.moments = room.take(TILE * size * size)
-    work.cumulative = room.take(TILE * lattice.nodes)
+    work.cumulative = room.take(TILE * (lattice.nodes + MARKS))
     return 0
 
 

@@ -4,7 +4,7 @@
 cdef double ENVELOPE = 1.65
 
 cdef enum:
-    TRIES = 8  # Made side by side. No step branches on their outcome, so they share instructions or overlap.
+    TRIES = 24  # Made side by side. No step branches on their outcome, so they share instructions or overlap.
     MARKS = 32
 
 
@@ -67,6 +67,7 @@ cdef vector_void sample_tile(Lattice lattice, Work *work, Py_ssize_t first, Py_s
             total[m] += max(max(p[m], p[right + m]), max(p[up + m], p[up + right + m]))
         for m in range(TILE):
             cumulative[(cell + 1) * TILE + m] = total[m]
+    fill(cumulative + (lattice.corners.shape[0] + 1) * TILE, INFINITY, MARKS * TILE)  # The last marks may lie there.
     for m in range(draws):
         sample_draw(lattice, work, m, first + m)
 
@@ -114,7 +115,10 @@ cdef inline void sample_draw(Lattice lattice, Work *work, Py_ssize_t m, Py_ssize
             k = accepted[n]
             lattice.drawn[0, done, draw] = gammas[k]
             lattice.drawn[2, done, draw] = deltas[k]
-            sample_betas(lattice, work.betas + m, &tries, k, draw, done)
+            if lattice.terms == 1:  # The usual case, compiled without its loops over terms.
+                sample_betas(lattice, 1, work.betas + m, &tries, k, draw, done)
+            else:
+                sample_betas(lattice, lattice.terms, work.betas + m, &tries, k, draw, done)
             done += 1
 
 
@@ -125,7 +129,7 @@ cdef inline void find_cells(
 
     All tries are compared with the same few marks, which vectorises, and then each bisects what is left.
     """
-    cdef Py_ssize_t k, half, mark, gap = cells // MARKS, span = cells - (MARKS - 1) * gap
+    cdef Py_ssize_t k, half, mark, gap = (cells + MARKS - 1) // MARKS, span = gap
     cdef double level = cumulative[cells * TILE]
     for k in range(TRIES):
         picks[k] *= level
@@ -142,10 +146,16 @@ cdef inline void find_cells(
 
 
 cdef inline void sample_betas(
-    Lattice lattice, const double *betas, const Tries *tries, Py_ssize_t k, Py_ssize_t draw, Py_ssize_t sample
+    Lattice lattice,
+    Py_ssize_t terms,
+    const double *betas,
+    const Tries *tries,
+    Py_ssize_t k,
+    Py_ssize_t draw,
+    Py_ssize_t sample,
 ) noexcept nogil:
     """Fill a sample's linear terms, from their Gaussian at the place of try k."""
-    cdef Py_ssize_t c, q, terms = lattice.terms, across = lattice.delta_axis.size
+    cdef Py_ssize_t c, q, across = lattice.delta_axis.size
     cdef Py_ssize_t corner = lattice.corners[tries.cell[k]]
     cdef double value, root
     for c in range(terms):

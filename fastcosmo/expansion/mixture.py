@@ -67,5 +67,5 @@ def curves_about(grid: Grid, mean: Floats, templates: Floats, shifts: Floats, ph
     """The flat universes with ln h = mean + shifts · templates − [φ − φ(0)], for each of phi[draw, node]."""
     ln_h, shapes = np.empty((2, *phi.shape))
     task = partial(histories, mean, templates, shifts, np.ascontiguousarray(phi), grid.spacing, ln_h, shapes)
-    run_chunks(task, len(phi), 2.5e-9 * len(mean))
+    run_chunks(task, len(phi), 3.5e-9 * len(mean))
     return Background(grid, shapes, ln_h)

@@ -1,13 +1,14 @@
 """The pooled posterior by quadrature, on a grid in (γ, δ) that finds its own range and spacing."""
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
 from ...checks import Floats
 from ...inference.posterior import Samples
 from ...kernels.candles._pooling import MOST_LATTICES, Lattice
-from ...kernels.pool import run_chunks
+from ...kernels.pool import beside, run_chunks
 from ..relation.design import Design
 from .distance_draws import DistanceDraws
 from .weighted_sums import FirstFit
@@ -35,11 +36,13 @@ def integrate(
     for _ in range(MOST_LATTICES):
         if (upper := lattice.far_apart()) is not None:
             return _in_two_parts(design, draws, each, rng, upper)
-        if (seconds := lattice.tabulate()) is None:
+        drawing = beside(partial(_noise, rng, (draws.count, each, len(relation.linear) - 1))) if rng and each else None
+        seconds = lattice.tabulate()
+        noise = drawing() if drawing else None  # Even if unused, or the generator's state would depend on the threads.
+        if seconds is None:
             break
-        if rng is not None and each:
-            noise = rng.standard_normal((draws.count, each, len(relation.linear) - 1))
-            lattice.ask_for_samples(noise, rng.bit_generator.random_raw(draws.count))
+        if noise:
+            lattice.ask_for_samples(*noise)
         run_chunks(lattice.integrate, blocks, seconds + 6e-8 * width * each)
         if not lattice.improve():
             mean, covariance = lattice.moments()
@@ -52,6 +55,11 @@ def integrate(
                 converged=True,
             )
     return None
+
+
+def _noise(rng: np.random.Generator, shape: tuple[int, int, int]) -> tuple[Floats, np.ndarray]:
+    """Unit normals[draw, sample, term], and a key for each draw's own stream."""
+    return rng.standard_normal(shape), rng.bit_generator.random_raw(shape[0])
 
 
 def _in_two_parts(
