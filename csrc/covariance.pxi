@@ -8,16 +8,17 @@ cdef enum:
     BAND = 8  # So many rows of a matrix meet their columns at once.
 
 
-def symmetrise(const double[:, :] given, double tolerance, double[:, ::1] out):
+def symmetrise(const double[:, :] given, double tolerance, double[:, ::1] out, Py_ssize_t start, Py_ssize_t stop):
     cdef Matrix matrix = matrix_of(given)
     cdef double[::1] allowed = np.sqrt(tolerance * np.diagonal(given))
-    cdef Py_ssize_t band, i, j, size = matrix.rows, faults = 0
+    cdef Py_ssize_t band, top, i, j, size = matrix.rows, faults = 0
     cdef double entry, mirrored
     cdef double *mean = &out[0, 0]
     with nogil:
-        for band in range((size + BAND - 1) // BAND):
-            for j in range(band * BAND, size):
-                for i in range(band * BAND, min((band + 1) * BAND, j + 1)):
+        for band in range((stop - start + BAND - 1) // BAND):
+            top = start + band * BAND
+            for j in range(top, size):
+                for i in range(top, min(top + BAND, stop, j + 1)):
                     entry = matrix.at[i * matrix.down + j * matrix.across]
                     mirrored = matrix.at[j * matrix.down + i * matrix.across]
                     faults += not fabs(entry - mirrored) <= allowed[i] * allowed[j]

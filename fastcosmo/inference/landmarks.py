@@ -76,7 +76,7 @@ class Survey:
 
     def _beyond(self, samples: Floats, k: int, sigmas: Floats) -> Floats:
         """The samples that are lowest and highest in a parameter, moved out by each of `sigmas`, or to its bound."""
-        column = samples[:, k]
+        column = np.ascontiguousarray(samples[:, k])
         starts = np.repeat(samples[[column.argmin(), column.argmax()]], len(sigmas), axis=0)
         starts[:, k] += column.std() * np.append(-sigmas, sigmas)
         return np.clip(starts, *self.parameters.box)
@@ -87,13 +87,13 @@ class Survey:
     def _in_gaps(self, samples: Floats, k: int) -> Floats:
         """Samples moved into the gaps in a parameter that are widest beside their neighbours, from either side."""
         some = samples[:: max(len(samples) // _SORTED, 1)]
-        ordered = some[np.unique(some[:, k], return_index=True)[1]]
-        values = ordered[:, k]
+        order = np.argsort(some[:, k])
+        values, places = np.unique(some[order, k], return_index=True)
         reach = 3 * _OUTERMOST
         below = np.arange(_OUTERMOST, len(values) - _OUTERMOST - 1)
         gaps = values[below + 1] - values[below]
         around = values[np.minimum(below + reach, len(values) - 1)] - values[np.maximum(below - reach, 0)]
         widest = below[np.argsort(gaps / around)[-_GAPS:]]
-        starts = ordered[widest + np.arange(len(widest)) % 2]
+        starts = some[order[places[widest + np.arange(len(widest)) % 2]]]
         starts[:, k] = (values[widest] + values[widest + 1]) / 2
         return np.clip(starts, *self.parameters.box)

@@ -16,10 +16,10 @@ def principal_axes(matrix: Floats) -> tuple[Floats, Floats]:
     From about 30 rows on, LAPACK would wake BLAS's threads, which then spin for longer than a whole fit takes.
     """
 
-def symmetrise(given: Floats, tolerance: float, out: Floats) -> bool:
-    """Fill `out` with the mean of a matrix and its transpose.
+def symmetrise(given: Floats, tolerance: float, out: Floats, start: int, stop: int) -> bool:
+    """Fill some rows and their columns, from the diagonal on, with the mean of a matrix and its transpose.
 
-    False if the two are not finite, or differ by more than `tolerance` times the variances' geometric mean.
+    False if the two are not finite there, or differ by more than `tolerance` times the variances' geometric mean.
     """
 
 def substitute(factor: Floats, vectors: Floats, start: int, stop: int) -> None:

@@ -1,6 +1,5 @@
 """The one thread pool, on which `nogil` kernels run over chunks of their work."""
 
-import itertools
 import math
 import os
 import threading
@@ -15,10 +14,13 @@ from ._turns import Turns, leave_line
 
 T = TypeVar("T")
 
-_WAKING_SECONDS = 4e-5  # What it takes a thread to start on a job.
-_INLINE_SECONDS = 2e-4  # A shorter job stays on the calling thread.
+# Waking a thread takes some 50 µs, so a shorter job stays on the calling thread.
+_INLINE_SECONDS = 2e-4
+# Several chunks a thread make up for items of uneven cost, and for a thread that starts late or runs slowly.
+_CHUNKS_A_THREAD = 4
+_SHORTEST_SECONDS = 1e-4
 # A kernel cannot be interrupted, so this bounds the wait after Ctrl-C.
-_CHUNK_SECONDS = 0.05
+_LONGEST_SECONDS = 0.05
 
 _requested: int | None = None
 _executor: tuple[int, ThreadPoolExecutor] | None = None
@@ -64,16 +66,14 @@ def run_chunks(
         return
     nested = getattr(_local, "busy", False)
     threads = 1 if nested else threads or get_threads()
-    size = max(1, min(math.ceil(items / threads), int(_CHUNK_SECONDS / seconds_each)))
-    # The caller's first chunk is the longest, so that it need not sleep until a helper that began later is done.
-    first = min(size + int(min(_WAKING_SECONDS / seconds_each, size / 4)), items)
-    ends = itertools.pairwise(itertools.chain([0], range(first, items, size), [items] if items else []))
+    size = _chunk_size(items, seconds_each, threads)
+    starts = iter(range(0, items, size))
     turns = Turns() if in_turns and threads > 1 else nullcontext()
     has_failed = False
 
-    def next_chunk() -> tuple[int, int] | None:
+    def next_start() -> int | None:
         with _lock:
-            return None if has_failed else next(ends, None)
+            return None if has_failed else next(starts, None)
 
     def drain() -> None:
         nonlocal has_failed
@@ -81,7 +81,8 @@ def run_chunks(
         _local.busy = True
         try:
             with turns:
-                for start, stop in iter(next_chunk, None):
+                for start in iter(next_start, None):
+                    stop = min(start + size, items)
                     task(start, stop)
                     if advance is not None:
                         advance(stop - start)
@@ -91,7 +92,7 @@ def run_chunks(
         finally:
             _local.busy = was_busy
 
-    helpers = [_pool(threads - 1).submit(drain) for _ in range(min(threads - 1, math.ceil((items - first) / size)))]
+    helpers = [_pool(threads - 1).submit(drain) for _ in range(min(threads, math.ceil(items / size)) - 1)]
     try:
         drain()
     finally:
@@ -124,6 +125,12 @@ def interruptibly(call: Callable[[], T]) -> T:
 
     threading.Thread(target=run, daemon=True).start()
     return outcome.result()
+
+
+def _chunk_size(items: int, seconds_each: float, threads: int) -> int:
+    share = math.ceil(items / threads)
+    wanted = share if threads == 1 else max(share // _CHUNKS_A_THREAD, math.ceil(_SHORTEST_SECONDS / seconds_each))
+    return max(1, min(wanted, share, int(_LONGEST_SECONDS / seconds_each)))
 
 
 def _pool(helpers: int) -> ThreadPoolExecutor:

@@ -99,9 +99,10 @@ class Integrator:
     def rows(self, columns: Mapping[str, ArrayLike]) -> Floats:
         """values[row, slot], with those of ΛCDM, or else 1, where no column is given."""
         count = max((np.size(each) for each in columns.values()), default=1)
-        values = np.empty((count, len(self.slots)))
+        values = np.full((count, len(self.slots)), [LCDM.get(name, 1.0) for name in self.slots], float)
         for k, name in enumerate(self.slots):
-            values[:, k] = columns.get(name, LCDM.get(name, 1.0))
+            if name in columns:
+                values[:, k] = columns[name]
         return values
 
     def universes(self, columns: Mapping[str, ArrayLike]) -> Universes:

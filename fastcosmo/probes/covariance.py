@@ -30,7 +30,9 @@ def symmetrised(given: ArrayLike, n: int, plural: str) -> Floats:
         k = variance.argmin()
         raise InputError(f"covariance is not positive definite: covariance[{k}, {k}] = {variance[k]:g}")
     result = np.empty((n, n))
-    if not symmetrise(matrix, _ASYMMETRY, result):
+    verdicts = []
+    run_chunks(lambda start, stop: verdicts.append(symmetrise(matrix, _ASYMMETRY, result, start, stop)), n, 2e-9 * n)
+    if not all(verdicts):
         checks.finite("covariance", matrix)
         sigma = np.sqrt(variance)
         i, j = divmod((abs(matrix - matrix.T) / np.outer(sigma, sigma)).argmax(), n)
