@@ -49,6 +49,7 @@ vectorised = [
     extension("kernels.expansion._curves", "csrc/expansion/_curves.pyx", VECTORISE),
     extension("kernels._matrices", "csrc/_matrices.pyx", VECTORISE),
     extension("kernels._mixture", "csrc/_mixture.pyx", VECTORISE),
+    extension("kernels.masers._masers", "csrc/masers/_masers.pyx", VECTORISE),
     extension("kernels.fits._newton", "csrc/fits/_newton.pyx", VECTORISE),
     extension("kernels.distances.models", "csrc/distances/models.pyx", VECTORISE),
     extension(

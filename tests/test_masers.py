@@ -19,9 +19,8 @@ from scipy import optimize, special
 import fastcosmo as fc
 from fastcosmo.cli import maser_paper
 from fastcosmo.cli.main import main
-from fastcosmo.kernels.masers.curve import arc_at, least_chi2
-from fastcosmo.kernels.masers.galaxy import Galaxy
-from fastcosmo.kernels.masers.model import hubble_distance
+from fastcosmo.kernels.masers import _masers
+from fastcosmo.kernels.models._cosmology import arc_at, least_chi2
 from fastcosmo.masers import feldman_cousins, quadrature
 from fastcosmo.masers.hosts import hosts_of, mock_distances
 from fastcosmo.masers.tension import REFERENCES, Measurement
@@ -47,6 +46,11 @@ def numbers_in(text):
 @pytest.fixture(scope="module")
 def paper():
     return maser_paper.paper(1, False)
+
+
+def hubble_distance(velocity, matter):
+    curve = _masers.hubble_distance(velocity, matter)
+    return [curve[name] for name in ("distance", "slope", "bend", "response")]
 
 
 def test_distance_and_its_derivatives():
@@ -378,8 +382,9 @@ def test_chi2_on_any_curve(curvature, monkeypatch):
 
     def chi2(distances, widths, h0):
         rows = zip(hosts.velocity_variance, distances, widths, hosts.skew, strict=True)
+        rows = (dict(zip(("variance", "measured", "width", "skew"), row, strict=True)) for row in rows)
         curves = zip(hosts.z, transverse, truth.H_over_H0(hosts.z), strict=True)
-        return sum(least_chi2(Galaxy(*row), arc_at(*at, curvature, h0)) for row, at in zip(rows, curves, strict=True))
+        return sum(least_chi2(row, arc_at(*at, curvature, h0)) for row, at in zip(rows, curves, strict=True))
 
     for h0 in 62.0, 70.0, 80.0:
         assert chi2(hosts.distance, hosts.width, h0) == pytest.approx(naive.profiled(masers, h0), abs=1e-3)

@@ -10,8 +10,8 @@ import pytest
 
 import fastcosmo as fc
 from fastcosmo.cli.main import main
-from fastcosmo.kernels.masers.curve import least_chi2
-from fastcosmo.kernels.masers.galaxy import Arc, Galaxy, distance_term
+from fastcosmo.kernels.masers import _masers
+from fastcosmo.kernels.models._cosmology import least_chi2
 from fastcosmo.masers import feldman_cousins
 from fastcosmo.masers.errors import widths_and_skews
 
@@ -36,6 +36,11 @@ def lopsided(seed, count, most=4.0):
     )
 
 
+def distance_term(residual, width, skew):
+    term = _masers.distance_term(residual, width, skew)
+    return [term[name] for name in ("chi2", "first", "second", "third")]
+
+
 @pytest.mark.parametrize("minus", [5.0, 5.0 + 1e-13, 5.0 - 1e-7, 4.999, 4.0, 1.0, 7.0, 40.0])
 def test_chi2_is_one_at_the_quoted_ends_and_has_its_derivatives(minus):
     one = fc.Masers(["G"], [100.0], [5.0], [minus], [7000.0], [1.0], screen=False)
@@ -54,7 +59,8 @@ def test_the_best_velocity_is_found_from_either_side_of_the_edge():
         skew, blur = rng.uniform(-1.4, 1.4), 10 ** rng.uniform(-1, 0.7)
         gap = np.expm1(skew * rng.uniform(-4, 4)) / skew + blur * rng.uniform(-4, 4)
         expected = np.min(pulls**2 + ((np.expm1(skew * pulls) / skew - gap) / blur) ** 2)
-        found = least_chi2(Galaxy(blur**2, 0.0, 1.0, skew), Arc(gap, 1.0, 0.0))
+        galaxy = {"variance": blur**2, "measured": 0.0, "width": 1.0, "skew": skew}
+        found = least_chi2(galaxy, {"distance": gap, "slope": 1.0, "bend": 0.0})
         assert expected - 0.01 - (np.exp(4 * abs(skew)) * 3e-4 / blur) ** 2 < found < expected + 1e-4
 
 

@@ -10,7 +10,6 @@ from libc.math cimport INFINITY, M_LN10, M_LOG10E, M_PI, NAN, exp, expm1, fabs, 
 from libc.stdint cimport int64_t
 from numpy cimport PyArray_DATA, PyArray_ISCARRAY_RO, PyArray_ITEMSIZE, import_array, ndarray
 
-from fastcosmo.kernels.distances.models import SPEED_OF_LIGHT
 from fastcosmo.kernels.models import entries, friedmann, recombination
 from fastcosmo.parameter import SLOTS
 
@@ -19,6 +18,7 @@ import_array()
 include "../turns.pxi"
 include "../vectors.pxi"
 include "../elementary.pxi"
+include "../masers/curve.pxi"
 include "batch.pxi"
 include "constraints.pxi"
 include "friedmann.pxi"

@@ -39,7 +39,6 @@ cdef struct Galaxies:
     const double *skew
     const double *distances
     const double *widths
-    Entry entry
 
 
 cdef struct Linear:
@@ -59,11 +58,6 @@ cdef struct Tables:
     Scaled scaled
     Galaxies galaxies
     Linear linear
-
-
-cdef struct Maser:
-    # The block of a maser's entry, which takes no redshifts.
-    double unused, chi2, z, excess, log_rate, variance, distance, width, skew, curvature, h0
 
 
 cdef inline Py_ssize_t room_for_terms(const Tables *tables) noexcept nogil:
@@ -188,20 +182,17 @@ cdef rare_double masers_chi2(const Tables *tables, const Batch *batch, Py_ssize_
     cdef double total = 0
     for i in range(galaxies.count):
         place = (tables.sites.count - galaxies.count + i) * batch.width + lane
-        maser = Maser(
-            unused=0,
-            chi2=0,
-            z=galaxies.z[i],
-            excess=batch.excess[place],
-            log_rate=batch.log_rate[place],
+        z = galaxies.z[i]
+        transverse = log1p(z) * exp_of_any(M_LN10 * batch.excess[place])
+        rate = exp_of_any(M_LN10 * batch.log_rate[place])
+        arc = arc_at(z, transverse, rate, values[OMEGA_K * batch.width], values[H0 * batch.width])
+        galaxy = Galaxy(
             variance=galaxies.velocity_variance[i],
-            distance=galaxies.distances[first + i],
+            measured=galaxies.distances[first + i],
             width=galaxies.widths[first + i],
             skew=galaxies.skew[i],
-            curvature=values[OMEGA_K * batch.width],
-            h0=values[H0 * batch.width],
         )
-        total += INFINITY if galaxies.entry(<Py_ssize_t> &maser, 1) == RAISED else maser.chi2
+        total += least_chi2(galaxy, arc)
     return total
 
 

@@ -18,7 +18,6 @@ cdef Py_ssize_t THETA = SLOTS.index("theta_star")
 cdef Py_ssize_t DARK_SHARE = SLOTS.index("dark_share")
 cdef Py_ssize_t FAR_DISTANCE = SLOTS.index("far_distance")
 
-cdef double C = SPEED_OF_LIGHT
 cdef double FAR = friedmann.FAR
 # The last two Chebyshev terms of a smooth model's integrand are below this, and its integral is a hundred times better.
 cdef double ROUGH_EARLY = 3e-5
@@ -194,7 +193,7 @@ cdef inline void recombine(
         theta.lane[l] = (horizon.lane[l] + wider.lane[l]) / (comoving * curving(angle_squared))
     from_far(expansion, batch, &drag, &density[INNER - 1], &loading, &further, &wider)
     for l in range(width):
-        horizon.lane[l] = (horizon.lane[l] + wider.lane[l]) * C / h0.lane[l]
+        horizon.lane[l] = (horizon.lane[l] + wider.lane[l]) * LIGHT / h0.lane[l]
     values[OMEGA_BC] = cold
     values[THETA] = theta
     values[R_D] = horizon

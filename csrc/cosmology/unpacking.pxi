@@ -111,7 +111,6 @@ cdef Galaxies as_galaxies(given) except *:
         skew=doubles(given.skew),
         distances=doubles(given.distances),
         widths=doubles(given.widths),
-        entry=<Entry> <Py_ssize_t> given.entry,
     )
 
 

@@ -20,7 +20,7 @@ def run(args: argparse.Namespace) -> Report:
     from ..kernels import cache
     from ..progress import progress_bar
 
-    paths = _masers, _candles, _cosmology, _distance_tables
+    paths = _candles, _cosmology, _distance_tables
     with (
         # No result is used, and whether a fit to so few data converges can hang on the compiler's rounding.
         warnings.catch_warnings(action="ignore", category=ConvergenceWarning),
@@ -35,13 +35,6 @@ def run(args: argparse.Namespace) -> Report:
         raise InputError(f"cannot write kernels to {tried}; set NUMBA_CACHE_DIR to a folder that has room")
     lines = [f"{count} kernels for this kind of CPU are in {folder}" for folder, count in counts.items()]
     return Report(lines, {"kernels": {str(folder): count for folder, count in counts.items()}})
-
-
-def _masers() -> None:
-    masers = fc.datasets.megamasers()
-    fc.profile_h0(masers)
-    fc.sample_h0(masers, effective_size=100, seed=1)
-    fc.feldman_cousins_h0(masers, grid=[70, 75], mocks=40, seed=1)
 
 
 def _candles() -> None:

@@ -8,16 +8,14 @@ from functools import cached_property, partial
 import numpy as np
 
 from ..checks import Floats
-from ..inference.objective import Objective
+from ..inference.objective import Installed, Objective
 from ..inference.parameters import Parameters
 from ..kernels.fits import chi2 as kernels
 from ..kernels.fits.chi2 import Evaluated, Galaxies, Layout, Quadratic, Scaled, Tables
 from ..kernels.models._cosmology import COST, evaluate, link_to
-from ..kernels.optimiser._engine import Fitter
 from ..masers.hosts import Hosts, hosts_of
 from ..models import prior
 from ..models.background import Background
-from ..models.formula import Formula, Link
 from ..models.integrator import LATE, Integrator
 from ..models.nodes import NODES
 from ..models.theory import Theory
@@ -31,18 +29,6 @@ from .scales import Scales
 
 _SECONDS = 4e-7
 _NO_MODES = np.zeros((0, NODES))
-
-
-class _Chi2(Objective):
-    """One whose cost was compiled at install."""
-
-    def __init__(self, tables: Tables, parameters: Parameters, seconds: float, threads: int | None) -> None:
-        super().__init__(evaluate, tables, parameters, seconds=seconds)  # type: ignore[arg-type]
-        self.compiled = True
-        self.threads = threads
-
-    def point_at(self, fitter: Fitter, data: Tables) -> None:
-        fitter.attach(link_to(data, len(self.parameters.names)), COST)
 
 
 class Combined:
@@ -116,7 +102,7 @@ class Combined:
         if tables.layout.places[-1] >= 0:
             box = np.column_stack([self.box, [0, len(tables.linear.data)]])
             parameters = Parameters((*self.names, "data_set"), np.append(parameters.start, 0), box)
-        return _Chi2(tables, parameters, self._seconds, self.integrator.threads)
+        return Installed(COST, link_to, tables, parameters, self._seconds, self.integrator.threads)
 
     def evaluate(self, tables: Tables, points: Floats, *, curves: bool = False) -> Evaluated:
         """At points[n, names], whatever the bounds. χ² is inf for a model that has no distances, or is not allowed."""
@@ -220,10 +206,6 @@ class Combined:
         self.integrator.run(partial(evaluate, points, tables, modes, out), len(points), self._seconds)
         return out
 
-    @cached_property
-    def _maser_link(self) -> Link:
-        return Formula("a maser's χ²", kernels.maser_chi2, takes_redshift=False).link(np.zeros(0), np.zeros((0, 0)))
-
     @property
     def _seconds(self) -> float:
         return 1e-4 if self.integrator.is_interpreted else _SECONDS
@@ -277,5 +259,4 @@ class Combined:
             return kernels.NO_GALAXIES
         catalogs = [hosts_of(each, self.data.two_sided) for each in self.data.masers]
         hosts = Hosts(*map(np.concatenate, zip(*catalogs, strict=True)))
-        entry = self._maser_link.address
-        return Galaxies(hosts.z, hosts.velocity_variance, hosts.skew, hosts.distance[None], hosts.width[None], entry)
+        return Galaxies(hosts.z, hosts.velocity_variance, hosts.skew, hosts.distance[None], hosts.width[None])

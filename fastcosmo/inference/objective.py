@@ -74,24 +74,20 @@ def _arrays(data: Any) -> Iterator[Any]:
 
 
 class Objective:
-    """What the kernels need to minimise `cost(params, data)`. It serves one call of a public function.
+    """What the kernels need to minimise `cost(params, data)`. It serves one call of a public function."""
 
-    The package's own costs come with a cached `entry` for data of the Numba type `kind`, and the `seconds` of a call.
-    """
-
-    def __init__(
-        self, cost: Cost, data: Any, parameters: Parameters, entry: Any = None, kind: Any = None, seconds: float = 0.0
-    ) -> None:
+    def __init__(self, cost: Cost, data: Any, parameters: Parameters) -> None:
         self.cost = cost
-        self.parameters = parameters
         self.compiled = is_compiled(cost)
-        self.data = native(data) if self.compiled and entry is None else data
-        self.seconds = seconds or self._first_call()
+        self._begin(native(data) if self.compiled else data, parameters)
+        self.seconds = self._first_call()
         # Python's lock would undo the pool, and a cost with Numba's own threads aborts if two threads call it.
         self.threads = None if self.compiled and not has_option(cost, "parallel") else 1
+
+    def _begin(self, data: Any, parameters: Parameters) -> None:
+        self.data = data
+        self.parameters = parameters
         self.halted = np.zeros(1, dtype=bool)
-        self._entry = entry
-        self._kind = kind
         self._attached: tuple[Floats, int] | None = None  # A link to the data, and the entry, for every fitter.
         self._raised: tuple[Floats, BaseException | None] | None = None
 
@@ -151,7 +147,7 @@ class Objective:
             fitter.attach(np.empty(size), function=lambda params: self.cost(params, data))
             return
         try:
-            kind = self._kind or _type_of(data)
+            kind = _type_of(data)
         except ValueError:
             kind = type(data).__name__
         self.make_room(fitter, kind)
@@ -164,7 +160,7 @@ class Objective:
         except TypeError:
             raise InputError(f"a jitted cost's data must be arrays, numbers or tuples of them, not {kind}") from None
         try:
-            entry = address_of(self._entry or entry_of(self.cost, kind, EXCEPTION))
+            entry = address_of(entry_of(self.cost, kind, EXCEPTION))
         except NumbaError as error:
             raise failure("cost", error, "") from error
         fitter.attach(np.empty(len(self.parameters.names) + room), entry)
@@ -206,3 +202,29 @@ class Objective:
                 f"cost is {value} at the start, {self.parameters.describe(start)}; check that and the data"
             )
         return max(seconds - 3e-7, 5e-8)  # Less the time that a call from Python takes.
+
+
+class Installed(Objective):
+    """One of the package's own, which was compiled at install. `link_to(data, size)` makes what its `entry` takes.
+
+    A call takes about so many `seconds`.
+    """
+
+    def __init__(
+        self,
+        entry: int,
+        link_to: Callable[[Any, int], Floats],
+        data: Any,
+        parameters: Parameters,
+        seconds: float,
+        threads: int | None = None,
+    ) -> None:
+        self._begin(data, parameters)
+        self.compiled = True
+        self.seconds = seconds
+        self.threads = threads
+        self._entry = entry
+        self._link_to = link_to
+
+    def point_at(self, fitter: Fitter, data: Any) -> None:
+        fitter.attach(self._link_to(data, len(self.parameters.names)), self._entry)

@@ -159,9 +159,9 @@ CALLBACK = ctypes.CFUNCTYPE(ctypes.c_double, ctypes.c_ssize_t, ctypes.c_ssize_t)
 
 
 @functools.cache
-def address_of(function: Any, signature: Any = ENTRY) -> int:
+def address_of(function: Any) -> int:
     """The address at which C can call a jitted function."""
-    return types.CompileResultWAP(function.get_compile_result(signature)).__wrapper_address__()
+    return types.CompileResultWAP(function.get_compile_result(ENTRY)).__wrapper_address__()
 
 
 def result_type(function: Any, *arguments: Any) -> Any:

@@ -10,8 +10,8 @@ from ..catalogs import Masers
 from ..checks import Floats
 from ..inference.belt import Belt
 from ..inference.feldman_cousins import MOCKS, Truth, build_belt
-from ..kernels.masers.mocks import FIT, GALAXY, Span, likelihood_ratios
-from ..kernels.masers.model import DISTANCE, SCATTER_WEIGHT, SKEW, VELOCITY, WIDTH
+from ..kernels.masers._masers import likelihood_ratios
+from ..kernels.masers.table import DISTANCE, SCATTER_WEIGHT, SKEW, VELOCITY, WIDTH, Span
 from .errors import measure
 from .model import NAMES, OMEGA_M0, MaserModel, Setting
 
@@ -68,8 +68,6 @@ def _fit_side_by_side(
         velocities,
         distances,
         widths,
-        np.empty(1, FIT),
-        np.empty(len(velocities), GALAXY),
         out,
     )
 

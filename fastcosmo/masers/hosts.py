@@ -7,7 +7,7 @@ import numpy as np
 from ..catalogs import Masers
 from ..checks import Floats
 from ..kernels.distances.models import SPEED_OF_LIGHT
-from ..kernels.masers.galaxy import LEAST_VARIANCE
+from ..kernels.masers.table import LEAST_VARIANCE
 from .errors import measure, widths_and_skews
 
 

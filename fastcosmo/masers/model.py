@@ -12,10 +12,11 @@ from ..catalogs.masers import MAX_SIGMA_PEC, SIGMA_PEC
 from ..checks import Floats
 from ..errors import InputError
 from ..inference.goodness import judge_chi2
-from ..inference.objective import Objective
+from ..inference.objective import Installed, Objective
 from ..inference.parameters import Parameters, ends
 from ..kernels.distances.models import SPEED_OF_LIGHT
-from ..kernels.masers import model as kernels
+from ..kernels.masers._masers import COST, fit_velocities, link_to
+from ..kernels.masers.table import DISTANCE, SCATTER_WEIGHT, VELOCITY, WIDTH
 from ..kernels.pool import run_chunks
 from ..records import Provenance, notes_on
 from .errors import widths_and_skews
@@ -27,8 +28,6 @@ Setting = float | tuple[float, float] | Literal["free"]
 OMEGA_M0 = 0.315
 NAMES = ("H0", "Omega_m0", "sigma_pec")
 FREE = {"Omega_m0": (0.0, 1.0), "sigma_pec": (0.0, 1000.0)}
-# Chunks of points hold whole vectors, since the scalar code for a remainder may round differently.
-_BLOCK = 64
 
 
 class MaserModel:
@@ -74,7 +73,7 @@ class MaserModel:
         start = [min(max(value, low), high) for value, low, high in zip(guess, *box, strict=True)]
         self.parameters = Parameters(NAMES, np.array(start), np.array(box))
         if self.fits_scatter:
-            self.table[kernels.SCATTER_WEIGHT] = self._scatter_weights(profiled)
+            self.table[SCATTER_WEIGHT] = self._scatter_weights(profiled)
 
     @property
     def velocity_names(self) -> list[str]:
@@ -83,16 +82,13 @@ class MaserModel:
 
     def objective(self) -> Objective:
         """The cost as a function of (H0, Ωm, σ_pec) alone."""
-        seconds = 2e-8 * len(self.masers)
-        return Objective(kernels.cost, self.table, self.parameters, kernels.cost_entry, kernels.TABLE_TYPE, seconds)
+        return Installed(COST, link_to, self.table, self.parameters, seconds=2e-8 * len(self.masers))
 
     def fit_velocities(self, points: Floats) -> tuple[Floats, Floats]:
         """The cost, and the true velocities shaped (galaxies, points), for parameters shaped (3, points)."""
         costs = np.zeros(points.shape[1])
         velocities = np.empty((len(self.masers), points.shape[1]))
-        task = partial(kernels.fit_velocities, points, self.table, costs, velocities)
-        blocks = math.ceil(len(costs) / _BLOCK)
-        run_chunks(lambda first, stop: task(_BLOCK * first, _BLOCK * stop), blocks, 5e-7 * len(velocities))
+        run_chunks(partial(fit_velocities, points, self.table, costs, velocities), len(costs), 1e-8 * len(velocities))
         return costs, velocities
 
     def tangents(self, points: Floats) -> Tangents:
@@ -109,9 +105,9 @@ class MaserModel:
         point = self.parameters.start[:, None].copy()
         for _ in range(3):
             line = self._tangents_at_measured(point)
-            weights = line.distances / (line.table[kernels.WIDTH] ** 2 + line.blurs())
+            weights = line.distances / (line.table[WIDTH] ** 2 + line.blurs())
             information = float(np.sum(weights * line.distances))
-            point[0] *= information / np.sum(weights * self.table[kernels.DISTANCE, :, None])
+            point[0] *= information / np.sum(weights * self.table[DISTANCE, :, None])
         return float(point[0, 0]), float(point[0, 0]) / math.sqrt(information)
 
     def judge(self, chi2: float) -> dict[str, Any]:
@@ -128,7 +124,7 @@ class MaserModel:
         return Provenance({"masers": self.masers.digest}, settings, seed, self.masers.simulated, notes=notes)
 
     def _tangents_at_measured(self, point: Floats) -> Tangents:
-        return Tangents.at(self.table, point, self.table[kernels.VELOCITY, :, None].copy())
+        return Tangents.at(self.table, point, self.table[VELOCITY, :, None].copy())
 
     def _scatter_weights(self, profiled: bool) -> Floats:
         """For each galaxy, 1 / its variance in (km/s)² without σ_pec.

@@ -12,8 +12,8 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from ..checks import Floats
-from ..kernels.masers.galaxy import LEAST_VARIANCE
-from ..kernels.masers.model import DISTANCE, SKEW, VELOCITY, VELOCITY_ERR, WIDTH, true_distances
+from ..kernels.masers._masers import true_distances
+from ..kernels.masers.table import DISTANCE, LEAST_VARIANCE, SKEW, VELOCITY, VELOCITY_ERR, WIDTH
 from .errors import pulls_at, residuals_at
 
 # Gauss–Hermite quadrature, for the mean over a unit Gaussian.
@@ -39,8 +39,7 @@ class Tangents:
     @classmethod
     def at(cls, table: Floats, points: Floats, velocities: Floats) -> Self:
         """The tangents at these velocities, for parameters shaped (3, points)."""
-        distances, slopes = np.empty((2, *velocities.shape))
-        true_distances(points, velocities, distances, slopes)
+        distances, slopes = true_distances(points, velocities)
         variances = table[VELOCITY_ERR, :, None] ** 2 + LEAST_VARIANCE + points[2] ** 2
         return cls(table[:, :, None], variances, velocities, distances, slopes)
 

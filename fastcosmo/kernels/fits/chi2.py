@@ -1,20 +1,14 @@
-"""The tables from which csrc/cosmology/chi2.pxi finds the χ² of a model, and the one term that it leaves to Numba.
+"""The tables from which csrc/cosmology/chi2.pxi finds the χ² of a model.
 
 Whatever was measured has a leading axis of data sets, so that one set of Tables can hold many mocks.
 """
 
-import math
 from typing import NamedTuple
 
 import numpy as np
 
 from ...checks import Floats, Indices
-from ..elementary import exp, log
-from ..masers.curve import arc_at, least_chi2
-from ..masers.galaxy import Galaxy
 from ..models.friedmann import Early, Expansion, Sites
-
-_LN10 = math.log(10)
 
 
 class Squeeze(NamedTuple):
@@ -67,14 +61,13 @@ class Scaled(NamedTuple):
 
 
 class Galaxies(NamedTuple):
-    """Masers, as in Hosts. They are the last sites, and `entry` is that of `maser_chi2`."""
+    """Masers, as in Hosts. They are the last sites."""
 
     z: Floats
     velocity_variance: Floats
     skew: Floats
     distances: Floats
     widths: Floats
-    entry: int
 
 
 class Linear(NamedTuple):
@@ -115,21 +108,4 @@ NO_SQUEEZE = Squeeze(-1, 0.0, 1.0)
 _ROW, _TABLE, _INTEGERS = np.zeros(0), np.zeros((0, 0)), np.zeros(0, np.int64)
 NO_QUADRATIC = Quadratic(_TABLE, _TABLE, _ROW)
 NO_SCALED = Scaled(_ROW, _ROW, _ROW, _TABLE, _INTEGERS, _INTEGERS, _TABLE)
-NO_GALAXIES = Galaxies(_ROW, _ROW, _ROW, _TABLE, _TABLE, 0)
-
-
-def maser_chi2(
-    z: float,
-    excess: float,
-    log_rate: float,
-    variance: float,
-    distance: float,
-    width: float,
-    skew: float,
-    curvature: float,
-    h0: float,
-) -> float:
-    """That of one galaxy, given g and log10 h at its redshift. It is linked as a model's constraint is."""
-    transverse = log(1 + z) * exp(_LN10 * excess)
-    arc = arc_at(z, transverse, exp(_LN10 * log_rate), curvature, h0)
-    return least_chi2(Galaxy(variance, distance, width, skew), arc)
+NO_GALAXIES = Galaxies(_ROW, _ROW, _ROW, _TABLE, _TABLE)
