@@ -10,7 +10,7 @@ from fastcosmo.candles.engines.distance_draws import DistanceDraws
 from fastcosmo.kernels.candles import _pooling as kernels
 
 
-@pytest.mark.parametrize(("size", "terms"), [(15, 2), (501, 4)])
+@pytest.mark.parametrize(("size", "terms"), [(15, 2), (501, 4), (9000, 3)])
 def test_regress_stops_at_the_weighted_fit_and_the_likeliest_scatter(size, terms):
     rng = np.random.default_rng(size)
     design, (y_variance, x_variance) = rng.normal(size=(terms, size)), rng.uniform(0, 0.05, (2, size))
@@ -28,11 +28,11 @@ def test_regress_stops_at_the_weighted_fit_and_the_likeliest_scatter(size, terms
     assert np.isnan(kernels.regress(twice, y_variance, x_variance, np.empty(2), weights)).all()
 
 
-@pytest.mark.parametrize(("size", "powers", "further"), [(20, 2, 0), (700, 4, 2)])
+@pytest.mark.parametrize(("size", "powers", "further"), [(20, 2, 0), (700, 4, 2), (9000, 4, 1)])
 def test_a_population_is_the_weighted_fit_with_orthonormal_modes(size, powers, further):
     rng = np.random.default_rng(size)
     log_z, exact, variances = rng.normal(size=size), rng.normal(size=(further, size)), rng.uniform(0, 0.1, size)
-    values = log_z + rng.normal(0, 0.5, size)
+    values = log_z + rng.normal(0, np.sqrt(0.25 + variances))
     deviation, variance, error, reliability, modes = kernels.fit_population(values, variances, log_z, exact, powers)
     basis, weights = np.vstack([np.vander(log_z, powers).T, exact]), 1 / (variance + variances)
     fitted = np.linalg.solve(basis * weights @ basis.T, basis * weights @ values) @ basis
@@ -100,7 +100,7 @@ def test_the_representatives_give_every_candles_weight(size):
         assert constant + counts @ np.log(few) == pytest.approx(np.log(exact).sum(), abs=1e-4)
 
 
-@pytest.mark.parametrize(("size", "terms", "x_error"), [(25, 2, 0.1), (60, 3, 0.4), (2000, 4, 0.3)])
+@pytest.mark.parametrize(("size", "terms", "x_error"), [(25, 2, 0.1), (60, 3, 0.4), (2000, 4, 0.3), (9000, 2, 0.3)])
 def test_scoring_ends_at_the_peak_of_the_likelihood(size, terms, x_error):
     rng = np.random.default_rng(size)
     design, (y_variance, x_variance) = rng.normal(size=(terms, size)), rng.uniform(0, x_error**2, (2, size))

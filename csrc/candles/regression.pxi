@@ -1,5 +1,8 @@
 # Weighted least squares with an unknown intrinsic scatter.
 
+cdef enum:
+    STRETCH = 4096  # Rows that stay in the cache for all of a step's passes over them.
+
 
 cdef struct Regression:
     # columns[0] is fitted by so many further `terms`, each of this `size`, and is replaced by the residuals.
@@ -130,7 +133,7 @@ cdef vector_void fill_powers(double *rows, const double *values, Py_ssize_t coun
 
 cdef vector_void fill_modes(Regression *fit, double variance, const double *errors, double *reliability) noexcept nogil:
     """Turn a population's columns into its modes: that of τ², and then the terms of μ, made orthonormal."""
-    cdef Py_ssize_t c, d, i, terms = fit.terms, size = fit.size
+    cdef Py_ssize_t stretch, rows, c, d, i, terms = fit.terms, size = fit.size
     cdef double *weights = fit.weights
     cdef double *row = fit.columns
     cdef double scale = fit.error
@@ -140,35 +143,53 @@ cdef vector_void fill_modes(Regression *fit, double variance, const double *erro
         row[i] *= scale * weights[i]
     fill_normal(fit, terms)
     factorise(fit.normal, terms)
-    for c in range(terms):
-        row = fit.columns + (1 + c) * size
-        for d in range(c):
-            add_multiple(row, -fit.normal[c * terms + d], fit.columns + (1 + d) * size, size)
-        scale = 1 / fit.normal[c * terms + c]
-        for i in range(size):
-            row[i] *= scale
+    for stretch in range(stretches(fit)):
+        rows = rows_in(fit, stretch)
+        for c in range(terms):
+            row = fit.columns + (1 + c) * size + stretch * STRETCH
+            for d in range(c):
+                add_multiple(row, -fit.normal[c * terms + d], row - (c - d) * size, rows)
+            scale = 1 / fit.normal[c * terms + c]
+            for i in range(rows):
+                row[i] *= scale
+
+
+cdef inline Py_ssize_t stretches(const Regression *fit) noexcept nogil:
+    return (fit.size + STRETCH - 1) // STRETCH
+
+
+cdef inline Py_ssize_t rows_in(const Regression *fit, Py_ssize_t stretch) noexcept nogil:
+    return min(<Py_ssize_t> STRETCH, fit.size - stretch * STRETCH)
 
 
 cdef inline void fill_normal(Regression *fit, Py_ssize_t width) noexcept nogil:
     """Fill the normal equations, whose matrix has rows of this `width`, and `step` with their right-hand side."""
-    cdef Py_ssize_t c, d, i, size = fit.size
-    cdef const double *weights = fit.weights
-    cdef const double *column
+    cdef Py_ssize_t stretch, rows, c, d, i
+    cdef const double *weights
+    cdef const double *columns
     cdef double *weighted = fit.spare
-    for c in range(fit.terms):
-        column = fit.columns + (1 + c) * size
-        for i in range(size):
-            weighted[i] = weights[i] * column[i]
-        fit.step[c] = dot(weighted, fit.columns, size)
-        for d in range(c + 1):
-            fit.normal[c * width + d] = dot(weighted, fit.columns + (1 + d) * size, size)
+    fill(fit.step, 0, fit.terms)
+    fill(fit.normal, 0, fit.terms * width)
+    for stretch in range(stretches(fit)):
+        rows = rows_in(fit, stretch)
+        weights = fit.weights + stretch * STRETCH
+        columns = fit.columns + stretch * STRETCH
+        for c in range(fit.terms):
+            for i in range(rows):
+                weighted[i] = weights[i] * columns[(1 + c) * fit.size + i]
+            fit.step[c] += dot(weighted, columns, rows)
+            for d in range(c + 1):
+                fit.normal[c * width + d] += dot(weighted, columns + (1 + d) * fit.size, rows)
 
 
 cdef inline void take_step(Regression *fit) noexcept nogil:
-    cdef Py_ssize_t c
-    for c in range(fit.terms):
-        fit.coefficients[c] += fit.step[c]
-        add_multiple(fit.columns, -fit.step[c], fit.columns + (1 + c) * fit.size, fit.size)
+    cdef Py_ssize_t stretch, c
+    cdef double *columns
+    add_multiple(fit.coefficients, 1, fit.step, fit.terms)
+    for stretch in range(stretches(fit)):
+        columns = fit.columns + stretch * STRETCH
+        for c in range(fit.terms):
+            add_multiple(columns, -fit.step[c], columns + (1 + c) * fit.size, rows_in(fit, stretch))
 
 
 cdef vector_double move_coefficients(Regression *fit) noexcept nogil:
@@ -191,20 +212,23 @@ cdef vector_double move_scatter(
     Regression *fit, const double *y_variance, const double *x_variance, double gamma2
 ) noexcept nogil:
     """Update δ² and the weights. Returns the information on δ², Σ w²."""
-    cdef Py_ssize_t i, size = fit.size
+    cdef Py_ssize_t stretch, first, rows, i
     cdef const double *residuals = fit.columns
     cdef double *weights = fit.weights
-    cdef double *squares = fit.spare
-    cdef double *excess = fit.spare + size
-    for i in range(size):
-        squares[i] = weights[i] * weights[i]
-    for i in range(size):
-        excess[i] = residuals[i] * residuals[i] - variance(y_variance[i], x_variance[i], gamma2, 0)
-    cdef double information = dot(weights, weights, size)
+    cdef double information = 0, excess = 0
+    for stretch in range(stretches(fit)):
+        first = stretch * STRETCH
+        rows = rows_in(fit, stretch)
+        for i in range(first, first + rows):
+            fit.spare[i - first] = weights[i] * (
+                residuals[i] * residuals[i] - variance(y_variance[i], x_variance[i], gamma2, 0)
+            )
+        excess += dot(weights + first, fit.spare, rows)
+        information += dot(weights + first, weights + first, rows)
     # A step towards zero is held back, so that an object with no errors keeps a finite weight.
     cdef double least = max(0.1 * fit.delta2, 1e-12 if fit.delta2 else 1e-4)
-    cdef double scatter = max(dot(squares, excess, size) / information, least)
-    for i in range(size):
+    cdef double scatter = max(excess / information, least)
+    for i in range(fit.size):
         weights[i] = 1 / variance(y_variance[i], x_variance[i], gamma2, scatter)
     fit.delta2 = scatter
     return information
