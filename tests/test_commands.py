@@ -435,15 +435,3 @@ def test_out_replaces_only_what_it_wrote(tmp_path):
     with pytest.raises(fc.InputError, match="was edited"):
         save("third")
     assert (tmp_path / "a.md").read_text() == "second"
-
-
-def test_a_command_says_when_it_compiles(run, monkeypatch):
-    import numba
-
-    def compile_twice(args):
-        return Report([str(numba.njit(lambda: 1)() + numba.njit(lambda: 2)())])
-
-    monkeypatch.setattr("fastcosmo.cli.data.run", compile_twice)
-    said = []
-    monkeypatch.setattr("fastcosmo.cli.main.say", said.append)
-    assert run("data")[:2] == (0, "3\n") and len(said) == 1 and "compiling" in said[0]

@@ -51,7 +51,7 @@ def test_numba_still_has_what_we_rely_on(name):
 
 
 def test_no_other_module_reaches_into_numba():
-    private = re.compile(r"^\s*(from|import) (numba\.core(?! import event)|llvmlite import ir)|@intrinsic", re.M)
+    private = re.compile(r"^\s*(from|import) (numba\.core|llvmlite import ir)|@intrinsic", re.M)
     sources = Path(fc.__file__).parent.rglob("*.py")
     assert [path.name for path in sources if private.search(path.read_text(encoding="utf-8"))] == ["internals.py"]
 

@@ -56,6 +56,17 @@ def test_a_failed_write_is_survived_and_leaves_nothing(tmp_path):
     assert not [path for path in tmp_path.rglob("*") if path.is_file()]
 
 
+def test_the_masers_command_does_without_numba(tmp_path):
+    script = "import sys; from fastcosmo.cli.main import main; main(['masers']); print('numba' in sys.modules)"
+    assert python("-c", script, cwd=tmp_path).endswith("False\n")
+
+
+def test_a_command_says_once_that_it_compiles(tmp_path):
+    command = [sys.executable, "-m", "fastcosmo", "fit", "desi_dr2", "--model", "w0wacdm"]
+    done = subprocess.run(command, capture_output=True, check=True, env=os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)})
+    assert done.stderr.count(b"compiling kernels") == 1
+
+
 def test_after_the_compile_command_no_command_compiles(tmp_path, monkeypatch):
     monkeypatch.setenv("FASTCOSMO_DATA", str(tmp_path))
     script = "import sys; from fastcosmo.cli.main import main; sys.exit(main(sys.argv[1:]))"
@@ -63,7 +74,6 @@ def test_after_the_compile_command_no_command_compiles(tmp_path, monkeypatch):
     folders = json.loads(filled.stdout)["kernels"]
     assert all(len(list(Path(folder).glob("*.nbc"))) >= count for folder, count in folders.items())
     # A command that compiles says so on standard error, which `python` refuses.
-    assert "H0" in python("-c", script, "masers", cwd=tmp_path)
     assert "h_rd" in python("-c", script, "fit", "desi_dr2", "chronometers", cwd=tmp_path)
     assert not list(tmp_path.iterdir())
 

@@ -9,10 +9,10 @@ import pytest
 import fastcosmo as fc
 from fastcosmo.candles.likelihood import marginal
 from fastcosmo.expansion.flat import flat_shapes
-from fastcosmo.inference.objective import Objective
 from fastcosmo.inference.parameters import Parameters
 from fastcosmo.inference.profile import profile_objective
 from fastcosmo.inference.tabulated import Tabulated
+from fastcosmo.inference.user_cost import UserCost
 from fastcosmo.records import Provenance
 
 QUICK = {"effective_size": 2000, "seed": 1}
@@ -44,7 +44,7 @@ def test_contours_find_a_valley_that_neither_profile_shows():
 
     parameters = Parameters.checked({"x": 0, "y": 0, "n": 0}, {"x": (-4, 4), "y": (-4, 4), "n": (-1, 9)}, None)
     starts, grid = np.column_stack([np.zeros((8, 2)), np.linspace(-1, 9, 8)]), [np.linspace(-2, 2, 11)] * 2
-    found = profile_objective(Objective(cost, None, parameters), ("x", "y"), grid, 0, False, Provenance({}, {}), starts)
+    found = profile_objective(UserCost(cost, None, parameters), ("x", "y"), grid, 0, False, Provenance({}, {}), starts)
     assert found.delta_chi2 == pytest.approx(np.minimum(*surfaces(grid[0][:, None], grid[1])), abs=0.02)
     exact = np.minimum(*surfaces(found.mesh[0][:, None], found.mesh[1]))
     assert found.surface[exact < 6] == pytest.approx(exact[exact < 6], abs=0.1)

@@ -1,13 +1,14 @@
 """Parse the command line, run one command, and print and save its report."""
 
 import argparse
+import functools
 import io
 import sys
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, NoReturn
+from typing import NoReturn
 
 from ..errors import InputError
 from ..version import __version__
@@ -109,18 +110,11 @@ def _run(args: argparse.Namespace) -> Report:
 
 @contextmanager
 def _saying_when_compiling() -> Iterator[None]:
-    from numba.core import event
+    from ..kernels import cache
 
-    class Notice(event.Listener):
-        said = False
-
-        def on_start(self, _: Any) -> None:
-            if not self.said:
-                self.said = True
-                say("compiling kernels for this machine; they are cached, so later runs start at once")
-
-        def on_end(self, _: Any) -> None:
-            pass
-
-    with event.install_listener("numba:compile", Notice()):
+    notice = "compiling kernels for this machine; they are cached, so later runs start at once"
+    cache.on_miss.append(functools.cache(lambda: say(notice)))  # It says so once.
+    try:
         yield
+    finally:
+        cache.on_miss.pop()

@@ -18,6 +18,7 @@ from ..inference.objective import Objective
 from ..inference.parameters import Parameters
 from ..inference.profile import RESTARTS, Profile, profile_objective
 from ..inference.scanning import scan_parameter
+from ..inference.user_cost import UserCost
 from ..models.model import Model, Pairs
 from ..models.theory import Constraint, Theory
 from ..parameter import OF_DATA
@@ -176,7 +177,7 @@ def _outward(found: Scanned, squeezed: Squeezed) -> Scanned:
     )
 
 
-def _exact_objective(squeezed: Squeezed, parameters: Parameters) -> Objective:
+def _exact_objective(squeezed: Squeezed, parameters: Parameters) -> UserCost:
     """With the candles' relations refitted at every call, which is hundreds of times slower than their quadratic."""
     combined = squeezed.combined
     tables = combined.tables(combined.curves.without_candles())._replace(layout=squeezed.tables.layout)
@@ -187,10 +188,10 @@ def _exact_objective(squeezed: Squeezed, parameters: Parameters) -> Objective:
             return np.inf
         return float(at.chi2[0] + combined.curves.least_chi2(combined.background(at).shapes[0]))
 
-    return Objective(chi2, None, parameters)
+    return UserCost(chi2, None, parameters)
 
 
-def _follows(quick: Objective, exact: Objective, name: str) -> bool:
+def _follows(quick: Objective, exact: UserCost, name: str) -> bool:
     """Whether the quick cost follows the exact one along its own profile of `name`."""
     along = scan_parameter(quick, name, None, 0)
     rises = along.delta_chi2[::25]

@@ -17,10 +17,11 @@ from ..kernels.pool import run_chunks
 from ..progress import progress_bar
 from ..records import Provenance
 from .belt import TAIL_MOCKS, Belt
-from .objective import Cost, Objective, failure, is_compiled, native
+from .objective import Cost, Objective
 from .parameters import Bounds, Fixed, Parameters
 from .profile import RESTARTS, Profile, profile_fields
 from .scanning import Scan, scan_parameter
+from .user_cost import UserCost, failure, is_compiled, native
 
 Simulate = Callable[[Floats, np.random.Generator], Any]
 # Fills its last argument with the Δχ² of mocks.
@@ -78,7 +79,7 @@ def feldman_cousins(
     restarts = checks.restarts(restarts)
     if not callable(simulate):
         raise InputError(f"simulate = {simulate!r} is not a function of (params, rng)")
-    objective = Objective(cost, data, parameters)
+    objective = UserCost(cost, data, parameters)
     settings = objective.settings | {"restarts": restarts}
     provenance = Provenance(objective.inputs, settings, checks.seed(seed))
     fitter = _mock_fitter(objective, simulate)
@@ -161,7 +162,7 @@ def _other_dips(scan: Scan) -> list[int]:
     return others[np.argsort(scan.curve.delta_chi2[others])[:8]].tolist()
 
 
-def _mock_fitter(objective: Objective, simulate: Simulate) -> MockFitter:
+def _mock_fitter(objective: UserCost, simulate: Simulate) -> MockFitter:
     parameters = objective.parameters
 
     def draw(params: Floats, rng: np.random.Generator) -> Any:

@@ -165,9 +165,11 @@ def profile(
     `grid` holds the values to fit at (for a pair, two such arrays), and by default brackets the interval. `restarts`
     is the least number of fits from scattered points in the search for the best fit, and scales its whole effort.
     """
+    from .user_cost import UserCost  # It imports Numba, which the package's own profiles do without.
+
     parameters = Parameters.checked(start, bounds, fixed)
     restarts = checks.restarts(restarts)
-    objective = Objective(cost, data, parameters)
+    objective = UserCost(cost, data, parameters)
     provenance = Provenance(objective.inputs, objective.settings | {"restarts": restarts})
     return profile_objective(objective, scan, grid, restarts, progress, provenance)
 

@@ -7,7 +7,7 @@ every run once its index is damaged. Here there is no index, so processes on any
 import hashlib
 import os
 import uuid
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
@@ -15,6 +15,8 @@ _CHECKSUM_BYTES = hashlib.sha256().digest_size
 
 # The folder of each file that this process has used, or None where it could not be written.
 places: dict[str, Path | None] = {}
+# What to call when a kernel is not found, and so has to be compiled.
+on_miss: list[Callable[[], object]] = []
 
 
 def folders() -> Iterator[Path]:
@@ -37,6 +39,8 @@ def read(name: str) -> bytes | None:
             if hashlib.sha256(content).digest() == checksum:
                 places[name] = folder
                 return content
+    for call in on_miss:
+        call()
     return None
 
 
