@@ -127,8 +127,8 @@ def on_cosmofit(bench, cmb, best, points, tau, notes):
     return {"CosmoFit and emcee": Peer(each / threads * tau * SIZE, density, 1000)}
 
 
-def on_cosmologix(bench, data, points, tau, notes):
-    """Its compilation is not counted."""
+def on_cosmologix(bench, data, points, log_posterior, tau, notes):
+    """Its compilation is not counted. Like emcee's τ, NUTS's gradients are counted on the package's quicker ln p."""
     if not (bench.peer("cosmologix") and bench.peer("blackjax")):
         return {}
     set_up = bench.time(lambda: peers.cosmologix_likelihoods(*data))
@@ -137,15 +137,19 @@ def on_cosmologix(bench, data, points, tau, notes):
     of_late = peers.cosmologix_densities(late, batched=True)
     of_early = peers.cosmologix_densities([early], batched=False)
     batch = points[: peers.BATCH]
+    size = points.shape[1]
     late_costs, early_costs = (
         np.array([bench.time(partial(call, batch)) / len(batch) for call in calls]) for calls in (of_late, of_early)
     )
     costs = late_costs + early_costs / fc.get_threads()
-    calls = np.array([tau, peers.nuts_gradients_a_sample(len(WITH_CMB))])
+    differentiable = peers.with_gradient(log_posterior, points.std(axis=0))
+    gradients = peers.nuts_gradients_a_sample(differentiable, points.mean(axis=0), np.cov(points.T), 5000)
+    on_gaussian = peers.nuts_gradients_a_sample(lambda x: -0.5 * x @ x, np.zeros(size), np.eye(size), 20_000)
+    calls = np.array([tau, gradients])
     notes.append(
         f"cosmologix takes {1e6 * costs[0]:.0f} µs a point and {1e6 * costs[1]:.0f} µs a gradient, of which "
-        f"{1e6 * late_costs[0]:.0f} and {1e6 * late_costs[1]:.0f} are not the CMB's; NUTS needs {calls[1]:.1f} "
-        "gradients a sample, if tuned on a Gaussian"
+        f"{1e6 * late_costs[0]:.0f} and {1e6 * late_costs[1]:.0f} are not the CMB's; NUTS needs {gradients:.1f} "
+        f"gradients a sample, and {on_gaussian:.1f} on a Gaussian"
     )
 
     def density(points):
@@ -156,7 +160,10 @@ def on_cosmologix(bench, data, points, tau, notes):
         f"cosmologix and {sampler}": Peer(each, density, 200 if each == times.min() else None)
         for sampler, each in zip(("emcee", "NUTS"), times, strict=True)
     }
-    return found | {"the better, if its CMB took no time": Peer(set_up + min(late_costs * calls) * SIZE, density)}
+    return found | {
+        "NUTS, if the posterior were Gaussian": Peer(set_up + costs[1] * on_gaussian * SIZE, density),
+        "the better, if its CMB took no time": Peer(set_up + min(late_costs * calls) * SIZE, density),
+    }
 
 
 def test_posterior_with_the_cmb(bench, samples):
@@ -172,7 +179,7 @@ def test_posterior_with_the_cmb(bench, samples):
     notes = [f"emcee has τ = {tau:.0f}, with differential moves and no burn-in"]
     some = points[:: len(points) // 250]
     found = on_cosmofit(bench, cmb, fit.best, some, tau, notes)
-    found |= on_cosmologix(bench, (*samples, cmb), some, tau, notes)
+    found |= on_cosmologix(bench, (*samples, cmb), points, log_posterior, tau, notes)
     # A peer's model is not quite ours.
     shifts = {name: peers.largest_shift(some, each.density(some) - log_posterior(some)) for name, each in found.items()}
     assert max(shifts.values(), default=0) < 0.5

@@ -89,22 +89,43 @@ def cosmologix_densities(likelihoods, batched):
     return density, lambda points: jax.block_until_ready(gradients(points))
 
 
-def nuts_gradients_a_sample(size):
-    """The fewest, over its step size, that BlackJAX needs for an effective sample of a Gaussian whose shape it knows.
+def with_gradient(log_density, errors):
+    """A NumPy ln p of many points as one that JAX can differentiate. `errors` set the steps of the differences."""
+    import jax
 
-    That flatters it: no posterior is easier, and a batch of chains would also wait for its longest tree.
+    steps = np.diag(1e-5 * errors)
+
+    def value_and_gradient(point):
+        values = log_density(np.vstack([point, point + steps, point - steps]))
+        above, below = values[1:].reshape(2, -1)
+        with np.errstate(invalid="ignore"):
+            return values[0], (above - below) / (2 * steps.diagonal())
+
+    def forward(point):
+        return jax.pure_callback(value_and_gradient, (point[0], point), point)
+
+    density = jax.custom_vjp(lambda point: forward(point)[0])
+    density.defvjp(forward, lambda gradient, weight: (weight * gradient,))
+    return density
+
+
+def nuts_gradients_a_sample(log_density, mean, covariance, length):
+    """The fewest, over its step size, that BlackJAX needs for an effective sample, in a chain of this length.
+
+    That flatters it: it is told the mean and the covariance, and a batch of chains would wait for its longest tree.
     """
     import blackjax
     import jax
 
-    def run(step_size, key):
-        nuts = blackjax.nuts(lambda x: -0.5 * x @ x, step_size, np.ones(size))
+    @jax.jit
+    def run(step_size):
+        nuts = blackjax.nuts(log_density, step_size, covariance)
 
         def step(state, key):
             state, info = nuts.step(key, state)
             return state, (state.position, info.num_integration_steps)
 
-        return jax.lax.scan(step, nuts.init(np.ones(size)), jax.random.split(key, 20_000))[1]
+        return jax.lax.scan(step, nuts.init(mean), jax.random.split(jax.random.key(1), length))[1]
 
-    runs = (jax.jit(run)(step_size, jax.random.key(1)) for step_size in (0.6, 0.8, 1.0, 1.2))
+    runs = map(run, (0.6, 0.8, 1.0, 1.2))
     return min(float(steps.mean()) * autocorrelation_time(np.array(chain)[:, None]) for chain, steps in runs)
