@@ -34,9 +34,10 @@ def floats(name: str, values: ArrayLike) -> Floats:
             raise TypeError("they are complex")
         if isinstance(values, np.ma.MaskedArray):
             values = np.ma.filled(values.astype(np.float64), np.nan)
-        return np.asarray(values, dtype=np.float64)
+        array = np.asarray(values, dtype=np.float64)
     except (TypeError, ValueError) as error:
         raise InputError(f"{name} must hold real numbers: {error}") from None
+    return array if array.flags.aligned else array.copy()  # Kernels step by whole numbers, and packed records do not.
 
 
 def finite(name: str, values: ArrayLike) -> Floats:

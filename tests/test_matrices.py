@@ -88,7 +88,9 @@ def test_every_entry_is_checked_and_averaged(size):
     rng = np.random.default_rng(size)
     covariance = covariance_of(size, rng)
     rounded = covariance * rng.normal(1, 1e-6, (size, size))
-    for given in rounded, rounded.T, rounded[::-1, ::-1]:
+    records = np.zeros(size, [("name", "S3"), ("row", float, size)])
+    records["row"] = rounded
+    for given in rounded, rounded.T, rounded[::-1, ::-1], records["row"]:
         assert_array_equal(symmetrised(given, size, "rows"), (given + given.T) / 2)
     for i, j in [(0, size - 1), (size - 1, size - 2), *(rng.permutation(size)[:2] for _ in range(10))]:
         wrong = covariance.copy()
