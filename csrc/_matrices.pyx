@@ -64,14 +64,17 @@ cdef vector_void evaluate_forms(
 
 
 def principal_axes(matrix):
-    turned = np.array(matrix, dtype=np.float64, order="C")
+    scale = np.abs(matrix).max() or 1.0  # So that no square overflows.
+    if not scale < np.inf:
+        raise np.linalg.LinAlgError("a matrix that is not finite has no axes")
+    turned = np.divide(matrix, scale, order="C")
     cdef double[:, ::1] rows = turned
     cdef double[::1] squares = np.empty(rows.shape[0])
     with nogil:
         make_orthogonal(&rows[0, 0], rows.shape[0], &squares[0])
     values = np.linalg.norm(turned, axis=1)
     order = np.argsort(-values, kind="stable")[: np.count_nonzero(values > ROUNDING * values.max())]
-    return values[order], turned[order] / values[order, None]
+    return scale * values[order], turned[order] / values[order, None]
 
 
 cdef vector_void make_orthogonal(double *rows, Py_ssize_t size, double *squares) noexcept nogil:

@@ -16,6 +16,12 @@ from cpython.pythread cimport (
     PyThread_release_lock,
     PyThread_type_lock,
 )
+from cpython.ref cimport Py_DECREF, Py_INCREF
+from libc.math cimport fabs
+
+cdef extern from "<time.h>":
+    struct timespec:
+        long tv_sec, tv_nsec
 
 cdef extern from "Python.h" nogil:
     PyThreadState *PyEval_SaveThread()
@@ -31,14 +37,16 @@ cdef extern from * nogil:
     #ifdef _WIN32
     __declspec(dllimport) int __stdcall SwitchToThread(void);
     #define sched_yield SwitchToThread
+    #define read_clock(now) timespec_get(now, TIME_UTC)
     #else
     #include <sched.h>
+    #define read_clock(now) clock_gettime(CLOCK_MONOTONIC, now)
     #endif
     """
     int sched_yield()
+    void read_clock(timespec *)
 
-cdef enum:
-    LOOKS = 2500  # A millisecond or two.
+cdef double PATIENCE = 1.5e-3  # In seconds.
 
 # For each thread, the line that it stands in.
 cdef Py_tss_t *OWN_LINE = PyThread_tss_alloc()
@@ -68,6 +76,7 @@ cdef class Turns:
             PyThread_free_lock(self.line.front)
 
     def __enter__(self):
+        Py_INCREF(self)  # Ctrl-C can skip an exit, and the thread then goes on pointing at this line.
         cdef PyThreadState *state = PyEval_SaveThread()
         PyThread_tss_set(OWN_LINE, &self.line)
         leave_kernel(state)
@@ -75,6 +84,7 @@ cdef class Turns:
     def __exit__(self, *raised):
         leave_line()
         self.line.is_taken = False
+        Py_DECREF(self)
 
 
 def leave_line():
@@ -89,14 +99,20 @@ cdef PyThreadState *enter_kernel() noexcept nogil:
     return state
 
 
+cdef double seconds() noexcept nogil:
+    cdef timespec now
+    read_clock(&now)
+    return now.tv_sec + 1e-9 * now.tv_nsec
+
+
 cdef void leave_kernel(PyThreadState *state) noexcept nogil:
     cdef Line *line = <Line *> PyThread_tss_get(OWN_LINE)
-    cdef int looks = 0
+    cdef double since
     if line:
         PyThread_acquire_lock(line.front, WAIT_LOCK)
-        while line.is_taken and looks < LOOKS:
+        since = seconds()
+        while line.is_taken and fabs(seconds() - since) < PATIENCE:
             sched_yield()  # The thread whose turn it is may need this very core.
-            looks += 1
         line.is_taken = True
         PyThread_release_lock(line.front)
     PyEval_RestoreThread(state)

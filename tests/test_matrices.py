@@ -52,6 +52,15 @@ def test_principal_axes(size, rank, decades):
     assert_allclose(axes.T * values @ axes, matrix, rtol=0, atol=1e-5)
 
 
+@pytest.mark.parametrize("scale", [1e-200, 1e200])
+def test_principal_axes_at_any_scale(scale):
+    values, axes = principal_axes(scale * np.array([[2.0, 1.0], [1.0, 2.0]]))
+    assert_allclose(values, [3 * scale, scale])
+    assert_allclose(abs(axes), 0.5**0.5)
+    with pytest.raises(np.linalg.LinAlgError):
+        principal_axes(np.array([[scale, np.nan], [np.nan, scale]]))
+
+
 @pytest.mark.parametrize("size", [1, 2, 23, 24, 25, 47, 48, 49, 290, 1013])
 def test_a_factor_and_what_it_whitens_are_the_same_on_any_threads(size, set_threads):
     rng = np.random.default_rng(size)

@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 from fastcosmo.kernels._matrices import matmul
+from fastcosmo.kernels._turns import Turns, leave_line
 from fastcosmo.kernels.pool import run_chunks
 
 LEFT, RIGHT = np.random.default_rng(1).integers(9, size=(2, 200, 200)).astype(float)  # Enough to release the GIL.
@@ -41,6 +42,16 @@ def test_a_thread_that_waits_in_its_turn_does_not_stop_the_others(set_threads):
 
     run_chunks(task, 4, 1.0, in_turns=True)
     assert not meeting.broken
+
+
+def test_a_thread_that_never_left_its_line_can_go_on():
+    Turns().__enter__()
+    try:
+        rubbish = [Turns() for _ in range(100)]
+        del rubbish
+        multiplies()
+    finally:
+        leave_line()
 
 
 def test_an_error_in_a_turn_is_raised_and_the_pool_goes_on(set_threads):

@@ -23,7 +23,8 @@ def mock_tables(combined: Combined, truth: Best, count: int, rng: np.random.Gene
     if len(quadratic.fisher):
         # Data enter only through their score, whose covariance is the Fisher matrix.
         variances, axes = principal_axes(quadratic.fisher)
-        noise = matmul(rng.standard_normal((count, len(axes))), np.sqrt(variances)[:, None] * axes)
+        normals = rng.standard_normal((count, len(quadratic.fisher)))  # Rounding decides how many axes there are.
+        noise = matmul(normals[:, : len(axes)], np.sqrt(variances)[:, None] * axes)
         expected = matmul(shapes, quadratic.fisher)
         constants = np.einsum("mj,j->m", expected + 2 * noise, shapes[0])  # So that χ² is 0 at the truth.
         quadratic = Quadratic(quadratic.fisher, expected + noise, constants)

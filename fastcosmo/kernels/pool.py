@@ -75,17 +75,21 @@ def run_chunks(
         with _lock:
             return None if has_failed else next(starts, None)
 
+    def work() -> None:
+        """Apart from `drain`, since in Python 3.13 a Ctrl-C at the end of a loop can miss the handlers around it."""
+        for start in iter(next_start, None):
+            stop = min(start + size, items)
+            task(start, stop)
+            if advance is not None:
+                advance(stop - start)
+
     def drain() -> None:
         nonlocal has_failed
         was_busy = getattr(_local, "busy", False)
         _local.busy = True
         try:
             with turns:
-                for start in iter(next_start, None):
-                    stop = min(start + size, items)
-                    task(start, stop)
-                    if advance is not None:
-                        advance(stop - start)
+                work()
         except BaseException:
             has_failed = True
             raise
