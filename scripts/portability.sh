@@ -11,7 +11,7 @@ cache="$(realpath "$1")-portability"
 version="$("$python" -c 'import sysconfig; print(sysconfig.get_python_version())')"
 mapfile -t quick_tests <tests/quick.txt
 # The tests of kernels start no other process, which qemu could not follow. Of the distances' it takes a few.
-mapfile -t kernel_tests < <(grep -E 'elementary|kernels|linmix|mock_fits|profile' tests/quick.txt)
+mapfile -t kernel_tests < <(grep -E 'elementary|kernels|linmix|masers|matrices|mock_fits|profile' tests/quick.txt)
 kernel_tests+=(tests/test_distances.py::test_{matches_astropy,inverse,nearly_loitering_models,threads_change_no_bit})
 # celerite2 has no wheel for ARM Linux.
 mapfile -t arm_packages < <(sed -n '/^dependencies/,/^]/s/^ *"\(.*\)",/\1/p' pyproject.toml | grep -v celerite2)
