@@ -68,6 +68,7 @@ def test_an_error_in_a_turn_is_raised_and_the_pool_goes_on(set_threads):
 def test_a_child_that_is_forked_in_a_turn_waits_for_no_other(set_threads):
     set_threads(3)
     children = []
+    forking = threading.Lock()  # Some libraries refuse two forks at once.
 
     def in_child():
         matmul(LEFT, RIGHT)
@@ -78,7 +79,8 @@ def test_a_child_that_is_forked_in_a_turn_waits_for_no_other(set_threads):
         if start % 10 == 5:
             child = multiprocessing.get_context("fork").Process(target=in_child, daemon=True)
             children.append(child)
-            child.start()
+            with forking:
+                child.start()
 
     run_chunks(task, 60, 1.0, in_turns=True)
     for child in children:
