@@ -87,13 +87,12 @@ class Survey:
     def _in_gaps(self, samples: Floats, k: int) -> Floats:
         """Samples moved into the gaps in a parameter that are widest beside their neighbours, from either side."""
         some = samples[:: max(len(samples) // _SORTED, 1)]
-        order = np.argsort(some[:, k])
-        values, places = np.unique(some[order, k], return_index=True)
+        values, places = np.unique(some[:, k], return_index=True)
         reach = 3 * _OUTERMOST
         below = np.arange(_OUTERMOST, len(values) - _OUTERMOST - 1)
         gaps = values[below + 1] - values[below]
         around = values[np.minimum(below + reach, len(values) - 1)] - values[np.maximum(below - reach, 0)]
         widest = below[np.argsort(gaps / around)[-_GAPS:]]
-        starts = some[order[places[widest + np.arange(len(widest)) % 2]]]
+        starts = some[places[widest + np.arange(len(widest)) % 2]]
         starts[:, k] = (values[widest] + values[widest + 1]) / 2
         return np.clip(starts, *self.parameters.box)
