@@ -5,6 +5,7 @@ each draw's own mode, and the points of each draw are given an equal share of th
 """
 
 import math
+from dataclasses import replace
 
 import numpy as np
 
@@ -34,7 +35,7 @@ def importance_sample(
     """Samples worth `effective_size` independent ones."""
     relation = design.relation
     found = modes(design)
-    at_mean = Density(design, DistanceDraws.known(design.distances), is_rough=True)
+    at_mean = replace(Density.at_mean(design), is_rough=True)
     proposal, efficiency = adapt(
         lambda points: at_mean(points[None], np.zeros(1, np.int64))[0],
         np.array([mode.free for mode in found]),
