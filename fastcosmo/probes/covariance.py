@@ -34,12 +34,22 @@ def symmetrised(given: ArrayLike, n: int, plural: str) -> Floats:
     run_chunks(lambda start, stop: verdicts.append(symmetrise(matrix, _ASYMMETRY, result, start, stop)), n, 2e-9 * n)
     if not all(verdicts):
         checks.finite("covariance", matrix)
-        sigma = np.sqrt(variance)
-        i, j = divmod((abs(matrix - matrix.T) / np.outer(sigma, sigma)).argmax(), n)
+        i, j = _least_symmetric(matrix)
         raise InputError(
             f"covariance is not symmetric: [{i}, {j}] = {matrix[i, j]:g} but [{j}, {i}] = {matrix[j, i]:g}"
         )
     return result
+
+
+def _least_symmetric(matrix: Floats) -> tuple[int, int]:
+    """The place of that entry. It is sought row by row, since the whole matrix may be gigabytes."""
+    sigma = np.sqrt(matrix.diagonal())
+
+    def skews(i: int) -> Floats:
+        return abs(matrix[i] - matrix[:, i]) / (sigma[i] * sigma)
+
+    row = max(range(len(matrix)), key=lambda i: skews(i).max())
+    return row, int(skews(row).argmax())
 
 
 def cholesky_factor(covariance: Floats, noun: str) -> Floats:
